@@ -1,0 +1,49 @@
+#include "ledger/interval.hpp"
+
+namespace cpc {
+
+Counts CoreUsage::busy() const {
+    Counts counts = total;
+    for (std::size_t column = 0; column < counts.values.size(); ++column) {
+        counts.values[column] -= idle[column];
+    }
+    return counts;
+}
+
+CoreUsage& CoreUsage::operator+=(const CoreUsage& later) {
+    total += later.total;
+    idle += later.idle;
+    unattributed += later.unattributed;
+    quality.resize(std::max(quality.size(), later.quality.size()));
+    for (std::size_t column = 0; column < later.quality.size(); ++column) {
+        quality[column] += later.quality[column];
+    }
+    return *this;
+}
+
+void Interval::add(const Usage& gain) {
+    Usage& entry = usage[{gain.thread.key, gain.thread.owner, gain.thread.cgroup.get()}];
+    entry.thread = gain.thread;
+    entry.command = gain.command;
+    entry.counts += gain.counts;
+}
+
+Interval& Interval::operator+=(const Interval& later) {
+    if (cores.empty()) {
+        start = later.start;
+    }
+    end = later.end;
+    elapsed += later.elapsed;
+    for (const auto& [key, gain] : later.usage) {
+        add(gain);
+    }
+    for (const auto& [cpu, gain] : later.cores) {
+        cores[cpu] += gain;
+    }
+    exited_threads.insert(exited_threads.end(), later.exited_threads.begin(), later.exited_threads.end());
+    exited_processes.insert(exited_processes.end(), later.exited_processes.begin(),
+                            later.exited_processes.end());
+    return *this;
+}
+
+}  // namespace cpc

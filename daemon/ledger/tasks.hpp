@@ -1,0 +1,73 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/units.hpp"
+#include "ledger/counts.hpp"
+
+namespace cpc {
+
+/// A cgroup v2 path, as bytes. Shared, because thousands of threads have the same one. Never null.
+using CgroupPath = std::shared_ptr<const std::string>;
+
+/// Whom a slice is charged to.
+struct Owner {
+    Uid uid{};                ///< the real uid
+    bool restricted = false;  ///< ran with more privilege than `uid` has, so `uid` may not see it
+
+    auto operator<=>(const Owner&) const = default;
+};
+
+/// A thread's numbers in its own, innermost pid namespace.
+struct LocalIds {
+    std::uint32_t pid_namespace = 0;  ///< inode number
+    Tid tid{};
+    Pid pid{};
+};
+
+/// What a thread is at one moment. `tid` and `pid` are those of the daemon's pid namespace.
+struct ThreadInfo {
+    ThreadKey key{};
+    ProcessKey process{};
+    ProcessKey parent{};  ///< the process's parent when the thread was first seen
+    Tid tid{};
+    Pid pid{};
+    LocalIds local;
+    bool leader = false;  ///< the process goes by this thread's name
+    std::string name;
+    Owner owner;
+    CgroupPath cgroup;
+    std::optional<Cpu> cpu;  ///< where it last ran
+    WallTime started;
+    std::optional<WallTime> ended;
+};
+
+/// The part of a lifetime's counts that was charged to one owner.
+struct OwnedCounts {
+    Owner owner;
+    Counts counts;
+};
+
+/// A thread's totals since counting began. Nearly always there is one part.
+struct ThreadTotals {
+    ThreadInfo thread;
+    std::string command;  ///< its process's name
+    std::vector<OwnedCounts> parts;
+};
+
+/// A process's totals since counting began, its exited threads included.
+struct ProcessTotals {
+    /// The leading thread as last seen, or another until that is known; but `ended` is the process's.
+    ThreadInfo leader;
+    std::uint64_t threads = 0;  ///< all that it has had
+    std::uint64_t live_threads = 0;
+    std::vector<OwnedCounts> parts;
+};
+
+}  // namespace cpc

@@ -1,0 +1,5 @@
+daemon_includes = include_directories('.')
+spdlog = dependency('spdlog')
+
+subdir('ledger')
+subdir('store')

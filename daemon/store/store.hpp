@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "base/error.hpp"
+#include "ledger/answer.hpp"
+#include "ledger/interval.hpp"
+#include "ledger/selection.hpp"
+
+namespace cpc {
+
+struct StoreOptions {
+    std::filesystem::path state_dir;
+    Layout layout;        ///< of every Interval that will be appended
+    std::string boot_id;  ///< thread and process keys mean something only within a boot
+    std::uint64_t max_disk_bytes = 0;
+};
+
+/// A rollup counts toward the period, and the step, in which it ends: since < end <= until.
+struct HistoryPeriod {
+    std::optional<WallTime> since;
+    std::optional<WallTime> until;
+    std::optional<Duration> step;  ///< steps start at multiples of this since 1970, UTC
+};
+
+struct StoreStatus {
+    std::uint64_t bytes = 0;  ///< the database and its WAL
+    std::optional<WallTime> oldest;
+};
+
+/// The database, behind threads of its own. No call but the constructor and the destructor waits for the
+/// disk. Callbacks run on those threads.
+class Store {
+public:
+    using Appended = std::function<void(std::optional<Error>)>;
+    using Answered = std::function<void(std::variant<Answer, Error>)>;
+
+    /// Creates or migrates `cpc.db`, and locks it against a second daemon. Throws Error.
+    explicit Store(StoreOptions options);
+    /// Finishes the appends, and abandons the queries.
+    ~Store();
+
+    /// Stores the interval as one rollup, wholly or not at all.
+    void append(std::shared_ptr<const Interval> interval, Appended done);
+
+    /// Sums of rollups. The layout is that of the options, then any other event that the period has.
+    void history(Selection selection, HistoryPeriod period, Answered done);
+
+    /// The lifetime totals of this boot's exited threads or processes, as `selection.by` says, in the
+    /// layout of the options. Only `rows` and `notes` are filled.
+    void exited(Selection selection, Answered done);
+
+    StoreStatus status() const;
+
+private:
+    class Workers;
+    std::unique_ptr<Workers> workers_;
+};
+
+}  // namespace cpc

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+namespace cpc {
+
+/// A thread's or process's number in some pid namespace; 0 where it has none there.
+enum class Tid : std::int32_t {};
+enum class Pid : std::int32_t {};
+enum class Uid : std::uint32_t {};
+enum class Cpu : std::uint32_t {};
+
+/// Identities of 63 bits that, unlike tids and pids, are not reused. They hold for one boot, across
+/// restarts of the daemon.
+enum class ThreadKey : std::uint64_t {};
+enum class ProcessKey : std::uint64_t {};
+
+template <class Id>
+constexpr std::underlying_type_t<Id> raw(Id id) {
+    return static_cast<std::underlying_type_t<Id>>(id);
+}
+
+}  // namespace cpc

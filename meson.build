@@ -1,0 +1,30 @@
+project('cpc', 'c', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: [
+    'cpp_std=gnu++20', 'c_std=gnu11', 'warning_level=2', 'werror=true',
+    'optimization=2', 'debug=false', 'b_pie=true',
+  ],
+)
+
+cpp = meson.get_compiler('cpp')
+add_project_arguments(
+  '-Wshadow', '-Wconversion', '-Wno-sign-conversion', '-Wno-missing-field-initializers',
+  '-fstack-protector-strong', '-ffunction-sections', '-fdata-sections',
+  language: ['c', 'cpp'],
+)
+add_project_link_arguments('-Wl,--gc-sections', '-Wl,-z,relro,-z,now', language: ['c', 'cpp'])
+
+threads = dependency('threads')
+json = dependency('nlohmann_json')
+cli11 = dependency('CLI11')
+fmt = dependency('fmt')
+embed = find_program('scripts/embed')
+
+subdir('libcpc')
+subdir('daemon')
+subdir('client')
+if get_option('tests')
+  subdir('tests')
+endif

@@ -1,0 +1,4 @@
+test('base',
+  executable('test-base', 'base_test.cpp', dependencies: [catch2, internal], override_options: unoptimized),
+  suite: 'unit',
+)

@@ -1,0 +1,10 @@
+catch2 = declare_dependency(
+  dependencies: [dependency('catch2'), cpp.find_library('Catch2WithMain')],
+  compile_args: ['-DCATCH_CONFIG_FAST_COMPILE'],
+)
+# Optimising Catch2's macros would triple the time to build the tests.
+unoptimized = ['optimization=0']
+
+subdir('base')
+subdir('store')
+subdir('client')
