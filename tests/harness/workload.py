@@ -13,7 +13,7 @@ def workload(name):
 
 
 class Workload:
-    """A running workload. One that pauses goes on when it reads a line, and is killed if it outlives `with`."""
+    """A running workload, killed if it outlives `with`. One that pauses goes on when it reads a line."""
 
     def __init__(self, name, *args, wrapper=()):
         words = [*wrapper, workload(name), *args]

@@ -1,0 +1,51 @@
+// Usage: churn threads COUNT
+//        churn forks COUNT [MICROSECONDS PAGES]
+//
+// Creates and reaps tasks one after another as fast as it can. A forked child may run for a time
+// and then, as its very last act, touch some pages.
+#include <err.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "work.h"
+
+static void* do_nothing(void* unused) {
+    return unused;
+}
+
+static void fork_and_reap(long microseconds, long pages) {
+    const pid_t child = fork();
+    require(child >= 0, "fork");
+    if (child == 0) {
+        if (pages > 0) {
+            spin(microseconds * 1000);
+            touch_pages(pages);
+        }
+        _exit(0);
+    }
+    int status = 0;
+    require(waitpid(child, &status, 0) == child && status == 0, "a child failed");
+}
+
+int main(int argc, char** argv) {
+    if (argc != 3 && argc != 5) {
+        errx(2, "usage: churn threads|forks COUNT [MICROSECONDS PAGES]");
+    }
+    const bool threads = strcmp(argv[1], "threads") == 0;
+    const long microseconds = argc == 5 ? parse_number(argv[3]) : 0;
+    const long pages = argc == 5 ? parse_number(argv[4]) : 0;
+    for (long left = parse_number(argv[2]); left > 0; --left) {
+        if (threads) {
+            join_thread(start_thread(do_nothing, NULL));
+        } else {
+            fork_and_reap(microseconds, pages);
+        }
+    }
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    printf("{\"pid\": %d, \"child_faults\": %ld}\n", getpid(), children.ru_minflt + children.ru_majflt);
+    return 0;
+}
