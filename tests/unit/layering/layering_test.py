@@ -1,0 +1,99 @@
+"""Includes point one way: each part of the product may use only what is listed for it here."""
+import graphlib
+import os
+import re
+import unittest
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parents[3]
+PROGRAMS = ["libcpc", "daemon", "client"]
+
+BASE = {"libcpc/base"}
+INTERNALS = BASE | {"libcpc/pmu", "libcpc/wire"}
+PUBLIC = {"libcpc/include"}
+
+# A directory that is not named here follows the rule of the nearest one above it.
+MAY_INCLUDE = {
+    "libcpc/base": set(),
+    "libcpc/include": set(),
+    "libcpc/pmu": BASE,
+    "libcpc/wire": BASE,
+    "libcpc/query": INTERNALS | PUBLIC,
+    "libcpc": INTERNALS | PUBLIC | {"libcpc/query"},
+    "daemon/bpf": set(),
+    "daemon/ledger": BASE,
+    "daemon/fairshare": BASE | {"daemon/ledger"},
+    "daemon/store": BASE | {"daemon/ledger"},
+    "daemon/collector": INTERNALS | {"daemon/bpf", "daemon/ledger"},
+    "daemon/server": INTERNALS | {"daemon/ledger", "daemon/fairshare", "daemon/store"},
+    "daemon": INTERNALS | {"daemon/collector", "daemon/ledger", "daemon/fairshare", "daemon/store",
+                           "daemon/server"},
+    # The client reaches the daemon only through libcpc's public API.
+    "client": INTERNALS | PUBLIC,
+}
+
+# Headers from outside the tree that only some directories may use.
+CONFINED = {
+    r"sqlite3\.h": ("daemon/store/",),
+    r"boost/asio.*": ("daemon/",),
+    r"perfmon/.*": ("libcpc/pmu/",),
+}
+
+# These are functions of plain data: no system calls, files, threads or logging.
+PURE = ("daemon/ledger/", "daemon/fairshare/")
+IMPURE = r"(sys|linux|boost/asio|spdlog|bpf)[/.].*|unistd\.h|fcntl\.h|[fi]o?stream|filesystem|thread"
+
+
+def part_of(path):
+    return next((str(above) for above in Path(path).parents if str(above) in MAY_INCLUDE), None)
+
+
+def resolve(path, header, files):
+    roots = [os.path.dirname(path), *PROGRAMS, "libcpc/include", "."]
+    return next((found for root in roots if (found := os.path.normpath(f"{root}/{header}")) in files), None)
+
+
+def problems(files):
+    """What is wrong with a tree, given as each file's text by its path."""
+    for path, text in files.items():
+        part = part_of(path)
+        if part is None:
+            continue
+        for header in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', text, re.MULTILINE):
+            if target := resolve(path, header, files):
+                allowed = part_of(target) in MAY_INCLUDE[part] | {part}
+            else:
+                allowed = all(path.startswith(users) for pattern, users in CONFINED.items()
+                              if re.fullmatch(pattern, header))
+                allowed &= not (path.startswith(PURE) and re.fullmatch(IMPURE, header))
+            if not allowed:
+                yield f"{path} may not include {header}"
+
+
+class Layering(unittest.TestCase):
+    def test_the_tree_keeps_the_rules(self):
+        files = {str(path.relative_to(SOURCE)): path.read_text()
+                 for top in [*PROGRAMS, "tests"] for path in (SOURCE / top).rglob("*")
+                 if path.suffix in {".c", ".h", ".cpp", ".hpp"}}
+        self.assertIn("daemon/ledger/counts.hpp", files)
+        self.assertEqual(list(problems(files)), [])
+
+    def test_the_rules_have_no_cycle(self):
+        self.assertCountEqual(graphlib.TopologicalSorter(MAY_INCLUDE).static_order(), MAY_INCLUDE)
+
+    def test_a_breach_is_found(self):
+        headers = dict.fromkeys(["daemon/store/a.hpp", "libcpc/query/a.hpp", "tests/scenario/a.hpp"], "")
+        for path, header in [
+            ("daemon/ledger/b.cpp", "store/a.hpp"),
+            ("daemon/ledger/b.cpp", "../store/a.hpp"),
+            ("daemon/ledger/b.cpp", "unistd.h"),
+            ("daemon/server/b.cpp", "sqlite3.h"),
+            ("daemon/main.cpp", "tests/scenario/a.hpp"),
+            ("client/commands/b.cpp", "query/a.hpp"),
+        ]:
+            self.assertEqual(list(problems({**headers, path: f'#include "{header}"\n'})),
+                             [f"{path} may not include {header}"])
+
+
+if __name__ == "__main__":
+    unittest.main()
