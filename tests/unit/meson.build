@@ -8,3 +8,4 @@ unoptimized = ['optimization=0']
 subdir('base')
 subdir('store')
 subdir('client')
+subdir('layering')
