@@ -1,5 +1,6 @@
 """A daemon on scratch state."""
 import contextlib
+import json
 import os
 import signal
 import subprocess
@@ -120,3 +121,13 @@ class Daemon:
         # The next rollup may have been cut already, so only the one after it is sure to cover the present.
         target = self.rollups() + 2 if count is None else count
         wait_until(lambda: self.rollups() >= target, f"rollup {target}")
+
+    def cpc_run(self, *command, wrapper=(), status=0, **options):
+        """Runs `cpc run`. Returns its answer and the lines of JSON that the command printed."""
+        with scratch_directory() as directory:
+            directory.chmod(0o777)
+            output = directory / "answer"
+            done = self.run_cpc("run", "--output", output, "--", *command, format="json", wrapper=wrapper,
+                                **options)
+            assert done.returncode == status, f"cpc run exited with {done.returncode}: {done.stderr}"
+            return json.loads(output.read_text()), [json.loads(line) for line in done.stdout.splitlines()]

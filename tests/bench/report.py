@@ -1,0 +1,36 @@
+"""Prints measurements as a median with quartiles, and keeps the score of targets."""
+import os
+import platform
+import re
+import statistics
+import subprocess
+
+from harness.machine import has_pmu
+
+
+def describe_machine():
+    listing = subprocess.check_output(["lscpu"], text=True, env={"LC_ALL": "C"})
+    model = re.search(r"Model name:\s*(.*)", listing)
+    return (f"{model[1] if model else platform.machine()}, {os.cpu_count()} CPUs, "
+            f"{'a' if has_pmu() else 'no'} PMU, Linux {platform.release()}, load {os.getloadavg()[0]:.2f}")
+
+
+class Report:
+    def __init__(self):
+        self.met = 0
+        self.missed = 0
+
+    def figure(self, label, values, unit, at_most=None):
+        """`at_most` is a target for the median."""
+        median = statistics.median(values)
+        digits = 2 if abs(median) < 10 else 1 if abs(median) < 100 else 0
+        line = f"  {label:<52}{median:>9,.{digits}f} {unit:<3}"
+        if len(values) > 1:
+            low, _, high = statistics.quantiles(values)
+            line += f" (quartiles {low:,.{digits}f} to {high:,.{digits}f}, n={len(values)})"
+        if at_most is not None:
+            met = median <= at_most
+            self.met += met
+            self.missed += not met
+            line += f"  target {at_most}: {'met' if met else 'MISSED'}"
+        print(line, flush=True)

@@ -1,0 +1,55 @@
+"""Root and group cpc see everything; other users see their own threads."""
+import pytest
+
+from harness import Daemon, Workload, as_user, scratch_directory
+from harness.checks import only
+from harness.machine import with_bind_mount
+
+ALICE, BOB, CPC_GROUP = 42031, 42032, 42039
+QUERIES = [["threads"], ["threads", "--exited"], ["processes"], ["history", "--by", "process"]]
+
+
+@pytest.fixture(scope="module")
+def site(needs_root):
+    """A daemon that knows a group cpc, and the pid of a process for each of two users."""
+    with scratch_directory() as directory:
+        (directory / "group").write_text(f"root:x:0:\ncpc:x:{CPC_GROUP}:\n")
+        with (Daemon(wrapper=with_bind_mount(directory / "group", "/etc/group")) as daemon,
+              Workload("steps", "pause", wrapper=as_user(ALICE)) as alice,
+              Workload("steps", "pause", wrapper=as_user(BOB)) as bob):
+            pids = {ALICE: alice.read()["pid"], BOB: bob.read()["pid"]}
+            daemon.wait_for_rollup()
+            yield daemon, pids
+
+
+@pytest.mark.parametrize("query", QUERIES, ids=" ".join)
+def test_a_user_sees_only_their_own(site, query):
+    daemon, pids = site
+    rows = daemon.rows(*query, wrapper=as_user(ALICE))
+    assert {row["uid"] for row in rows} == {ALICE}
+    assert only(rows, pid=pids[ALICE])["counts"]["cpu-time"] > 0
+    assert daemon.rows(*query, "--pid", pids[BOB], wrapper=as_user(ALICE)) == []
+
+
+def test_streams_and_sums_are_limited_too(site):
+    daemon, _ = site
+    for query in (["threads", "--interval", "100ms", "--count", 1], ["history", "--by", "user"]):
+        assert {row["uid"] for row in daemon.rows(*query, wrapper=as_user(ALICE))} == {ALICE}
+    commands = {row["name"] for row in daemon.rows("history", "--by", "command", wrapper=as_user(ALICE))}
+    assert "steps" in commands and "cpcd" not in commands
+
+
+def test_asking_for_another_user_is_refused_with_the_cure(site):
+    done = site[0].run_cpc("threads", "--uid", BOB, wrapper=as_user(ALICE))
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "group" in done.stderr
+
+
+@pytest.mark.parametrize("query", QUERIES, ids=" ".join)
+@pytest.mark.parametrize("wrapper",
+                         [[], as_user(ALICE, gid=CPC_GROUP), as_user(ALICE, groups=[7, CPC_GROUP])],
+                         ids=["root", "primary group", "supplementary group"])
+def test_root_and_group_cpc_see_everything(site, query, wrapper):
+    daemon, pids = site
+    rows = daemon.rows(*query, wrapper=wrapper)
+    assert {row["pid"] for row in rows} >= {*pids.values(), daemon.process.pid}
