@@ -18,3 +18,32 @@ internal_lib = static_library('cpc-internal',
   pic: true,
 )
 internal = declare_dependency(link_with: internal_lib, include_directories: internal_includes)
+
+public_includes = include_directories('include')
+libcpc_so = shared_library('cpc',
+  'query/answer.cpp',
+  'query/calls.cpp',
+  'query/channel.cpp',
+  'query/client.cpp',
+  'query/failure.cpp',
+  'query/reply.cpp',
+  'query/request.cpp',
+  'query/row_reader.cpp',
+  'query/value.cpp',
+  include_directories: public_includes,
+  dependencies: [internal, json],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libcpc.map'],
+  link_depends: 'libcpc.map',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+)
+libcpc = declare_dependency(link_with: libcpc_so, include_directories: public_includes)
+install_headers('include/cpc/query.h', subdir: 'cpc')
+install_data('examples/busiest.c', 'examples/watch_cores.c', install_dir: get_option('datadir') / 'doc/libcpc/examples')
+import('pkgconfig').generate(libcpc_so,
+  name: 'libcpc',
+  filebase: 'libcpc',
+  description: 'CPU performance counters for each thread, process and core',
+)

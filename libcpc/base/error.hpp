@@ -15,10 +15,15 @@ public:
     /// The failure of the system call that has just set errno.
     static Error from_errno(const std::string& operation, const std::string& remedy = {});
 
+    /// An error that another process has already put into words.
+    static Error relayed(const std::string& message, int code) { return {code, message}; }
+
     /// An errno value, or 0.
     int code() const noexcept { return code_; }
 
 private:
+    Error(int code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
     int code_;
 };
 

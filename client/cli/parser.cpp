@@ -1,0 +1,159 @@
+// The only file that includes CLI11, which takes long to compile.
+#include "cli/parser.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cpc_version.h"
+#include "render/output.hpp"
+
+namespace cpc::client {
+namespace {
+
+/// Puts the operands in the usage line; CLI11 does not know of them, as they are passed on unparsed.
+class HelpFormatter : public CLI::Formatter {
+public:
+    explicit HelpFormatter(std::string usage) : usage_(std::move(usage)) { column_width(26); }
+
+    std::string make_usage(const CLI::App* /*app*/, std::string /*name*/) const override {
+        return "\nUsage: cpc " + usage_ + "\n";
+    }
+
+private:
+    std::string usage_;
+};
+
+void declare(CLI::App& app, const Options& options, Arguments& arguments) {
+    for (const Option& option : options) {
+        if (option.value.empty()) {
+            app.add_flag_callback(
+                option.name, [&arguments, name = option.name] { arguments.values[name] = ""; }, option.help);
+            continue;
+        }
+        const std::string choices =
+            option.choices.empty() ? "" : ": " + CLI::detail::join(option.choices, ", ");
+        app.add_option_function<std::string>(
+               option.name,
+               [&arguments, name = option.name](const auto& value) { arguments.values[name] = value; },
+               option.help + choices)
+            ->type_name(option.value);
+    }
+}
+
+void declare(CLI::App& app, const Command& command, Arguments& arguments) {
+    CLI::App& sub = *app.add_subcommand(command.name, command.summary)->group("Commands");
+    const std::string operands = command.operands.empty() ? "" : " -- " + command.operands;
+    sub.formatter(std::make_shared<HelpFormatter>(command.name + " [OPTIONS]" + operands));
+    sub.footer(command.details + "\n\nExamples:\n  " + CLI::detail::join(command.examples, "\n  "));
+    sub.prefix_command(!command.operands.empty());
+    declare(sub, command.options + global_options(command.formats), arguments);
+}
+
+void check_choices(const Options& options, const Arguments& arguments) {
+    for (const Option& option : options) {
+        const auto value = arguments.text(option.name);
+        if (value && !option.choices.empty() &&
+            std::count(option.choices.begin(), option.choices.end(), *value) == 0) {
+            throw Error("use " + option.name + " " + quote(*value),
+                        "the choices are " + CLI::detail::join(option.choices, ", "));
+        }
+    }
+}
+
+template <class Named>
+[[noreturn]] void refuse_word(const std::string& word, const std::vector<Named>& known,
+                              const std::string& what, const std::string& program) {
+    std::vector<std::string> names;
+    names.reserve(known.size());
+    for (const Named& each : known) {
+        names.push_back(each.name);
+    }
+    const std::string advice = suggest(word.substr(0, word.find('=')), names);
+    throw Error("use " + quote(word), program + " has no such " + what, 0,
+                (advice.empty() ? "" : advice.substr(1) + " ") + "See `" + program + " --help`.");
+}
+
+/// `unparsed` stood before any "--", and `rest` begins with it.
+std::vector<std::string> operands_of(const Command& command, std::vector<std::string> unparsed,
+                                     const std::vector<std::string>& rest) {
+    const Options options = command.options + global_options(command.formats);
+    if (!unparsed.empty() && unparsed.front().starts_with('-')) {
+        refuse_word(unparsed.front(), options, "option", "cpc " + command.name);
+    }
+    // After the first operand, "--" is an operand like any other.
+    unparsed.insert(unparsed.end(), rest.begin() + (unparsed.empty() && !rest.empty() ? 1 : 0), rest.end());
+    if (!unparsed.empty() && command.operands.empty()) {
+        refuse_word(unparsed.front(), options, "option", "cpc " + command.name);
+    }
+    return unparsed;
+}
+
+Action printing(const std::string& text) {
+    return [text] {
+        Output().write(text);
+        return 0;
+    };
+}
+
+}  // namespace
+
+Options global_options(const std::vector<std::string>& formats) {
+    Options connection = {
+        {"--socket", "PATH", "The daemon's socket (default: $CPC_SOCKET, then /run/cpc/cpcd.sock)"},
+        {"--timeout", "DURATION", "Give up on a daemon that is silent for this long (default: 30s)"},
+    };
+    if (formats.empty()) {
+        return connection;
+    }
+    const Option format = {"--format", "FORMAT", "How to print", formats};
+    return Options{format} + connection;
+}
+
+Action parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
+    const auto dashes = std::find(words.begin(), words.end(), "--");
+    const std::vector<std::string> rest(dashes, words.end());
+    words.erase(dashes, words.end());
+
+    Arguments before;
+    Arguments arguments;
+    CLI::App app("CPU performance counters for each thread, process and core, as counted by cpcd", "cpc");
+    app.allow_extras()->require_subcommand(0, 1);
+    app.set_version_flag("--version", "cpc " CPC_VERSION, "Print the version and exit");
+    declare(app, global_options(Command().formats), before);
+    for (const Command& command : commands) {
+        declare(app, command, arguments);
+    }
+    app.formatter(std::make_shared<HelpFormatter>("[OPTIONS] COMMAND"));
+    app.footer("`cpc COMMAND --help` has more.\n\nExamples:\n  cpc processes --limit 10\n  cpc run -- make");
+
+    try {
+        std::reverse(words.begin(), words.end());
+        app.parse(words);
+    } catch (const CLI::CallForHelp&) {
+        return printing(app.help());
+    } catch (const CLI::CallForVersion& version) {
+        return printing(version.what() + std::string("\n"));
+    } catch (const CLI::ParseError& error) {
+        throw Error("read the command line", error.what(), 0, "See `cpc --help`.");
+    }
+
+    if (const auto unknown = app.remaining(); !unknown.empty()) {
+        if (unknown.front().starts_with('-')) {
+            refuse_word(unknown.front(), global_options(Command().formats), "option", "cpc");
+        }
+        refuse_word(unknown.front(), commands, "command", "cpc");
+    }
+    for (const Command& command : commands) {
+        if (const CLI::App* sub = app.get_subcommand(command.name); sub->parsed()) {
+            arguments.values.merge(before.values);
+            arguments.operands = operands_of(command, sub->remaining(), rest);
+            check_choices(command.options + global_options(command.formats), arguments);
+            return command.prepare(arguments);
+        }
+    }
+    throw Error("tell what to do", "no command was given", 0, "Try `cpc processes`, or see `cpc --help`.");
+}
+
+}  // namespace cpc::client

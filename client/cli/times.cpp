@@ -1,0 +1,175 @@
+#include "cli/times.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <optional>
+#include <string>
+
+#include "base/count.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace cpc::client {
+namespace {
+
+using namespace std::chrono;
+
+constexpr std::string_view digits = "0123456789";
+
+/// Reads one time. strptime would not do: it takes February 30th, and stops quietly at what it cannot read.
+class TimeReader {
+public:
+    TimeReader(std::string_view text, WallTime now) : whole_(text), rest_(text), now_(now) {
+        const std::time_t clock = floor<seconds>(now).time_since_epoch().count();
+        localtime_r(&clock, &civil_);
+        civil_.tm_hour = civil_.tm_min = civil_.tm_sec = 0;
+    }
+
+    WallTime read() {
+        if (rest_ == "now") {
+            return now_;
+        }
+        if (skip("@")) {
+            return WallTime(length(rest_));
+        }
+        if (rest_.find(':') <= 2) {
+            return time_of_day();
+        }
+        if (skip("yesterday")) {
+            --civil_.tm_mday;
+        } else if (rest_.find('-') == 4) {
+            date();
+        } else if (!skip("today")) {
+            return ago();
+        }
+        if (rest_.empty()) {
+            return local();
+        }
+        expect(skip(" ") || skip("T") || skip("t"));
+        return time_of_day();
+    }
+
+private:
+    WallTime ago() {
+        if (rest_.ends_with(" ago")) {
+            rest_.remove_suffix(4);
+        }
+        // A bare number could as well be a year, or seconds since 1970.
+        expect(rest_.find_first_not_of("0123456789. ") != std::string_view::npos);
+        return std::max(now_ - length(rest_), WallTime());
+    }
+
+    void date() {
+        const int year_number = number(4, 4);
+        expect(skip("-"));
+        const int month_number = number(1, 2);
+        expect(skip("-"));
+        const int day_number = number(1, 2);
+        if (!year_month_day(year(year_number), month(month_number), day(day_number)).ok()) {
+            refuse("there is no such date");
+        }
+        if (year_number < 1970 || year_number > 2261) {
+            refuse("the year is not from 1970 to 2261");
+        }
+        civil_.tm_year = year_number - 1900;
+        civil_.tm_mon = month_number - 1;
+        civil_.tm_mday = day_number;
+    }
+
+    WallTime time_of_day() {
+        const int hour = civil_.tm_hour = number(1, 2);
+        expect(skip(":"));
+        const int minute = civil_.tm_min = number(2, 2);
+        Duration within_minute{};
+        if (skip(":")) {
+            within_minute = seconds(number(2, 2));
+            if (skip(".")) {
+                within_minute += length("0." + std::string(take_digits(1, 18)));
+            }
+        }
+        // RFC 3339 allows a leap second.
+        if (hour > 23 || minute > 59 || within_minute >= seconds(minute == 59 ? 61 : 60)) {
+            refuse("there is no such time of day");
+        }
+        if (!rest_.empty()) {
+            return WallTime(seconds(timegm(&civil_))) - offset() + within_minute;
+        }
+        const WallTime moment = local();
+        if (civil_.tm_hour != hour || civil_.tm_min != minute) {
+            refuse("the local clock skips that time");
+        }
+        return moment + within_minute;
+    }
+
+    minutes offset() {
+        skip(" ");
+        minutes east{};
+        if (!skip("Z") && !skip("z") && !skip("UTC")) {
+            const bool west = skip("-");
+            expect(west || skip("+"));
+            const int hour = number(2, 2);
+            skip(":");
+            const int minute = number(2, 2);
+            expect(hour <= 23 && minute <= 59);
+            east = minutes(hour * 60 + minute) * (west ? -1 : 1);
+        }
+        expect(rest_.empty());
+        return east;
+    }
+
+    WallTime local() {
+        civil_.tm_isdst = -1;
+        return WallTime(seconds(std::mktime(&civil_)));
+    }
+
+    Duration length(std::string_view text) const {
+        try {
+            return parse_duration(text);
+        } catch (const Error&) {
+            refuse("it is not a time");
+        }
+    }
+
+    bool skip(std::string_view word) {
+        const bool found = rest_.starts_with(word);
+        rest_.remove_prefix(found ? word.size() : 0);
+        return found;
+    }
+
+    std::string_view take_digits(std::size_t fewest, std::size_t most) {
+        const std::string_view taken = rest_.substr(0, std::min(rest_.find_first_not_of(digits), most));
+        expect(taken.size() >= fewest);
+        rest_.remove_prefix(taken.size());
+        return taken;
+    }
+
+    int number(std::size_t fewest, std::size_t most) {
+        return static_cast<int>(parse_count(take_digits(fewest, most)).value_or(0));
+    }
+
+    void expect(bool holds) const {
+        if (!holds) {
+            refuse("it is not a time");
+        }
+    }
+
+    [[noreturn]] void refuse(const std::string& cause) const {
+        throw Error(
+            "read " + quote(whole_), cause, 0,
+            "Write it like 10m, yesterday, 2026-12-01, \"2026-12-01 08:00\" or 2026-12-01T08:00:00Z.");
+    }
+
+    std::string_view whole_;
+    std::string_view rest_;
+    WallTime now_;
+    std::tm civil_{};
+};
+
+}  // namespace
+
+WallTime parse_time(std::string_view text, WallTime now) {
+    tzset();
+    return TimeReader(text, now).read();
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,68 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "cli/shared_options.hpp"
+#include "commands/commands.hpp"
+
+namespace cpc::client {
+namespace {
+
+/// By cpcq_grouping.
+std::vector<std::string> groupings() {
+    return {"thread", "process", "core", "user", "cgroup", "command"};
+}
+
+Action prepare(const Arguments& arguments) {
+    const std::vector<std::string> names = groupings();
+    const auto by = static_cast<cpcq_grouping>(
+        std::find(names.begin(), names.end(), arguments.text("--by").value_or("process")) - names.begin());
+    const WallTime now = std::chrono::system_clock::now();
+    const auto since = arguments.time("--since", now);
+    const auto until = arguments.time("--until", now);
+    if (since && until && *since > *until) {
+        throw Error("use --since", "it is later than --until", 0,
+                    "A duration such as 10m counts back from now.");
+    }
+
+    Query query = query_of(arguments, by);
+    Listing listing = listing_of(arguments, by, Listing::Kind::history);
+    if (since) {
+        query.numbers[CPCQ_OPT_SINCE_NS] = since->time_since_epoch().count();
+    }
+    if (until) {
+        query.numbers[CPCQ_OPT_UNTIL_NS] = until->time_since_epoch().count();
+    }
+    if (const auto step = arguments.duration("--step")) {
+        query.numbers[CPCQ_OPT_STEP_NS] = step->count();
+        listing.steps = true;
+    }
+    return [query, listing, endpoint = endpoint_of(arguments), format = format_of(arguments)] {
+        Printer(format).print(sheet_of(Session(endpoint).history(query), listing));
+        return 0;
+    };
+}
+
+}  // namespace
+
+Command history_command() {
+    const Options own = {
+        {"--by", "KEY", "What a row is (default: process)", groupings()},
+        {"--since", "TIME", "Only the rollups that ended after this"},
+        {"--until", "TIME", "Only the rollups that ended by this"},
+        {"--step", "DURATION", "A set of rows for each stretch of this length"},
+    };
+    return {
+        .name = "history",
+        .summary = "Sum the stored rollups",
+        .details =
+            "A TIME is 10m, \"10m ago\", now, today, yesterday, 08:00, 2026-12-01 or \"2026-12-01 08:00\", "
+            "in\n"
+            "local time; or RFC 3339; or @SECONDS since 1970.",
+        .examples = {"cpc history --since 10m", "cpc history --by user --since yesterday --until today",
+                     "cpc history --by cgroup --since 2026-12-01 --step 1h --format csv"},
+        .options = own + task_filter_options() + core_filter_options() + limit_options(),
+        .prepare = prepare,
+    };
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,17 @@
+#include "cli/live.hpp"
+#include "commands/commands.hpp"
+
+namespace cpc::client {
+
+Command processes_command() {
+    return {
+        .name = "processes",
+        .summary = "List each process's counts",
+        .details = "A process's counts include those of its threads that have exited.",
+        .examples = {"cpc processes --limit 10", "cpc processes --uid www-data --interval 10s --format json"},
+        .options = live_options(CPCQ_BY_PROCESS),
+        .prepare = [](const Arguments& arguments) { return prepare_live(arguments, CPCQ_BY_PROCESS); },
+    };
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,162 @@
+#include <array>
+
+#include "cli/shared_options.hpp"
+#include "commands/commands.hpp"
+#include "listing/columns.hpp"
+#include "listing/events.hpp"
+#include "render/formats.hpp"
+#include "wire/json_writer.hpp"
+
+namespace cpc::client {
+namespace {
+
+struct Fact {
+    const char* key;
+    const char* label;
+    Style style;
+};
+
+/// JSON has each of these, if only as null.
+constexpr std::array<Fact, 12> facts = {{
+    {"version", "cpcd version", Style::text},
+    {"started_ns", "Started", Style::time},
+    {"cpus", "CPUs", Style::number},
+    {"interval_ns", "Rollup interval", Style::duration},
+    {"rollups", "Rollups", Style::number},
+    {"last_rollup_ns", "Last rollup", Style::time},
+    {"oldest_rollup_ns", "Oldest rollup", Style::time},
+    {"live_threads", "Live threads", Style::number},
+    {"exited_threads", "Exited threads", Style::number},
+    {"max_threads", "Thread limit", Style::number},
+    {"store_bytes", "Store", Style::bytes},
+    {"max_disk_bytes", "Store limit", Style::bytes},
+}};
+
+constexpr std::array<std::array<const char*, 2>, 4> accounts = {
+    {{"cores", "CORES"}, {"threads", "THREADS"}, {"idle", "IDLE"}, {"unattributed", "UNATTRIBUTED"}}};
+
+Cell cell_from(const Value& value) {
+    const std::string text = value.text();
+    return text.empty() ? cell_of(value.count()) : Cell{text};
+}
+
+Value books_of(const Value& status, const Value& event) {
+    for (const Value& books : status["books"].members()) {
+        if (books["event"].text() == event["name"].text()) {
+            return books;
+        }
+    }
+    return Value(nullptr);
+}
+
+Cell balanced(const Value& books) {
+    const auto part = [&](const char* key) { return books[key].count().value_or(0); };
+    return books["cores"].is_null()
+               ? Cell{}
+               : Cell{part("threads") + part("idle") + part("unattributed") == part("cores")};
+}
+
+std::vector<std::string> heading_of(const Value& status) {
+    std::vector<std::string> lines;
+    const auto add = [&](std::string label, const std::string& text) {
+        label.resize(17, ' ');
+        lines.push_back(label + text);
+    };
+    for (const Fact& fact : facts) {
+        if (!status[fact.key].is_null()) {
+            add(fact.label, table_text(cell_from(status[fact.key]), fact.style));
+        }
+    }
+    add("You see", status["privileged"].integer() == 1 ? "every thread" : "your own threads");
+    lines.emplace_back();
+    return lines;
+}
+
+std::vector<Column> event_columns(const Value& status) {
+    const std::vector<Value> events = status["events"].members();
+    const auto field = [events](const char* key) {
+        return [events, key](std::size_t row) { return cell_from(events[row][key]); };
+    };
+    std::vector<Column> columns = {
+        {"name", "EVENT", Style::text, field("name")},
+        {"state", "STATE", Style::text, field("state")},
+        {"reason", "", Style::text, field("reason")},
+        {"coverage", "%COVERED", Style::percent,
+         [events](std::size_t row) { return cell_of(events[row]["coverage"].real()); }},
+    };
+    for (const auto& [key, heading] : accounts) {
+        const auto exact = [status, events, account = key](std::size_t row) {
+            return cell_from(books_of(status, events[row])[account]);
+        };
+        columns.push_back({key, "", Style::count, exact});
+        // The unit goes by the row here, not by the column.
+        columns.push_back({"", heading, Style::count, [events, exact](std::size_t row) {
+                               return Cell{table_text(exact(row), style_of(events[row]["name"].text()))};
+                           }});
+    }
+    columns.push_back({"balanced", "BALANCED", Style::text, [status, events](std::size_t row) {
+                           return balanced(books_of(status, events[row]));
+                       }});
+    return columns;
+}
+
+void write_members(JsonWriter& json, const Value& status) {
+    for (const Value& member : status.members()) {
+        if (!member.is_null() && member.key() != "events" && member.key() != "books") {
+            member.write(json.key(member.key()));
+        }
+    }
+    for (const Fact& fact : facts) {
+        if (status[fact.key].is_null()) {
+            json.key(fact.key).null();
+        }
+    }
+    write_events(json, status["events"]);
+    json.key("books").begin_object();
+    for (const Value& event : status["events"].members()) {
+        json.key(event["name"].text()).begin_object();
+        for (const auto& [key, heading] : accounts) {
+            books_of(status, event)[key].write(json.key(key));
+        }
+        json.end_object();
+    }
+    json.end_object();
+}
+
+Sheet status_sheet(const Value& status) {
+    Sheet sheet = {
+        .columns = event_columns(status),
+        .rows = status["events"].members().size(),
+        .heading = heading_of(status),
+        .notes = explain_events(status["events"]),
+        .members = [status](JsonWriter& json) { write_members(json, status); },
+    };
+    for (const Value& warning : status["warnings"].members()) {
+        sheet.notes.push_back("Warning: " + warning.text());
+    }
+    return sheet;
+}
+
+Action prepare(const Arguments& arguments) {
+    return [endpoint = endpoint_of(arguments), format = format_of(arguments)] {
+        const Document status = Session(endpoint).status();
+        Printer(format).print(status_sheet(status.root()));
+        return 0;
+    };
+}
+
+}  // namespace
+
+Command status_command() {
+    return {
+        .name = "status",
+        .summary = "Show what the daemon counts, and whether its books balance",
+        .details =
+            "The books run from the daemon's start to its last rollup: threads + idle + unattributed = "
+            "cores.",
+        .examples = {"cpc status", "cpc status --format json"},
+        .prepare = prepare,
+    };
+}
+
+}  // namespace cpc::client

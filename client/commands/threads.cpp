@@ -1,0 +1,18 @@
+#include "cli/live.hpp"
+#include "commands/commands.hpp"
+
+namespace cpc::client {
+
+Command threads_command() {
+    return {
+        .name = "threads",
+        .summary = "List each thread's counts",
+        .details =
+            "Totals run from when counting began. Root and group cpc see every thread; others see their own.",
+        .examples = {"cpc threads --pid 4242", "cpc threads --interval 1s --count 5 --limit 10"},
+        .options = live_options(CPCQ_BY_THREAD),
+        .prepare = [](const Arguments& arguments) { return prepare_live(arguments, CPCQ_BY_THREAD); },
+    };
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/file.hpp"
+
+namespace cpc::client {
+
+/// Where a command's data goes. Nothing is held back, and a write that fails throws Error.
+class Output {
+public:
+    /// Standard output.
+    Output() = default;
+    /// Creates or empties the file.
+    explicit Output(const std::string& path);
+
+    void write(std::string_view text) const;
+
+private:
+    Descriptor file_;
+    std::string name_ = "standard output";
+};
+
+/// Prints "cpc: MESSAGE" on standard error, made safe for a terminal.
+void tell_user(std::string_view message);
+
+}  // namespace cpc::client

@@ -1,0 +1,206 @@
+/* Asks cpcd for the counts of threads, processes and cores. Link with `pkg-config --libs libcpc`.
+ *
+ * No function throws, starts a thread or touches a signal. A client or a query belongs to one thread at a
+ * time; answers and values never change, so any number of threads may read them. Whatever a getter returns
+ * lives as long as the handle that it came from. Getters take NULL and indexes past the end, and find nothing
+ * there. Later releases may add constants to any enum. */
+#ifndef CPC_QUERY_H
+#define CPC_QUERY_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct cpcq_client cpcq_client;
+typedef struct cpcq_query cpcq_query;
+typedef struct cpcq_answer cpcq_answer;
+typedef struct cpcq_value cpcq_value;
+
+/* ---- Results ---- */
+
+/* Failures are negative. A function that fails sets the handle that it would have returned to NULL. */
+typedef enum cpcq_result {
+    CPCQ_OK = 0,
+    CPCQ_AGAIN = 1,         /* cpcq_next: no whole answer yet */
+    CPCQ_E_INVALID = -1,    /* a wrong argument, or a call that the daemon refuses */
+    CPCQ_E_NO_DAEMON = -2,  /* nothing listens at the socket */
+    CPCQ_E_PERMISSION = -3, /* the socket or the data is not open to this user */
+    CPCQ_E_LIMIT = -4,      /* past one of the daemon's limits */
+    CPCQ_E_FAILED = -5,     /* the daemon or the system could not do it */
+    /* After these three, every call on the client fails in the same way. Connect again. */
+    CPCQ_E_CLOSED = -6,
+    CPCQ_E_TIMEOUT = -7,
+    CPCQ_E_PROTOCOL = -8
+} cpcq_result;
+
+/* The cause and the cure of the calling thread's latest failure. Good until its next one. */
+const char* cpcq_last_error(void);
+
+/* ---- Counts ---- */
+
+/* high * 2^64 + low. */
+typedef struct cpcq_count {
+    uint64_t low;
+    uint64_t high;
+} cpcq_count;
+
+#define CPCQ_COUNT_TEXT_SIZE 40
+
+/* Writes `count` in decimal to `text`, which has room for CPCQ_COUNT_TEXT_SIZE bytes, and returns `text`. */
+char* cpcq_count_format(const cpcq_count* count, char* text);
+
+/* ---- Connecting ---- */
+
+/* A NULL `socket_path` stands for $CPC_SOCKET, or else /run/cpc/cpcd.sock. A daemon that stays silent for
+ * `timeout_ms` when a reply is due counts as hung: 0 stands for 30 s, and a negative value for no limit. */
+cpcq_result cpcq_connect(const char* socket_path, int timeout_ms, cpcq_client** client);
+void cpcq_disconnect(cpcq_client* client);
+
+/* ---- Queries ---- */
+
+typedef enum cpcq_grouping {
+    CPCQ_BY_THREAD = 0,
+    CPCQ_BY_PROCESS = 1,
+    CPCQ_BY_CORE = 2,
+    CPCQ_BY_USER = 3,
+    CPCQ_BY_CGROUP = 4,
+    CPCQ_BY_COMMAND = 5
+} cpcq_grouping;
+
+/* Times are nanoseconds since 1970, UTC. A call refuses a query with an option that it does not take. */
+typedef enum cpcq_option {
+    /* Filters, for every call. All that are set must match. */
+    CPCQ_OPT_PID = 0,
+    CPCQ_OPT_TID = 1,
+    CPCQ_OPT_UID = 2,
+    CPCQ_OPT_CPU = 3,    /* for CPCQ_BY_CORE, which takes no other filter */
+    CPCQ_OPT_NAME = 4,   /* text: a whole name */
+    CPCQ_OPT_CGROUP = 5, /* text: that cgroup and all below it */
+
+    CPCQ_OPT_EXITED = 6,      /* totals, watch: 1 adds the threads or processes that have exited */
+    CPCQ_OPT_ACTIVE = 7,      /* watch: 1 leaves out those that did not run */
+    CPCQ_OPT_INTERVAL_NS = 8, /* watch, which needs it */
+    CPCQ_OPT_SINCE_NS = 9,    /* history */
+    CPCQ_OPT_UNTIL_NS = 10,   /* history */
+    CPCQ_OPT_STEP_NS = 11     /* history: a set of rows for each multiple of it */
+} cpcq_option;
+
+cpcq_result cpcq_query_new(cpcq_grouping by, cpcq_query** query);
+cpcq_result cpcq_query_set_int(cpcq_query* query, cpcq_option option, int64_t value);
+cpcq_result cpcq_query_set_text(cpcq_query* query, cpcq_option option, const char* bytes);
+void cpcq_query_free(cpcq_query* query);
+
+/* ---- Calls ---- */
+
+/* A map with the fields of Status in the varlink interface. Free it with cpcq_value_free. */
+cpcq_result cpcq_get_status(cpcq_client* client, cpcq_value** status);
+
+/* Totals since counting began, up to this moment. */
+cpcq_result cpcq_get_totals(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer);
+
+/* Sums of the stored rollups. */
+cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer);
+
+/* Until `client` disconnects, the daemon keeps the totals of every process that the caller starts from now
+ * on, and of their descendants. cpcq_get_descendants gives them, a row for each thread. wait() can return
+ * before a thread's last slice is booked: its row is final once it has CPCQ_ROW_EXITED. */
+cpcq_result cpcq_track_descendants(cpcq_client* client);
+cpcq_result cpcq_get_descendants(cpcq_client* client, cpcq_answer** answer);
+
+/* Starts a stream of answers, each with what was gained in one interval. From here on the client takes no
+ * call but cpcq_next, which also reports a refusal of the query. Disconnect to end the stream. */
+cpcq_result cpcq_watch(cpcq_client* client, const cpcq_query* query);
+
+/* Waits up to `wait_ms` (0: not at all; negative: as long as the daemon lives) for the stream's next answer.
+ * CPCQ_AGAIN means that the time ran out or a signal handler ran. */
+cpcq_result cpcq_next(cpcq_client* client, int wait_ms, cpcq_answer** answer);
+
+/* For an event loop: call cpcq_next(client, 0, ...) when cpcq_poll_fd is readable or when cpcq_poll_timeout
+ * milliseconds (-1: no limit) have passed. Ask for the timeout anew before each poll. */
+int cpcq_poll_fd(const cpcq_client* client);
+int cpcq_poll_timeout(const cpcq_client* client);
+
+/* ---- Answers ---- */
+
+/* Which fields a row has follows from the grouping. */
+typedef enum cpcq_field {
+    CPCQ_ROW_THREAD_ID = 0, /* unlike a tid or a pid, these two are not reused within a boot */
+    CPCQ_ROW_PROCESS_ID = 1,
+    CPCQ_ROW_TID = 2,
+    CPCQ_ROW_PID = 3,
+    CPCQ_ROW_UID = 4,
+    CPCQ_ROW_CPU = 5,
+    CPCQ_ROW_THREADS = 6,
+    CPCQ_ROW_EXITED = 7, /* 0 or 1 */
+    CPCQ_ROW_OTHER = 8,  /* 1: the sum of rows whose keys are no longer kept */
+    CPCQ_ROW_STEP_START_NS = 9,
+    CPCQ_ROW_STEP_END_NS = 10,
+    CPCQ_ROW_NAME = 11,    /* text */
+    CPCQ_ROW_COMMAND = 12, /* text: the name of a thread's process */
+    CPCQ_ROW_CGROUP = 13   /* text */
+} cpcq_field;
+
+/* Bits that say how far a count can be trusted. */
+#define CPCQ_COUNTED 1U /* without it the count is unknown, which is not zero */
+#define CPCQ_SCALED 2U  /* an estimate */
+#define CPCQ_PARTIAL 4U /* counted for only a part of the row's time */
+
+/* The first three events of every answer. */
+#define CPCQ_CPU_TIME 0 /* in nanoseconds */
+#define CPCQ_CONTEXT_SWITCHES 1
+#define CPCQ_MIGRATIONS 2
+
+/* Rows come in no particular order. */
+size_t cpcq_answer_rows(const cpcq_answer* answer);
+size_t cpcq_answer_events(const cpcq_answer* answer);
+const char* cpcq_answer_event_name(const cpcq_answer* answer, size_t event);
+/* A map with the fields of Answer in the varlink interface, all but the rows. */
+const cpcq_value* cpcq_answer_info(const cpcq_answer* answer);
+void cpcq_answer_free(cpcq_answer* answer);
+
+/* False where the row has no such field. */
+bool cpcq_row_int(const cpcq_answer* answer, size_t row, cpcq_field field, int64_t* value);
+/* NULL where the row has no such field. These are the bytes that their owner chose: they need not be UTF-8,
+ * nor safe to print. */
+const char* cpcq_row_text(const cpcq_answer* answer, size_t row, cpcq_field field);
+/* These return the count's bits. Where that is 0, `count` is left alone. A core's count is that of its busy
+ * time, and its idle count is the rest. */
+unsigned cpcq_row_count(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);
+unsigned cpcq_row_idle(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);
+
+/* ---- Values: what is read by key ---- */
+
+typedef enum cpcq_type {
+    CPCQ_NULL = 0, /* also the type of a NULL pointer */
+    CPCQ_BOOL = 1,
+    CPCQ_INT = 2,
+    CPCQ_REAL = 3,
+    CPCQ_TEXT = 4,
+    CPCQ_LIST = 5,
+    CPCQ_MAP = 6
+} cpcq_type;
+
+cpcq_type cpcq_value_type(const cpcq_value* value);
+const cpcq_value* cpcq_value_get(const cpcq_value* map, const char* key);
+/* The members of a list or a map, by position. */
+size_t cpcq_value_size(const cpcq_value* value);
+const cpcq_value* cpcq_value_at(const cpcq_value* value, size_t index);
+const char* cpcq_value_key(const cpcq_value* map, size_t index);
+/* These are false, or NULL, where the value is of another type or does not fit. A CPCQ_BOOL can be read as
+ * the int 0 or 1, and a CPCQ_INT as a real. */
+bool cpcq_value_int(const cpcq_value* value, int64_t* number);
+bool cpcq_value_count(const cpcq_value* value, cpcq_count* count);
+bool cpcq_value_real(const cpcq_value* value, double* number);
+const char* cpcq_value_text(const cpcq_value* value);
+void cpcq_value_free(cpcq_value* value);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+#endif

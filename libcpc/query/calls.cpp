@@ -1,0 +1,111 @@
+// The C functions that talk to the daemon.
+#include <cstdlib>
+
+#include "query/client.hpp"
+#include "query/failure.hpp"
+#include "query/reply.hpp"
+
+using namespace cpc::query;
+
+namespace {
+
+constexpr const char* default_socket = "/run/cpc/cpcd.sock";
+constexpr int default_timeout_ms = 30'000;
+
+constexpr Method get_status = {"GetStatus", "get the daemon's status", false};
+constexpr Method get_totals = {"GetTotals", "get the totals", true};
+constexpr Method get_history = {"GetHistory", "get the history", true};
+constexpr Method watch = {"Watch", "watch the counts", true};
+constexpr Method track_descendants = {"TrackDescendants", "track this process's descendants", false};
+constexpr Method get_descendants = {"GetDescendants", "get the descendants' totals", true};
+
+cpcq_result ask(cpcq_client* client, const Method& method, const cpcq_query* query, cpcq_answer** answer) {
+    return guarded([&] {
+        required(answer) = nullptr;
+        required(client).call(method, &method == &get_descendants ? nullptr : &required(query));
+        *answer = client->answer().release();
+        return CPCQ_OK;
+    });
+}
+
+}  // namespace
+
+cpcq_result cpcq_connect(const char* socket_path, int timeout_ms, cpcq_client** client) {
+    return guarded([&] {
+        required(client) = nullptr;
+        if (socket_path == nullptr) {
+            const char* chosen = secure_getenv("CPC_SOCKET");
+            socket_path = chosen != nullptr && *chosen != '\0' ? chosen : default_socket;
+        }
+        const Channel::Milliseconds patience(timeout_ms != 0 ? timeout_ms : default_timeout_ms);
+        *client = new cpcq_client(Channel(socket_path, patience));
+        return CPCQ_OK;
+    });
+}
+
+void cpcq_disconnect(cpcq_client* client) {
+    delete client;
+}
+
+cpcq_result cpcq_get_status(cpcq_client* client, cpcq_value** status) {
+    return guarded([&] {
+        required(status) = nullptr;
+        required(client).call(get_status, nullptr);
+        cpcq_value parameters = client->reply();
+        cpcq_value found = extract(parameters, "status");
+        if (found.type != CPCQ_MAP) {
+            throw malformed("it has no status");
+        }
+        *status = new cpcq_value(std::move(found));
+        return CPCQ_OK;
+    });
+}
+
+cpcq_result cpcq_get_totals(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer) {
+    return ask(client, get_totals, query, answer);
+}
+
+cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer) {
+    return ask(client, get_history, query, answer);
+}
+
+cpcq_result cpcq_track_descendants(cpcq_client* client) {
+    return guarded([&] {
+        required(client).call(track_descendants, nullptr);
+        client->reply();
+        return CPCQ_OK;
+    });
+}
+
+cpcq_result cpcq_get_descendants(cpcq_client* client, cpcq_answer** answer) {
+    return ask(client, get_descendants, nullptr, answer);
+}
+
+cpcq_result cpcq_watch(cpcq_client* client, const cpcq_query* query) {
+    return guarded([&] {
+        if (!required(query).numbers.contains(CPCQ_OPT_INTERVAL_NS)) {
+            throw cpc::Error(watch.operation, "the query has no interval", EINVAL,
+                             "Set CPCQ_OPT_INTERVAL_NS.");
+        }
+        required(client).call(watch, query);
+        return CPCQ_OK;
+    });
+}
+
+cpcq_result cpcq_next(cpcq_client* client, int wait_ms, cpcq_answer** answer) {
+    return guarded([&] {
+        required(answer) = nullptr;
+        const auto until = wait_ms < 0 ? cpcq_client::Moment::max()
+                                       : std::chrono::steady_clock::now() + Channel::Milliseconds(wait_ms);
+        *answer = required(client).next_answer(until).release();
+        return *answer != nullptr ? CPCQ_OK : CPCQ_AGAIN;
+    });
+}
+
+int cpcq_poll_fd(const cpcq_client* client) {
+    return client != nullptr ? client->poll_fd() : -1;
+}
+
+int cpcq_poll_timeout(const cpcq_client* client) {
+    return client != nullptr ? client->poll_timeout() : 0;
+}

@@ -1,0 +1,167 @@
+#include "query/channel.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+
+#include "base/text.hpp"
+#include "query/reply.hpp"
+
+namespace cpc::query {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t read_bytes = std::size_t{64} << 10;
+constexpr std::size_t longest_message = std::size_t{256} << 20;
+
+int milliseconds_until(Clock::time_point moment) {
+    if (moment == Clock::time_point::max()) {
+        return -1;
+    }
+    const auto left = std::chrono::ceil<Channel::Milliseconds>(moment - Clock::now()).count();
+    return static_cast<int>(std::clamp<std::int64_t>(left, 0, INT_MAX));
+}
+
+Descriptor open_socket(Channel::Milliseconds patience) {
+    Descriptor opened(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    // In a program that was started with its stdout closed, all that it prints would go to the daemon.
+    if (opened && opened.get() <= STDERR_FILENO) {
+        opened = Descriptor(fcntl(opened.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
+    }
+    // This also bounds connect(), which blocks while a hung daemon's backlog is full.
+    const auto limit = std::max<std::int64_t>(patience.count(), 0);
+    const timeval timeout = {limit / 1000, limit % 1000 * 1000};
+    if (!opened || setsockopt(opened.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0) {
+        throw Error::from_errno("open a socket");
+    }
+    return opened;
+}
+
+Error connect_error(const std::string& operation, int code) {
+    switch (code) {
+        case ENOENT:
+        case ENOTDIR:
+        case ECONNREFUSED:
+            return {operation, code == ECONNREFUSED ? "nothing listens there" : "there is no such socket",
+                    code,
+                    "Start the daemon (`sudo systemctl start cpcd`), or name its socket with --socket or "
+                    "CPC_SOCKET."};
+        case EACCES:
+        case EPERM:
+            return {
+                operation, "", code,
+                "This user needs write permission on the socket and search permission on its directories."};
+        default:
+            return {operation, "", code};
+    }
+}
+
+}  // namespace
+
+Channel::Channel(std::string path, Milliseconds patience) : path_(std::move(path)), patience_(patience) {
+    const std::string operation = "connect to cpcd at " + quote(path_);
+    sockaddr_un address = {.sun_family = AF_UNIX};
+    if (path_.empty()) {
+        throw Error(operation, "the path is empty", EINVAL);
+    }
+    if (path_.size() >= sizeof address.sun_path) {
+        throw Error("connect to cpcd at " + quote(path_.substr(0, sizeof address.sun_path)) + "...",
+                    "the path is too long for a socket", ENAMETOOLONG,
+                    "Use one of at most 107 bytes; a relative path or a symbolic link will do.");
+    }
+    path_.copy(address.sun_path, path_.size());
+    socket_ = open_socket(patience);
+    if (TEMP_FAILURE_RETRY(connect(fd(), reinterpret_cast<sockaddr*>(&address), sizeof address)) != 0) {
+        throw errno == EAGAIN ? hung() : connect_error(operation, errno);
+    }
+    deadline_ = Clock::time_point::max();
+}
+
+void Channel::send(std::string message, Milliseconds pause) {
+    message += '\0';
+    for (std::string_view left = message; !left.empty();) {
+        const ssize_t sent = TEMP_FAILURE_RETRY(::send(fd(), left.data(), left.size(), MSG_NOSIGNAL));
+        if (sent < 0 && (errno == EPIPE || errno == ECONNRESET)) {
+            break;  // The daemon may have said why before it hung up; `receive` finds out.
+        }
+        if (sent < 0) {
+            throw errno == EAGAIN ? hung() : Error::from_errno("write to cpcd");
+        }
+        left.remove_prefix(sent);
+    }
+    pause_ = pause;
+    restart_deadline();
+}
+
+std::optional<std::string_view> Channel::receive(Clock::time_point until) {
+    for (;;) {
+        if (const std::size_t end = buffer_.find('\0', scanned_); end != std::string::npos) {
+            const std::string_view message(buffer_.data() + start_, end - start_);
+            start_ = scanned_ = end + 1;
+            return message;
+        }
+        buffer_.erase(0, std::exchange(start_, 0));
+        scanned_ = buffer_.size();
+        // Read before judging the deadline: it may be this process that was stopped.
+        const Clock::time_point now = Clock::now();
+        if (read_more()) {
+            continue;
+        }
+        if (now >= deadline_) {
+            throw hung();
+        }
+        if (now >= until) {
+            return std::nullopt;
+        }
+        pollfd readable = {fd(), POLLIN, 0};
+        if (poll(&readable, 1, milliseconds_until(std::min(until, deadline_))) < 0) {
+            if (errno == EINTR) {
+                return std::nullopt;
+            }
+            throw Error::from_errno("wait for cpcd");
+        }
+    }
+}
+
+int Channel::poll_timeout() const {
+    return buffer_.find('\0', scanned_) != std::string::npos ? 0 : milliseconds_until(deadline_);
+}
+
+bool Channel::read_more() {
+    const std::size_t size = buffer_.size();
+    if (size > longest_message) {
+        throw malformed("it is longer than 256 MiB");
+    }
+    buffer_.resize(size + read_bytes);
+    const ssize_t got = recv(fd(), buffer_.data() + size, read_bytes, MSG_DONTWAIT);
+    const int code = got == 0 ? ECONNRESET : errno;
+    buffer_.resize(size + std::max<ssize_t>(got, 0));
+    if (got > 0) {
+        restart_deadline();
+    } else if (code != EAGAIN) {
+        throw Error("read from cpcd at " + quote(path_), code == ECONNRESET ? "it closed the connection" : "",
+                    code, "If it has stopped or restarted, its log says why; try again once it runs.");
+    }
+    return got > 0;
+}
+
+void Channel::restart_deadline() {
+    // Past a century the sum could overflow the clock.
+    const bool unlimited = patience_.count() < 0 || pause_ > std::chrono::years(100);
+    deadline_ = unlimited ? Clock::time_point::max() : Clock::now() + pause_ + patience_;
+}
+
+Error Channel::hung() const {
+    return {"hear from cpcd at " + quote(path_),
+            "its reply is more than " + std::to_string(patience_.count()) + " ms late", ETIMEDOUT,
+            "See whether it is stopped or overloaded, or allow a longer timeout."};
+}
+
+}  // namespace cpc::query

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+
+namespace cpc::query {
+
+/// A connection that carries NUL-terminated messages, and notices a peer that has fallen silent.
+/// Every failure throws Error.
+class Channel {
+public:
+    using Milliseconds = std::chrono::milliseconds;
+
+    /// A negative `patience` has no limit.
+    Channel(std::string path, Milliseconds patience);
+
+    /// `pause` is how long the peer may rightly be silent before each reply to this message.
+    void send(std::string message, Milliseconds pause);
+
+    /// The next message, good until the next call. Empty once `until` has passed or a signal handler has run.
+    std::optional<std::string_view> receive(std::chrono::steady_clock::time_point until);
+
+    int fd() const { return socket_.get(); }
+    /// For poll(): how soon `receive` has something to say even if nothing arrives.
+    int poll_timeout() const;
+
+private:
+    /// False if nothing had arrived.
+    bool read_more();
+    void restart_deadline();
+    Error hung() const;
+
+    std::string path_;
+    Milliseconds patience_;
+    Milliseconds pause_{};
+    std::chrono::steady_clock::time_point deadline_;
+    Descriptor socket_;
+    std::string buffer_;
+    std::size_t start_ = 0;    ///< of the next message
+    std::size_t scanned_ = 0;  ///< there is no NUL from start_ up to here
+};
+
+}  // namespace cpc::query

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cpc/query.h>
+
+#include <cerrno>
+#include <exception>
+
+#include "base/error.hpp"
+
+namespace cpc::query {
+
+/// Keeps the message for cpcq_last_error, and returns the result that an Error's errno stands for.
+cpcq_result record_failure(const std::exception& failure) noexcept;
+
+/// Runs the body of a C function, which no exception may leave.
+template <class Body>
+cpcq_result guarded(Body body) {
+    try {
+        return body();
+    } catch (const std::exception& failure) {
+        return record_failure(failure);
+    }
+}
+
+template <class T>
+T& required(T* argument) {
+    if (argument == nullptr) {
+        throw Error("call libcpc", "an argument is NULL", EINVAL);
+    }
+    return *argument;
+}
+
+}  // namespace cpc::query

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/error.hpp"
+#include "query/answer.hpp"
+
+namespace cpc::query {
+
+/// Parses one varlink reply. The rows of its answer are added to `rows`, and all else is returned.
+/// Throws Error.
+cpcq_value parse_reply(std::string_view json, cpcq_answer& rows);
+
+/// The error for a reply that breaks the interface.
+Error malformed(const std::string& cause);
+
+/// The error that a reply with an "error" member stands for.
+Error refusal(const cpcq_value& reply, const std::string& operation);
+
+}  // namespace cpc::query

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cpc/query.h>
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+struct cpcq_query {
+    cpcq_grouping by = CPCQ_BY_THREAD;
+    std::map<cpcq_option, std::int64_t> numbers;
+    std::map<cpcq_option, std::string> texts;
+};
+
+namespace cpc::query {
+
+struct Method {
+    std::string_view name;
+    const char* operation;  ///< for errors
+    bool more;              ///< whether it may have several replies
+};
+
+/// The varlink call, with the parameters of `query` if there is one. Throws Error at an option that the
+/// method would not heed.
+std::string encode_call(const Method& method, const cpcq_query* query);
+
+}  // namespace cpc::query
