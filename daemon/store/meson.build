@@ -1,1 +1,24 @@
-store = declare_dependency(dependencies: [ledger])
+sqlite = dependency('sqlite3')
+
+migrations = custom_target('migrations',
+  input: files('../../schema/sql/0001_rollups.sql'),
+  output: 'migrations.inc',
+  command: [embed, '@INPUT@'],
+  capture: true,
+)
+
+store_lib = static_library('store',
+  'catalog.cpp',
+  'columns.cpp',
+  'coverage.cpp',
+  'exits.cpp',
+  'history.cpp',
+  'schema.cpp',
+  'sqlite.cpp',
+  'store.cpp',
+  'stored_quality.cpp',
+  'writer.cpp',
+  migrations,
+  dependencies: [ledger, sqlite, threads],
+)
+store = declare_dependency(link_with: store_lib, dependencies: [ledger, sqlite, threads])

@@ -1,0 +1,94 @@
+#include "store/schema.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace cpc {
+namespace {
+
+constexpr std::int64_t application_id = 0x63706364;  // "cpcd"
+constexpr mode_t owner_only = 0600;
+constexpr std::array migrations = {
+#include "migrations.inc"
+};
+
+Descriptor open_private(const std::string& path) {
+    Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, owner_only));
+    if (!file) {
+        throw Error::from_errno("open " + quote(path), "Choose another --state-dir.");
+    }
+    return file;
+}
+
+std::int64_t usable_version(Database& database, const std::string& path) {
+    const std::int64_t version = database.integer("PRAGMA user_version");
+    const bool blank = version == 0 && database.integer("SELECT count(*) FROM sqlite_schema") == 0;
+    if (!blank && (version < 1 || database.integer("PRAGMA application_id") != application_id)) {
+        throw Error("use the database " + quote(path), "it belongs to another program", 0,
+                    "Move it away, or choose another --state-dir.");
+    }
+    if (version > std::ssize(migrations)) {
+        throw Error("use the database " + quote(path),
+                    "its schema, version " + std::to_string(version) +
+                        ", is newer than this cpcd's, version " + std::to_string(migrations.size()),
+                    0, "Upgrade cpcd, or choose another --state-dir.");
+    }
+    return version;
+}
+
+}  // namespace
+
+Descriptor lock_state_dir(const std::filesystem::path& directory) {
+    std::error_code failure;
+    std::filesystem::create_directories(directory, failure);
+    if (failure) {
+        throw Error("create " + quote(directory.string()), "", failure.value(),
+                    "Choose another --state-dir.");
+    }
+    // Not the directory itself, which any user who can read it could lock first.
+    Descriptor lock = open_private(directory / "cpc.lock");
+    if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
+        const int code = errno;
+        throw Error("lock the database in " + quote(directory.string()),
+                    code == EWOULDBLOCK ? "it is already in use by another cpcd" : "",
+                    code == EWOULDBLOCK ? EBUSY : code, "Stop that one, or choose another --state-dir.");
+    }
+    return lock;
+}
+
+Database open_migrated(const std::filesystem::path& file) {
+    const std::string path = file;
+    open_private(path);
+    Database database(path);
+    std::int64_t version = usable_version(database, path);
+
+    // A restored backup may be readable by all. SQLite gives new side files the database's mode.
+    for (const char* suffix : {"", "-wal", "-shm"}) {
+        if (chmod((path + suffix).c_str(), owner_only) != 0 && errno != ENOENT) {
+            throw Error::from_errno("make " + quote(path + suffix) + " private");
+        }
+    }
+    if (version == 0) {
+        database.execute("PRAGMA auto_vacuum = INCREMENTAL");
+    }
+    // FULL, so that a rollup that was reported as stored survives a power cut.
+    database.execute(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+    for (; version < std::ssize(migrations); ++version) {
+        Transaction transaction(database, Transaction::Mode::write);
+        database.execute(migrations.at(version));
+        database.execute("PRAGMA application_id = " + std::to_string(application_id) +
+                         "; PRAGMA user_version = " + std::to_string(version + 1));
+        transaction.commit();
+    }
+    return database;
+}
+
+}  // namespace cpc

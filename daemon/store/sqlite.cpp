@@ -1,0 +1,152 @@
+#include "store/sqlite.hpp"
+
+#include <sqlite3.h>
+
+#include <cerrno>
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace cpc {
+
+Database::Database(const std::string& path) : path_(path), handle_(nullptr, sqlite3_close) {
+    sqlite3* opened = nullptr;
+    const int result =
+        sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+    handle_.reset(opened);
+    check(result);
+    constexpr int patience_ms = 5000;
+    sqlite3_busy_timeout(opened, patience_ms);
+}
+
+void Database::check(int result) const {
+    if (result == SQLITE_OK || result == SQLITE_ROW || result == SQLITE_DONE) {
+        return;
+    }
+    const std::string operation = "use the database " + quote(path_);
+    const std::string cause = sqlite3_errmsg(handle_.get());
+    switch (result) {
+        case SQLITE_FULL:
+            throw Error(operation, cause, ENOSPC, "Free some space on its file system.");
+        case SQLITE_BUSY:
+            throw Error(operation, cause, EBUSY, "End the other program's transaction.");
+        case SQLITE_CORRUPT:
+        case SQLITE_NOTADB:
+            throw Error(operation, cause, 0, "Restore it from a backup, or move it away to start afresh.");
+        case SQLITE_IOERR:
+        case SQLITE_CANTOPEN:
+            throw Error(operation, cause, sqlite3_system_errno(handle_.get()));
+        default:
+            throw Error(operation, cause);
+    }
+}
+
+void Database::execute(const std::string& sql) {
+    check(sqlite3_exec(handle_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+std::int64_t Database::integer(const std::string& sql) {
+    return Statement(*this, sql).first().value_or(0);
+}
+
+std::int64_t Database::last_id() const {
+    return sqlite3_last_insert_rowid(handle_.get());
+}
+
+void Database::interrupt_on(std::atomic<bool>& flag) {
+    constexpr int instructions = 10'000;
+    sqlite3_progress_handler(
+        handle_.get(), instructions,
+        [](void* set) { return static_cast<std::atomic<bool>*>(set)->load() ? 1 : 0; }, &flag);
+}
+
+Transaction::Transaction(Database& database, Mode mode) : database_(database) {
+    database.execute(mode == Mode::write ? "BEGIN IMMEDIATE" : "BEGIN");
+}
+
+Transaction::~Transaction() {
+    sqlite3* handle = database_.handle_.get();
+    // Some failures roll back by themselves.
+    if (sqlite3_get_autocommit(handle) == 0) {
+        sqlite3_exec(handle, "ROLLBACK", nullptr, nullptr, nullptr);
+    }
+}
+
+Statement::Statement(Database& database, const std::string& sql)
+    : database_(database), handle_(nullptr, sqlite3_finalize) {
+    sqlite3_stmt* prepared = nullptr;
+    database.check(sqlite3_prepare_v2(database.handle_.get(), sql.c_str(), -1, &prepared, nullptr));
+    handle_.reset(prepared);
+}
+
+void Statement::reset() {
+    sqlite3_reset(handle_.get());
+    bound_ = 0;
+}
+
+void Statement::bind(std::nullopt_t) {
+    database_.check(sqlite3_bind_null(handle_.get(), ++bound_));
+}
+
+void Statement::bind(std::string_view bytes) {
+    // A null pointer would bind NULL.
+    database_.check(sqlite3_bind_blob64(handle_.get(), ++bound_, bytes.empty() ? "" : bytes.data(),
+                                        bytes.size(), SQLITE_TRANSIENT));
+}
+
+void Statement::bind(Count count) {
+    if (count <= std::numeric_limits<std::int64_t>::max()) {
+        bind_integer(static_cast<std::int64_t>(count));
+    } else {
+        database_.check(
+            sqlite3_bind_text(handle_.get(), ++bound_, to_decimal(count).c_str(), -1, SQLITE_TRANSIENT));
+    }
+}
+
+void Statement::bind_integer(std::int64_t value) {
+    database_.check(sqlite3_bind_int64(handle_.get(), ++bound_, value));
+}
+
+bool Statement::next() {
+    const int result = sqlite3_step(handle_.get());
+    if (result != SQLITE_ROW) {
+        database_.check(sqlite3_reset(handle_.get()));
+    }
+    return result == SQLITE_ROW;
+}
+
+std::optional<std::int64_t> Statement::first() {
+    const auto value = next() && !null(0) ? std::optional(integer(0)) : std::nullopt;
+    reset();
+    return value;
+}
+
+bool Statement::null(int column) const {
+    return sqlite3_column_type(handle_.get(), column) == SQLITE_NULL;
+}
+
+std::int64_t Statement::integer(int column) const {
+    return sqlite3_column_int64(handle_.get(), column);
+}
+
+std::string Statement::bytes(int column) const {
+    const auto* data = static_cast<const char*>(sqlite3_column_blob(handle_.get(), column));
+    return {data, data + sqlite3_column_bytes(handle_.get(), column)};
+}
+
+Count Statement::count(int column) const {
+    if (sqlite3_column_type(handle_.get(), column) == SQLITE_INTEGER) {
+        if (const std::int64_t value = integer(column); value >= 0) {
+            return static_cast<Count>(value);
+        }
+    }
+    const std::string digits = bytes(column);
+    if (const auto value = parse_count(digits)) {
+        return *value;
+    }
+    throw Error("read the database " + quote(database_.path_), quote(digits) + " is not a count", 0,
+                "Restore it from a backup.");
+}
+
+}  // namespace cpc

@@ -1,0 +1,181 @@
+#include "store/store.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "store/columns.hpp"
+#include "store/queries.hpp"
+#include "store/schema.hpp"
+#include "store/writer.hpp"
+
+namespace cpc {
+namespace {
+
+/// Threads, each with a connection of its own, that take jobs in order. All jobs run before it ends.
+class JobQueue {
+public:
+    using Job = std::function<void(Database&)>;
+
+    void add_thread(Database database) {
+        threads_.emplace_back([this, own = std::move(database)](const std::stop_token& stop) mutable {
+            while (const Job job = take(stop)) {
+                job(own);
+            }
+        });
+    }
+
+    void post(Job job) {
+        const std::lock_guard lock(mutex_);
+        jobs_.push_back(std::move(job));
+        posted_.notify_one();
+    }
+
+private:
+    Job take(const std::stop_token& stop) {
+        std::unique_lock lock(mutex_);
+        if (!posted_.wait(lock, stop, [this] { return !jobs_.empty(); })) {
+            return {};
+        }
+        Job job = std::move(jobs_.front());
+        jobs_.pop_front();
+        return job;
+    }
+
+    std::mutex mutex_;
+    std::condition_variable_any posted_;
+    std::deque<Job> jobs_;
+    std::vector<std::jthread> threads_;  // last, so that they are joined first
+};
+
+/// No exception may leave a thread.
+template <class Work>
+std::optional<Error> attempt(const char* operation, Work work) {
+    try {
+        work();
+        return std::nullopt;
+    } catch (const Error& error) {
+        return error;
+    } catch (const std::exception& error) {
+        return Error(operation, error.what());
+    }
+}
+
+}  // namespace
+
+class Store::Workers {
+public:
+    explicit Workers(StoreOptions chosen)
+        : options(std::move(chosen)),
+          file_(std::filesystem::absolute(options.state_dir / "cpc.db")),
+          lock_(lock_state_dir(options.state_dir)) {
+        Database database = open_migrated(file_);
+        measure(database);
+        writer_.add_thread(std::move(database));
+        // Two, so that one long query does not hold up every other.
+        for (int count = 0; count < 2; ++count) {
+            Database reader(file_);
+            reader.execute("PRAGMA query_only = ON; PRAGMA cache_size = -512");
+            reader.interrupt_on(closing_);
+            readers_.add_thread(std::move(reader));
+        }
+    }
+
+    ~Workers() { closing_ = true; }
+
+    void append(std::shared_ptr<const Interval> interval, Appended done) {
+        writer_.post([this, interval = std::move(interval), done = std::move(done)](Database& database) {
+            auto failure = attempt("store a rollup", [&] { write_rollup(database, options, *interval); });
+            // Not the append's failure: a caller that tried again would store the rollup twice.
+            attempt("measure the database", [&] { measure(database); });
+            done(std::move(failure));
+        });
+    }
+
+    void query(std::function<Answer(Database&)> read, Answered done) {
+        readers_.post([this, read = std::move(read), done = std::move(done)](Database& database) {
+            if (closing_) {
+                return;
+            }
+            std::variant<Answer, Error> result;
+            if (auto failure = attempt("read the database", [&] {
+                    const Transaction snapshot(database, Transaction::Mode::read);
+                    result = read(database);
+                })) {
+                result = std::move(*failure);
+            }
+            if (!closing_) {
+                done(std::move(result));
+            }
+        });
+    }
+
+    StoreStatus status() const {
+        const std::lock_guard lock(status_mutex_);
+        return status_;
+    }
+
+    const StoreOptions options;
+
+private:
+    void measure(Database& database) {
+        StoreStatus now;
+        for (const char* suffix : {"", "-wal"}) {
+            std::error_code absent;
+            const auto bytes = std::filesystem::file_size(file_ + suffix, absent);
+            now.bytes += absent ? 0 : bytes;
+        }
+        if (const auto start =
+                Statement(database, "SELECT start_ns FROM rollup ORDER BY end_ns LIMIT 1").first()) {
+            now.oldest = WallTime(Duration(*start));
+        }
+        const std::lock_guard lock(status_mutex_);
+        status_ = now;
+    }
+
+    std::string file_;
+    Descriptor lock_;
+    mutable std::mutex status_mutex_;
+    StoreStatus status_;
+    std::atomic<bool> closing_ = false;
+    // The readers end first, so that the writer's connection is the last and folds the WAL into the file.
+    JobQueue writer_;
+    JobQueue readers_;
+};
+
+Store::Store(StoreOptions options) {
+    if (options.layout.size() > stored_columns) {
+        throw Error(
+            "store " + std::to_string(options.layout.size()) + " events",
+            "a rollup has room for " + std::to_string(stored_columns) + ", the built-in ones included", E2BIG,
+            "Name fewer in --events.");
+    }
+    workers_ = std::make_unique<Workers>(std::move(options));
+}
+
+Store::~Store() = default;
+
+void Store::append(std::shared_ptr<const Interval> interval, Appended done) {
+    workers_->append(std::move(interval), std::move(done));
+}
+
+void Store::history(Selection selection, HistoryPeriod period, Answered done) {
+    workers_->query([&layout = workers_->options.layout, selection = std::move(selection), period](
+                        Database& database) { return read_history(database, layout, selection, period); },
+                    std::move(done));
+}
+
+void Store::exited(Selection selection, Answered done) {
+    workers_->query([&options = workers_->options, selection = std::move(selection)](
+                        Database& database) { return read_exits(database, options, selection); },
+                    std::move(done));
+}
+
+StoreStatus Store::status() const {
+    return workers_->status();
+}
+
+}  // namespace cpc

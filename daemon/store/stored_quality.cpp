@@ -1,0 +1,87 @@
+#include "store/stored_quality.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace cpc {
+namespace {
+
+constexpr std::int64_t all_cpus = -1;
+
+Quality quality_of(const CoreUsage& core, std::size_t column) {
+    return column < core.quality.size() ? core.quality[column] : Quality{};
+}
+
+/// Whether all of every CPU's time is in this one span, for this one reason.
+bool uniform(const Interval& interval, std::size_t column, Count Quality::*span, const std::string& reason) {
+    return std::all_of(interval.cores.begin(), interval.cores.end(), [&](const auto& entry) {
+        const Quality quality = quality_of(entry.second, column);
+        const Count time = entry.second.total[cpu_time_column];
+        return quality.*span == time && quality.reason == reason &&
+               quality.measured_ns + quality.estimated_ns + quality.paused_ns + quality.unavailable_ns ==
+                   time;
+    });
+}
+
+}  // namespace
+
+void write_quality(Database& database, Interner& interner, std::int64_t rollup, const Interval& interval,
+                   std::size_t width) {
+    Statement insert(database, "INSERT INTO quality VALUES (?, ?, ?, ?, ?, ?, ?, ?)");
+    for (std::size_t column = 0; column < width; ++column) {
+        if (uniform(interval, column, &Quality::measured_ns, "")) {
+            continue;
+        }
+        const auto write = [&](std::int64_t cpu, const Quality& quality) {
+            insert
+                .with(rollup, column, cpu, quality.measured_ns, quality.estimated_ns, quality.paused_ns,
+                      quality.unavailable_ns, interner.label(quality.reason))
+                .run();
+        };
+        Quality sum;
+        for (const auto& [cpu, core] : interval.cores) {
+            sum += quality_of(core, column);
+        }
+        if (uniform(interval, column, &Quality::unavailable_ns, sum.reason) ||
+            uniform(interval, column, &Quality::paused_ns, sum.reason)) {
+            write(all_cpus, sum);
+            continue;
+        }
+        for (const auto& [cpu, core] : interval.cores) {
+            write(raw(cpu), quality_of(core, column));
+        }
+    }
+}
+
+QualityReader::QualityReader(Database& database, Catalog& catalog, std::optional<Cpu> cpu)
+    : catalog_(catalog),
+      cpu_(cpu),
+      select_(database,
+              "SELECT position, cpu, measured_ns, estimated_ns, paused_ns, unavailable_ns, reason "
+              "FROM quality WHERE rollup = ?1 AND (?2 IS NULL OR cpu IN (?2, ?3))") {}
+
+void QualityReader::add(std::int64_t rollup, Count cpu_ns, const Projection& projection,
+                        std::vector<Quality>& sums) {
+    std::map<std::size_t, Quality> stored;
+    for (select_.with(rollup, cpu_, all_cpus); select_.next();) {
+        Quality quality{select_.count(2), select_.count(3), select_.count(4), select_.count(5),
+                        catalog_.label(select_.integer(6))};
+        if (select_.integer(1) == all_cpus) {
+            (quality.paused_ns != 0 ? quality.paused_ns : quality.unavailable_ns) = cpu_ns;
+        }
+        stored[select_.id<std::size_t>(0)] += quality;
+    }
+    for (std::size_t column = 0; column < sums.size(); ++column) {
+        const auto position = projection.position(column);
+        if (!position) {
+            sums[column] +=
+                {.unavailable_ns = cpu_ns, .reason = "not among the configured events at the time"};
+        } else if (const auto found = stored.find(*position); found != stored.end()) {
+            sums[column] += found->second;
+        } else {
+            sums[column].measured_ns += cpu_ns;
+        }
+    }
+}
+
+}  // namespace cpc

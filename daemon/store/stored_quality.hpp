@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "ledger/interval.hpp"
+#include "store/catalog.hpp"
+#include "store/columns.hpp"
+
+namespace cpc {
+
+/// Stores the quality of the first `width` events in as few rows as keep it exact.
+void write_quality(Database& database, Interner& interner, std::int64_t rollup, const Interval& interval,
+                   std::size_t width);
+
+/// Sums the quality of rollups, on one CPU or on all.
+class QualityReader {
+public:
+    QualityReader(Database& database, Catalog& catalog, std::optional<Cpu> cpu);
+
+    /// `cpu_ns` is the time, busy and idle, that the chosen CPUs have in the rollup.
+    void add(std::int64_t rollup, Count cpu_ns, const Projection& projection, std::vector<Quality>& sums);
+
+private:
+    Catalog& catalog_;
+    std::optional<Cpu> cpu_;
+    Statement select_;
+};
+
+}  // namespace cpc
