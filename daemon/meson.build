@@ -1,5 +1,27 @@
 daemon_includes = include_directories('.')
-spdlog = dependency('spdlog')
 
+daemon_log = declare_dependency(
+  link_with: static_library('log', 'runtime/log.cpp', dependencies: [internal, dependency('spdlog')]),
+  include_directories: daemon_includes,
+)
+
+subdir('bpf')
 subdir('ledger')
 subdir('store')
+subdir('collector')
+subdir('server')
+
+# All of the daemon but its source of snapshots.
+daemon_lib = static_library('daemon',
+  'config/config.cpp',
+  'config/config_file.cpp',
+  'daemon.cpp',
+  'runtime/event_loop.cpp',
+  'recorder/recorder.cpp',
+  'config/settings.cpp',
+  server_sources,
+  dependencies: [ledger, store, daemon_log, cli11, json, threads, dependency('boost'), dependency('tomlplusplus')],
+)
+daemon = declare_dependency(link_with: daemon_lib, dependencies: [ledger, store, daemon_log, threads])
+
+cpcd = executable('cpcd', 'main.cpp', dependencies: [daemon, collector], install: true, install_dir: get_option('sbindir'))

@@ -19,6 +19,8 @@ internal_lib = static_library('cpc-internal',
 )
 internal = declare_dependency(link_with: internal_lib, include_directories: internal_includes)
 
+subdir('pmu')
+
 public_includes = include_directories('include')
 libcpc_so = shared_library('cpc',
   'query/answer.cpp',

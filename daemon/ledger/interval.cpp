@@ -21,6 +21,14 @@ CoreUsage& CoreUsage::operator+=(const CoreUsage& later) {
     return *this;
 }
 
+CoreUsage Interval::all_cores() const {
+ CoreUsage all;
+ for (const auto& [cpu, core] : cores) {
+ all += core;
+ }
+ return all;
+}
+
 void Interval::add(const Usage& gain) {
     Usage& entry = usage[{gain.thread.key, gain.thread.owner, gain.thread.cgroup.get()}];
     entry.thread = gain.thread;
@@ -28,17 +36,21 @@ void Interval::add(const Usage& gain) {
     entry.counts += gain.counts;
 }
 
-Interval& Interval::operator+=(const Interval& later) {
+void Interval::add_cores(const Interval& later) {
     if (cores.empty()) {
         start = later.start;
     }
     end = later.end;
     elapsed += later.elapsed;
-    for (const auto& [key, gain] : later.usage) {
-        add(gain);
-    }
     for (const auto& [cpu, gain] : later.cores) {
         cores[cpu] += gain;
+    }
+}
+
+Interval& Interval::operator+=(const Interval& later) {
+    add_cores(later);
+    for (const auto& [key, gain] : later.usage) {
+        add(gain);
     }
     exited_threads.insert(exited_threads.end(), later.exited_threads.begin(), later.exited_threads.end());
     exited_processes.insert(exited_processes.end(), later.exited_processes.begin(),

@@ -45,8 +45,12 @@ struct Interval {
     std::vector<ThreadTotals> exited_threads;
     std::vector<ProcessTotals> exited_processes;
 
+    CoreUsage all_cores() const;
+
     /// Adds to the entry with the same thread, owner and cgroup, which takes the newer description.
     void add(const Usage& gain);
+    /// As `+=`, but only the period and the cores.
+    void add_cores(const Interval& later);
     /// Extends this interval, which may be a new one, by the one that follows it.
     Interval& operator+=(const Interval& later);
 };

@@ -1,8 +1,13 @@
 ledger_lib = static_library('ledger',
+  'books.cpp',
   'counts.cpp',
+  'descendants.cpp',
   'interval.cpp',
+  'ledger.cpp',
+  'listing.cpp',
   'quality.cpp',
   'selection.cpp',
+  'workloads.cpp',
   include_directories: daemon_includes,
   dependencies: [internal],
 )

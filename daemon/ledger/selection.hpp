@@ -25,6 +25,8 @@ struct Selection {
     std::optional<std::string> name;    ///< whole: the thread's with Grouping::thread, else the process's
     std::optional<std::string> cgroup;  ///< that cgroup and all below it
 
+    bool lists_tasks() const { return by == Grouping::thread || by == Grouping::process; }
+
     /// The one place that decides whose counts a client sees.
     bool may_see(const Owner& owner) const { return !viewer || owner == Owner{*viewer, false}; }
     /// The sum of the parts that may be seen.

@@ -17,6 +17,8 @@ public:
 
     /// An error that another process has already put into words.
     static Error relayed(const std::string& message, int code) { return {code, message}; }
+    /// The same error, told after the place in the user's input that caused it.
+    Error within(const std::string& place) const { return {code_, place + ": " + what()}; }
 
     /// An errno value, or 0.
     int code() const noexcept { return code_; }

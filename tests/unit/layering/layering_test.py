@@ -10,6 +10,7 @@ PROGRAMS = ["libcpc", "daemon", "client"]
 
 BASE = {"libcpc/base"}
 INTERNALS = BASE | {"libcpc/pmu", "libcpc/wire"}
+DAEMON_BASE = BASE | {"daemon/ledger", "daemon/runtime"}
 PUBLIC = {"libcpc/include"}
 
 # A directory that is not named here follows the rule of the nearest one above it.
@@ -23,11 +24,15 @@ MAY_INCLUDE = {
     "daemon/bpf": set(),
     "daemon/ledger": BASE,
     "daemon/fairshare": BASE | {"daemon/ledger"},
-    "daemon/store": BASE | {"daemon/ledger"},
-    "daemon/collector": INTERNALS | {"daemon/bpf", "daemon/ledger"},
-    "daemon/server": INTERNALS | {"daemon/ledger", "daemon/fairshare", "daemon/store"},
-    "daemon": INTERNALS | {"daemon/collector", "daemon/ledger", "daemon/fairshare", "daemon/store",
-                           "daemon/server"},
+    "daemon/runtime": BASE,
+    "daemon/config": INTERNALS,
+    "daemon/store": DAEMON_BASE,
+    "daemon/collector": DAEMON_BASE | INTERNALS | {"daemon/bpf"},
+    "daemon/recorder": DAEMON_BASE | {"daemon/collector", "daemon/store"},
+    "daemon/server": DAEMON_BASE | INTERNALS | {"daemon/config", "daemon/fairshare", "daemon/recorder",
+                                                "daemon/store"},
+    "daemon": DAEMON_BASE | INTERNALS | {"daemon/collector", "daemon/config", "daemon/recorder",
+                                         "daemon/store", "daemon/server"},
     # The client reaches the daemon only through libcpc's public API.
     "client": INTERNALS | PUBLIC,
 }

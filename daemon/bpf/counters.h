@@ -1,0 +1,94 @@
+// Reading this CPU's counters.
+#pragma once
+
+#include "maps.h"
+#include "scaling.h"
+
+#define MAX_ERRNO 4095
+
+static __always_inline __u64 counter_index(__u32 event, __u32 cpu_number) {
+    return event * cpu_count + cpu_number;
+}
+
+// What an event that is pinned to its counter has gained. -1: it could not be read.
+static __always_inline __s64 gain_of_pinned(struct cpc_counter* counter, __u64 index) {
+    // This helper is cheaper than the other by a reading of the clock.
+    const __u64 value = bpf_perf_event_read(&counters, index);
+    if (value >= (__u64)-MAX_ERRNO) {
+        return -1;
+    }
+    const __s64 gain = value - counter->value;
+    counter->value = value;
+    return gain;
+}
+
+// The same, scaled, for an event that takes turns on a counter.
+static __always_inline __s64 gain_of_shared(struct cpc_counter* counter, __u64 index, __u64* estimated_ns,
+                                            __u64* missed_ns) {
+    struct bpf_perf_event_value now;
+    // The kernel zeroes `now` when the read fails, so a difference would wrap to about 2^64.
+    if (bpf_perf_event_read_value(&counters, index, &now, sizeof(now)) != 0) {
+        return -1;
+    }
+    const __u64 gain = now.counter - counter->value;
+    const __u64 enabled_ns = now.enabled - counter->enabled_ns;
+    const __u64 running_ns = now.running - counter->running_ns;
+    // An event that died with its CPU still reads, with every figure frozen.
+    if (enabled_ns == 0 && gain == 0) {
+        return -1;
+    }
+    counter->value = now.counter;
+    counter->enabled_ns = now.enabled;
+    counter->running_ns = now.running;
+
+    if (enabled_ns > running_ns) {
+        const __u64 waited_ns = enabled_ns - running_ns;
+        // A slice that was on the counter for a part has its own rate, however long it was.
+        const int own_rate = running_ns * CPC_MAX_SCALE >= enabled_ns;
+        if (own_rate || (now.running != 0 && counter->owed_ns + waited_ns <= CPC_MAX_OWED_NS)) {
+            counter->owed_ns += waited_ns;
+            *estimated_ns += waited_ns;
+        } else {
+            *missed_ns += waited_ns;
+        }
+    }
+    return counter->owed_ns != 0 ? cpc_scale(gain, running_ns, &counter->owed_ns) : gain;
+}
+
+// Fills in each event's gain since the last call on this CPU.
+static __always_inline void read_gains(struct cpc_cpu* cpu, __u32 cpu_number, __u64 gains[CPC_MAX_COLUMNS]) {
+#pragma unroll
+    for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
+        if (event >= event_count) {
+            break;
+        }
+        const __u64 index = counter_index(event, cpu_number);
+        __s64 gain = -1;
+        if ((cpu->active >> event & 1) != 0) {
+            gain = (shared_events >> event & 1) != 0
+                       ? gain_of_shared(&cpu->counters[event], index, &cpu->sums.estimated_ns[event],
+                                        &cpu->sums.missed_ns[event])
+                       : gain_of_pinned(&cpu->counters[event], index);
+        }
+        if (gain < 0) {
+            cpu->active &= ~(1U << event);
+            cpu->sums.missed_ns[event] += gains[CPC_CPU_TIME];
+            gain = 0;
+        }
+        gains[CPC_FIRST_EVENT + event] = gain;
+    }
+}
+
+// Drops the events that the collector no longer wants, and takes a baseline for those that it does.
+static __always_inline void activate_wanted(struct cpc_cpu* cpu, __u32 cpu_number) {
+    cpu->active &= cpu->wanted;
+#pragma unroll
+    for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
+        struct bpf_perf_event_value now;
+        if (event < event_count && ((cpu->wanted & ~cpu->active) >> event & 1) != 0 &&
+            bpf_perf_event_read_value(&counters, counter_index(event, cpu_number), &now, sizeof(now)) == 0) {
+            cpu->counters[event] = (struct cpc_counter){now.counter, now.enabled, now.running, 0};
+            cpu->active |= 1U << event;
+        }
+    }
+}

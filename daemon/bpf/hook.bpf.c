@@ -1,0 +1,210 @@
+// The programs that run in the kernel. records.h has the theory.
+//
+// The switch and the flush run with interrupts off or in an interrupt, so they never overlap on a CPU,
+// and a thread is on one CPU at a time. That is why the sums need no atomic operations.
+#include "counters.h"
+#include "table.h"
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+// One switch in this many is timed.
+#define TIMED_EVERY 256
+
+static __always_inline void add_gains(__u64* sums, const __u64 gains[CPC_MAX_COLUMNS]) {
+#pragma unroll
+    for (__u32 column = 0; column < CPC_MAX_COLUMNS; ++column) {
+        if (column >= CPC_FIRST_EVENT + event_count) {
+            break;
+        }
+        sums[column] += gains[column];
+    }
+}
+
+// The record that the task's slice belongs to, opened if need be. NO_SLOT: there is no room for it.
+static __always_inline __u32 settle(struct task_struct* task, int typed, __u32 slot, struct cpc_cpu* cpu) {
+    struct cpc_record* record = record_in(slot);
+    if (record != 0) {
+        struct cpc_standing now;
+        read_standing(task, typed, &now);
+        if (now.cgroup == record->standing.cgroup && now.uid == record->standing.uid &&
+            (now.restricted | record->identity.secure_exec) == record->standing.restricted) {
+            read_name(task, typed, record->name);
+            return slot;
+        }
+    }
+    return open_record(task, slot, cpu);
+}
+
+// Ends the running slice on this CPU and charges it to `task`. Returns the slot that the task has.
+static __always_inline __u32 charge(struct task_struct* task, int switching, struct cpc_cpu* cpu, __u32 cpu_number) {
+    // The clock that BPF reads may step back by a few nanoseconds while the kernel adjusts it.
+    const __u64 now_ns = later(bpf_ktime_get_ns(), cpu->last_ns);
+    __u64 gains[CPC_MAX_COLUMNS] = {[CPC_CPU_TIME] = now_ns - cpu->last_ns, [CPC_SWITCHES] = switching};
+    cpu->last_ns = now_ns;
+    read_gains(cpu, cpu_number, gains);
+
+    __u32 slot = NO_SLOT;
+    if (FIELD(switching, task, pid) == 0) {
+        add_gains(cpu->sums.idle, gains);
+    } else {
+        slot = slot_of(task);
+        const __u32 settled = settle(task, switching, slot, cpu);
+        struct cpc_record* record = record_in(settled);
+        if (record == 0) {
+            add_gains(cpu->sums.unattributed, gains);
+        } else {
+            slot = settled;
+            if (record->cpu != cpu_number) {
+                gains[CPC_MIGRATIONS] = record->cpu != CPC_NO_CPU;
+                record->cpu = cpu_number;
+            }
+            __u64* set = set_of(record, cpu->epoch);
+            if (set[0] != cpu->epoch) {
+                set[0] = cpu->epoch;
+                mark_changed(slot, cpu->epoch);
+            }
+            add_gains(set + 1, gains);
+        }
+    }
+    add_gains(cpu->sums.total, gains);
+    return slot;
+}
+
+SEC("tp_btf/sched_switch")
+int cpc_switch(__u64* arguments) {
+    struct task_struct* outgoing = (void*)arguments[1];
+    const __u32 cpu_number = bpf_get_smp_processor_id();
+    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    if (cpu == 0) {
+        return 0;
+    }
+    if (!cpu->counting) {
+        if (is_dead(outgoing, 1)) {
+            end_thread(outgoing, slot_of(outgoing), cpu);
+        }
+        return 0;
+    }
+    const __u32 slot = charge(outgoing, 1, cpu, cpu_number);
+    // This switch is a thread's last event. The exit tracepoint comes too early: it misses the teardown.
+    if (is_dead(outgoing, 1)) {
+        end_thread(outgoing, slot, cpu);
+    }
+    if (cpu->sums.total[CPC_SWITCHES] % TIMED_EVERY == 0) {
+        cpu->timed_ns += later(bpf_ktime_get_ns(), cpu->last_ns) - cpu->last_ns;
+        cpu->timed_switches += 1;
+    }
+    return 0;
+}
+
+// Never attached: the collector runs it on each CPU, with the new epoch as its argument.
+SEC("raw_tp")
+int cpc_flush(struct bpf_raw_tracepoint_args* context) {
+    const __u32 cpu_number = bpf_get_smp_processor_id();
+    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    if (cpu == 0) {
+        return 0;
+    }
+    if (cpu->counting) {
+        charge((void*)bpf_get_current_task(), 0, cpu, cpu_number);
+    } else {
+        cpu->active = 0;
+        cpu->last_ns = bpf_ktime_get_ns();
+        cpu->counting = 1;
+    }
+    activate_wanted(cpu, cpu_number);
+    cpu->at_cut = cpu->sums;
+    cpu->epoch = context->args[0];
+    return 0;
+}
+
+// Never attached: frees the slot of a closed record. It is a program so that killing the collector
+// cannot leave the job half done.
+SEC("raw_tp")
+int cpc_release(struct bpf_raw_tracepoint_args* context) {
+    const __u32 slot = context->args[0];
+    struct cpc_record* record = record_in(slot);
+    if (record == 0) {
+        return 0;
+    }
+    __u64* sets = set_of(record, 0);
+#pragma unroll
+    for (__u32 word = 0; word < 2 * CPC_SET_WORDS(CPC_MAX_EVENTS); ++word) {
+        if (word >= 2 * CPC_SET_WORDS(event_count)) {
+            break;
+        }
+        sets[word] = 0;
+    }
+    record->opened_epoch = record->closed_epoch = record->ended_boot_ns = 0;
+    bpf_map_push_elem(&free_slots, &slot, 0);
+    return 0;
+}
+
+// A record from birth, because by its only switch a short thread has lost its numbers and its parent.
+SEC("tp_btf/sched_process_fork")
+int cpc_fork(__u64* arguments) {
+    struct task_struct* child = (void*)arguments[1];
+    struct cpc_cpu* cpu = this_cpu();
+    if (cpu == 0) {
+        return 0;
+    }
+    const __u32 slot = slot_of(child);
+    const struct cpc_record* record = record_in(slot);
+    if (record != 0) {
+        // Either cpc_adopt was quicker, or the address is that of a task whose end went unseen.
+        if (record->identity.thread == key_of(child->start_time, child->pid)) {
+            return 0;
+        }
+        end_thread(child, slot, cpu);
+    }
+    open_record(child, NO_SLOT, cpu);
+    return 0;
+}
+
+SEC("tp_btf/sched_process_exec")
+int cpc_exec(__u64* arguments) {
+    struct task_struct* task = (void*)arguments[0];
+    __u32 done = NO_SLOT;
+    // Twice, in case a flush interrupts the first pass and moves the thread to a new record.
+#pragma unroll
+    for (int pass = 0; pass < 2; ++pass) {
+        const __u32 slot = slot_of(task);
+        struct cpc_record* record = record_in(slot);
+        if (record == 0 || slot == done) {
+            break;
+        }
+        read_ids(task, &record->identity);
+        record->identity.secure_exec = read_secure_exec(task);
+        done = slot;
+    }
+    return 0;
+}
+
+// A running thread's name is read with each slice. This is for one that is renamed in its sleep.
+SEC("tp_btf/task_rename")
+int cpc_rename(__u64* arguments) {
+    if (arguments[0] == bpf_get_current_task()) {
+        return 0;
+    }
+    const __u32 slot = slot_of((void*)arguments[0]);
+    struct cpc_record* record = record_in(slot);
+    if (record != 0) {
+        bpf_probe_read_kernel_str(record->name, sizeof(record->name), (void*)arguments[1]);
+        mark_described(slot);
+    }
+    return 0;
+}
+
+// Run once over all tasks, so that those that sleep from the start are known too.
+SEC("iter/task")
+int cpc_adopt(struct bpf_iter__task* context) {
+    struct task_struct* task = context->task;
+    struct cpc_cpu* cpu = this_cpu();
+    if (task == 0 || cpu == 0 || (task->flags & PF_EXITING) != 0 || slot_of(task) != NO_SLOT) {
+        return 0;
+    }
+    const __u32 slot = open_record(task, NO_SLOT, cpu);
+    if (is_dead(task, 0)) {
+        end_thread(task, slot, cpu);
+    }
+    return 0;
+}

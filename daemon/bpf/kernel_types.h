@@ -1,0 +1,87 @@
+// The kernel's fields that the hook reads. libbpf finds their offsets in the running kernel's BTF.
+#pragma once
+
+#include <linux/types.h>
+
+#define TASK_DEAD 0x80
+#define PF_EXITING 0x04
+#define AT_SECURE 23
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+typedef struct {
+    __u32 val;
+} kuid_t;
+
+typedef struct {
+    __u32 val;
+} kgid_t;
+
+struct cred {
+    kuid_t uid, euid, suid;
+    kgid_t gid, egid;
+};
+
+struct kernfs_node {
+    const char* name;
+    __u64 id;
+};
+
+struct cgroup_subsys_state {
+    struct cgroup* cgroup;
+    struct cgroup_subsys_state* parent;
+};
+
+struct cgroup {
+    struct cgroup_subsys_state self;
+    struct kernfs_node* kn;
+};
+
+struct css_set {
+    struct cgroup* dfl_cgrp;
+};
+
+struct ns_common {
+    unsigned int inum;
+};
+
+struct pid_namespace {
+    struct ns_common ns;
+};
+
+struct upid {
+    int nr;
+    struct pid_namespace* ns;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct mm_struct {
+    unsigned long saved_auxv[1];
+};
+
+struct task_struct {
+    unsigned int __state;
+    unsigned int flags;
+    int pid, tgid;
+    __u64 start_time, start_boottime;
+    char comm[16];
+    struct mm_struct* mm;
+    struct task_struct *real_parent, *group_leader;
+    struct pid* thread_pid;
+    const struct cred* real_cred;
+    struct css_set* cgroups;
+};
+
+struct task_struct___before_5_14 {
+    long state;
+};
+
+struct bpf_iter__task {
+    struct task_struct* task;
+};
+
+#pragma clang attribute pop

@@ -1,0 +1,69 @@
+// The hook's settings and maps. The collector sets the settings and the sizes before it loads them.
+#pragma once
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "kernel_types.h"
+#include "records.h"
+
+// The verifier knows these values, and drops the code for events that are not in use.
+const volatile __u32 event_count;
+const volatile __u32 shared_events;  // a bit for each event that may have to share its counter
+const volatile __u32 cpu_count;
+const volatile __u32 daemon_namespace;  // 0 for the initial pid namespace
+
+#define MAPPED_ARRAY(name, value_type)     \
+    struct {                               \
+        __uint(type, BPF_MAP_TYPE_ARRAY);  \
+        __uint(map_flags, BPF_F_MMAPABLE); \
+        __uint(max_entries, 1);            \
+        __uint(key_size, sizeof(__u32));   \
+        __uint(value_size, sizeof(value_type)); \
+    } name SEC(".maps")
+
+MAPPED_ARRAY(cpus, struct cpc_cpu);
+MAPPED_ARRAY(records, struct cpc_record);
+MAPPED_ARRAY(control, struct cpc_control);
+// Four slots to an element, because an array pads its elements to eight bytes.
+MAPPED_ARRAY(changed, struct cpc_changed[4]);
+
+// From a task's address to its slot. Task storage would be the natural map, but in kernels still in use
+// a failed fork by a task that has some is a use-after-free (CVE-2026-72110).
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, __u64);
+    __type(value, __u32);
+} slots SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_STACK);
+    __type(value, __u32);
+} free_slots SEC(".maps");
+
+// Event E of CPU C is at E * cpu_count + C.
+struct {
+    __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+    __uint(map_flags, BPF_F_PRESERVE_ELEMS);
+    __type(key, __u32);
+    __type(value, __u32);
+} counters SEC(".maps");
+
+// Names are taken here, because a cgroup may be gone before the collector could look for it.
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, __u64);
+    __type(value, struct cpc_cgroup);
+} cgroups SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, 4096);
+} doorbell SEC(".maps");
+
+static __always_inline struct cpc_cpu* this_cpu(void) {
+    const __u32 index = bpf_get_smp_processor_id();
+    return bpf_map_lookup_elem(&cpus, &index);
+}

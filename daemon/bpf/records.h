@@ -1,0 +1,94 @@
+// The memory that the hook and the collector share. Both map it, so reading it takes no system call.
+//
+// Each thread has a record in a table of slots. The hook adds each slice to one of the record's two
+// sets of totals, chosen by the parity of its CPU's epoch. To take a cut, the collector runs the flush
+// on every CPU, which charges the running thread and starts the next epoch there. After that no CPU
+// writes to the old epoch's set, and the flush's interrupt has ordered all earlier writes before the
+// collector's reads.
+#pragma once
+
+#include <linux/types.h>
+
+#define CPC_MAX_EVENTS 8
+#define CPC_NO_CPU 0xffffffffU
+
+enum cpc_column {
+    CPC_CPU_TIME,
+    CPC_SWITCHES,
+    CPC_MIGRATIONS,
+    CPC_FIRST_EVENT,
+    CPC_MAX_COLUMNS = CPC_FIRST_EVENT + CPC_MAX_EVENTS,
+};
+
+// What the hook compares at every switch.
+struct cpc_standing {
+    __u64 cgroup;
+    __u32 uid;
+    __u32 restricted;
+};
+
+struct cpc_identity {
+    __u64 thread, process, parent;
+    __u64 started_boot_ns;
+    __u32 tid, pid;  // in the daemon's pid namespace
+    __u32 local_namespace, local_tid, local_pid;
+    __u8 leader;
+    __u8 secure_exec;  // the program is set-uid, set-gid or has file capabilities
+};
+
+// One thread under one standing. A change of user or cgroup closes the record and opens the next, so
+// that earlier counts never move.
+struct cpc_record {
+    __u64 opened_epoch;   // 0 in a free slot
+    __u64 closed_epoch;   // 0 while open; no set is written in a later epoch
+    __u64 ended_boot_ns;  // 0 unless the thread has exited
+    struct cpc_identity identity;
+    __u32 sequence;  // of this record among its thread's
+    __u32 cpu;
+    struct cpc_standing standing;
+    __u64 name[2];
+    // Two sets follow. Each is the epoch of its last write, then a total for each column in use.
+};
+
+#define CPC_SET_WORDS(events) (1 + CPC_FIRST_EVENT + (events))
+#define CPC_RECORD_BYTES(events) (sizeof(struct cpc_record) + 2 * sizeof(__u64) * CPC_SET_WORDS(events))
+
+// Tells the collector which slots to read: one for each slot, with a flag for each parity.
+struct cpc_changed {
+    __u8 in_set[2];
+};
+
+struct cpc_counter {
+    __u64 value, enabled_ns, running_ns;  // as last read
+    __u64 owed_ns;                        // time off the counter that scaling has yet to make up for
+};
+
+struct cpc_core_sums {
+    __u64 total[CPC_MAX_COLUMNS];
+    __u64 idle[CPC_MAX_COLUMNS];
+    __u64 unattributed[CPC_MAX_COLUMNS];
+    __u64 estimated_ns[CPC_MAX_EVENTS];
+    __u64 missed_ns[CPC_MAX_EVENTS];
+};
+
+struct cpc_cpu {
+    __u64 epoch;
+    __u64 last_ns;  // when the running slice began
+    __u64 counting;  // set by a flush; cleared by the collector while the CPU is offline
+    __u32 active;   // a bit for each event whose last reading is a valid baseline
+    __u32 wanted;   // written by the collector: the events that the next flush activates
+    struct cpc_counter counters[CPC_MAX_EVENTS];
+    struct cpc_core_sums sums;
+    struct cpc_core_sums at_cut;
+    __u64 timed_ns, timed_switches;  // the hook's own cost, over the switches that it timed
+} __attribute__((aligned(64)));
+
+struct cpc_control {
+    __u64 closed;   // how many records have been closed
+    __u64 ring_at;  // written by the collector: ring the doorbell when `closed` gets here
+};
+
+struct cpc_cgroup {
+    __u64 parent;  // 0 for the root
+    char name[256];
+};

@@ -1,0 +1,114 @@
+// Opening, finding and closing records.
+#pragma once
+
+#include "tasks.h"
+
+#define NO_SLOT 0xffffffffU
+
+static __always_inline __u64 later(__u64 one, __u64 other) {
+    return one > other ? one : other;
+}
+
+static __always_inline __u64* set_of(struct cpc_record* record, __u64 epoch) {
+    __u64* first = (__u64*)(record + 1);
+    return (epoch & 1) != 0 ? first + CPC_SET_WORDS(event_count) : first;
+}
+
+static __always_inline __u32 slot_of(struct task_struct* task) {
+    const __u64 address = (__u64)task;
+    const __u32* slot = bpf_map_lookup_elem(&slots, &address);
+    return slot != 0 ? *slot : NO_SLOT;
+}
+
+static __always_inline struct cpc_record* record_in(__u32 slot) {
+    return bpf_map_lookup_elem(&records, &slot);
+}
+
+static __always_inline void mark_changed(__u32 slot, __u64 epoch) {
+    const __u32 index = slot / 4;
+    volatile __u8* flags = bpf_map_lookup_elem(&changed, &index);
+    if (flags != 0) {
+        flags[slot % 4 * sizeof(struct cpc_changed) + (epoch & 1)] = 1;
+    }
+}
+
+// For a change that belongs to no epoch. If one cut reads it half written, the next reads it again.
+static __always_inline void mark_described(__u32 slot) {
+    barrier();
+    mark_changed(slot, 0);
+    mark_changed(slot, 1);
+}
+
+// A thread may run on a CPU that has been flushed and then on one that has not, so its latest epoch
+// need not be this CPU's.
+static __always_inline __u64 latest_epoch(struct cpc_record* record, struct cpc_cpu* cpu) {
+    return later(later(*set_of(record, 0), *set_of(record, 1)), later(record->opened_epoch, cpu->epoch));
+}
+
+static __noinline void close_record(__u32 slot, struct cpc_cpu* cpu, __u64 ended_boot_ns) {
+    const __u32 zero = 0;
+    struct cpc_record* record = record_in(slot);
+    struct cpc_control* shared = bpf_map_lookup_elem(&control, &zero);
+    if (record == 0 || shared == 0) {
+        return;
+    }
+    record->ended_boot_ns = ended_boot_ns;
+    barrier();
+    record->closed_epoch = latest_epoch(record, cpu);
+    mark_described(slot);
+
+    __sync_fetch_and_add(&shared->closed, 1);
+    if (shared->closed >= shared->ring_at) {
+        shared->ring_at = ~0ULL;
+        bpf_ringbuf_output(&doorbell, &slot, sizeof(slot), BPF_RB_FORCE_WAKEUP);
+    }
+}
+
+static __always_inline void end_thread(struct task_struct* task, __u32 slot, struct cpc_cpu* cpu) {
+    const __u64 address = (__u64)task;
+    // Of two that race to end a thread, only one deletes its entry.
+    if (slot != NO_SLOT && bpf_map_delete_elem(&slots, &address) == 0) {
+        close_record(slot, cpu, bpf_ktime_get_boot_ns());
+    }
+}
+
+// Gives the task a record, which follows the one in `old_slot` if there is one. NO_SLOT: there is no room.
+static __noinline __u32 open_record(struct task_struct* task, __u32 old_slot, struct cpc_cpu* cpu) {
+    __u32 slot = 0;
+    if (bpf_map_pop_elem(&free_slots, &slot) != 0) {
+        return NO_SLOT;
+    }
+    struct cpc_record* record = record_in(slot);
+    if (record == 0) {
+        return NO_SLOT;
+    }
+    name_cgroups(task);
+
+    const __u64 address = (__u64)task;
+    struct cpc_record* old = record_in(old_slot);
+    __u64 not_before = 0;
+    if (old != 0) {
+        record->identity = old->identity;
+        record->sequence = old->sequence + 1;
+        record->cpu = old->cpu;
+        not_before = latest_epoch(old, cpu);
+    } else {
+        __builtin_memset(&record->identity, 0, sizeof(record->identity));
+        read_identity(task, &record->identity);
+        record->sequence = 0;
+        record->cpu = CPC_NO_CPU;
+    }
+    read_standing(task, 0, &record->standing);
+    record->standing.restricted |= record->identity.secure_exec;
+    read_name(task, 0, record->name);
+
+    if (bpf_map_update_elem(&slots, &address, &slot, old != 0 ? BPF_EXIST : BPF_NOEXIST) != 0) {
+        bpf_map_push_elem(&free_slots, &slot, 0);
+        return old != 0 ? NO_SLOT : slot_of(task);
+    }
+    // The epoch is read last: if a flush has interrupted this, the record belongs to the next cut.
+    record->opened_epoch = later(not_before, *(volatile __u64*)&cpu->epoch);
+    mark_described(slot);
+    close_record(old_slot, cpu, 0);
+    return slot;
+}

@@ -1,0 +1,126 @@
+// Reading what a task is. Every task pointer here may be a plain address, as it is in the flush.
+#pragma once
+
+#include "maps.h"
+
+#define MAX_NAMESPACE_DEPTH 32
+#define MAX_CGROUP_DEPTH 32
+#define AUXV_WORDS 44
+
+// The kernel's number of a task and the time of its start. Taken when the thread is first seen, it
+// survives the swap of both that an exec from a non-leading thread makes. A pid has at most 22 bits.
+static __always_inline __u64 key_of(__u64 start_ns, __u32 number) {
+    return (start_ns << 22 | number) & (~0ULL >> 1);
+}
+
+static __always_inline __u64 process_key(struct task_struct* task) {
+    return key_of(BPF_CORE_READ(task, group_leader, start_time), BPF_CORE_READ(task, tgid));
+}
+
+// The task's number in the daemon's namespace, and in its own innermost one.
+static __noinline void read_numbers(struct pid* pid, __u32* seen, __u32* local, __u32* local_namespace) {
+    const __u32 depth = BPF_CORE_READ(pid, level);
+    for (__u32 level = 0; level <= MAX_NAMESPACE_DEPTH && level <= depth; ++level) {
+        struct upid* number = (void*)pid->numbers + level * bpf_core_type_size(struct upid);
+        *local = BPF_CORE_READ(number, nr);
+        *local_namespace = BPF_CORE_READ(number, ns, ns.inum);
+        if (*local_namespace == daemon_namespace) {
+            *seen = *local;
+        }
+    }
+}
+
+static __always_inline void read_ids(struct task_struct* task, struct cpc_identity* identity) {
+    const __u32 tid = BPF_CORE_READ(task, pid);
+    const __u32 pid = BPF_CORE_READ(task, tgid);
+    identity->leader = tid == pid;
+    if (daemon_namespace == 0) {
+        identity->tid = tid;
+        identity->pid = pid;
+    }
+    read_numbers(BPF_CORE_READ(task, thread_pid), &identity->tid, &identity->local_tid, &identity->local_namespace);
+    read_numbers(BPF_CORE_READ(task, group_leader, thread_pid), &identity->pid, &identity->local_pid,
+                 &identity->local_namespace);
+}
+
+// AT_SECURE outlasts a program's dropping of its privilege, and so do the secrets in its memory.
+static __noinline __u8 read_secure_exec(struct task_struct* task) {
+    struct mm_struct* memory = BPF_CORE_READ(task, mm);
+    if (memory == 0) {
+        return 0;
+    }
+    for (__u32 word = 0; word < AUXV_WORDS; word += 4) {
+        __u64 words[4];
+        bpf_probe_read_kernel(words, sizeof(words), (void*)memory->saved_auxv + word * sizeof(__u64));
+#pragma unroll
+        for (int i = 0; i < 4; ++i) {
+            if (i % 2 == 0 && words[i] == AT_SECURE) {
+                return words[i + 1] != 0;
+            }
+            // A 32-bit program has both halves of an entry in one word.
+            if (words[i] == (1ULL << 32 | AT_SECURE)) {
+                return 1;
+            }
+        }
+    }
+    return 0;
+}
+
+static __always_inline void read_identity(struct task_struct* task, struct cpc_identity* identity) {
+    identity->thread = key_of(BPF_CORE_READ(task, start_time), BPF_CORE_READ(task, pid));
+    identity->process = process_key(task);
+    identity->parent = process_key(BPF_CORE_READ(task, real_parent));
+    identity->started_boot_ns = BPF_CORE_READ(task, start_boottime);
+    identity->secure_exec = read_secure_exec(task);
+    read_ids(task, identity);
+}
+
+// Where the verifier knows a pointer's type, a field is one load; elsewhere it takes a helper call.
+#define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
+
+static __always_inline void read_standing(struct task_struct* task, int typed, struct cpc_standing* standing) {
+    const struct cred* cred = FIELD(typed, task, real_cred);
+    const __u32 uid = FIELD(typed, cred, uid.val);
+    standing->uid = uid;
+    standing->restricted = ((uid ^ FIELD(typed, cred, euid.val)) | (uid ^ FIELD(typed, cred, suid.val)) |
+                            (FIELD(typed, cred, gid.val) ^ FIELD(typed, cred, egid.val))) != 0;
+    struct css_set* set = FIELD(typed, task, cgroups);
+    struct cgroup* cgroup = FIELD(typed, set, dfl_cgrp);
+    struct kernfs_node* node = FIELD(typed, cgroup, kn);
+    standing->cgroup = FIELD(typed, node, id);
+}
+
+static __always_inline void read_name(struct task_struct* task, int typed, __u64 name[2]) {
+    if (typed) {
+        const __u64* words = (const __u64*)task->comm;
+        name[0] = words[0];
+        name[1] = words[1];
+    } else {
+        bpf_probe_read_kernel(name, 2 * sizeof(__u64), task->comm);
+    }
+}
+
+static __always_inline int is_dead(struct task_struct* task, int typed) {
+    if (bpf_core_field_exists(task->__state)) {
+        return (FIELD(typed, task, __state) & TASK_DEAD) != 0;
+    }
+    struct task_struct___before_5_14* old = (void*)task;
+    return (FIELD(typed, old, state) & TASK_DEAD) != 0;
+}
+
+static __noinline void name_cgroup(struct cgroup* cgroup, const __u64* id) {
+    struct cpc_cgroup entry = {.parent = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id)};
+    bpf_probe_read_kernel_str(entry.name, sizeof(entry.name), BPF_CORE_READ(cgroup, kn, name));
+    bpf_map_update_elem(&cgroups, id, &entry, BPF_NOEXIST);
+}
+
+static __always_inline void name_cgroups(struct task_struct* task) {
+    struct cgroup* cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup != 0; ++depth) {
+        const __u64 id = BPF_CORE_READ(cgroup, kn, id);
+        if (bpf_map_lookup_elem(&cgroups, &id) == 0) {
+            name_cgroup(cgroup, &id);
+        }
+        cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+    }
+}

@@ -1,0 +1,10 @@
+collector_lib = static_library('collector',
+  'cgroup_names.cpp',
+  'collector.cpp',
+  'counters.cpp',
+  'hook.cpp',
+  'thread_table.cpp',
+  hook_skeleton,
+  dependencies: [ledger, pmu, daemon_log, dependency('libbpf', version: '>= 1.1')],
+)
+collector = declare_dependency(link_with: collector_lib, dependencies: [ledger, pmu])

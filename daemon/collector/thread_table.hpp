@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "collector/cgroup_names.hpp"
+#include "collector/hook.hpp"
+#include "ledger/snapshot.hpp"
+
+namespace cpc {
+
+/// The layout's column for each of the hook's.
+using ColumnMap = std::vector<std::size_t>;
+
+/// Reads the hook's records.
+class ThreadTable {
+public:
+    ThreadTable(Hook& hook, ColumnMap columns) : hook_(hook), columns_(std::move(columns)), cgroups_(hook.cgroups_fd()) {}
+
+    /// The readings that changed in `epoch`, which every CPU has left. Call it for every epoch in turn.
+    /// `boot` is the wall time at which the boot clock read zero.
+    std::vector<ThreadReading> read(std::uint64_t epoch, WallTime boot);
+
+    std::size_t open_records() const { return open_.size(); }
+
+private:
+    /// A set can be read only while it stands still, so the other one's totals are remembered.
+    struct Remembered {
+        std::vector<std::uint64_t> sets;
+        std::uint64_t cgroup = 0;
+    };
+
+    ThreadReading read_slot(std::uint32_t slot, std::uint64_t epoch, WallTime boot);
+    void sweep_cgroups();
+
+    Hook& hook_;
+    ColumnMap columns_;
+    CgroupNames cgroups_;
+    std::unordered_map<std::uint32_t, Remembered> open_;
+};
+
+}  // namespace cpc

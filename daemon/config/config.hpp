@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/units.hpp"
+
+namespace cpc {
+
+struct Config {
+    std::string socket;
+    std::string state_dir;
+    std::optional<std::vector<std::string>> events;  ///< empty: the default set
+    Duration interval{};
+    std::uint64_t max_disk_bytes = 0;
+    std::uint32_t max_threads = 0;
+    std::string log_level;
+};
+
+/// Flags over the configuration file over the defaults. Empty once --help or --version has been
+/// printed. Throws Error, which is wrong usage.
+std::optional<Config> read_config(int argc, const char* const* argv);
+
+}  // namespace cpc

@@ -1,0 +1,70 @@
+#include "config/config_file.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "config/settings.hpp"
+
+namespace cpc {
+namespace {
+
+std::string text_of(const toml::node& value, const std::string& place) {
+    if (const auto* text = value.as_string()) {
+        return text->get();
+    }
+    if (const auto* number = value.as_integer()) {
+        return std::to_string(number->get());
+    }
+    if (const auto* number = value.as_floating_point()) {
+        return std::to_string(number->get());
+    }
+    const auto* list = value.as_array();
+    if (list == nullptr) {
+        throw Error("use the value", "it must be a string, a number or a list of those").within(place);
+    }
+    std::string joined;
+    for (const toml::node& item : *list) {
+        joined += (joined.empty() ? "" : ",") + text_of(item, place);
+    }
+    return joined;
+}
+
+}  // namespace
+
+std::map<std::string, GivenValue> read_config_file(const std::string& path) {
+    const auto text = read_text(path);
+    if (!text) {
+        throw Error::from_errno("read the configuration file " + quote(path));
+    }
+    const auto line_of = [&](const toml::source_region& source) { return path + ":" + std::to_string(source.begin.line); };
+    toml::table table;
+    try {
+        table = toml::parse(*text + "\n");
+    } catch (const toml::parse_error& error) {
+        throw Error("read it as TOML", std::string(error.description()), 0, "Values such as \"10s\" need their quotes.")
+            .within(line_of(error.source()));
+    }
+    std::vector<std::string> keys;
+    for (const Setting& setting : settings()) {
+        keys.push_back(setting.key);
+    }
+    std::map<std::string, GivenValue> given;
+    for (const auto& [typed, value] : table) {
+        const std::string key(typed.str());
+        if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
+            throw Error("use the key " + quote(key), "there is no such setting", 0,
+                        "The keys are the flags in `cpcd --help`." + suggest(key, keys))
+                .within(line_of(typed.source()));
+        }
+        const std::string place = line_of(typed.source()) + ": " + key;
+        given[key] = {text_of(value, place), place};
+    }
+    return given;
+}
+
+}  // namespace cpc

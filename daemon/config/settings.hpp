@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "config/config.hpp"
+
+namespace cpc {
+
+/// A flag of cpcd, which is also a key of its configuration file.
+struct Setting {
+    std::string key;
+    std::string placeholder;
+    /// Applied first. Empty where the default is to leave the Config as it is.
+    std::string default_text;
+    std::string help;
+    /// Throws Error.
+    void (*apply)(Config& config, const std::string& text);
+};
+
+const std::vector<Setting>& settings();
+
+}  // namespace cpc

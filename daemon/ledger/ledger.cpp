@@ -1,0 +1,176 @@
+#include "ledger/ledger.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace cpc {
+namespace {
+
+void charge(std::vector<OwnedCounts>& parts, const Owner& owner, const Counts& gain) {
+    const auto part =
+        std::find_if(parts.begin(), parts.end(), [&](const OwnedCounts& each) { return each.owner == owner; });
+    if (part == parts.end()) {
+        parts.push_back({owner, gain});
+    } else {
+        part->counts += gain;
+    }
+}
+
+/// After an exec from another thread a process has had two leaders. The one that lasts longer names it.
+std::pair<bool, WallTime> claim_to_lead(const ThreadInfo& thread) {
+    return {thread.leader, thread.ended.value_or(WallTime::max())};
+}
+
+Quality quality_of(Count span_ns, Count estimated_ns, Count missed_ns, const Hindrance& hindrance) {
+    // perf's clock and the hook's drift apart a little, so the parts may be longer than the whole.
+    missed_ns = std::min(missed_ns, span_ns);
+    Quality quality;
+    quality.estimated_ns = std::min(estimated_ns, span_ns - missed_ns);
+    quality.measured_ns = span_ns - missed_ns - quality.estimated_ns;
+    (hindrance.paused ? quality.paused_ns : quality.unavailable_ns) = missed_ns;
+    if (quality.measured_ns != span_ns || span_ns == 0) {
+        quality.reason = hindrance.reason;
+    }
+    return quality;
+}
+
+Marks marks_of(const std::vector<Quality>& qualities) {
+    Marks marks;
+    for (std::size_t column = 0; column < qualities.size(); ++column) {
+        const Quality& quality = qualities[column];
+        const std::uint32_t bit = 1U << column;
+        const bool counted = quality.measured_ns + quality.estimated_ns != 0;
+        marks.counted |= counted ? bit : 0;
+        marks.scaled |= quality.estimated_ns != 0 ? bit : 0;
+        marks.missed |= quality.paused_ns + quality.unavailable_ns != 0 || (!counted && !quality.reason.empty()) ? bit : 0;
+    }
+    return marks;
+}
+
+}  // namespace
+
+Ledger::Ledger(Layout layout, WallTime origin, Duration origin_uptime)
+    : layout_(std::move(layout)), uptime_(origin_uptime) {
+    overall_.start = overall_.end = origin;
+}
+
+Advance Ledger::advance(const Snapshot& snapshot) {
+    Advance advance;
+    Interval& interval = advance.interval;
+    interval.start = overall_.end;
+    interval.end = snapshot.time;
+    interval.elapsed = snapshot.uptime - std::exchange(uptime_, snapshot.uptime);
+    marks_ = {};
+    for (const CoreReading& reading : snapshot.cores) {
+        book_core(reading, interval);
+    }
+    overall_.add_cores(interval);
+
+    // In three passes, because readings come in any order: a thread's gain needs its process's name, and
+    // a process ends only when no thread of it is left, new ones included.
+    for (const ThreadReading& reading : snapshot.threads) {
+        describe(reading, advance);
+    }
+    for (const ThreadReading& reading : snapshot.threads) {
+        book_thread(reading, interval);
+    }
+    for (const ThreadReading& reading : snapshot.threads) {
+        if (reading.thread.ended) {
+            retire(reading.thread.key, interval);
+        }
+    }
+    return advance;
+}
+
+Counts Ledger::difference(const Readings& now, const Readings& before) const {
+    Counts gain;
+    gain.values.resize(layout_.size());
+    for (std::size_t column = 0; column < layout_.size(); ++column) {
+        gain.values[column] = now.at(column) - before.at(column);
+    }
+    return gain;
+}
+
+void Ledger::book_core(const CoreReading& reading, Interval& interval) {
+    CoreReading& last = last_cores_[reading.cpu];
+    CoreUsage& gain = interval.cores[reading.cpu];
+    gain.total = difference(reading.total, last.total);
+    gain.idle = difference(reading.idle, last.idle);
+    gain.unattributed = difference(reading.unattributed, last.unattributed);
+    const Counts estimated_ns = difference(reading.estimated_ns, last.estimated_ns);
+    const Counts missed_ns = difference(reading.missed_ns, last.missed_ns);
+    for (std::size_t column = 0; column < layout_.size(); ++column) {
+        gain.quality.push_back(quality_of(gain.total[cpu_time_column], estimated_ns[column], missed_ns[column],
+                                          reading.hindrances.at(column)));
+    }
+    gain.total.marks = gain.idle.marks = gain.unattributed.marks = marks_of(gain.quality);
+    marks_ |= gain.total.marks;
+    last = reading;
+}
+
+void Ledger::describe(const ThreadReading& reading, Advance& advance) {
+    const ThreadInfo& info = reading.thread;
+    const auto [entry, born] = threads_.try_emplace(info.key);
+    LiveThread& thread = entry->second;
+    if (reading.sequence < thread.sequence) {
+        return;
+    }
+    thread.info = info;
+    thread.sequence = reading.sequence;
+
+    ProcessTotals& process = processes_[info.process];
+    if (process.threads == 0 || info.key == process.leader.key || (info.leader && claim_to_lead(info) >= claim_to_lead(process.leader))) {
+        process.leader = info;
+    }
+    if (born) {
+        if (process.threads == 0) {
+ advance.born.push_back({info.process, info.parent});
+}
+        ++process.threads;
+        ++process.live_threads;
+    }
+}
+
+void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
+    const ThreadInfo& info = reading.thread;
+    const auto [last, first_seen] = last_readings_.try_emplace(reading.slot);
+    Counts gain = difference(reading.counts, std::exchange(last->second, reading.counts));
+    if (reading.final) {
+        last_readings_.erase(last);
+    }
+    if (gain.zero() && !first_seen) {
+        return;
+    }
+    // A thread that stayed on one CPU is known exactly as well as that CPU is.
+    const auto core = info.cpu && gain[migrations_column] == 0 && !gain.zero() ? interval.cores.find(*info.cpu)
+                                                                              : interval.cores.end();
+    gain.marks = core != interval.cores.end() ? core->second.total.marks : marks_;
+
+    ProcessTotals& process = processes_.at(info.process);
+    charge(threads_.at(info.key).parts, info.owner, gain);
+    charge(process.parts, info.owner, gain);
+    if (!gain.zero()) {
+        const Usage usage{info, info.leader ? info.name : process.leader.name, std::move(gain)};
+        workloads_.add(usage);
+        interval.add(usage);
+    }
+}
+
+void Ledger::retire(ThreadKey key, Interval& interval) {
+    auto node = threads_.extract(key);
+    if (node.empty()) {
+        return;
+    }
+    LiveThread& thread = node.mapped();
+    const auto entry = processes_.find(thread.info.process);
+    ProcessTotals& process = entry->second;
+    ++exited_threads_;
+    interval.exited_threads.push_back({thread.info, process.leader.name, std::move(thread.parts)});
+    if (--process.live_threads == 0) {
+        process.leader.ended = std::max(process.leader.ended, thread.info.ended);
+        interval.exited_processes.push_back(std::move(process));
+        processes_.erase(entry);
+    }
+}
+
+}  // namespace cpc

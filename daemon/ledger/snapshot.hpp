@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "ledger/tasks.hpp"
+
+namespace cpc {
+
+inline constexpr std::size_t max_events = 8;
+
+/// Cumulative values by column, from zero when counting began. They wrap at 2^64.
+using Readings = std::array<std::uint64_t, builtin_columns + max_events>;
+
+/// One thread under one owner and in one cgroup. A change of either ends the reading and starts another.
+struct ThreadReading {
+    /// Tells readings apart. It may be used again once a `final` reading has had it.
+    std::uint32_t slot = 0;
+    /// Rises with each new reading of the same thread.
+    std::uint32_t sequence = 0;
+    /// Nothing more will be added. The thread has exited if `thread.ended` is set too.
+    bool final = false;
+    ThreadInfo thread;
+    Readings counts{};
+};
+
+/// Why an event is not on a counter all of the time.
+struct Hindrance {
+    bool paused = false;
+    std::string reason;
+};
+
+struct CoreReading {
+    Cpu cpu{};
+    Readings total{};
+    Readings idle{};
+    Readings unattributed{};
+    Readings estimated_ns{};  ///< off the counter, and made up for by scaling
+    Readings missed_ns{};     ///< not counted
+    /// By column, for the time since the last snapshot.
+    std::array<Hindrance, std::tuple_size_v<Readings>> hindrances;
+};
+
+/// All readings at one cut. Threads whose reading has not changed since the last one may be left out.
+struct Snapshot {
+    WallTime time;
+    Duration uptime{};  ///< by a clock that never steps
+    std::vector<CoreReading> cores;
+    std::vector<ThreadReading> threads;
+};
+
+}  // namespace cpc

@@ -1,0 +1,185 @@
+#include "recorder/recorder.hpp"
+
+#include <utility>
+
+#include "runtime/log.hpp"
+
+namespace cpc {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// A cut interrupts every CPU, so clients together get 100 a second, after a burst of 20.
+constexpr Duration cut_cost = 10ms;
+constexpr Duration cut_credit = 20 * cut_cost;
+
+/// So many exits are stored without waiting for the tick, to bound the memory that they take.
+constexpr std::size_t exits_per_rollup = 4096;
+
+constexpr Duration table_warning_lasts = 1h;
+constexpr const char* table_warning =
+    "The thread table was full, so some work is counted as unattributed. Raise max-threads (--max-threads).";
+constexpr const char* books_warning = "The books do not balance: threads, idle and unattributed do not add up to the cores. This is a fault in cpcd; please report it.";
+
+void notify(std::vector<std::weak_ptr<Recorder::Follower>>& followers, const Advance& advance) {
+    std::erase_if(followers, [&](const std::weak_ptr<Recorder::Follower>& weak) {
+        const auto follower = weak.lock();
+        if (follower) {
+            (*follower)(advance);
+        }
+        return !follower;
+    });
+}
+
+}  // namespace
+
+Recorder::Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval)
+    : loop_(loop),
+      source_(source),
+      store_(store),
+      interval_(interval),
+      ledger_(source.layout(), source.origin().time, source.origin().uptime),
+      cuts_(cut_credit),
+      next_tick_(Clock::now() + interval) {
+    rollups_.cores.start = rollups_.cores.end = source.origin().time;
+    cut();
+    tick_timer_ = loop_.at(next_tick_, [this] { tick(); });
+    listen_for_doorbell();
+}
+
+void Recorder::after_cut(EventLoop::Task task) {
+    waiting_.push_back(std::move(task));
+    if (!cut_timer_) {
+        cut_timer_ = loop_.at(cuts_.ready_at(), [this] {
+            cuts_.spend(cut_cost, Clock::now());
+            cut();
+            run_waiting();
+        });
+    }
+}
+
+void Recorder::run_waiting() {
+    cut_timer_.reset();
+    for (const EventLoop::Task& task : std::exchange(waiting_, {})) {
+        task();
+    }
+}
+
+void Recorder::cut() {
+    const Advance advance = ledger_.advance(source_.cut());
+    pending_ += advance.interval;
+    if (const CoreUsage all = advance.interval.all_cores(); !all.quality.empty()) {
+        quality_ = all.quality;
+        if (!all.unattributed.zero()) {
+            if (!table_full_ || Clock::now() - *table_full_ > table_warning_lasts) {
+                log::warning(table_warning);
+            }
+            table_full_ = Clock::now();
+        }
+    }
+    notify(followers_, advance);
+    if (pending_.exited_threads.size() >= exits_per_rollup && !store_fault_) {
+        roll_up();
+    }
+}
+
+void Recorder::tick() {
+    cut();
+    roll_up();
+    // Ticks that were missed, in a suspend for one, are not made up for.
+    next_tick_ += interval_ * (1 + (Clock::now() - next_tick_) / interval_);
+    tick_timer_ = loop_.at(next_tick_, [this] { tick(); });
+}
+
+void Recorder::listen_for_doorbell() {
+    doorbell_ = loop_.when_readable(source_.doorbell(), [this] { after_cut([this] { listen_for_doorbell(); }); });
+}
+
+void Recorder::roll_up() {
+    // One at a time, so that a slow disk makes rollups longer rather than a queue.
+    rollup_due_ = storing_ != nullptr;
+    if (rollup_due_ || pending_.cores.empty()) {
+        return;
+    }
+    storing_ = std::make_shared<Interval>(std::exchange(pending_, {}));
+    auto outcome = std::make_shared<std::promise<std::optional<Error>>>();
+    outcome_ = outcome->get_future();
+    store_.append(storing_, [this, &loop = loop_, outcome](std::optional<Error> error) {
+        outcome->set_value(std::move(error));
+        loop.post([this] { stored(); });
+    });
+}
+
+void Recorder::stored() {
+    const std::optional<Error> error = outcome_.get();
+    const std::shared_ptr<Interval> interval = std::move(storing_);
+    if (error) {
+        if (std::exchange(store_fault_, error->what()) != error->what()) {
+            log::error(*store_fault_);
+        }
+        // Nothing is dropped: the next tick tries again with a longer interval.
+        if (!pending_.cores.empty()) {
+            *interval += pending_;
+        }
+        pending_ = std::move(*interval);
+        return;
+    }
+    if (std::exchange(store_fault_, std::nullopt)) {
+        log::info("The database takes rollups again.");
+    }
+    const bool was_balanced = rollups_.books.balanced();
+    ++rollups_.count;
+    rollups_.books.add(*interval);
+    rollups_.cores.add_cores(*interval);
+    Advance rollup;
+    rollup.interval.add_cores(*interval);
+    notify(rollup_followers_, rollup);
+    if (was_balanced && !rollups_.books.balanced()) {
+        log::error(books_warning);
+    }
+    if (rollup_due_) {
+        roll_up();
+    }
+}
+
+void Recorder::finish() {
+    rollup_due_ = false;
+    if (storing_) {
+        stored();
+    }
+    store_fault_.reset();
+    cut();
+    if (!storing_) {
+        roll_up();
+    }
+    if (storing_) {
+        stored();
+    }
+    if (store_fault_) {
+        throw Error("store the last rollup", "the database refused it");
+    }
+}
+
+std::vector<const Interval*> Recorder::unstored() const {
+    if (storing_) {
+        return {storing_.get(), &pending_};
+    }
+    return {&pending_};
+}
+
+std::vector<std::string> Recorder::warnings() const {
+    std::vector<std::string> warnings;
+    if (table_full_ && Clock::now() - *table_full_ <= table_warning_lasts) {
+        warnings.emplace_back(table_warning);
+    }
+    if (!rollups_.books.balanced()) {
+        warnings.emplace_back(books_warning);
+    }
+    if (store_fault_) {
+        warnings.push_back(*store_fault_);
+    }
+    return warnings;
+}
+
+}  // namespace cpc

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/allowance.hpp"
+#include "collector/source.hpp"
+#include "runtime/event_loop.hpp"
+#include "ledger/books.hpp"
+#include "ledger/ledger.hpp"
+
+#include "store/store.hpp"
+
+namespace cpc {
+
+/// What has been rolled up since the daemon started.
+struct Rollups {
+    std::uint64_t count = 0;
+    Books books;
+    /// The period and the cores. It has no usage and no exits.
+    Interval cores;
+};
+
+/// Decides when to cut, and carries each snapshot through the ledger into the store. It lives on the loop.
+class Recorder {
+public:
+    using Follower = std::function<void(const Advance&)>;
+
+    Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval);
+
+    /// Runs the task after a cut that is made from now on. Requests that come together share one.
+    void after_cut(EventLoop::Task task);
+    /// Calls the follower after every cut, for as long as someone else owns it.
+    void follow(const std::shared_ptr<Follower>& follower) { followers_.push_back(follower); }
+    /// The same after every rollup, with only its period and cores.
+    void follow_rollups(const std::shared_ptr<Follower>& follower) { rollup_followers_.push_back(follower); }
+    /// Stores all that is left, once the loop has stopped. Throws Error.
+    void finish();
+
+    const Ledger& ledger() const { return ledger_; }
+    const Rollups& rollups() const { return rollups_; }
+    /// By column, over the latest cut.
+    const std::vector<Quality>& quality() const { return quality_; }
+    /// The intervals that the store may not have yet, oldest first.
+    std::vector<const Interval*> unstored() const;
+    std::vector<std::string> warnings() const;
+
+private:
+    void cut();
+    void run_waiting();
+    void tick();
+    void listen_for_doorbell();
+    void roll_up();
+    void stored();
+
+    EventLoop& loop_;
+    SnapshotSource& source_;
+    Store& store_;
+    Duration interval_;
+    Ledger ledger_;
+    Rollups rollups_;
+    std::vector<Quality> quality_;
+
+    Interval pending_;
+    std::shared_ptr<Interval> storing_;
+    std::future<std::optional<Error>> outcome_;
+    bool rollup_due_ = false;
+    std::optional<std::string> store_fault_;
+    std::optional<SteadyTime> table_full_;
+
+    std::vector<std::weak_ptr<Follower>> followers_;
+    std::vector<std::weak_ptr<Follower>> rollup_followers_;
+    std::vector<EventLoop::Task> waiting_;
+    Allowance cuts_;
+    SteadyTime next_tick_;
+    std::shared_ptr<void> tick_timer_;
+    std::shared_ptr<void> cut_timer_;
+    std::shared_ptr<void> doorbell_;
+};
+
+}  // namespace cpc

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "server/peer.hpp"
+#include "server/reply.hpp"
+
+namespace cpc {
+
+/// A connection, as the methods see it.
+class Channel {
+public:
+    virtual ~Channel() = default;
+
+    /// The next call is read once a reply that ends this one has been sent.
+    virtual void send(Reply reply) = 0;
+    /// Ends a call that gets no reply.
+    virtual void skip_reply() = 0;
+    /// Whether earlier replies are still waiting for the client to read them.
+    virtual bool backed_up() const = 0;
+};
+
+/// The methods, as a connection sees them. It lives exactly as long as its connection is open.
+class Session {
+public:
+    virtual ~Session() = default;
+
+    virtual void handle(std::string_view message) = 0;
+};
+
+/// Throws Refusal to turn the peer away.
+using SessionFactory = std::function<std::shared_ptr<Session>(const Peer&, Channel&)>;
+
+}  // namespace cpc

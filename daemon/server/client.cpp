@@ -1,0 +1,87 @@
+#include "server/client.hpp"
+
+#include <cerrno>
+
+#include "server/methods.hpp"
+
+namespace cpc {
+
+std::shared_ptr<Session> open_session(Service& service, const Peer& peer, Channel& channel) {
+    return std::make_shared<Client>(service, peer, channel);
+}
+
+void Client::handle(std::string_view message) {
+    more_ = oneway_ = false;
+    guarded([&] {
+        Call call = Call::parse(message);
+        more_ = call.more;
+        oneway_ = call.oneway;
+        dispatch(*this, call);
+    });
+}
+
+void Client::guarded(const std::function<void()>& step) {
+    try {
+        step();
+    } catch (const Refusal& refusal) {
+        reply(Reply(refusal));
+    } catch (const Error& error) {
+        reply(Reply(Refusal::named(error.code() == E2BIG ? "LimitExceeded" : "Failed", error.what())));
+    }
+}
+
+void Client::reply(Reply reply) {
+    stream_state.reset();
+    oneway_ ? channel_.skip_reply() : channel_.send(std::move(reply));
+}
+
+EventLoop::Task Client::later(std::function<void()> step) {
+    return [weak = weak_from_this(), step = std::move(step)] {
+        if (const auto self = weak.lock()) {
+            self->guarded(step);
+        }
+    };
+}
+
+Store::Answered Client::with_stored(std::function<void(Answer)> step) {
+    auto result = std::make_shared<std::variant<Answer, Error>>();
+    const auto on_loop = later([result, step = std::move(step)] {
+        if (const Error* error = std::get_if<Error>(result.get())) {
+            throw Error(*error);
+        }
+        step(std::get<Answer>(std::move(*result)));
+    });
+    return [&loop = service.loop, result, on_loop](std::variant<Answer, Error> answered) {
+        *result = std::move(answered);
+        loop.post(on_loop);
+    };
+}
+
+const ThreadInfo& Client::own_process() const {
+    if (peer.pid == Pid{}) {
+        throw Refusal::named("Refused", "This process is outside the daemon's pid namespace, so their ids cannot be matched. Run it in that namespace, or ask by user, cgroup, command or core.");
+    }
+    for (const auto& [key, process] : service.recorder.ledger().processes()) {
+        if (process.leader.pid == peer.pid) {
+            return process.leader;
+        }
+    }
+    throw Refusal::named("Refused", "The daemon has no record of this process, because its thread table is full. Raise max-threads.");
+}
+
+Listing Client::listing(const Selection& selection) const {
+    const bool numbered = selection.lists_tasks();
+    if (numbered ? selection.by == Grouping::process && selection.tid : selection.pid || selection.tid) {
+        throw Refusal::named("Refused", "Live counts take a tid filter only by thread, and a pid filter only by thread or process.");
+    }
+    return {service.recorder.ledger(), selection,
+            numbered && peer.other_pid_namespace ? std::optional(own_process().local.pid_namespace) : std::nullopt};
+}
+
+void Client::expect_stored_ids_to_fit(const Selection& selection) const {
+    if (peer.other_pid_namespace && (selection.lists_tasks() || selection.pid || selection.tid)) {
+        throw Refusal::named("Refused", "Stored tids and pids are those of the daemon's pid namespace, and this process is in another. Ask from the daemon's namespace, or by user, cgroup, command or core.");
+    }
+}
+
+}  // namespace cpc

@@ -1,0 +1,20 @@
+interfaces = custom_target('interfaces.inc',
+  input: ['../../schema/io.cpc.Counters.varlink', '../../schema/org.varlink.service.varlink'],
+  output: 'interfaces.inc',
+  capture: true,
+  command: [embed, '@INPUT@'],
+)
+server_sources = [interfaces, files(
+  'call.cpp',
+  'client.cpp',
+  'descendants.cpp',
+  'listener.cpp',
+  'methods.cpp',
+  'parameters.cpp',
+  'peer.cpp',
+  'reply.cpp',
+  'socket_file.cpp',
+  'status.cpp',
+  'totals.cpp',
+  'watch.cpp',
+)]

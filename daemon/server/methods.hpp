@@ -1,0 +1,18 @@
+#pragma once
+
+#include "server/call.hpp"
+#include "server/client.hpp"
+
+namespace cpc {
+
+/// Each method sees to it that the client gets a reply, now or later, or throws Refusal or Error.
+void dispatch(Client& client, Call& call);
+
+void get_status(Client& client, Call& call);
+void get_totals(Client& client, Call& call);
+void get_history(Client& client, Call& call);
+void watch(Client& client, Call& call);
+void track_descendants(Client& client, Call& call);
+void get_descendants(Client& client, Call& call);
+
+}  // namespace cpc

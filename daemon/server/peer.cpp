@@ -1,0 +1,53 @@
+#include "server/peer.hpp"
+
+#include <grp.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+
+namespace cpc {
+namespace {
+
+bool has_group(int socket, gid_t group) {
+    socklen_t bytes = 0;
+    getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &bytes);
+    std::vector<gid_t> groups(bytes / sizeof(gid_t));
+    return getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &bytes) == 0 &&
+           std::find(groups.begin(), groups.end(), group) != groups.end();
+}
+
+/// NSpid lists a process's number in each namespace from that of /proc down to its own. Unlike the link
+/// in ns/, it can be read without the right to trace the process.
+bool shares_pid_namespace(pid_t pid) {
+    const std::string number = std::to_string(pid);
+    return read_text("/proc/" + number + "/status").value_or("").find("\nNSpid:\t" + number + "\n") != std::string::npos;
+}
+
+}  // namespace
+
+std::optional<gid_t> find_reader_group() {
+    group entry{};
+    group* found = nullptr;
+    std::vector<char> members(1 << 20);
+    getgrnam_r("cpc", &entry, members.data(), members.size(), &found);
+    return found != nullptr ? std::optional(entry.gr_gid) : std::nullopt;
+}
+
+Peer identify_peer(int socket, std::optional<gid_t> reader_group) {
+    ucred credentials{};
+    socklen_t bytes = sizeof(credentials);
+    if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &bytes) != 0) {
+        throw Error::from_errno("identify a client");
+    }
+    return {.uid = Uid{credentials.uid},
+            .pid = Pid{credentials.pid},
+            .privileged = credentials.uid == 0 || (reader_group && (credentials.gid == *reader_group || has_group(socket, *reader_group))),
+            .other_pid_namespace = !shares_pid_namespace(credentials.pid)};
+}
+
+}  // namespace cpc

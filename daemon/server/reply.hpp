@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "ledger/answer.hpp"
+#include "server/call.hpp"
+#include "wire/json_writer.hpp"
+
+namespace cpc {
+
+/// What is to be sent for one call, or for one interval of a stream. An answer is turned into text a
+/// piece at a time, as the client reads it, so that a long one holds up nobody.
+class Reply {
+public:
+    /// `parameters` is a JSON object.
+    explicit Reply(const std::string& parameters);
+    explicit Reply(const Refusal& refusal);
+    /// `in_pieces`: the client takes several replies. `continues`: more answers follow this one.
+    Reply(Answer answer, bool in_pieces, bool continues);
+
+    /// The next bytes to send; empty once there are none.
+    std::string next();
+
+    /// Whether this is the last reply to its call.
+    bool ends_call() const { return !continues_; }
+    std::size_t rows() const { return answer_ ? answer_->rows.size() : 0; }
+
+private:
+    JsonWriter writer_;
+    std::optional<Answer> answer_;
+    std::size_t next_row_ = 0;
+    bool in_pieces_ = false;
+    bool continues_ = false;
+    bool done_ = false;
+};
+
+/// The interface's `events` member.
+void write_events(JsonWriter& writer, const Layout& layout, const std::vector<Quality>& quality);
+/// A number, or null if it was not counted.
+void write_count(JsonWriter& writer, const Counts& counts, std::size_t column);
+
+}  // namespace cpc

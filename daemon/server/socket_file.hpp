@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.hpp"
+
+namespace cpc {
+
+/// The claim on a socket's path. The socket is there only between `listen` and the destructor.
+class SocketFile {
+public:
+    /// Throws Error if the path is unusable or another daemon has it.
+    explicit SocketFile(std::string path);
+    SocketFile(const SocketFile&) = delete;
+    SocketFile& operator=(const SocketFile&) = delete;
+    ~SocketFile();
+
+    /// A listening socket that every user may connect to.
+    Descriptor listen();
+
+private:
+    /// Removes a socket that a dead daemon left behind.
+    void clear_path() const;
+
+    std::string path_;
+    bool bound_ = false;
+};
+
+}  // namespace cpc

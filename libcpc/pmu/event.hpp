@@ -1,0 +1,29 @@
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <string>
+
+namespace cpc {
+
+/// An event's name, translated for perf_event_open.
+struct EventSpec {
+    std::string name;
+    std::uint32_t type = 0;
+    std::uint64_t config = 0;
+    std::uint64_t config1 = 0;
+    bool exclude_user = false;
+    bool exclude_kernel = false;
+    /// Takes one of the CPU's counters.
+    bool hardware = false;
+    /// Set where the name is known but this machine cannot count it.
+    std::string absent;
+};
+
+/// Throws Error for a name that means nothing. `sysfs` is the folder that stands for /sys.
+EventSpec resolve_event(const std::string& name, const std::string& sysfs = "/sys");
+
+perf_event_attr attributes_of(const EventSpec& event);
+
+}  // namespace cpc

@@ -1,0 +1,7 @@
+pmu_lib = static_library('cpc-pmu',
+  'event.cpp',
+  dependencies: [internal, cpp.find_library('pfm')],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+pmu = declare_dependency(link_with: pmu_lib, dependencies: [internal])
