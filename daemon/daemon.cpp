@@ -6,8 +6,8 @@
 #include <csignal>
 
 #include "base/text.hpp"
-#include "runtime/log.hpp"
 #include "recorder/recorder.hpp"
+#include "runtime/log.hpp"
 #include "server/listener.hpp"
 #include "server/service.hpp"
 #include "server/socket_file.hpp"
@@ -34,7 +34,9 @@ void serve(const Config& config, const SourceFactory& make_source) {
                  .max_disk_bytes = config.max_disk_bytes});
     Recorder recorder(loop, *source, store, config.interval);
     Service service{loop, recorder, store, config};
-    const Listener listener(loop, socket.listen(), [&](const Peer& peer, Channel& channel) { return open_session(service, peer, channel); });
+    const Listener listener(loop, socket.listen(), [&](const Peer& peer, Channel& channel) {
+        return open_session(service, peer, channel);
+    });
     // Loading the hook read the kernel's BTF, and those megabytes would stay with the allocator.
     malloc_trim(0);
     log::info("Listening on " + quote(config.socket) + ".");

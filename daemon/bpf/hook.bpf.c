@@ -36,7 +36,8 @@ static __always_inline __u32 settle(struct task_struct* task, int typed, __u32 s
 }
 
 // Ends the running slice on this CPU and charges it to `task`. Returns the slot that the task has.
-static __always_inline __u32 charge(struct task_struct* task, int switching, struct cpc_cpu* cpu, __u32 cpu_number) {
+static __always_inline __u32 charge(struct task_struct* task, int switching, struct cpc_cpu* cpu,
+                                    __u32 cpu_number) {
     // The clock that BPF reads may step back by a few nanoseconds while the kernel adjusts it.
     const __u64 now_ns = later(bpf_ktime_get_ns(), cpu->last_ns);
     __u64 gains[CPC_MAX_COLUMNS] = {[CPC_CPU_TIME] = now_ns - cpu->last_ns, [CPC_SWITCHES] = switching};

@@ -15,12 +15,12 @@ const volatile __u32 shared_events;  // a bit for each event that may have to sh
 const volatile __u32 cpu_count;
 const volatile __u32 daemon_namespace;  // 0 for the initial pid namespace
 
-#define MAPPED_ARRAY(name, value_type)     \
-    struct {                               \
-        __uint(type, BPF_MAP_TYPE_ARRAY);  \
-        __uint(map_flags, BPF_F_MMAPABLE); \
-        __uint(max_entries, 1);            \
-        __uint(key_size, sizeof(__u32));   \
+#define MAPPED_ARRAY(name, value_type)          \
+    struct {                                    \
+        __uint(type, BPF_MAP_TYPE_ARRAY);       \
+        __uint(map_flags, BPF_F_MMAPABLE);      \
+        __uint(max_entries, 1);                 \
+        __uint(key_size, sizeof(__u32));        \
         __uint(value_size, sizeof(value_type)); \
     } name SEC(".maps")
 

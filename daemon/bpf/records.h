@@ -73,10 +73,10 @@ struct cpc_core_sums {
 
 struct cpc_cpu {
     __u64 epoch;
-    __u64 last_ns;  // when the running slice began
+    __u64 last_ns;   // when the running slice began
     __u64 counting;  // set by a flush; cleared by the collector while the CPU is offline
-    __u32 active;   // a bit for each event whose last reading is a valid baseline
-    __u32 wanted;   // written by the collector: the events that the next flush activates
+    __u32 active;    // a bit for each event whose last reading is a valid baseline
+    __u32 wanted;    // written by the collector: the events that the next flush activates
     struct cpc_counter counters[CPC_MAX_EVENTS];
     struct cpc_core_sums sums;
     struct cpc_core_sums at_cut;

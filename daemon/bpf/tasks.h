@@ -38,7 +38,8 @@ static __always_inline void read_ids(struct task_struct* task, struct cpc_identi
         identity->tid = tid;
         identity->pid = pid;
     }
-    read_numbers(BPF_CORE_READ(task, thread_pid), &identity->tid, &identity->local_tid, &identity->local_namespace);
+    read_numbers(BPF_CORE_READ(task, thread_pid), &identity->tid, &identity->local_tid,
+                 &identity->local_namespace);
     read_numbers(BPF_CORE_READ(task, group_leader, thread_pid), &identity->pid, &identity->local_pid,
                  &identity->local_namespace);
 }
@@ -78,7 +79,8 @@ static __always_inline void read_identity(struct task_struct* task, struct cpc_i
 // Where the verifier knows a pointer's type, a field is one load; elsewhere it takes a helper call.
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
-static __always_inline void read_standing(struct task_struct* task, int typed, struct cpc_standing* standing) {
+static __always_inline void read_standing(struct task_struct* task, int typed,
+                                          struct cpc_standing* standing) {
     const struct cred* cred = FIELD(typed, task, real_cred);
     const __u32 uid = FIELD(typed, cred, uid.val);
     standing->uid = uid;

@@ -23,7 +23,8 @@ CgroupPath CgroupNames::path_of(std::uint64_t id) {
         path = "unnamed-cgroup-" + std::to_string(id);
     } else if (entry.parent != 0) {
         const CgroupPath parent = path_of(entry.parent);
-        path = (*parent == "/" ? "" : *parent) + "/" + std::string(entry.name, strnlen(entry.name, sizeof(entry.name)));
+        path = (*parent == "/" ? "" : *parent) + "/" +
+               std::string(entry.name, strnlen(entry.name, sizeof(entry.name)));
     }
     ++met_since_sweep_;
     return (known_[id] = {entry.parent, std::make_shared<const std::string>(std::move(path))}).path;

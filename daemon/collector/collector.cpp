@@ -9,8 +9,9 @@
 namespace cpc {
 namespace {
 
-static_assert(CPC_MAX_EVENTS == max_events && CPC_FIRST_EVENT == builtin_columns && CPC_CPU_TIME == cpu_time_column &&
-              CPC_SWITCHES == switches_column && CPC_MIGRATIONS == migrations_column);
+static_assert(CPC_MAX_EVENTS == max_events && CPC_FIRST_EVENT == builtin_columns &&
+              CPC_CPU_TIME == cpu_time_column && CPC_SWITCHES == switches_column &&
+              CPC_MIGRATIONS == migrations_column);
 
 Layout layout_of(const std::vector<EventSpec>& events) {
     Layout layout(builtin_names.begin(), builtin_names.end());
@@ -44,7 +45,8 @@ HookShape shape_of(const std::vector<EventSpec>& events, std::uint32_t slots) {
 Snapshot empty_snapshot() {
     timespec uptime{};
     clock_gettime(CLOCK_BOOTTIME, &uptime);
-    return {.time = std::chrono::system_clock::now(), .uptime = std::chrono::seconds(uptime.tv_sec) + Duration(uptime.tv_nsec)};
+    return {.time = std::chrono::system_clock::now(),
+            .uptime = std::chrono::seconds(uptime.tv_sec) + Duration(uptime.tv_nsec)};
 }
 
 }  // namespace
@@ -131,7 +133,8 @@ CoreReading Collector::read_core(const Core& core) const {
     for (std::size_t event = 0; event < events_.size(); ++event) {
         const std::string& reason = core.counters[event].reason;
         reading.missed_ns.at(builtin_columns + event) = sums.total[CPC_CPU_TIME];
-        reading.hindrances.at(builtin_columns + event).reason = reason.empty() ? "it has lost its counter" : reason;
+        reading.hindrances.at(builtin_columns + event).reason =
+            reason.empty() ? "it has lost its counter" : reason;
     }
     for (std::size_t in_hook = 0; in_hook < columns_.size(); ++in_hook) {
         const std::size_t column = columns_[in_hook];

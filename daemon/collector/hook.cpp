@@ -86,7 +86,8 @@ Hook::Hook(const HookShape& shape)
     records_ = map_array(skeleton_->maps.records, PROT_READ);
     changed_ = map_array(skeleton_->maps.changed, PROT_READ | PROT_WRITE);
     control_ = map_array(skeleton_->maps.control, PROT_READ | PROT_WRITE);
-    doorbell_.reset(ring_buffer__new(doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
+    doorbell_.reset(ring_buffer__new(
+        doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
     check(doorbell_ ? 0 : -errno, "map the hook's doorbell");
 
     for (std::uint32_t number = 0; number < cpu_count_; ++number) {
@@ -145,7 +146,8 @@ bool Hook::flush(Cpu cpu, std::uint64_t epoch) {
 
 void Hook::set_counter(Cpu cpu, std::uint32_t event, int fd) {
     const std::uint32_t index = event * cpu_count_ + raw(cpu);
-    check(bpf_map_update_elem(bpf_map__fd(skeleton_->maps.counters), &index, &fd, BPF_ANY), "hand a counter to the hook");
+    check(bpf_map_update_elem(bpf_map__fd(skeleton_->maps.counters), &index, &fd, BPF_ANY),
+          "hand a counter to the hook");
 }
 
 void Hook::release(std::uint32_t slot) {

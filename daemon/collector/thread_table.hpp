@@ -16,7 +16,8 @@ using ColumnMap = std::vector<std::size_t>;
 /// Reads the hook's records.
 class ThreadTable {
 public:
-    ThreadTable(Hook& hook, ColumnMap columns) : hook_(hook), columns_(std::move(columns)), cgroups_(hook.cgroups_fd()) {}
+    ThreadTable(Hook& hook, ColumnMap columns)
+        : hook_(hook), columns_(std::move(columns)), cgroups_(hook.cgroups_fd()) {}
 
     /// The readings that changed in `epoch`, which every CPU has left. Call it for every epoch in turn.
     /// `boot` is the wall time at which the boot clock read zero.

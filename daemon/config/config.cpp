@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "config/config_file.hpp"
-#include "cpc_version.h"
 #include "config/settings.hpp"
+#include "cpc_version.h"
 
 namespace cpc {
 namespace {
@@ -20,12 +20,15 @@ constexpr const char* default_file = "/etc/cpc/cpcd.toml";
 std::optional<Config> read_config(int argc, const char* const* argv) {
     CLI::App app("Counts the CPU's events for every thread, stores the rollups and serves them.", "cpcd");
     app.set_version_flag("--version", "cpcd " CPC_VERSION);
-    app.footer("Example:\n  cpcd --socket /tmp/cpc/sock --state-dir /tmp/cpc --events cycles,page-faults --interval 1s");
+    app.footer(
+        "Example:\n  cpcd --socket /tmp/cpc/sock --state-dir /tmp/cpc --events cycles,page-faults --interval "
+        "1s");
     app.option_defaults()->take_last();
     std::string file = default_file;
-    const auto* file_flag = app.add_option("--config", file, "Read this TOML file, whose keys are the flags below")
-                                ->type_name("FILE")
-                                ->default_str(default_file);
+    const auto* file_flag =
+        app.add_option("--config", file, "Read this TOML file, whose keys are the flags below")
+            ->type_name("FILE")
+            ->default_str(default_file);
     std::map<std::string, std::string> flags;
     for (const Setting& setting : settings()) {
         app.add_option("--" + setting.key, flags[setting.key], setting.help)

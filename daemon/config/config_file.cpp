@@ -41,12 +41,15 @@ std::map<std::string, GivenValue> read_config_file(const std::string& path) {
     if (!text) {
         throw Error::from_errno("read the configuration file " + quote(path));
     }
-    const auto line_of = [&](const toml::source_region& source) { return path + ":" + std::to_string(source.begin.line); };
+    const auto line_of = [&](const toml::source_region& source) {
+        return path + ":" + std::to_string(source.begin.line);
+    };
     toml::table table;
     try {
         table = toml::parse(*text + "\n");
     } catch (const toml::parse_error& error) {
-        throw Error("read it as TOML", std::string(error.description()), 0, "Values such as \"10s\" need their quotes.")
+        throw Error("read it as TOML", std::string(error.description()), 0,
+                    "Values such as \"10s\" need their quotes.")
             .within(line_of(error.source()));
     }
     std::vector<std::string> keys;

@@ -33,7 +33,8 @@ void set_max_threads(Config& config, Text text) {
     // As the kernel sizes its own space of pids.
     const Count automatic = std::max(32768L, 1024 * sysconf(_SC_NPROCESSORS_ONLN));
     const Count threads = text == "auto" ? automatic : parse_count(text).value_or(0);
-    config.max_threads = static_cast<std::uint32_t>(within<Count>(threads, 1, 1 << 22, text, "auto or a whole number from 1 to 4194304"));
+    config.max_threads = static_cast<std::uint32_t>(
+        within<Count>(threads, 1, 1 << 22, text, "auto or a whole number from 1 to 4194304"));
 }
 
 }  // namespace
@@ -44,13 +45,20 @@ const std::vector<Setting>& settings() {
          [](Config& config, Text text) { config.socket = path(text); }},
         {"state-dir", "DIR", "/var/lib/cpc", "Keep the database, cpc.db, in this folder",
          [](Config& config, Text text) { config.state_dir = path(text); }},
-        {"events", "A,B", "", "Count up to 8 events (default: cycles,instructions,cache-misses,cache-references)",
+        {"events", "A,B", "",
+         "Count up to 8 events (default: cycles,instructions,cache-misses,cache-references)",
          [](Config& config, Text text) { config.events = split(text, ','); }},
         {"interval", "TIME", "10s", "Store a rollup this often",
-         [](Config& config, Text text) { config.interval = within<Duration>(parse_duration(text), 10ms, 1h, text, "from 10ms to 1h"); }},
+         [](Config& config, Text text) {
+             config.interval = within<Duration>(parse_duration(text), 10ms, 1h, text, "from 10ms to 1h");
+         }},
         {"max-disk", "SIZE", "1G", "Keep the database and its WAL within this size",
-         [](Config& config, Text text) { config.max_disk_bytes = within<std::uint64_t>(parse_bytes(text), 1 << 20, UINT64_MAX, text, "at least 1M"); }},
-        {"max-threads", "N", "auto", "Give the thread table this many slots (auto: 1024 for each CPU, at least 32768)", set_max_threads},
+         [](Config& config, Text text) {
+             config.max_disk_bytes =
+                 within<std::uint64_t>(parse_bytes(text), 1 << 20, UINT64_MAX, text, "at least 1M");
+         }},
+        {"max-threads", "N", "auto",
+         "Give the thread table this many slots (auto: 1024 for each CPU, at least 32768)", set_max_threads},
         {"log-level", "LEVEL", "info", "Log from this level up: debug, info, warning or error",
          [](Config& config, Text text) { config.log_level = text; }},
     };

@@ -17,7 +17,8 @@ inline constexpr std::size_t cpu_time_column = 0;
 inline constexpr std::size_t switches_column = 1;
 inline constexpr std::size_t migrations_column = 2;
 inline constexpr std::size_t builtin_columns = 3;
-inline constexpr std::array<const char*, builtin_columns> builtin_names = {"cpu-time", "context-switches", "migrations"};
+inline constexpr std::array<const char*, builtin_columns> builtin_names = {"cpu-time", "context-switches",
+                                                                           "migrations"};
 
 /// What is known of the numbers in a Counts, one bit for each column. Marks add up by union.
 struct Marks {

@@ -22,11 +22,11 @@ CoreUsage& CoreUsage::operator+=(const CoreUsage& later) {
 }
 
 CoreUsage Interval::all_cores() const {
- CoreUsage all;
- for (const auto& [cpu, core] : cores) {
- all += core;
- }
- return all;
+    CoreUsage all;
+    for (const auto& [cpu, core] : cores) {
+        all += core;
+    }
+    return all;
 }
 
 void Interval::add(const Usage& gain) {

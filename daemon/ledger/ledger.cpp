@@ -7,8 +7,8 @@ namespace cpc {
 namespace {
 
 void charge(std::vector<OwnedCounts>& parts, const Owner& owner, const Counts& gain) {
-    const auto part =
-        std::find_if(parts.begin(), parts.end(), [&](const OwnedCounts& each) { return each.owner == owner; });
+    const auto part = std::find_if(parts.begin(), parts.end(),
+                                   [&](const OwnedCounts& each) { return each.owner == owner; });
     if (part == parts.end()) {
         parts.push_back({owner, gain});
     } else {
@@ -42,7 +42,9 @@ Marks marks_of(const std::vector<Quality>& qualities) {
         const bool counted = quality.measured_ns + quality.estimated_ns != 0;
         marks.counted |= counted ? bit : 0;
         marks.scaled |= quality.estimated_ns != 0 ? bit : 0;
-        marks.missed |= quality.paused_ns + quality.unavailable_ns != 0 || (!counted && !quality.reason.empty()) ? bit : 0;
+        marks.missed |=
+            quality.paused_ns + quality.unavailable_ns != 0 || (!counted && !quality.reason.empty()) ? bit
+                                                                                                     : 0;
     }
     return marks;
 }
@@ -100,8 +102,8 @@ void Ledger::book_core(const CoreReading& reading, Interval& interval) {
     const Counts estimated_ns = difference(reading.estimated_ns, last.estimated_ns);
     const Counts missed_ns = difference(reading.missed_ns, last.missed_ns);
     for (std::size_t column = 0; column < layout_.size(); ++column) {
-        gain.quality.push_back(quality_of(gain.total[cpu_time_column], estimated_ns[column], missed_ns[column],
-                                          reading.hindrances.at(column)));
+        gain.quality.push_back(quality_of(gain.total[cpu_time_column], estimated_ns[column],
+                                          missed_ns[column], reading.hindrances.at(column)));
     }
     gain.total.marks = gain.idle.marks = gain.unattributed.marks = marks_of(gain.quality);
     marks_ |= gain.total.marks;
@@ -119,13 +121,14 @@ void Ledger::describe(const ThreadReading& reading, Advance& advance) {
     thread.sequence = reading.sequence;
 
     ProcessTotals& process = processes_[info.process];
-    if (process.threads == 0 || info.key == process.leader.key || (info.leader && claim_to_lead(info) >= claim_to_lead(process.leader))) {
+    if (process.threads == 0 || info.key == process.leader.key ||
+        (info.leader && claim_to_lead(info) >= claim_to_lead(process.leader))) {
         process.leader = info;
     }
     if (born) {
         if (process.threads == 0) {
- advance.born.push_back({info.process, info.parent});
-}
+            advance.born.push_back({info.process, info.parent});
+        }
         ++process.threads;
         ++process.live_threads;
     }
@@ -142,8 +145,9 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
         return;
     }
     // A thread that stayed on one CPU is known exactly as well as that CPU is.
-    const auto core = info.cpu && gain[migrations_column] == 0 && !gain.zero() ? interval.cores.find(*info.cpu)
-                                                                              : interval.cores.end();
+    const auto core = info.cpu && gain[migrations_column] == 0 && !gain.zero()
+                          ? interval.cores.find(*info.cpu)
+                          : interval.cores.end();
     gain.marks = core != interval.cores.end() ? core->second.total.marks : marks_;
 
     ProcessTotals& process = processes_.at(info.process);

@@ -20,7 +20,8 @@ Answer Listing::frame(const Interval& interval) const {
     answer.quality = std::move(all.quality);
     answer.quality.resize(answer.layout.size());
     if (!all.unattributed.zero()) {
-        answer.notes.emplace_back("The thread table was full, so some work is in no thread's row. Raise max-threads.");
+        answer.notes.emplace_back(
+            "The thread table was full, so some work is in no thread's row. Raise max-threads.");
     }
     if (!selection_.viewer) {
         answer.unattributed = std::move(all.unattributed);
@@ -75,7 +76,8 @@ std::optional<Row> Listing::row_of(const ProcessTotals& process) const {
     return row;
 }
 
-void Listing::add_totals(std::optional<Row> row, const std::vector<OwnedCounts>& parts, Answer& answer) const {
+void Listing::add_totals(std::optional<Row> row, const std::vector<OwnedCounts>& parts,
+                         Answer& answer) const {
     if (row) {
         row->counts = selection_.visible(parts);
         answer.rows.push_back(std::move(*row));
@@ -168,13 +170,16 @@ void Listing::add_task_gains(const Interval& interval, bool exited, bool sleeper
             return;
         }
         for (const auto& [key, counts] : gained) {
-            if (const auto task = tasks.find(typename std::decay_t<decltype(tasks)>::key_type{key}); task != tasks.end()) {
+            if (const auto task = tasks.find(typename std::decay_t<decltype(tasks)>::key_type{key});
+                task != tasks.end()) {
                 add(to_row(task->second));
             }
         }
     };
     if (by_thread) {
-        add_live(ledger_.threads(), [&](const Ledger::LiveThread& thread) { return row_of(thread.info, command_of(thread.info)); });
+        add_live(ledger_.threads(), [&](const Ledger::LiveThread& thread) {
+            return row_of(thread.info, command_of(thread.info));
+        });
     } else {
         add_live(ledger_.processes(), [&](const ProcessTotals& process) { return row_of(process); });
     }
@@ -219,14 +224,16 @@ void Listing::add_workloads(const Workloads& workloads, Answer& answer) const {
         answer.rows.push_back(std::move(row));
     }
     if (incomplete) {
-        answer.notes.emplace_back("Some work has been folded into \"other\", where the filter cannot find it.");
+        answer.notes.emplace_back(
+            "Some work has been folded into \"other\", where the filter cannot find it.");
     }
 }
 
 Answer Listing::descendants(const Descendants& tree) const {
     Answer answer = frame(tree.overall());
     // A descendant in a pid namespace of its own has no number that a client in a third one could use.
-    const auto add = [&](ThreadInfo thread, const std::string& command, const std::vector<OwnedCounts>& parts) {
+    const auto add = [&](ThreadInfo thread, const std::string& command,
+                         const std::vector<OwnedCounts>& parts) {
         if (pid_namespace_ && thread.local.pid_namespace != *pid_namespace_) {
             thread.local = {.pid_namespace = *pid_namespace_};
         }

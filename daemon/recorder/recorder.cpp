@@ -20,7 +20,9 @@ constexpr std::size_t exits_per_rollup = 4096;
 constexpr Duration table_warning_lasts = 1h;
 constexpr const char* table_warning =
     "The thread table was full, so some work is counted as unattributed. Raise max-threads (--max-threads).";
-constexpr const char* books_warning = "The books do not balance: threads, idle and unattributed do not add up to the cores. This is a fault in cpcd; please report it.";
+constexpr const char* books_warning =
+    "The books do not balance: threads, idle and unattributed do not add up to the cores. This is a fault in "
+    "cpcd; please report it.";
 
 void notify(std::vector<std::weak_ptr<Recorder::Follower>>& followers, const Advance& advance) {
     std::erase_if(followers, [&](const std::weak_ptr<Recorder::Follower>& weak) {
@@ -93,7 +95,8 @@ void Recorder::tick() {
 }
 
 void Recorder::listen_for_doorbell() {
-    doorbell_ = loop_.when_readable(source_.doorbell(), [this] { after_cut([this] { listen_for_doorbell(); }); });
+    doorbell_ =
+        loop_.when_readable(source_.doorbell(), [this] { after_cut([this] { listen_for_doorbell(); }); });
 }
 
 void Recorder::roll_up() {

@@ -8,11 +8,11 @@
 #include <string>
 #include <vector>
 
-#include "runtime/allowance.hpp"
 #include "collector/source.hpp"
-#include "runtime/event_loop.hpp"
 #include "ledger/books.hpp"
 #include "ledger/ledger.hpp"
+#include "runtime/allowance.hpp"
+#include "runtime/event_loop.hpp"
 
 #include "store/store.hpp"
 

@@ -50,8 +50,10 @@ std::shared_ptr<void> EventLoop::at(SteadyTime time, Task task) {
 }
 
 std::shared_ptr<void> EventLoop::when_readable(int fd, Task task) {
-    auto watched = std::make_shared<asio::posix::stream_descriptor>(state_->context, fcntl(fd, F_DUPFD_CLOEXEC, 0));
-    watched->async_wait(asio::posix::stream_descriptor::wait_read, unless_cancelled(watched, std::move(task)));
+    auto watched =
+        std::make_shared<asio::posix::stream_descriptor>(state_->context, fcntl(fd, F_DUPFD_CLOEXEC, 0));
+    watched->async_wait(asio::posix::stream_descriptor::wait_read,
+                        unless_cancelled(watched, std::move(task)));
     return watched;
 }
 

@@ -23,7 +23,8 @@ spdlog::logger& logger() {
 void start(std::string_view level) {
     const auto threshold = spdlog::level::from_str(std::string(level));
     if (threshold == spdlog::level::off) {
-        throw Error("use the log level " + quote(level), "there is no such level", 0, "Use debug, info, warning or error.");
+        throw Error("use the log level " + quote(level), "there is no such level", 0,
+                    "Use debug, info, warning or error.");
     }
     logger().set_level(threshold);
 }

@@ -12,7 +12,8 @@ constexpr int most_nesting = 8;
 Json parse_json(std::string_view message) {
     const auto limit_nesting = [](int depth, Json::parse_event_t, Json&) {
         if (depth > most_nesting) {
-            throw Refusal::named("LimitExceeded", "The call is nested more than " + std::to_string(most_nesting) + " levels deep.");
+            throw Refusal::named("LimitExceeded", "The call is nested more than " +
+                                                      std::to_string(most_nesting) + " levels deep.");
         }
         return true;
     };
@@ -30,7 +31,8 @@ Call Call::parse(std::string_view message) {
     const Json json = parse_json(message);
     const auto method = json.find("method");
     if (method == json.end() || !method->is_string()) {
-        throw Refusal::named("Refused", "That is not a varlink call. Send a JSON object with a \"method\", then a NUL byte.");
+        throw Refusal::named(
+            "Refused", "That is not a varlink call. Send a JSON object with a \"method\", then a NUL byte.");
     }
     Call call;
     call.method = method->get<std::string>();
@@ -46,7 +48,8 @@ Call Call::parse(std::string_view message) {
                 call.parameters_[name] = value.template get<bool>();
             } else if (value.is_string()) {
                 call.parameters_[name] = value.template get<std::string>();
-            } else if (value.is_number_integer() && (!value.is_number_unsigned() || value.template get<std::uint64_t>() <= INT64_MAX)) {
+            } else if (value.is_number_integer() &&
+                       (!value.is_number_unsigned() || value.template get<std::uint64_t>() <= INT64_MAX)) {
                 call.parameters_[name] = value.template get<std::int64_t>();
             } else if (!value.is_null()) {
                 call.parameters_[name] = std::monostate{};

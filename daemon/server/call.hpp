@@ -16,8 +16,12 @@ struct Refusal {
     std::string value;
 
     /// One of the interface's own errors.
-    static Refusal named(const std::string& name, std::string message) { return {"io.cpc.Counters." + name, "message", std::move(message)}; }
-    static Refusal invalid(std::string parameter) { return {"org.varlink.service.InvalidParameter", "parameter", std::move(parameter)}; }
+    static Refusal named(const std::string& name, std::string message) {
+        return {"io.cpc.Counters." + name, "message", std::move(message)};
+    }
+    static Refusal invalid(std::string parameter) {
+        return {"org.varlink.service.InvalidParameter", "parameter", std::move(parameter)};
+    }
 };
 
 /// One varlink method call. A parameter inside another is named like "filter.pid".

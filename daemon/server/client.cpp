@@ -59,28 +59,38 @@ Store::Answered Client::with_stored(std::function<void(Answer)> step) {
 
 const ThreadInfo& Client::own_process() const {
     if (peer.pid == Pid{}) {
-        throw Refusal::named("Refused", "This process is outside the daemon's pid namespace, so their ids cannot be matched. Run it in that namespace, or ask by user, cgroup, command or core.");
+        throw Refusal::named("Refused",
+                             "This process is outside the daemon's pid namespace, so their ids cannot be "
+                             "matched. Run it in that namespace, or ask by user, cgroup, command or core.");
     }
     for (const auto& [key, process] : service.recorder.ledger().processes()) {
         if (process.leader.pid == peer.pid) {
             return process.leader;
         }
     }
-    throw Refusal::named("Refused", "The daemon has no record of this process, because its thread table is full. Raise max-threads.");
+    throw Refusal::named(
+        "Refused",
+        "The daemon has no record of this process, because its thread table is full. Raise max-threads.");
 }
 
 Listing Client::listing(const Selection& selection) const {
     const bool numbered = selection.lists_tasks();
     if (numbered ? selection.by == Grouping::process && selection.tid : selection.pid || selection.tid) {
-        throw Refusal::named("Refused", "Live counts take a tid filter only by thread, and a pid filter only by thread or process.");
+        throw Refusal::named(
+            "Refused",
+            "Live counts take a tid filter only by thread, and a pid filter only by thread or process.");
     }
     return {service.recorder.ledger(), selection,
-            numbered && peer.other_pid_namespace ? std::optional(own_process().local.pid_namespace) : std::nullopt};
+            numbered && peer.other_pid_namespace ? std::optional(own_process().local.pid_namespace)
+                                                 : std::nullopt};
 }
 
 void Client::expect_stored_ids_to_fit(const Selection& selection) const {
     if (peer.other_pid_namespace && (selection.lists_tasks() || selection.pid || selection.tid)) {
-        throw Refusal::named("Refused", "Stored tids and pids are those of the daemon's pid namespace, and this process is in another. Ask from the daemon's namespace, or by user, cgroup, command or core.");
+        throw Refusal::named(
+            "Refused",
+            "Stored tids and pids are those of the daemon's pid namespace, and this process is in another. "
+            "Ask from the daemon's namespace, or by user, cgroup, command or core.");
     }
 }
 

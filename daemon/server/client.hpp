@@ -12,7 +12,8 @@ namespace cpc {
 /// One connection's peer and its call in progress. The methods are functions of it.
 class Client : public Session, public std::enable_shared_from_this<Client> {
 public:
-    Client(Service& serving, const Peer& who, Channel& channel) : service(serving), peer(who), channel_(channel) {}
+    Client(Service& serving, const Peer& who, Channel& channel)
+        : service(serving), peer(who), channel_(channel) {}
 
     void handle(std::string_view message) override;
 

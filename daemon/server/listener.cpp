@@ -64,13 +64,16 @@ private:
 
     void read() {
         asio::async_read_until(socket_, asio::dynamic_buffer(input_, most_message_bytes), '\0',
-                               [self = shared_from_this()](const Fault& fault, std::size_t bytes) { self->received(fault, bytes); });
+                               [self = shared_from_this()](const Fault& fault, std::size_t bytes) {
+                                   self->received(fault, bytes);
+                               });
     }
 
     void received(const Fault& fault, std::size_t bytes) {
         if (fault == asio::error::not_found) {
             session_.reset();
-            send(Reply(Refusal::named("LimitExceeded", "A call has at most " + std::to_string(most_message_bytes) + " bytes.")));
+            send(Reply(Refusal::named(
+                "LimitExceeded", "A call has at most " + std::to_string(most_message_bytes) + " bytes.")));
         } else if (fault || !session_) {
             drop();
         } else {
@@ -94,9 +97,10 @@ private:
     void write() {
         output_ = replies_.front().next();
         if (!output_.empty()) {
-            asio::async_write(socket_, asio::buffer(output_), [self = shared_from_this()](const Fault& fault, std::size_t) {
-                fault || !self->socket_.is_open() ? self->drop() : self->write();
-            });
+            asio::async_write(socket_, asio::buffer(output_),
+                              [self = shared_from_this()](const Fault& fault, std::size_t) {
+                                  fault || !self->socket_.is_open() ? self->drop() : self->write();
+                              });
             return;
         }
         const bool call_ended = replies_.front().ends_call();
@@ -124,7 +128,9 @@ private:
 class Listener::Acceptor {
 public:
     Acceptor(EventLoop& loop, Descriptor socket, SessionFactory open_session)
-        : loop_(loop), acceptor_(loop.context(), Protocol(), socket.release()), open_session_(std::move(open_session)) {
+        : loop_(loop),
+          acceptor_(loop.context(), Protocol(), socket.release()),
+          open_session_(std::move(open_session)) {
         accept();
     }
 
@@ -143,7 +149,8 @@ private:
                 retry_ = loop_.at(std::chrono::steady_clock::now() + 1s, [this] { accept(); });
                 return;
             }
-            (*open_.insert(std::make_shared<Connection>(std::move(socket), open_)).first)->start(open_session_, reader_group_);
+            (*open_.insert(std::make_shared<Connection>(std::move(socket), open_)).first)
+                ->start(open_session_, reader_group_);
             accept();
         });
     }

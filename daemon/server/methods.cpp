@@ -26,7 +26,8 @@ std::size_t find_interface(const std::string& name) {
 void get_info(Client& client, Call& call) {
     call.expect_no_more();
     JsonWriter writer;
-    writer.begin_object().key("vendor").string("cpc").key("product").string("cpcd").key("version").string(CPC_VERSION);
+    writer.begin_object().key("vendor").string("cpc").key("product").string("cpcd").key("version").string(
+        CPC_VERSION);
     writer.key("url").string("man:cpcd(8)").key("interfaces").begin_array();
     for (const std::string_view name : interface_names) {
         writer.string(name);
@@ -37,7 +38,12 @@ void get_info(Client& client, Call& call) {
 void get_interface_description(Client& client, Call& call) {
     const std::size_t interface = find_interface(call.take<std::string>("interface").value_or(""));
     call.expect_no_more();
-    client.reply(Reply(JsonWriter().begin_object().key("description").string(interface_texts.at(interface)).end_object().text()));
+    client.reply(Reply(JsonWriter()
+                           .begin_object()
+                           .key("description")
+                           .string(interface_texts.at(interface))
+                           .end_object()
+                           .text()));
 }
 
 }  // namespace

@@ -12,7 +12,8 @@ namespace {
 constexpr std::size_t name_bytes = 15;
 
 Grouping take_grouping(Call& call) {
-    constexpr std::array<std::string_view, 6> names = {"thread", "process", "core", "user", "cgroup", "command"};
+    constexpr std::array<std::string_view, 6> names = {"thread", "process", "core",
+                                                       "user",   "cgroup",  "command"};
     const auto* name = std::find(names.begin(), names.end(), call.take<std::string>("by").value_or(""));
     if (name == names.end()) {
         throw Refusal::invalid("by");
@@ -52,9 +53,12 @@ Selection take_selection(Call& call, const Peer& peer) {
     while (selection.cgroup && selection.cgroup->size() > 1 && selection.cgroup->ends_with('/')) {
         selection.cgroup->pop_back();
     }
-    const bool filters_tasks = selection.pid || selection.tid || selection.uid || selection.name || selection.cgroup;
+    const bool filters_tasks =
+        selection.pid || selection.tid || selection.uid || selection.name || selection.cgroup;
     if (selection.by == Grouping::core ? filters_tasks : selection.cpu.has_value()) {
-        throw Refusal::named("Refused", "Counts are kept for each task and for each core, not for each task on each core. Filter cores by cpu, and the rest by anything else.");
+        throw Refusal::named("Refused",
+                             "Counts are kept for each task and for each core, not for each task on each "
+                             "core. Filter cores by cpu, and the rest by anything else.");
     }
     return selection;
 }
@@ -74,7 +78,8 @@ HistoryPeriod take_period(Call& call) {
         period.step = Duration(*step);
     }
     if (period.since && period.until && *period.since > *period.until) {
-        throw Refusal::named("Refused", "The period ends before it begins. Give a since that is earlier than until.");
+        throw Refusal::named("Refused",
+                             "The period ends before it begins. Give a since that is earlier than until.");
     }
     return period;
 }

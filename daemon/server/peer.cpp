@@ -25,7 +25,8 @@ bool has_group(int socket, gid_t group) {
 /// in ns/, it can be read without the right to trace the process.
 bool shares_pid_namespace(pid_t pid) {
     const std::string number = std::to_string(pid);
-    return read_text("/proc/" + number + "/status").value_or("").find("\nNSpid:\t" + number + "\n") != std::string::npos;
+    return read_text("/proc/" + number + "/status").value_or("").find("\nNSpid:\t" + number + "\n") !=
+           std::string::npos;
 }
 
 }  // namespace
@@ -46,7 +47,8 @@ Peer identify_peer(int socket, std::optional<gid_t> reader_group) {
     }
     return {.uid = Uid{credentials.uid},
             .pid = Pid{credentials.pid},
-            .privileged = credentials.uid == 0 || (reader_group && (credentials.gid == *reader_group || has_group(socket, *reader_group))),
+            .privileged = credentials.uid == 0 || (reader_group && (credentials.gid == *reader_group ||
+                                                                    has_group(socket, *reader_group))),
             .other_pid_namespace = !shares_pid_namespace(credentials.pid)};
 }
 

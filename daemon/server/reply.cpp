@@ -121,7 +121,12 @@ void write_events(JsonWriter& writer, const Layout& layout, const std::vector<Qu
     writer.key("events").begin_array();
     for (std::size_t column = 0; column < layout.size(); ++column) {
         const Quality event = column < quality.size() ? quality[column] : Quality{};
-        writer.begin_object().key("name").string(layout[column]).key("state").string(name_of(event.state())).key("reason");
+        writer.begin_object()
+            .key("name")
+            .string(layout[column])
+            .key("state")
+            .string(name_of(event.state()))
+            .key("reason");
         event.reason.empty() ? writer.null() : writer.string(event.reason);
         writer.key("coverage").real(event.coverage()).end_object();
     }
@@ -138,7 +143,12 @@ Reply::Reply(const std::string& parameters) {
 
 Reply::Reply(const Refusal& refusal) {
     writer_.begin_object().key("error").string(refusal.error);
-    writer_.key("parameters").begin_object().key(refusal.field).string(refusal.value).end_object().end_object();
+    writer_.key("parameters")
+        .begin_object()
+        .key(refusal.field)
+        .string(refusal.value)
+        .end_object()
+        .end_object();
 }
 
 Reply::Reply(Answer answer, bool in_pieces, bool continues)
@@ -153,7 +163,8 @@ std::string Reply::next() {
         if (next_row_ == 0 || in_pieces_) {
             write_head(writer_, *answer_);
         }
-        for (const std::size_t end = std::min(next_row_ + rows_per_piece, rows()); next_row_ < end; ++next_row_) {
+        for (const std::size_t end = std::min(next_row_ + rows_per_piece, rows()); next_row_ < end;
+             ++next_row_) {
             write_row(writer_, answer_->rows[next_row_], answer_->layout);
         }
         done_ = next_row_ == rows();

@@ -17,7 +17,8 @@ namespace {
 sockaddr_un address_of(const std::string& path) {
     sockaddr_un address{.sun_family = AF_UNIX};
     if (path.size() >= sizeof(address.sun_path)) {
-        throw Error("listen on " + quote(path), "a socket's path has at most 107 bytes", ENAMETOOLONG, "Give --socket a shorter one.");
+        throw Error("listen on " + quote(path), "a socket's path has at most 107 bytes", ENAMETOOLONG,
+                    "Give --socket a shorter one.");
     }
     path.copy(address.sun_path, path.size());
     return address;
@@ -46,10 +47,13 @@ void SocketFile::clear_path() const {
         return;
     }
     if (!S_ISSOCK(status.st_mode)) {
-        throw Error("listen on " + quote(path_), "something other than a socket is there", EEXIST, "Give --socket another path.");
+        throw Error("listen on " + quote(path_), "something other than a socket is there", EEXIST,
+                    "Give --socket another path.");
     }
-    if (connect(new_socket().get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 || errno != ECONNREFUSED) {
-        throw Error("listen on " + quote(path_), "the socket is already in use", EADDRINUSE, "Stop the other cpcd, or give --socket another path.");
+    if (connect(new_socket().get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0 ||
+        errno != ECONNREFUSED) {
+        throw Error("listen on " + quote(path_), "the socket is already in use", EADDRINUSE,
+                    "Stop the other cpcd, or give --socket another path.");
     }
     unlink(path_.c_str());
 }

@@ -8,7 +8,10 @@ void write_books(JsonWriter& writer, const Layout& layout, const Books& books, c
     writer.key("books").begin_array();
     for (std::size_t column = 0; column < layout.size(); ++column) {
         writer.begin_object().key("event").string(layout[column]);
-        for (const auto& [key, counts] : {std::pair{"cores", &books.cores}, {"threads", &books.threads}, {"idle", &books.idle}, {"unattributed", &books.unattributed}}) {
+        for (const auto& [key, counts] : {std::pair{"cores", &books.cores},
+                                          {"threads", &books.threads},
+                                          {"idle", &books.idle},
+                                          {"unattributed", &books.unattributed}}) {
             write_count(writer.key(key), {counts->values, marks}, column);
         }
         writer.end_object();
@@ -32,11 +35,16 @@ std::string status_of(const Service& service, const Peer& peer) {
     writer.key("interval_ns").integer(service.config.interval.count());
     writer.key("privileged").boolean(peer.privileged).key("cpus").count(ledger.overall().cores.size());
     write_events(writer, ledger.layout(), recorder.quality());
-    write_books(writer, ledger.layout(), rollups.books, rollups.count != 0 ? rollups.books.cores.marks : ledger.marks());
+    write_books(writer, ledger.layout(), rollups.books,
+                rollups.count != 0 ? rollups.books.cores.marks : ledger.marks());
     writer.key("rollups").count(rollups.count);
-    write_time(writer, "last_rollup_ns", rollups.count != 0 ? std::optional(rollups.cores.end) : std::nullopt);
+    write_time(writer, "last_rollup_ns",
+               rollups.count != 0 ? std::optional(rollups.cores.end) : std::nullopt);
     if (peer.privileged) {
-        writer.key("live_threads").count(ledger.threads().size()).key("exited_threads").count(ledger.exited_threads());
+        writer.key("live_threads")
+            .count(ledger.threads().size())
+            .key("exited_threads")
+            .count(ledger.exited_threads());
     }
     writer.key("max_threads").count(service.config.max_threads);
     writer.key("store_bytes").count(store.bytes).key("max_disk_bytes").count(service.config.max_disk_bytes);
@@ -52,7 +60,8 @@ std::string status_of(const Service& service, const Peer& peer) {
 
 void get_status(Client& client, Call& call) {
     call.expect_no_more();
-    client.service.recorder.after_cut(client.later([&client] { client.reply(Reply(status_of(client.service, client.peer))); }));
+    client.service.recorder.after_cut(
+        client.later([&client] { client.reply(Reply(status_of(client.service, client.peer))); }));
 }
 
 }  // namespace cpc

@@ -54,7 +54,8 @@ void get_totals(Client& client, Call& call) {
     if (exited) {
         client.expect_stored_ids_to_fit(selection);
     }
-    client.service.recorder.after_cut(client.later([&client, selection, exited] { answer_totals(client, selection, exited); }));
+    client.service.recorder.after_cut(
+        client.later([&client, selection, exited] { answer_totals(client, selection, exited); }));
 }
 
 void get_history(Client& client, Call& call) {
@@ -62,7 +63,8 @@ void get_history(Client& client, Call& call) {
     const HistoryPeriod period = take_period(call);
     call.expect_no_more();
     client.expect_stored_ids_to_fit(selection);
-    client.service.store.history(selection, period, client.with_stored([&client](Answer answer) { client.reply(std::move(answer)); }));
+    client.service.store.history(
+        selection, period, client.with_stored([&client](Answer answer) { client.reply(std::move(answer)); }));
 }
 
 }  // namespace cpc

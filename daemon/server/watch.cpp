@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "server/methods.hpp"
 #include "server/parameters.hpp"
 
@@ -27,7 +29,8 @@ public:
     /// Call it right after a cut.
     void start() {
         client_.listing(options_.selection);
-        follower_ = std::make_shared<Recorder::Follower>([this](const Advance& advance) { gather(advance.interval); });
+        follower_ = std::make_shared<Recorder::Follower>(
+            [this](const Advance& advance) { gather(advance.interval); });
         by_rollup() ? recorder().follow_rollups(follower_) : recorder().follow(follower_);
         due_ = Clock::now();
         wait();
@@ -59,10 +62,12 @@ private:
             }
         }
         if (options_.exited && selection.by == Grouping::thread) {
-            std::copy_if(interval.exited_threads.begin(), interval.exited_threads.end(), std::back_inserter(gained_.exited_threads),
+            std::copy_if(interval.exited_threads.begin(), interval.exited_threads.end(),
+                         std::back_inserter(gained_.exited_threads),
                          [&](const ThreadTotals& totals) { return selection.may_see(totals.thread.owner); });
         } else if (options_.exited && selection.by == Grouping::process) {
-            std::copy_if(interval.exited_processes.begin(), interval.exited_processes.end(), std::back_inserter(gained_.exited_processes),
+            std::copy_if(interval.exited_processes.begin(), interval.exited_processes.end(),
+                         std::back_inserter(gained_.exited_processes),
                          [&](const ProcessTotals& totals) { return selection.may_see(totals.leader.owner); });
         }
         overflowed_ = gained_.usage.size() > most_exits;
@@ -75,11 +80,14 @@ private:
 
     void answer() {
         if (overflowed_) {
-            throw Refusal::named("LimitExceeded", "More than " + std::to_string(most_exits) + " threads ran in one interval of this stream. Shorten the interval, read faster, or ask history.");
+            throw Refusal::named("LimitExceeded", "More than " + std::to_string(most_exits) +
+                                                      " threads ran in one interval of this stream. Shorten "
+                                                      "the interval, read faster, or ask history.");
         }
         // A client that has not read the last answer gets one longer interval later, and loses nothing.
         if (!client_.backed_up() && !(by_rollup() && gained_.cores.empty())) {
-            client_.stream(client_.listing(options_.selection).gains(std::exchange(gained_, {}), options_.exited, options_.sleepers));
+            client_.stream(client_.listing(options_.selection)
+                               .gains(std::exchange(gained_, {}), options_.exited, options_.sleepers));
         }
         wait();
     }

@@ -39,7 +39,8 @@ EventSpec resolve_event(const std::string& name, const std::string& sysfs) {
     pfm_initialize();
     perf_event_attr attributes{};
     pfm_perf_encode_arg_t encoding{.attr = &attributes, .size = sizeof(encoding)};
-    const int result = pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding);
+    const int result =
+        pfm_get_os_event_encoding(name.c_str(), PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &encoding);
     if (result != PFM_SUCCESS) {
         throw Error("count " + quote(name), std::string("unknown event: ") + pfm_strerror(result), 0,
                     "Name events as perf does, such as cycles, instructions or page-faults.");

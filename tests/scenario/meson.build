@@ -1,0 +1,1 @@
+executable('scripted-cpcd', 'scripted_cpcd.cpp', dependencies: [daemon, json], override_options: unoptimized)

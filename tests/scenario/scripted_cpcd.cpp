@@ -1,0 +1,124 @@
+// cpcd with a script in place of the kernel: each line of standard input is a snapshot, in JSON.
+// machine.py writes them. SCRIPT_BOOT and SCRIPT_TIME_NS name the boot and the origin.
+#include <poll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "daemon.hpp"
+
+namespace cpc {
+namespace {
+
+using Json = nlohmann::json;
+
+Readings readings_of(const Json& values) {
+    Readings readings{};
+    std::copy(values.begin(), values.end(), readings.begin());
+    return readings;
+}
+
+WallTime time_of(const Json& nanoseconds) {
+    return WallTime(Duration(nanoseconds.get<std::int64_t>()));
+}
+
+CoreReading core_of(const Json& core) {
+    CoreReading reading{.cpu = core["cpu"],
+                        .total = readings_of(core["total"]),
+                        .idle = readings_of(core["idle"]),
+                        .unattributed = readings_of(core["unattributed"]),
+                        .estimated_ns = readings_of(core["estimated_ns"]),
+                        .missed_ns = readings_of(core["missed_ns"])};
+    for (std::size_t column = 0; column < core["reasons"].size(); ++column) {
+        reading.hindrances.at(column) = {.paused = core["reasons"][column] == "paused",
+                                         .reason = core["reasons"][column]};
+    }
+    return reading;
+}
+
+class ScriptedSource : public SnapshotSource {
+public:
+    explicit ScriptedSource(const Config& config) : layout_(builtin_names.begin(), builtin_names.end()) {
+        for (const std::string& event : config.events.value()) {
+            layout_.push_back(event);
+        }
+        origin_.time = last_.time = WallTime(Duration(std::stoll(secure_getenv("SCRIPT_TIME_NS"))));
+    }
+
+    const Layout& layout() const override { return layout_; }
+    std::string boot_id() const override { return secure_getenv("SCRIPT_BOOT"); }
+    const Snapshot& origin() const override { return origin_; }
+    int doorbell() const override { return silent_.get(); }
+
+    Snapshot cut() override {
+        Snapshot snapshot = last_;
+        if (const std::string line = waiting_line(); !line.empty()) {
+            const Json json = Json::parse(line);
+            snapshot.time = last_.time = time_of(json["time_ns"]);
+            snapshot.uptime = last_.uptime = Duration(json["uptime_ns"].get<std::int64_t>());
+            for (const Json& core : json["cores"]) {
+                snapshot.cores.push_back(core_of(core));
+            }
+            for (const Json& thread : json["threads"]) {
+                snapshot.threads.push_back(thread_of(thread));
+            }
+        }
+        return snapshot;
+    }
+
+private:
+    /// The script waits for each line to be taken before it writes the next, so no read passes a newline.
+    static std::string waiting_line() {
+        std::string line;
+        pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+        std::array<char, 65536> block{};
+        for (ssize_t got = poll(&input, 1, 0); got > 0 && !line.ends_with('\n');) {
+            got = read(STDIN_FILENO, block.data(), block.size());
+            line.append(block.data(), std::max<ssize_t>(got, 0));
+        }
+        return line;
+    }
+
+    ThreadReading thread_of(const Json& thread) {
+        const std::string path = from_hex(thread["cgroup_hex"].get<std::string>()).value();
+        return {
+            .slot = thread["slot"],
+            .sequence = thread["sequence"],
+            .final = thread["final"],
+            .thread = {.key = thread["key"],
+                       .process = thread["process"],
+                       .parent = thread["parent"],
+                       .tid = thread["tid"],
+                       .pid = thread["pid"],
+                       .leader = thread["tid"] == thread["pid"],
+                       .name = from_hex(thread["name_hex"].get<std::string>()).value(),
+                       .owner = {thread["uid"], thread["restricted"]},
+                       .cgroup = cgroups_.try_emplace(path, std::make_shared<const std::string>(path))
+                                     .first->second,
+                       .cpu = thread["cpu"].get<Cpu>(),
+                       .started = time_of(thread["started_ns"]),
+                       .ended = thread["ended_ns"].is_null() ? std::nullopt
+                                                             : std::optional(time_of(thread["ended_ns"]))},
+            .counts = readings_of(thread["counts"])};
+    }
+
+    Layout layout_;
+    Snapshot origin_;
+    Snapshot last_;
+    Descriptor silent_{eventfd(0, EFD_CLOEXEC)};
+    std::map<std::string, CgroupPath> cgroups_;
+};
+
+}  // namespace
+}  // namespace cpc
+
+int main(int argc, char** argv) {
+    return cpc::run_daemon(
+        argc, argv, [](const cpc::Config& config) { return std::make_unique<cpc::ScriptedSource>(config); });
+}
