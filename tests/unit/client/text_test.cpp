@@ -1,0 +1,82 @@
+#include <catch2/catch.hpp>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "cli/times.hpp"
+#include "render/printable.hpp"
+#include "render/readable.hpp"
+
+using namespace cpc;
+using namespace cpc::client;
+using namespace std::chrono_literals;
+
+namespace {
+
+// The numbers are those of `TZ=Europe/Berlin date -d TEXT +%s`. Now is 2026-03-30 12:00, a day after the
+// clocks went forward.
+constexpr std::int64_t now = 1774864800;
+
+WallTime berlin(const char* text) {
+    setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+    return parse_time(text, WallTime(std::chrono::seconds(now)));
+}
+
+}  // namespace
+
+TEST_CASE("times are read as people type them") {
+    const auto [text, seconds] = GENERATE(table<const char*, std::int64_t>({
+        {"now", now},
+        {"10m", now - 600},
+        {"1h30m ago", now - 5400},
+        {"100y", 0},
+        {"today", 1774821600},
+        {"yesterday", 1774738800},
+        {"yesterday 08:00", 1774764000},
+        {"8:00", 1774850400},
+        {"2026-12-01", 1796079600},
+        {"2026-12-01 08:00", 1796108400},
+        {"2026-07-01T08:00:05", 1782885605},
+        {"2026-12-01T08:00:00Z", 1796112000},
+        {"2026-12-01t08:00:00-05:30", 1796131800},
+        {"2028-02-29", 1835391600},
+        {"@1796112000", 1796112000},
+    }));
+    CAPTURE(text);
+    CHECK(berlin(text).time_since_epoch() == std::chrono::seconds(seconds));
+}
+
+TEST_CASE("a fraction of a second is kept to the nanosecond") {
+    CHECK(berlin("2026-12-01T08:00:00.123456789Z").time_since_epoch() == 1796112000s + 123456789ns);
+}
+
+TEST_CASE("what is no time is refused by name") {
+    for (const char* text :
+         {"", "teatime", "2026", "-10m", "2026-02-29", "2026-13-01", "2026-04-31", "2026-12-01x",
+          "2026-12-01 24:00", "2026-12-01 08:60", "2026-12-01 08:00:60", "2026-03-29 02:30",
+          "2026-12-01T08:00:00+25:00", "2026-12-01T08:00Zulu", "9999-01-01", "todayish"}) {
+        CHECK_THROWS_WITH(berlin(text), Catch::Contains(quote(text)));
+    }
+}
+
+TEST_CASE("a number that rounds up moves to the next unit") {
+    CHECK(readable_count(9999) == "9999");
+    CHECK(readable_count(12'345) == "12.3k");
+    CHECK(readable_count(999'600) == "1.00M");
+    CHECK(readable_count(Count{1} << 64) == "18.4E");
+    CHECK(readable_duration(999) == "999ns");
+    CHECK(readable_duration(999'900'000) == "1.00s");
+    CHECK(readable_duration(65'000'000'000) == "1m05s");
+    CHECK(readable_duration(Count{90'000} * 1'000'000'000) == "1d01h");
+    CHECK(readable_bytes(3 << 29) == "1.50 GiB");
+}
+
+TEST_CASE("text is measured in columns, and what a terminal would act on is escaped") {
+    CHECK(printable("日本語").width == 6);
+    CHECK(printable("e\u0301").width == 1);
+    CHECK(printable("café").text == "café");
+    CHECK(printable("\x1b[2J\n").text == "\\x1b[2J\\x0a");
+    CHECK(printable("cut \xe2\x82").text == "cut \\xe2\\x82");
+    CHECK(printable("\xc2\x9b").text == "\\xc2\\x9b");
+    CHECK(printable("\xe2\x80\xae").text == "\\xe2\\x80\\xae");
+    CHECK(printable("\xff").width == 4);
+}
