@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdlib>
+#include <future>
+
+#include "store/store.hpp"
+
+namespace cpc::test {
+
+using namespace std::chrono_literals;
+
+inline constexpr WallTime morning(1'796'112'000s);  // 2026-12-01 08:00 UTC
+inline constexpr Count second = 1'000'000'000;
+inline const Layout usual = {"cpu-time", "context-switches", "migrations", "page-faults"};
+
+/// Four counted columns, of which the first and the last are given.
+inline Counts counted(Count cpu_ns, Count last = 0) {
+    return {{cpu_ns, 0, 0, last}, {.counted = 0b1111}};
+}
+
+/// The only thread of process `key`, whose pid is 700 more.
+inline ThreadInfo task(int key, const std::string& name, std::uint32_t uid = 1000,
+                       const std::string& cgroup = "/") {
+    return {.key = ThreadKey(key),
+            .process = ProcessKey(key),
+            .tid = Tid(700 + key),
+            .pid = Pid(700 + key),
+            .name = name,
+            .owner = {Uid(uid)},
+            .cgroup = std::make_shared<const std::string>(cgroup)};
+}
+
+/// Ten seconds in which CPU 0 ran `usage` and was otherwise idle.
+inline Interval ten_seconds(Duration offset, const std::vector<Usage>& usage = {}) {
+    Interval interval{.start = morning + offset, .end = morning + offset + 10s, .elapsed = 10s};
+    CoreUsage& core = interval.cores[Cpu{0}];
+    for (const Usage& gain : usage) {
+        interval.add(gain);
+        core.total += gain.counts;
+    }
+    core.idle = counted(10 * second - core.total[0]);
+    core.total += core.idle;
+    core.quality.assign(usual.size(), {.measured_ns = 10 * second});
+    return interval;
+}
+
+/// A store in a directory of its own, with calls that wait and throw.
+class ScratchStore {
+public:
+    ScratchStore() {
+        std::string pattern = std::filesystem::temp_directory_path() / "cpc-store-XXXXXX";
+        if (mkdtemp(pattern.data()) == nullptr) {
+            throw Error::from_errno("create " + pattern);
+        }
+        directory = pattern;
+        restart();
+    }
+    ~ScratchStore() {
+        store.reset();
+        std::error_code ignored;
+        std::filesystem::remove_all(directory, ignored);
+    }
+
+    void restart(const Layout& layout = usual, const std::string& boot = "first") {
+        store.reset();
+        store = std::make_unique<Store>(StoreOptions{directory, layout, boot});
+    }
+
+    void append(Interval interval) const {
+        auto done = std::make_shared<std::promise<std::optional<Error>>>();
+        auto result = done->get_future();
+        store->append(std::make_shared<Interval>(std::move(interval)),
+                      [done](std::optional<Error> failure) { done->set_value(std::move(failure)); });
+        if (const auto failure = result.get()) {
+            throw Error(*failure);
+        }
+    }
+
+    Answer history(const Selection& selection, const HistoryPeriod& period = {}) const {
+        return await([&](const Store::Answered& done) { store->history(selection, period, done); });
+    }
+    Answer exited(const Selection& selection) const {
+        return await([&](const Store::Answered& done) { store->exited(selection, done); });
+    }
+    std::string file() const { return directory / "cpc.db"; }
+
+    std::filesystem::path directory;
+    std::unique_ptr<Store> store;
+
+private:
+    static Answer await(const std::function<void(const Store::Answered&)>& ask) {
+        auto done = std::make_shared<std::promise<std::variant<Answer, Error>>>();
+        auto future = done->get_future();
+        ask([done](std::variant<Answer, Error> result) { done->set_value(std::move(result)); });
+        auto result = future.get();
+        if (const auto* failure = std::get_if<Error>(&result)) {
+            throw Error(*failure);
+        }
+        return std::get<Answer>(std::move(result));
+    }
+};
+
+/// "KEY=CPU-TIME " for each row, sorted. The key is the name, else the uid, else the cgroup.
+inline std::string summary(const Answer& answer) {
+    std::multimap<std::string, Count> sorted;
+    for (const Row& row : answer.rows) {
+        const std::string cgroup = row.cgroup ? *row.cgroup : "";
+        sorted.emplace(row.name.value_or(row.uid ? std::to_string(raw(*row.uid)) : cgroup), row.counts[0]);
+    }
+    std::string text;
+    for (const auto& [key, cpu_ns] : sorted) {
+        text += key + "=" + to_decimal(cpu_ns) + " ";
+    }
+    return text;
+}
+
+}  // namespace cpc::test

@@ -1,0 +1,122 @@
+#include <catch2/catch.hpp>
+
+#include "scratch_store.hpp"
+#include "store/sqlite.hpp"
+
+namespace cpc::test {
+namespace {
+
+using enum Grouping;
+
+/// An interval that holds the whole life of a process with one thread.
+Interval life(const ThreadInfo& only, Count cpu_ns) {
+    Interval interval = ten_seconds(0s, {{only, only.name, counted(cpu_ns)}});
+    interval.exited_threads = {{only, only.name, {{only.owner, counted(cpu_ns)}}}};
+    interval.exited_processes = {{only, 1, 0, {{only.owner, counted(cpu_ns)}}}};
+    return interval;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(ScratchStore, "a key is one task across a restart, and another after a reboot") {
+    append(ten_seconds(0s, {{task(1, "a"), "a", counted(1)}}));
+    restart();
+    append(life(task(1, "a"), 20));
+    CHECK(summary(exited({thread})) == "a=20 ");
+    restart(usual, "second");
+    CHECK(exited({thread}).rows.empty());
+    append(life(task(1, "b"), 300));
+    for (const Grouping by : {thread, process}) {
+        CHECK(summary(history({by})) == "a=21 b=300 ");
+        CHECK(summary(exited({by})) == "b=300 ");
+    }
+}
+
+TEST_CASE_METHOD(ScratchStore, "a reused pid gives two rows, and pid 0 gives none in its row") {
+    ThreadInfo next = task(2, "b");
+    next.pid = Pid{701};
+    ThreadInfo outside = task(3, "c");
+    outside.pid = {};
+    outside.tid = {};
+    append(life(task(1, "a"), 1));
+    append(life(next, 20));
+    append(life(outside, 300));
+    CHECK(summary(history({.by = process, .pid = Pid{701}})) == "a=1 b=20 ");
+    CHECK(summary(exited({.by = process, .pid = Pid{701}})) == "a=1 b=20 ");
+    const Row row = exited({.name = "c"}).rows.at(0);
+    CHECK((!row.pid && !row.tid && row.exited == true));
+}
+
+TEST_CASE_METHOD(ScratchStore, "names and cgroups may be any bytes") {
+    const auto name = GENERATE(std::string(), std::string("a\0b", 3), std::string("\xff\xfe\x1b[2J"),
+                               std::string("'; DROP TABLE rollup; --"), std::string("007"));
+    append(life(task(1, name, 4'294'967'294, "/" + name), 5));
+    append(life(task(2, "a"), 6));
+    const Selection selection{.name = name, .cgroup = "/" + name};
+    for (const Answer& answer : {history(selection), exited(selection)}) {
+        CHECK(summary(answer) == name + "=5 ");
+        CHECK(*answer.rows.at(0).cgroup == "/" + name);
+        CHECK(answer.rows.at(0).uid == Uid{4'294'967'294});
+    }
+}
+
+TEST_CASE_METHOD(ScratchStore, "a viewer learns nothing of what a task did under another owner") {
+    const ThreadInfo shell = task(1, "sh");
+    ThreadInfo secret = task(1, "secret");
+    secret.owner = GENERATE(Owner{Uid{1000}, true}, Owner{Uid{0}, false});
+    Interval interval = ten_seconds(0s, {{shell, "sh", counted(1)}, {secret, "secret", counted(20)}});
+    const std::vector<OwnedCounts> parts = {{shell.owner, counted(1)}, {secret.owner, counted(20)}};
+    interval.exited_threads = {{secret, "secret", parts}, {task(2, "mine"), "mine", parts}};
+    interval.exited_processes = {{secret, 1, 0, parts}, {task(2, "mine"), 1, 0, parts}};
+    append(interval);
+    for (const Grouping by : {thread, process}) {
+        CHECK(summary(history({by, Uid{1000}})) == "sh=1 ");
+        CHECK(history({.by = by, .viewer = Uid{1000}, .name = "secret"}).rows.empty());
+        CHECK(history({by, Uid{1001}}).rows.empty());
+        CHECK(summary(exited({by, Uid{1000}})) == "mine=1 ");
+        CHECK(summary(exited({by})) == "mine=21 secret=21 ");
+    }
+    CHECK(summary(history({command, Uid{1000}})) == "sh=1 ");
+    CHECK(summary(history({command})) == "secret=20 sh=1 ");
+}
+
+TEST_CASE_METHOD(ScratchStore, "an exit that is reported again is listed once, in full") {
+    for (const int cpu_ns : {5, 7, 7, 1}) {
+        append(life(task(1, "a"), cpu_ns));
+    }
+    CHECK(summary(exited({thread})) == "a=7 ");
+    CHECK(summary(exited({process})) == "a=7 ");
+}
+
+TEST_CASE_METHOD(ScratchStore, "two copies of one cgroup path make one row") {
+    append(ten_seconds(0s, {{task(1, "a"), "a", counted(1)}, {task(1, "a"), "a", counted(20)}}));
+    CHECK(summary(history({thread})) == "a=21 ");
+}
+
+TEST_CASE_METHOD(ScratchStore, "200,000 exited threads all come back") {
+    ThreadInfo brief = task(1, "brief");
+    for (int rollup = 0; rollup < 50; ++rollup) {
+        Interval interval = ten_seconds(rollup * 10s);
+        for (int count = 0; count < 4000; ++count) {
+            brief.key = ThreadKey{raw(brief.key) + 1};
+            interval.add({brief, "brief", counted(3)});
+            interval.exited_threads.push_back({brief, "brief", {{brief.owner, counted(3)}}});
+        }
+        append(std::move(interval));
+    }
+    CHECK(exited({.pid = brief.pid}).rows.size() == 200'000);
+    CHECK(history({.pid = brief.pid}).rows.size() == 200'000);
+    CHECK(summary(history({process})) == "brief=600000 ");
+}
+
+TEST_CASE_METHOD(ScratchStore, "an answer of over a million rows is refused") {
+    append(life(task(1, "a"), 1));
+    Database(file()).execute(
+        "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 1000001) "
+        "INSERT INTO thread_usage (rollup, thread, workload, process, pid, tid, name, marks) "
+        "SELECT 1, i, 1, 1, 1, 1, 1, 0 FROM n");
+    CHECK_THROWS_MATCHES(history({thread}), Error,
+                         Catch::Predicate<Error>([](const Error& error) { return error.code() == E2BIG; }));
+}
+
+}  // namespace cpc::test
