@@ -6,6 +6,7 @@ catch2 = declare_dependency(
 unoptimized = ['optimization=0']
 
 subdir('base')
+subdir('ledger')
 subdir('store')
 subdir('client')
 subdir('layering')

@@ -1,0 +1,9 @@
+import pytest
+
+from machine import Machine
+
+
+@pytest.fixture
+def machine():
+    with Machine() as running:
+        yield running

@@ -1,0 +1,129 @@
+"""A made-up machine whose snapshots drive the real ledger, store, socket and CLI."""
+import dataclasses
+import itertools
+import json
+import os
+import subprocess
+
+from harness import BUILD, Daemon
+
+SECOND = 10**9
+NOON = 1_796_126_400 * SECOND  # 2026-12-01 12:00 UTC
+BUILTIN = ["cpu-time", "context-switches", "migrations"]
+
+
+@dataclasses.dataclass(eq=False)
+class Thread:
+    key: int
+    process: int
+    tid: int
+    pid: int
+    name: bytes
+    uid: int
+    cgroup: bytes
+    restricted: bool
+    started_ns: int
+    counts: list
+    slot: int = 0
+    sequence: int = 0
+    cpu: int = 0
+    ended_ns: int = None
+    final: bool = False
+
+    def reading(self):
+        fields = dict(vars(self), parent=0, counts=[count % 2**64 for count in self.counts])
+        return {**fields, "name": None, "cgroup": None,
+                "name_hex": self.name.hex(), "cgroup_hex": self.cgroup.hex()}
+
+
+class Machine(Daemon):
+    """Plays the kernel. Nothing reaches the daemon until `cut`, and each cut makes one rollup."""
+
+    def __init__(self, *flags, events=("cycles",), cpus=2, **options):
+        self.env = dict(os.environ)
+        super().__init__(*flags, binary=BUILD / "tests/scenario/scripted-cpcd", stdin=subprocess.PIPE,
+                         interval="20ms", env=self.env, **options)
+        self.events = list(events)
+        self.cpus = cpus
+        self.boot = "first-boot"
+        self.time_ns = NOON
+        self._own_flags = self.flags
+        self._keys = itertools.count(1)
+
+    def start(self):
+        """As with a real daemon, counting begins anew. Set `events`, `boot` or `time_ns` first."""
+        self.columns = BUILTIN + self.events
+        self.flags = [*self._own_flags, "--events", ",".join(self.events)]
+        self.env.update(SCRIPT_BOOT=self.boot, SCRIPT_TIME_NS=str(self.time_ns))
+        self.uptime_ns = 0
+        self._changed = {}
+        self._slots = itertools.count()
+        sums = ["total", "idle", "unattributed", "estimated_ns", "missed_ns"]
+        self.cores = [{name: self._zeros() for name in sums} for _ in range(self.cpus)]
+        self._reasons = [[""] * len(self.columns) for _ in range(self.cpus)]
+        super().start()
+
+    def _zeros(self):
+        return [0] * len(self.columns)
+
+    def spawn(self, tid, name=b"work", *, within=None, uid=1000, cgroup=b"/", restricted=False):
+        """A new process, or with `within` a new thread beside that one."""
+        key = next(self._keys)
+        thread = Thread(key, within.process if within else key, tid, within.pid if within else tid, name, uid,
+                        cgroup, restricted, self.time_ns, self._zeros(), next(self._slots))
+        self._changed[thread.slot] = thread
+        return thread
+
+    def run(self, who, cpu=0, **counts):
+        """Charges a slice to a thread, or to "idle" or "unattributed". cpu_time stands for cpu-time."""
+        if isinstance(who, Thread):
+            who.cpu = cpu
+            self._changed[who.slot] = who
+        for event, count in counts.items():
+            column = self.columns.index(event.replace("_", "-"))
+            self.cores[cpu]["total"][column] += count
+            (who.counts if isinstance(who, Thread) else self.cores[cpu][who])[column] += count
+
+    def hinder(self, event, cpu, reason, *, missed_ns=0, estimated_ns=0):
+        """Keeps an event off its counter. The reason "paused" is a pause."""
+        column = self.columns.index(event)
+        self._reasons[cpu][column] = reason
+        self.cores[cpu]["missed_ns"][column] += missed_ns
+        self.cores[cpu]["estimated_ns"][column] += estimated_ns
+
+    def update(self, thread, **fields):
+        """Changes a thread. As in the kernel, a new owner or cgroup starts a new reading."""
+        if fields.keys() & {"uid", "restricted", "cgroup"}:
+            self._changed[thread.slot] = dataclasses.replace(thread, final=True)
+            fields.update(slot=next(self._slots), sequence=thread.sequence + 1, counts=self._zeros())
+        vars(thread).update(fields)
+        self._changed[thread.slot] = thread
+
+    def exit(self, thread):
+        self.update(thread, final=True, ended_ns=self.time_ns)
+
+    def lose(self, thread):
+        """Leaves the thread's reading out of the next snapshot, as a faulty collector would."""
+        del self._changed[thread.slot]
+
+    def cut(self, seconds=10, wait=True):
+        self.time_ns += seconds * SECOND
+        self.uptime_ns += seconds * SECOND
+        cores = [{"cpu": cpu, "reasons": self._reasons[cpu],
+                  **{name: [count % 2**64 for count in counts] for name, counts in core.items()}}
+                 for cpu, core in enumerate(self.cores)]
+        snapshot = {"time_ns": self.time_ns, "uptime_ns": self.uptime_ns, "cores": cores,
+                    "threads": [thread.reading() for thread in self._changed.values()]}
+        self._changed = {}
+        before = self.rollups()
+        self.process.stdin.write(json.dumps(snapshot).encode() + b"\n")
+        self.process.stdin.flush()
+        # Asking makes a cut, which takes the line.
+        if self.rollups() == before and wait:
+            self.wait_for_rollup(before + 1)
+
+    def totals(self, key, *args, event="cycles", **options):
+        """One event of a command's rows, by one of their fields."""
+        rows = self.rows(*args, **options)
+        assert len({row[key] for row in rows}) == len(rows), rows
+        return {row[key]: row["counts"][event] for row in rows}
