@@ -1,6 +1,6 @@
 import pytest
 
-from machine import Machine
+from scenario.machine import Machine
 
 
 @pytest.fixture

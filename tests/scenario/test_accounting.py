@@ -1,6 +1,6 @@
 """Known slices in, known totals out."""
 from harness.checks import assert_balanced, only
-from machine import SECOND, Machine
+from scenario.machine import SECOND, Machine
 
 
 def busy_host(machine):

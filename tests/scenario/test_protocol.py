@@ -2,7 +2,7 @@
 import pytest
 
 from harness import SOURCE, VarlinkError
-from machine import SECOND
+from scenario.machine import SECOND
 
 
 def refusal(connection, method, **parameters):
