@@ -37,6 +37,8 @@ libcpc_so = shared_library('cpc',
   gnu_symbol_visibility: 'inlineshidden',
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libcpc.map'],
   link_depends: 'libcpc.map',
+  # Left to itself, GCC makes several calls for each byte that the JSON lexer reads.
+  cpp_args: cpp.get_supported_arguments('-finline-limit=1000'),
   version: meson.project_version(),
   soversion: 0,
   install: true,

@@ -103,8 +103,8 @@ private:
     void add_task_details() {
         if (live()) {
             bool any = false;
-            for (std::size_t row = 0; row < rows_->size() && !any; ++row) {
-                any = rows_->integer(row, CPCQ_ROW_EXITED) == 1;
+            for (std::size_t row = 0; row < rows_->answer().rows() && !any; ++row) {
+                any = rows_->answer().integer(row, CPCQ_ROW_EXITED) == 1;
             }
             add_flag("exited", any ? "EXITED" : "", CPCQ_ROW_EXITED, std::nullopt);
         }
@@ -159,7 +159,7 @@ private:
                 const std::size_t whole =
                     std::find(events_.begin(), events_.end(), std::string(rate.whole) + modifiers) -
                     events_.begin();
-                if (shown(part) && shown(whole)) {
+                if (whole < events_.size() && shown(part) && shown(whole)) {
                     add("", std::string(rate.heading) + modifiers, rate.style,
                         [part, whole](const Rows& rows, std::size_t row) {
                             return quotient(rows.count(row, part), rows.count(row, whole));
@@ -171,8 +171,8 @@ private:
 
     /// An event that no row has is explained in a note instead.
     bool shown(std::size_t event) const {
-        for (std::size_t row = 0; row < rows_->size(); ++row) {
-            if (rows_->count(row, event).counted()) {
+        for (std::size_t row = 0; row < rows_->answer().rows(); ++row) {
+            if (rows_->answer().count(row, event).counted()) {
                 return true;
             }
         }

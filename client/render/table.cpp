@@ -46,56 +46,83 @@ std::string value_text(const Cell& cell, Style style) {
     return "-";
 }
 
-/// A column's heading and cells.
-struct Stripe {
-    std::vector<Printable> texts;
-    std::size_t width = 0;
-    bool left = false;
-
-    void add(std::string_view text) {
-        width = std::max(width, std::min(texts.emplace_back(printable(text)).width, widest_column));
+/// A table's texts, kept until the width of each column is known.
+class Grid {
+public:
+    explicit Grid(const std::vector<const Column*>& columns) : widths_(columns.size()) {
+        for (const Column* column : columns) {
+            const Style style = column->style;
+            left_.push_back(style == Style::text || style == Style::name || style == Style::user ||
+                            style == Style::time);
+        }
     }
+
+    /// Row by row.
+    void add(std::size_t column, std::string_view text) {
+        const Printable shown = printable(text);
+        texts_ += shown.text;
+        sizes_.push_back({static_cast<unsigned>(shown.text.size()), static_cast<unsigned>(shown.width)});
+        widths_[column] = std::max(widths_[column], std::min(shown.width, widest_column));
+    }
+
+    void write(const Sink& sink) const {
+        std::string line;
+        const char* text = texts_.data();
+        for (auto size = sizes_.begin(); size != sizes_.end(); line.clear()) {
+            for (std::size_t column = 0; column < widths_.size(); ++column, text += size++->bytes) {
+                const std::size_t padding =
+                    widths_[column] - std::min<std::size_t>(size->width, widths_[column]);
+                line.append(left_[column] ? 0 : padding, ' ').append(text, size->bytes);
+                line.append((left_[column] ? padding : 0) + 2, ' ');
+            }
+            sink(line.erase(line.find_last_not_of(' ') + 1) += '\n');
+        }
+    }
+
+private:
+    struct Size {
+        unsigned bytes;
+        unsigned width;
+    };
+
+    std::vector<bool> left_;
+    std::vector<std::size_t> widths_;
+    std::string texts_;
+    std::vector<Size> sizes_;
 };
-
-std::string line_of(const std::vector<Stripe>& stripes, std::size_t index) {
-    std::string line;
-    for (const Stripe& stripe : stripes) {
-        const Printable& shown = stripe.texts[index];
-        const std::size_t padding = stripe.width - std::min(shown.width, stripe.width);
-        line.append(stripe.left ? 0 : padding, ' ')
-            .append(shown.text)
-            .append((stripe.left ? padding : 0) + 2, ' ');
-    }
-    line.erase(line.find_last_not_of(' ') + 1);
-    return line + '\n';
-}
 
 }  // namespace
 
 std::string table_text(const Cell& cell, Style style) {
     std::string text = value_text(cell, style);
-    return cell.scaled || cell.partial ? (cell.scaled ? "~" : "") + text + (cell.partial ? "*" : "") : text;
+    if (cell.scaled) {
+        text.insert(text.begin(), '~');
+    }
+    if (cell.partial) {
+        text += '*';
+    }
+    return text;
 }
 
 void render_table(const Sheet& sheet, const Sink& sink) {
-    const std::size_t rows = sheet.rows + sheet.summary_rows;
-    std::vector<Stripe> stripes;
+    std::vector<const Column*> columns;
+    for (const Column& column : sheet.columns) {
+        if (!column.heading.empty()) {
+            columns.push_back(&column);
+        }
+    }
+    Grid grid(columns);
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+        grid.add(column, columns[column]->heading);
+    }
     bool scaled = false;
     bool partial = false;
-    for (const Column& column : sheet.columns) {
-        if (column.heading.empty()) {
-            continue;
-        }
-        Stripe& stripe = stripes.emplace_back();
-        stripe.left = column.style == Style::text || column.style == Style::name ||
-                      column.style == Style::user || column.style == Style::time;
-        stripe.texts.reserve(rows + 1);
-        stripe.add(column.heading);
-        for (std::size_t row = 0; row < rows; ++row) {
-            const Cell cell = column.cell(row);
+    for (std::size_t row = 0; row < sheet.rows + sheet.summary_rows; ++row) {
+        for (std::size_t column = 0; column < columns.size(); ++column) {
+            const Cell cell = columns[column]->cell(row);
             scaled |= cell.scaled;
             partial |= cell.partial;
-            stripe.add(table_text(cell, column.style));
+            grid.add(column, table_text(cell, columns[column]->style));
         }
     }
 
@@ -109,9 +136,7 @@ void render_table(const Sheet& sheet, const Sink& sink) {
     for (const std::string& line : sheet.heading) {
         sink(printable(line).text + '\n');
     }
-    for (std::size_t index = 0; index <= rows; ++index) {
-        sink(line_of(stripes, index));
-    }
+    grid.write(sink);
     sink(notes.empty() ? "" : "\n");
     for (const std::string& line : notes) {
         sink(printable(line).text + '\n');

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <deque>
 #include <string>
 #include <vector>
 
@@ -45,8 +44,8 @@ struct Mark {
 /// Flat, since a tree of values would need a dozen allocations and ten times the memory for each row.
 struct cpcq_answer {
     cpcq_value info;
-    std::deque<cpc::query::Row> rows;
-    std::deque<cpc::Count> counts;   ///< by cell
+    std::vector<cpc::query::Row> rows;
+    std::vector<cpc::Count> counts;  ///< by cell
     std::vector<std::uint8_t> bits;  ///< by cell
     std::string texts;               ///< each ends with NUL
     std::vector<cpc::query::Mark> marks;

@@ -145,7 +145,8 @@ def test_a_full_disk_is_a_failure(serve):
 
 @pytest.mark.parametrize("words, named", [
     ([], "no command"), (["thread"], '"threads"'), (["threads", "extra"], "extra"), (["run"], "no command"),
-    (["threads", "--count=2"], "--interval"), (["threads", "--pid=1x"], "1x"), (["cores", "--pid=1"], "--pid"),
+    (["threads", "--count=2"], "--interval"), (["threads", "--pid=1x"], "1x"),
+    (["cores", "--pid=1"], "--pid"),
     (["cores", "--interval=0"], "--interval"), (["threads", "--uid=no such"], "no such"),
     (["history", "--cpu=0"], "--by core"), (["history", "--since=1m", "--until=2m"], "--until"),
     (["history", "--by=planet"], "planet"), (["run", "--outptu=x", "--", "true"], '"--output"'),
