@@ -31,6 +31,8 @@ def test_every_thread_in_proc_is_listed(start_daemon):
         found = set()
         for process in filter(str.isdigit, os.listdir("/proc")):
             try:
+                # Some sandboxes hide their own processes from root and from BPF. This fails for those.
+                os.readlink(f"/proc/{process}/ns/pid")
                 found |= {int(stat.parent.name) for stat in Path("/proc", process).glob("task/*/stat")
                           if stat.read_bytes().rpartition(b") ")[2][:1] not in b"ZX"}
             except OSError:

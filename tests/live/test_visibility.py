@@ -39,10 +39,10 @@ def test_streams_and_sums_are_limited_too(site):
     assert "steps" in commands and "cpcd" not in commands
 
 
-def test_asking_for_another_user_is_refused_with_the_cure(site):
-    done = site[0].run_cpc("threads", "--uid", BOB, wrapper=as_user(ALICE))
-    assert (done.returncode, done.stdout) == (1, "")
-    assert "group" in done.stderr
+def test_asking_for_another_user_gives_nothing_and_says_why(site):
+    answer = site[0].cpc("threads", "--uid", BOB, wrapper=as_user(ALICE))
+    assert answer["rows"] == []
+    assert any("group cpc" in note for note in answer["notes"])
 
 
 @pytest.mark.parametrize("query", QUERIES, ids=" ".join)
