@@ -100,10 +100,10 @@ void Channel::send(std::string message, Milliseconds pause) {
     restart_deadline();
 }
 
-std::optional<std::string_view> Channel::receive(Clock::time_point until) {
+const char* Channel::receive(Clock::time_point until) {
     for (;;) {
         if (const std::size_t end = buffer_.find('\0', scanned_); end != std::string::npos) {
-            const std::string_view message(buffer_.data() + start_, end - start_);
+            const char* message = buffer_.data() + start_;
             start_ = scanned_ = end + 1;
             return message;
         }
@@ -118,12 +118,12 @@ std::optional<std::string_view> Channel::receive(Clock::time_point until) {
             throw hung();
         }
         if (now >= until) {
-            return std::nullopt;
+            return nullptr;
         }
         pollfd readable = {fd(), POLLIN, 0};
         if (poll(&readable, 1, milliseconds_until(std::min(until, deadline_))) < 0) {
             if (errno == EINTR) {
-                return std::nullopt;
+                return nullptr;
             }
             throw Error::from_errno("wait for cpcd");
         }

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <chrono>
-#include <optional>
 #include <string>
-#include <string_view>
 
 #include "base/error.hpp"
 #include "base/file.hpp"
@@ -22,8 +20,8 @@ public:
     /// `pause` is how long the peer may rightly be silent before each reply to this message.
     void send(std::string message, Milliseconds pause);
 
-    /// The next message, good until the next call. Empty once `until` has passed or a signal handler has run.
-    std::optional<std::string_view> receive(std::chrono::steady_clock::time_point until);
+    /// The next message, good until the next call. Null once `until` has passed or a signal handler has run.
+    const char* receive(std::chrono::steady_clock::time_point until);
 
     int fd() const { return socket_.get(); }
     /// For poll(): how soon `receive` has something to say even if nothing arrives.

@@ -1,7 +1,10 @@
 #include "query/reply.hpp"
 
+#include <rapidjson/reader.h>
+
 #include <cerrno>
-#include <nlohmann/json.hpp>
+#include <charconv>
+#include <utility>
 
 #include "base/text.hpp"
 #include "query/row_reader.hpp"
@@ -9,46 +12,46 @@
 namespace cpc::query {
 namespace {
 
-/// Takes nlohmann's SAX events. Unlike its document, they keep the digits of an integer past 64 bits.
-class ReplyReader {
+/// Takes the events of RapidJSON's reader, which hands over each number's digits and so rounds nothing.
+/// With nlohmann's, lexing was half the cost of a long listing.
+class ReplyReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ReplyReader> {
 public:
     explicit ReplyReader(cpcq_answer& rows) : rows_(rows) {}
 
-    bool null() { return scalar({}); }
-    bool boolean(bool value) { return scalar({CPCQ_BOOL, false, value ? 1U : 0U}); }
-    bool number_unsigned(std::uint64_t value) { return scalar({CPCQ_INT, false, value}); }
-    bool number_integer(std::int64_t value) {
-        return scalar({CPCQ_INT, value < 0, value < 0 ? -static_cast<Count>(value) : value});
+    bool Null() { return scalar({}); }
+    bool Bool(bool value) { return scalar({CPCQ_BOOL, false, value ? 1U : 0U}); }
+    bool String(const char* text, unsigned size, bool /*copy*/) {
+        return scalar({.type = CPCQ_TEXT, .text = {text, size}});
     }
-    bool number_float(double value, const std::string& digits) {
-        const auto count = parse_count(digits);
-        return scalar(count ? Scalar{CPCQ_INT, false, *count} : Scalar{CPCQ_REAL, false, 0, value});
+    bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
+        const std::string_view digits(text, size);
+        const bool negative = digits.starts_with('-');
+        if (const auto magnitude = parse_count(digits.substr(negative ? 1 : 0))) {
+            return scalar({CPCQ_INT, negative, *magnitude});
+        }
+        double real = 0;
+        return std::from_chars(text, text + size, real).ec == std::errc{} &&
+               scalar({CPCQ_REAL, false, 0, real});
     }
-    bool string(const std::string& text) { return scalar({.type = CPCQ_TEXT, .text = text}); }
-    static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
 
-    bool start_object(std::size_t /*size*/) { return open(CPCQ_MAP); }
-    bool start_array(std::size_t /*size*/) { return open(CPCQ_LIST); }
-    bool end_object() { return close(); }
-    bool end_array() { return close(); }
+    bool StartObject() { return open(CPCQ_MAP); }
+    bool StartArray() { return open(CPCQ_LIST); }
+    bool EndObject(unsigned /*members*/) { return close(); }
+    bool EndArray(unsigned /*members*/) { return close(); }
 
-    bool key(const std::string& name) {
+    bool Key(const char* name, unsigned size, bool /*copy*/) {
         if (in_rows_) {
-            rows_.key(name);
+            rows_.key({name, size});
         } else {
-            key_ = name;
+            key_.assign(name, size);
         }
         return true;
-    }
-
-    static bool parse_error(std::size_t /*at*/, const std::string& /*token*/, const std::exception& /*why*/) {
-        return false;
     }
 
     cpcq_value take() { return std::move(root_); }
 
 private:
-    // A value is freed by recursion.
+    // A value is parsed and freed by recursion.
     static constexpr std::size_t deepest = 32;
 
     cpcq_value& add(cpcq_type type) {
@@ -79,10 +82,11 @@ private:
         } else {
             path_.push_back(&add(type));
         }
-        return path_.size() <= deepest;
+        return ++depth_ <= deepest;
     }
 
     bool close() {
+        --depth_;
         if (!in_rows_) {
             path_.pop_back();
         } else if (rows_.between_rows()) {
@@ -98,6 +102,7 @@ private:
     std::string key_;
     RowReader rows_;
     bool in_rows_ = false;
+    std::size_t depth_ = 0;
 };
 
 std::string parameter(const cpcq_value& reply, const char* name) {
@@ -107,9 +112,11 @@ std::string parameter(const cpcq_value& reply, const char* name) {
 
 }  // namespace
 
-cpcq_value parse_reply(std::string_view json, cpcq_answer& rows) {
+cpcq_value parse_reply(const char* json, cpcq_answer& rows) {
     ReplyReader reader(rows);
-    const bool parsed = nlohmann::json::sax_parse(json, &reader);
+    rapidjson::StringStream text(json);
+    const bool parsed =
+        !rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(text, reader).IsError();
     cpcq_value reply = reader.take();
     if (!parsed || reply.type != CPCQ_MAP) {
         throw malformed("it is not a varlink message");
