@@ -25,6 +25,7 @@ embed = find_program('scripts/embed')
 subdir('libcpc')
 subdir('daemon')
 subdir('client')
+subdir('systemd')
 if get_option('tests')
   subdir('tests')
 endif

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "recorder/recorder.hpp"
 #include "runtime/log.hpp"
+#include "runtime/systemd.hpp"
 #include "server/listener.hpp"
 #include "server/service.hpp"
 #include "server/socket_file.hpp"
@@ -25,8 +26,10 @@ void raise_descriptor_limit() {
 void serve(const Config& config, const SourceFactory& make_source) {
     std::signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
+    // First, so that no descriptor of the daemon's own can be taken for a passed one.
+    Descriptor passed = systemd::take_passed_socket();
     EventLoop loop;
-    SocketFile socket(config.socket);
+    SocketFile socket(config.socket, std::move(passed));
     const auto source = make_source(config);
     Store store({.state_dir = config.state_dir,
                  .layout = source->layout(),
@@ -39,8 +42,11 @@ void serve(const Config& config, const SourceFactory& make_source) {
     });
     // Loading the hook read the kernel's BTF, and those megabytes would stay with the allocator.
     malloc_trim(0);
-    log::info("Listening on " + quote(config.socket) + ".");
-    loop.run();
+    log::info("Listening on " + quote(socket.path()) + ".");
+    {
+        const systemd::Readiness readiness(loop);
+        loop.run();
+    }
     recorder.finish();
 }
 

@@ -17,10 +17,14 @@ daemon_lib = static_library('daemon',
   'config/config_file.cpp',
   'daemon.cpp',
   'runtime/event_loop.cpp',
+  'runtime/systemd.cpp',
   'recorder/recorder.cpp',
   'config/settings.cpp',
   server_sources,
-  dependencies: [ledger, store, daemon_log, cli11, json, threads, dependency('boost'), dependency('tomlplusplus')],
+  dependencies: [
+    ledger, store, daemon_log, cli11, json, threads,
+    dependency('boost'), dependency('libsystemd'), dependency('tomlplusplus'),
+  ],
 )
 daemon = declare_dependency(link_with: daemon_lib, dependencies: [ledger, store, daemon_log, threads])
 

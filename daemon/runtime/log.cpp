@@ -2,6 +2,11 @@
 
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -9,13 +14,33 @@
 namespace cpc::log {
 namespace {
 
+/// The variable alone proves nothing: a shell that a service started inherits it, and may redirect.
+bool logs_to_journal() {
+    const char* stream = secure_getenv("JOURNAL_STREAM");
+    struct stat status {};
+    return stream != nullptr && fstat(STDERR_FILENO, &status) == 0 &&
+           stream == std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino);
+}
+
 spdlog::logger& logger() {
     static spdlog::logger instance = [] {
         spdlog::logger made("cpcd", std::make_shared<spdlog::sinks::stderr_sink_mt>());
-        made.set_pattern("cpcd: %v");
+        made.set_pattern("%v");
         return made;
     }();
     return instance;
+}
+
+void write(spdlog::level::level_enum level, const char* priority, std::string_view text) {
+    // The journal names the program itself, and takes each line's priority from its start.
+    static const bool journal = logs_to_journal();
+    if (!journal) {
+        logger().log(level, "cpcd: {}", text);
+        return;
+    }
+    for (const std::string& line : split(text, '\n')) {
+        logger().log(level, "{}{}", priority, line);
+    }
 }
 
 }  // namespace
@@ -30,19 +55,19 @@ void start(std::string_view level) {
 }
 
 void debug(std::string_view text) {
-    logger().log(spdlog::level::debug, text);
+    write(spdlog::level::debug, SD_DEBUG, text);
 }
 
 void info(std::string_view text) {
-    logger().log(spdlog::level::info, text);
+    write(spdlog::level::info, SD_INFO, text);
 }
 
 void warning(std::string_view text) {
-    logger().log(spdlog::level::warn, text);
+    write(spdlog::level::warn, SD_WARNING, text);
 }
 
 void error(std::string_view text) {
-    logger().log(spdlog::level::err, text);
+    write(spdlog::level::err, SD_ERR, text);
 }
 
 }  // namespace cpc::log

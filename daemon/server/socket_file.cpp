@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <cstring>
 #include <filesystem>
 #include <utility>
 
@@ -24,14 +25,24 @@ sockaddr_un address_of(const std::string& path) {
     return address;
 }
 
+std::string path_of(const Descriptor& socket) {
+    sockaddr_un address{};
+    socklen_t bytes = sizeof(address);
+    getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &bytes);
+    return {address.sun_path, strnlen(address.sun_path, sizeof(address.sun_path))};
+}
+
 Descriptor new_socket() {
     return Descriptor(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
 }
 
 }  // namespace
 
-SocketFile::SocketFile(std::string path) : path_(std::move(path)) {
-    clear_path();
+SocketFile::SocketFile(std::string path, Descriptor passed)
+    : path_(passed ? path_of(passed) : std::move(path)), passed_(std::move(passed)) {
+    if (!passed_) {
+        clear_path();
+    }
 }
 
 SocketFile::~SocketFile() {
@@ -59,6 +70,9 @@ void SocketFile::clear_path() const {
 }
 
 Descriptor SocketFile::listen() {
+    if (passed_) {
+        return std::move(passed_);
+    }
     const sockaddr_un address = address_of(path_);
     // What a user sees follows from the peer's credentials, not from the file's mode. No other thread
     // creates files yet, so the mask can be borrowed.
