@@ -21,8 +21,12 @@ struct EventSpec {
     std::string absent;
 };
 
+/// Takes a generic, cache, software, PAPI or native name, a raw code or "tsc", with an optional :u or :k.
 /// Throws Error for a name that means nothing. `sysfs` is the folder that stands for /sys.
 EventSpec resolve_event(const std::string& name, const std::string& sysfs = "/sys");
+
+/// Whether two spellings count the same thing: "cycles" and "cpu-cycles:uk", but not "cycles:u".
+bool same_event(const EventSpec& first, const EventSpec& second);
 
 perf_event_attr attributes_of(const EventSpec& event);
 
