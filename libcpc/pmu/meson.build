@@ -1,5 +1,7 @@
 pmu_lib = static_library('cpc-pmu',
   'event.cpp',
+  'perf_event.cpp',
+  'topology.cpp',
   'native_events.cpp',
   'portable_events.cpp',
   dependencies: [internal, cpp.find_library('pfm')],

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+
+#include "base/file.hpp"
+
+namespace cpc {
+
+/// Directs a hardware event to the PMU of one kind of core. `pmu_type` is that of CpuInfo.
+perf_event_attr on_pmu(perf_event_attr attributes, std::optional<std::uint32_t> pmu_type);
+
+/// perf_event_open, close-on-exec. Where the result is empty, errno says why.
+Descriptor open_perf_event(const perf_event_attr& attributes, pid_t pid, int cpu, int group_fd = -1);
+
+struct PerfReading {
+    std::uint64_t value = 0;
+    std::uint64_t enabled_ns = 0;
+    std::uint64_t running_ns = 0;
+};
+
+/// For an event with the read format that `attributes_of` sets. Empty if it is pinned and has no counter.
+std::optional<PerfReading> read_perf_event(int fd);
+
+}  // namespace cpc
