@@ -24,14 +24,25 @@ client_lib = static_library('cpc-client',
 )
 client = declare_dependency(link_with: client_lib, include_directories: '.', dependencies: [internal, libcpc])
 
-cpc = executable('cpc',
+# Apart from main, because the manual is made from their declarations.
+commands_lib = static_library('cpc-commands',
   'commands/cores.cpp',
   'commands/history.cpp',
   'commands/processes.cpp',
   'commands/run.cpp',
   'commands/status.cpp',
   'commands/threads.cpp',
-  'main.cpp',
+  dependencies: [client],
+)
+
+# Outside /usr the loader may not look in the libdir, or not before ldconfig has run.
+prefix = get_option('prefix')
+bin_to_lib = run_command('realpath', '--canonicalize-missing', '--relative-to', prefix / get_option('bindir'),
+  prefix / get_option('libdir'), check: true).stdout().strip()
+
+cpc = executable('cpc', 'main.cpp',
+  link_with: commands_lib,
   dependencies: [client],
   install: true,
+  install_rpath: prefix == '/usr' ? '' : '$ORIGIN' / bin_to_lib,
 )
