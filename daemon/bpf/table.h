@@ -28,7 +28,10 @@ static __always_inline void mark_changed(__u32 slot, __u64 epoch) {
     const __u32 index = slot / 4;
     volatile __u8* flags = bpf_map_lookup_elem(&changed, &index);
     if (flags != 0) {
-        flags[slot % 4 * sizeof(struct cpc_changed) + (epoch & 1)] = 1;
+        __u64 offset = slot % 4 * sizeof(struct cpc_changed) + (epoch & 1);
+        // The compiler makes that sum an OR, through which older verifiers lose the bounds.
+        barrier_var(offset);
+        flags[offset % (4 * sizeof(struct cpc_changed))] = 1;
     }
 }
 
@@ -72,17 +75,12 @@ static __always_inline void end_thread(struct task_struct* task, __u32 slot, str
     }
 }
 
-// Gives the task a record, which follows the one in `old_slot` if there is one. NO_SLOT: there is no room.
-static __noinline __u32 open_record(struct task_struct* task, __u32 old_slot, struct cpc_cpu* cpu) {
-    __u32 slot = 0;
-    if (bpf_map_pop_elem(&free_slots, &slot) != 0) {
-        return NO_SLOT;
-    }
+static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 old_slot,
+                                    struct cpc_cpu* cpu) {
     struct cpc_record* record = record_in(slot);
     if (record == 0) {
         return NO_SLOT;
     }
-    name_cgroups(task);
 
     const __u64 address = (__u64)task;
     struct cpc_record* old = record_in(old_slot);
@@ -111,4 +109,15 @@ static __noinline __u32 open_record(struct task_struct* task, __u32 old_slot, st
     mark_described(slot);
     close_record(old_slot, cpu, 0);
     return slot;
+}
+
+// Gives the task a record, which follows the one in `old_slot` if there is one. NO_SLOT: there is no room.
+static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slot, struct cpc_cpu* cpu) {
+    __u32 slot = 0;
+    if (bpf_map_pop_elem(&free_slots, &slot) != 0) {
+        return NO_SLOT;
+    }
+    // One after the other: nested, their frames pass the stack's 512 bytes as older verifiers round them.
+    name_cgroups(task);
+    return fill_record(task, slot, old_slot, cpu);
 }

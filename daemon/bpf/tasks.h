@@ -110,13 +110,13 @@ static __always_inline int is_dead(struct task_struct* task, int typed) {
     return (FIELD(typed, old, state) & TASK_DEAD) != 0;
 }
 
-static __noinline void name_cgroup(struct cgroup* cgroup, const __u64* id) {
+static __always_inline void name_cgroup(struct cgroup* cgroup, const __u64* id) {
     struct cpc_cgroup entry = {.parent = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id)};
     bpf_probe_read_kernel_str(entry.name, sizeof(entry.name), BPF_CORE_READ(cgroup, kn, name));
     bpf_map_update_elem(&cgroups, id, &entry, BPF_NOEXIST);
 }
 
-static __always_inline void name_cgroups(struct task_struct* task) {
+static __noinline void name_cgroups(struct task_struct* task) {
     struct cgroup* cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
     for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup != 0; ++depth) {
         const __u64 id = BPF_CORE_READ(cgroup, kn, id);
