@@ -28,4 +28,6 @@ subdir('client')
 subdir('systemd')
 if get_option('tests')
   subdir('tests')
+elif get_option('workloads')
+  subdir('tests/workloads')
 endif

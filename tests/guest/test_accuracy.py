@@ -1,0 +1,65 @@
+"""Loops of known length are charged what they ran."""
+import pytest
+
+from harness.checks import assert_balanced, only, total
+from harness.guest_daemon import GuestDaemon
+
+LOOPS = [20_000_000, 100_000_000, 400_000_000]
+# The kernel's work to start and end a thread, and the thread's own to report its ids.
+THREAD_COST = 250_000
+# Timer interrupts fall on the running thread. They add 0.08% to a real-time one, and twice that to others.
+REAL_TIME = ["chrt", "--rr", "1"]
+
+
+@pytest.fixture(scope="module")
+def daemon(guest):
+    with GuestDaemon(guest, "--events=cycles,instructions", interval="1s") as running:
+        yield running
+
+
+def assert_charged(row, length):
+    for event in ("instructions", "cycles"):
+        assert length <= row["counts"][event] <= length * 1.001 + THREAD_COST, f"{event} of {length}: {row}"
+    assert row["scaled"] == row["partial"] == []
+
+
+@pytest.fixture(scope="module")
+def loops(guest, daemon):
+    """The ids and length of each thread of a process that has run its loops and is still there."""
+    with guest.start(*REAL_TIME, "loops", *LOOPS, "pause") as process:
+        threads = [(process.read(), length) for length in LOOPS]
+        process.read()
+        yield threads
+
+
+def test_threads_shows_each_loop(daemon, loops):
+    for ids, length in loops:
+        assert_charged(only(daemon.rows("threads", "--exited", "--pid", ids["pid"]), **ids), length)
+
+
+def test_history_shows_each_loop(daemon, loops):
+    daemon.wait_for_rollup()
+    for ids, length in loops:
+        assert_charged(only(daemon.rows("history", "--by", "thread", "--pid", ids["pid"]), **ids), length)
+
+
+def test_run_shows_each_loop_and_their_sum(daemon):
+    answer, reports = daemon.cpc_run(*REAL_TIME, "loops", *LOOPS)
+    for ids, length in zip(reports, LOOPS, strict=True):
+        assert_charged(only(answer["rows"], **ids), length)
+    assert answer["counts"]["instructions"] == total(answer["rows"], "instructions")
+
+
+def test_loops_that_share_a_cpu_are_told_apart(daemon):
+    answer, reports = daemon.cpc_run(*REAL_TIME, "sh", "-c", "loops 400000000 & loops 400000000 & wait")
+    assert len(reports) == 2
+    for ids in reports:
+        row = only(answer["rows"], **ids)
+        assert row["counts"]["context-switches"] > 3
+        assert_charged(row, 400_000_000)
+
+
+def test_the_books_balance_for_hardware_events(daemon, loops):
+    books = daemon.wait_for_rollup()["books"]
+    assert_balanced(books)
+    assert books["instructions"]["threads"] > sum(LOOPS)
