@@ -34,6 +34,8 @@ struct Command {
     Options options;
     /// What help calls the words after the options; empty for a command that takes none.
     std::string operands;
+    /// Whether the operands are another program's command line, so that the first of them ends the options.
+    bool runs_operands = true;
     /// The choices for --format, the default first; empty for a command that prints no data.
     std::vector<std::string> formats = {"table", "json", "csv"};
     /// Reads the arguments and changes nothing. An Error from it is wrong usage: status 2.

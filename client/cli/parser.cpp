@@ -44,10 +44,11 @@ void declare(CLI::App& app, const Options& options, Arguments& arguments) {
 
 void declare(CLI::App& app, const Command& command, Arguments& arguments) {
     CLI::App& sub = *app.add_subcommand(command.name, command.summary)->group("Commands");
-    const std::string operands = command.operands.empty() ? "" : " -- " + command.operands;
+    const std::string operands =
+        command.operands.empty() ? "" : (command.runs_operands ? " -- " : " ") + command.operands;
     sub.formatter(std::make_shared<HelpFormatter>(command.name + " [OPTIONS]" + operands));
     sub.footer(command.details + "\n\nExamples:\n  " + CLI::detail::join(command.examples, "\n  "));
-    sub.prefix_command(!command.operands.empty());
+    sub.prefix_command(!command.operands.empty() && command.runs_operands);
     declare(sub, command.options + global_options(command.formats), arguments);
 }
 
@@ -79,8 +80,13 @@ template <class Named>
 std::vector<std::string> operands_of(const Command& command, std::vector<std::string> unparsed,
                                      const std::vector<std::string>& rest) {
     const Options options = command.options + global_options(command.formats);
-    if (!unparsed.empty() && unparsed.front().starts_with('-')) {
-        refuse_word(unparsed.front(), options, "option", "cpc " + command.name);
+    for (const std::string& word : unparsed) {
+        if (word.starts_with('-')) {
+            refuse_word(word, options, "option", "cpc " + command.name);
+        }
+        if (command.runs_operands) {
+            break;
+        }
     }
     // After the first operand, "--" is an operand like any other.
     unparsed.insert(unparsed.end(), rest.begin() + (unparsed.empty() && !rest.empty() ? 1 : 0), rest.end());

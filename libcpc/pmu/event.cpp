@@ -55,12 +55,6 @@ EventSpec resolve_tsc(const std::string& sysfs) {
     return event;
 }
 
-bool is_raw_code(const std::string& base) {
-    const std::size_t digits = base.starts_with("r0x") ? 3 : 1;
-    return base.starts_with('r') && base.size() > digits &&
-           base.find_first_not_of("0123456789abcdefABCDEF", digits) == std::string::npos;
-}
-
 EventSpec resolve_raw(const std::string& name, std::string_view base) {
     EventSpec event{.type = PERF_TYPE_RAW, .hardware = true};
     base.remove_prefix(base.starts_with("r0x") ? 3 : 1);
@@ -131,6 +125,12 @@ EventSpec resolve_event(const std::string& name, const std::string& sysfs) {
         refuse(name, "a clock cannot tell user mode from kernel mode", "Leave out the modifier.");
     }
     return event;
+}
+
+bool is_raw_code(const std::string& word) {
+    const std::size_t digits = word.starts_with("r0x") ? 3 : 1;
+    return word.starts_with('r') && word.size() > digits &&
+           word.find_first_not_of("0123456789abcdefABCDEF", digits) == std::string::npos;
 }
 
 bool same_event(const EventSpec& first, const EventSpec& second) {

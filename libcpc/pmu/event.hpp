@@ -25,6 +25,9 @@ struct EventSpec {
 /// Throws Error for a name that means nothing. `sysfs` is the folder that stands for /sys.
 EventSpec resolve_event(const std::string& name, const std::string& sysfs = "/sys");
 
+/// "r1a8" or "r0x1a8".
+bool is_raw_code(const std::string& word);
+
 /// Whether two spellings count the same thing: "cycles" and "cpu-cycles:uk", but not "cycles:u".
 bool same_event(const EventSpec& first, const EventSpec& second);
 

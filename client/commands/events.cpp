@@ -1,0 +1,168 @@
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "cli/shared_options.hpp"
+#include "commands/commands.hpp"
+#include "doctor/calls.hpp"
+#include "doctor/daemon.hpp"
+#include "pmu/catalogue.hpp"
+
+namespace cpc::client {
+namespace {
+
+constexpr const char* counting = "counting";
+constexpr const char* unavailable = "unavailable";
+constexpr const char* unknown = "unknown";
+
+struct Row {
+    CatalogueEntry entry;
+    std::string state;
+    std::string reason;
+};
+
+/// The daemon may be allowed more than this process, and may itself hold the counters.
+void take_daemons_word(Row& row, const std::vector<DaemonFacts::Event>& events) {
+    for (const DaemonFacts::Event& event : events) {
+        const auto& aliases = row.entry.aliases;
+        if (event.name != row.entry.event.name &&
+            std::count(aliases.begin(), aliases.end(), event.name) == 0) {
+            continue;
+        }
+        if (event.counted()) {
+            row.state = counting;
+            row.reason = "counted by cpcd";
+        } else if (event.state == unavailable) {
+            row.state = unavailable;
+            row.reason = event.reason;
+        }
+    }
+}
+
+struct Survey {
+    std::vector<Row> rows;
+    std::vector<std::string> notes;
+};
+
+void note_daemons_events(Survey& survey, const DaemonFacts& daemon) {
+    std::string names;
+    for (const DaemonFacts::Event& event : daemon.events) {
+        names += event.counted() ? (names.empty() ? "" : ", ") + event.name : "";
+    }
+    if (!names.empty()) {
+        survey.notes.push_back("cpcd counts " + names + ".");
+    }
+}
+
+Survey survey_events(const std::string& search, const Endpoint& endpoint) {
+    const std::vector<CatalogueEntry> entries = event_catalogue(search);
+    std::vector<EventSpec> events;
+    events.reserve(entries.size());
+    for (const CatalogueEntry& entry : entries) {
+        events.push_back(entry.event);
+    }
+    const std::vector<Trial> trials = try_events_safely(events);
+
+    Survey survey;
+    std::optional<DaemonFacts> daemon;
+    std::string refusal;
+    for (std::size_t i = 0; i < entries.size(); ++i) {
+        const auto& [result, reason] = trials[i];
+        Row& row = survey.rows.emplace_back(
+            Row{entries[i], result == Trial::counts ? counting : unavailable, reason});
+        if (result == Trial::denied) {
+            row.state = unknown;
+        }
+        if (result == Trial::denied || result == Trial::never_ran) {
+            daemon = daemon ? std::move(daemon) : ask_daemon(endpoint);
+            take_daemons_word(row, daemon->events);
+        }
+        refusal = row.state == unknown ? reason : refusal;
+    }
+    if (!refusal.empty()) {
+        survey.notes.push_back("Events marked unknown could not be tried: " + refusal +
+                               ". Try `sudo cpc events`, or see `cpc doctor`.");
+    }
+    if (daemon) {
+        note_daemons_events(survey, *daemon);
+    }
+    return survey;
+}
+
+void hide_unavailable(Survey& survey) {
+    const std::size_t hidden =
+        std::erase_if(survey.rows, [](const Row& row) { return row.state == unavailable; });
+    if (hidden > 0) {
+        survey.notes.push_back(std::to_string(hidden) + (hidden == 1 ? " event does" : " events do") +
+                               " not count here; --all says why.");
+    }
+}
+
+Sheet events_sheet(const Survey& survey) {
+    const std::vector<Row>& rows = survey.rows;
+    const auto column = [&rows](const char* key, const char* heading, std::string (*text)(const Row&)) {
+        return Column{key, heading, Style::text, [&rows, text](std::size_t row) {
+                          const std::string value = text(rows[row]);
+                          return value.empty() ? Cell{} : Cell{value};
+                      }};
+    };
+    return {
+        .columns = {column("name", "EVENT", [](const Row& row) { return row.entry.event.name; }),
+                    column("kind", "KIND", [](const Row& row) { return row.entry.kind; }),
+                    column("state", "STATE", [](const Row& row) { return row.state; }),
+                    column("reason", "", [](const Row& row) { return row.reason; }),
+                    column("description", "", [](const Row& row) { return row.entry.description; }),
+                    column("aliases", "",
+                           [](const Row& row) {
+                               std::string names;
+                               for (const std::string& alias : row.entry.aliases) {
+                                   names += (names.empty() ? "" : " ") + alias;
+                               }
+                               return names;
+                           }),
+                    column("", "DESCRIPTION",
+                           [](const Row& row) {
+                               const bool plain = row.reason.empty() || row.state == unknown;
+                               return row.entry.description + (plain ? "" : " [" + row.reason + "]");
+                           })},
+        .rows = rows.size(),
+        .notes = survey.notes,
+    };
+}
+
+Action prepare(const Arguments& arguments) {
+    if (arguments.operands.size() > 1) {
+        throw Error("use " + quote(arguments.operands[1]), "cpc events takes one text to search for", 0,
+                    "Put several words in quotes.");
+    }
+    return [search = arguments.operands.empty() ? "" : arguments.operands[0], all = arguments.has("--all"),
+            endpoint = endpoint_of(arguments), format = format_of(arguments)] {
+        Survey survey = survey_events(search, endpoint);
+        if (!all) {
+            hide_unavailable(survey);
+        }
+        std::stable_partition(survey.rows.begin(), survey.rows.end(),
+                              [](const Row& row) { return row.state == counting; });
+        Printer(format).print(events_sheet(survey));
+        return 0;
+    };
+}
+
+}  // namespace
+
+Command events_command() {
+    return {
+        .name = "events",
+        .summary = "List the events that count on this machine",
+        .details =
+            "Needs no daemon: each event is opened, given some work and read. SEARCH is a part of a name or "
+            "a description, or any name that cpcd's --events takes.",
+        .examples = {"cpc events", "cpc events tlb --all", "cpc events r1a8:u"},
+        .options = {{"--all", "", "Add the events that do not count, with the reason"}},
+        .operands = "[SEARCH]",
+        .runs_operands = false,
+        .prepare = prepare,
+    };
+}
+
+}  // namespace cpc::client

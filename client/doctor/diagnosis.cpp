@@ -1,0 +1,135 @@
+#include "doctor/diagnosis.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "doctor/permissions.hpp"
+
+namespace cpc::client {
+namespace {
+
+Finding check_kernel(const std::string& release) {
+    const char* check = "kernel";
+    std::pair<int, int> version;
+    char dot = 0;
+    if (!(std::istringstream(release) >> version.first >> dot >> version.second)) {
+        return {check, Verdict::note, "unknown: kernel.osrelease gives no version"};
+    }
+    if (version < std::pair(5, 10)) {
+        return {check, Verdict::failed, "Linux " + release + " is too old", "Boot Linux 5.10 or later."};
+    }
+    return {check, Verdict::ok, "Linux " + release};
+}
+
+Finding check_btf(bool present) {
+    if (present) {
+        return {"btf", Verdict::ok, "/sys/kernel/btf/vmlinux"};
+    }
+    return {"btf", Verdict::failed, "there is no /sys/kernel/btf/vmlinux",
+            "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y. In a container, mount /sys."};
+}
+
+Finding check_pmu(const Facts& facts) {
+    const char* check = "pmu";
+    const Trial& trial = facts.cycles;
+    const auto& events = facts.daemon.events;
+    const auto cycles = std::find_if(events.begin(), events.end(), [](const DaemonFacts::Event& event) {
+        return event.name == "cycles" || event.name == "cpu-cycles";
+    });
+    const char* enable =
+        "cpcd still counts CPU time and software events. In a virtual machine, turn on the virtual PMU "
+        "(QEMU: `-cpu host,pmu=on`), or choose an instance type that has one.";
+    // The daemon may be allowed more than this process, and may itself hold the counters.
+    if (trial.result != Trial::counts && cycles != events.end() && cycles->counted()) {
+        return {check, Verdict::ok, "cpcd counts cycles"};
+    }
+    switch (trial.result) {
+        case Trial::counts:
+            return {check, Verdict::ok, "cycles are counted"};
+        case Trial::unsupported:
+            return {check, Verdict::warning, "cycles cannot be counted: " + trial.reason, enable};
+        case Trial::implausible:
+            return {
+                check, Verdict::warning, trial.reason,
+                "The hypervisor offers counters that do not work; ask its operator. cpcd still counts CPU "
+                "time and software events."};
+        case Trial::never_ran:
+            return {check, Verdict::warning, "cycles cannot be counted: " + trial.reason,
+                    "Stop the program that holds the counters."};
+        case Trial::denied:
+            break;
+    }
+    if (cycles != events.end() && cycles->state == "unavailable") {
+        return {check, Verdict::warning, "cpcd cannot count cycles: " + cycles->reason, enable};
+    }
+    return {check, Verdict::note, "unknown: " + trial.reason};
+}
+
+Finding check_watchdog(const std::optional<int>& setting) {
+    const char* check = "nmi-watchdog";
+    if (setting.value_or(0) == 0) {
+        return {check, Verdict::ok, setting ? "off" : "this kernel has none"};
+    }
+    return {check, Verdict::note, "on: it holds one counter of each CPU",
+            "If events are scaled for lack of counters, `sysctl kernel.nmi_watchdog=0` frees that one."};
+}
+
+Finding check_descriptors(const HostFacts& host) {
+    const char* check = "descriptors";
+    if (!host.descriptor_limit || host.cpus == 0) {
+        return {check, Verdict::note, "unknown: the limit or the list of CPUs cannot be read"};
+    }
+    constexpr std::size_t default_events = 4;
+    constexpr std::size_t most_events = 8;
+    // For the hook's maps, the database, the socket and a few clients.
+    constexpr std::size_t others = 256;
+    const auto needed = [&](std::size_t events) { return host.cpus * events + others; };
+    const auto compared = [&](std::size_t events) {
+        return "the hard limit is " + std::to_string(*host.descriptor_limit) + "; " + std::to_string(events) +
+               " events on " + std::to_string(host.cpus) + (host.cpus == 1 ? " CPU" : " CPUs") + " need " +
+               std::to_string(needed(events));
+    };
+    if (*host.descriptor_limit >= needed(most_events)) {
+        return {check, Verdict::ok, compared(most_events)};
+    }
+    const bool enough = *host.descriptor_limit >= needed(default_events);
+    return {check, enough ? Verdict::warning : Verdict::failed,
+            compared(enough ? most_events : default_events),
+            "Raise it to " + std::to_string(needed(most_events)) +
+                " or more, with `ulimit -Hn` or LimitNOFILE=, or count fewer events."};
+}
+
+Finding check_daemon(const DaemonFacts& daemon) {
+    const char* check = "daemon";
+    if (daemon.state == DaemonFacts::State::reachable) {
+        return {check, Verdict::ok, "cpcd " + daemon.version + " answers"};
+    }
+    // libcpc's message is a sentence for the cause, then perhaps one for the cure.
+    const std::size_t stop = daemon.error.rfind("). ");
+    const bool cure = stop != std::string::npos;
+    return {check, daemon.state == DaemonFacts::State::absent ? Verdict::warning : Verdict::failed,
+            cure ? daemon.error.substr(0, stop + 1) : daemon.error,
+            cure ? daemon.error.substr(stop + 3) : ""};
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose(const Facts& facts) {
+    std::vector<Finding> findings = diagnose_permissions(facts);
+    findings.insert(findings.begin(), {check_kernel(facts.host.kernel_release), check_btf(facts.host.btf)});
+    findings.push_back(check_descriptors(facts.host));
+    // A client needs none of this, and a daemon that answers has got past it.
+    if (facts.daemon.state == DaemonFacts::State::reachable) {
+        for (Finding& finding : findings) {
+            if (finding.verdict == Verdict::failed) {
+                finding = {finding.check, Verdict::note, finding.detail + " (no matter: cpcd is running)"};
+            }
+        }
+    }
+    findings.push_back(check_pmu(facts));
+    findings.push_back(check_watchdog(facts.host.nmi_watchdog));
+    findings.push_back(check_daemon(facts.daemon));
+    return findings;
+}
+
+}  // namespace cpc::client

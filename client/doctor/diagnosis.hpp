@@ -1,0 +1,24 @@
+#pragma once
+
+#include "doctor/facts.hpp"
+
+namespace cpc::client {
+
+enum class Verdict {
+    ok,
+    note,     ///< could not be found out, or does not matter as things are
+    warning,  ///< cpcd runs, but does less than it might
+    failed,   ///< cpcd cannot run, or cannot be reached
+};
+
+struct Finding {
+    std::string check;
+    Verdict verdict = Verdict::ok;
+    std::string detail;
+    std::string remedy;
+};
+
+/// One finding for each check, always in the same order. A pure function.
+std::vector<Finding> diagnose(const Facts& facts);
+
+}  // namespace cpc::client

@@ -1,0 +1,72 @@
+#include "doctor/host.hpp"
+
+#include <unistd.h>
+
+#include <sstream>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "base/text.hpp"
+#include "pmu/topology.hpp"
+
+namespace cpc::client {
+namespace {
+
+/// The number at `position` among those that `text` begins with.
+template <class Number>
+std::optional<Number> number_in(const std::string& text, int position = 0,
+                                decltype(std::dec) base = std::dec) {
+    std::istringstream words(text);
+    Number number{};
+    for (int i = 0; i <= position; ++i) {
+        words >> base >> number;
+    }
+    return words ? std::optional(number) : std::nullopt;
+}
+
+/// The rest of the line that starts with `label`.
+std::string after(const std::string& text, const std::string& label) {
+    for (const std::string& line : split(text, '\n')) {
+        if (line.starts_with(label)) {
+            return line.substr(label.size());
+        }
+    }
+    return {};
+}
+
+/// "integrity", of "none [integrity] confidentiality".
+std::string bracketed(const std::string& text) {
+    const std::size_t open = text.find('[');
+    return open == std::string::npos ? "" : text.substr(open + 1, text.find(']', open) - open - 1);
+}
+
+std::size_t count_cpus(const std::string& sysfs) {
+    try {
+        return read_online_cpus(sysfs).size();
+    } catch (const Error&) {
+        return 0;
+    }
+}
+
+}  // namespace
+
+HostFacts read_host(const std::string& root) {
+    const auto text = [&](const char* path) { return read_text(root + path).value_or(""); };
+    const std::string status = text("/proc/self/status");
+    // Only the first user namespace maps every uid. A kernel without namespaces has no such file.
+    const auto uid_map = read_text(root + "/proc/self/uid_map");
+    return {
+        .kernel_release = text("/proc/sys/kernel/osrelease"),
+        .btf = access((root + "/sys/kernel/btf/vmlinux").c_str(), F_OK) == 0,
+        .paranoid = number_in<int>(text("/proc/sys/kernel/perf_event_paranoid")),
+        .nmi_watchdog = number_in<int>(text("/proc/sys/kernel/nmi_watchdog")),
+        .lockdown = bracketed(text("/sys/kernel/security/lockdown")),
+        .cpus = count_cpus(root + "/sys"),
+        .capabilities = number_in<std::uint64_t>(after(status, "CapEff:"), 0, std::hex),
+        .user_namespace = uid_map && number_in<std::uint32_t>(*uid_map, 2) != UINT32_MAX,
+        .seccomp_filter = number_in<int>(after(status, "Seccomp:")).value_or(0) != 0,
+        .descriptor_limit = number_in<std::uint64_t>(after(text("/proc/self/limits"), "Max open files"), 1),
+    };
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,157 @@
+#include "doctor/permissions.hpp"
+
+#include <linux/capability.h>
+
+#include <cstring>
+
+namespace cpc::client {
+namespace {
+
+/// A capability counts only in the first user namespace.
+bool holds(const HostFacts& host, int capability) {
+    return !host.user_namespace && (host.capabilities.value_or(0) >> capability & 1) != 0;
+}
+
+/// CAP_SYS_ADMIN does the work of both CAP_BPF and CAP_PERFMON.
+bool may(const HostFacts& host, int capability) {
+    return holds(host, capability) || holds(host, CAP_SYS_ADMIN);
+}
+
+bool capable(const HostFacts& host) {
+    return may(host, CAP_BPF) && may(host, CAP_PERFMON);
+}
+
+bool denied(const Outcome& outcome) {
+    return outcome.error == EACCES || outcome.error == EPERM;
+}
+
+std::string told(const char* call, const Outcome& outcome) {
+    const char* name = strerrorname_np(outcome.error);
+    return call + (outcome.killed ? std::string(" (SIGSYS)")
+                                  : " (" + (name != nullptr ? name : std::to_string(outcome.error)) + ")");
+}
+
+std::string both(const std::string& first, const std::string& second) {
+    return first + (first.empty() || second.empty() ? "" : " and ") + second;
+}
+
+bool filtered(const HostFacts& host, const CallFacts& call) {
+    return call.real.killed ||
+           (host.seccomp_filter && !call.real.succeeded() && call.nonsense.error != EINVAL);
+}
+
+bool bpf_filtered(const Facts& facts) {
+    // Before Linux 6.5, bpf() asks for the capability before it looks at its arguments.
+    return filtered(facts.host, facts.bpf) && (may(facts.host, CAP_BPF) || facts.bpf.nonsense.error != EPERM);
+}
+
+/// Levels above 2 come from a patch of Debian's and Ubuntu's. Other kernels take them for 2, so only a real
+/// refusal proves anything.
+bool too_paranoid(const Facts& facts) {
+    return facts.host.paranoid > 2 && !holds(facts.host, CAP_SYS_ADMIN) && facts.perf.real.error == EACCES &&
+           !filtered(facts.host, facts.perf);
+}
+
+Finding check_capabilities(const HostFacts& host) {
+    const char* check = "capabilities";
+    if (!host.capabilities) {
+        return {check, Verdict::note, "unknown: /proc/self/status cannot be read"};
+    }
+    if (host.user_namespace) {
+        return {check, Verdict::failed,
+                "this process is in a user namespace, whose capabilities do not count",
+                "Run cpcd on the host, or in a container that shares the host's users."};
+    }
+    if (!capable(host)) {
+        return {check, Verdict::failed,
+                "this process lacks " +
+                    both(may(host, CAP_BPF) ? "" : "CAP_BPF", may(host, CAP_PERFMON) ? "" : "CAP_PERFMON"),
+                "Run cpcd as root or as the systemd service, or grant it CAP_BPF and CAP_PERFMON. "
+                "`sudo cpc doctor` shows what root may do."};
+    }
+    return {check, Verdict::ok, holds(host, CAP_SYS_ADMIN) ? "CAP_SYS_ADMIN" : "CAP_BPF and CAP_PERFMON"};
+}
+
+Finding check_paranoid(const Facts& facts) {
+    const char* check = "paranoid";
+    if (!facts.host.paranoid) {
+        return {check, Verdict::note, "unknown: kernel.perf_event_paranoid cannot be read"};
+    }
+    const std::string level = "kernel.perf_event_paranoid is " + std::to_string(*facts.host.paranoid);
+    if (too_paranoid(facts)) {
+        return {check, Verdict::failed, level + ", at which this kernel takes CAP_SYS_ADMIN, not CAP_PERFMON",
+                "Grant cpcd CAP_SYS_ADMIN, or run `sysctl kernel.perf_event_paranoid=2`."};
+    }
+    if (facts.host.paranoid > 0 && !may(facts.host, CAP_PERFMON)) {
+        return {check, Verdict::note, level + ", at which counting a whole CPU takes CAP_PERFMON"};
+    }
+    return {check, Verdict::ok, level};
+}
+
+Finding check_seccomp(const Facts& facts) {
+    const char* check = "seccomp";
+    const std::string calls =
+        both(filtered(facts.host, facts.perf) ? told("perf_event_open", facts.perf.real) : "",
+             bpf_filtered(facts) ? told("bpf", facts.bpf.real) : "");
+    if (!calls.empty()) {
+        return {check, Verdict::failed, "a filter blocks " + calls,
+                "Allow both calls: `SystemCallFilter=bpf perf_event_open` in a systemd unit, or in the "
+                "container's seccomp profile."};
+    }
+    if (facts.host.seccomp_filter && !facts.bpf.real.succeeded() && facts.bpf.nonsense.error != EINVAL) {
+        return {check, Verdict::note,
+                "a filter allows perf_event_open; without CAP_BPF, bpf cannot be judged"};
+    }
+    return {check, Verdict::ok,
+            facts.host.seccomp_filter ? "a filter allows perf_event_open and bpf" : "no filter"};
+}
+
+Finding check_lockdown(const HostFacts& host) {
+    const char* check = "lockdown";
+    if (host.lockdown == "confidentiality") {
+        return {check, Verdict::failed, "confidentiality, which forbids BPF programs to read kernel memory",
+                "Boot with lockdown=integrity."};
+    }
+    if (host.lockdown.empty()) {
+        return {check, Verdict::note, "unknown: the kernel has none, or securityfs is not mounted"};
+    }
+    return {check, Verdict::ok, host.lockdown};
+}
+
+Finding check_calls(const Facts& facts) {
+    const char* check = "system-calls";
+    const HostFacts& host = facts.host;
+    const Outcome& perf = facts.perf.real;
+    const Outcome& bpf = facts.bpf.real;
+    if (perf.succeeded() && bpf.succeeded()) {
+        return {check, Verdict::ok, "perf_event_open and bpf work"};
+    }
+    const bool known = host.capabilities.has_value();
+    const bool perf_explained = perf.succeeded() || filtered(host, facts.perf) || too_paranoid(facts) ||
+                                (denied(perf) && known && !may(host, CAP_PERFMON));
+    const bool bpf_explained =
+        bpf.succeeded() || bpf_filtered(facts) ||
+        (denied(bpf) && ((known && !capable(host)) || host.lockdown == "confidentiality"));
+    const std::string refusal =
+        "the kernel refuses " +
+        both(perf.succeeded() ? "" : told("perf_event_open", perf), bpf.succeeded() ? "" : told("bpf", bpf));
+    if (perf_explained && bpf_explained) {
+        return {check, Verdict::note, refusal + ", for the reasons above"};
+    }
+    const Outcome& unexplained = perf_explained ? bpf : perf;
+    if (denied(unexplained)) {
+        return {check, Verdict::failed, refusal + ", which the checks above do not explain",
+                "Look for a denial by SELinux, AppArmor or another security module in the audit log."};
+    }
+    return {check, Verdict::failed, refusal,
+            "cpcd needs a kernel built with CONFIG_PERF_EVENTS, CONFIG_BPF_SYSCALL and CONFIG_BPF_EVENTS."};
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose_permissions(const Facts& facts) {
+    return {check_capabilities(facts.host), check_paranoid(facts), check_seccomp(facts),
+            check_lockdown(facts.host), check_calls(facts)};
+}
+
+}  // namespace cpc::client

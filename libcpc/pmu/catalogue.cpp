@@ -1,0 +1,79 @@
+#include "pmu/catalogue.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "pmu/native_events.hpp"
+#include "pmu/portable_events.hpp"
+
+namespace cpc {
+namespace {
+
+const char* portable_kind(std::uint32_t type) {
+    if (type == PERF_TYPE_SOFTWARE) {
+        return "software";
+    }
+    return type == PERF_TYPE_HARDWARE ? "generic" : "cache";
+}
+
+std::vector<CatalogueEntry> all_entries() {
+    std::vector<CatalogueEntry> entries;
+    for (const PortableEvent& event : portable_events()) {
+        entries.push_back(
+            {resolve_event(event.name), portable_kind(event.type), event.description, event.aliases});
+    }
+    entries.push_back(
+        {resolve_event("tsc"), "clock", "Ticks of the time stamp counter, at a fixed frequency"});
+    for (const NativeEvent& event : native_events()) {
+        entries.push_back({encode_native_event(event.name).event, "native", event.description});
+    }
+    return entries;
+}
+
+bool matches(const CatalogueEntry& entry, const std::string& search) {
+    const auto has = [&](const std::string& text) {
+        return strcasestr(text.c_str(), search.c_str()) != nullptr;
+    };
+    return has(entry.event.name) || has(entry.description) ||
+           std::any_of(entry.aliases.begin(), entry.aliases.end(), has);
+}
+
+/// An event by a spelling that the catalogue lacks.
+CatalogueEntry entry_for(const EventSpec& event, const std::vector<CatalogueEntry>& entries) {
+    EventSpec in_both_modes = event;
+    in_both_modes.exclude_user = in_both_modes.exclude_kernel = false;
+    for (const CatalogueEntry& entry : entries) {
+        if (same_event(entry.event, in_both_modes)) {
+            return {event, entry.kind,
+                    entry.description + (event.exclude_kernel ? ", in user mode" : "") +
+                        (event.exclude_user ? ", in kernel mode" : "")};
+        }
+    }
+    return {event, is_raw_code(event.name.substr(0, event.name.find(':'))) ? "raw" : "native",
+            "See the CPU's manual"};
+}
+
+}  // namespace
+
+std::vector<CatalogueEntry> event_catalogue(const std::string& search) {
+    const std::vector<CatalogueEntry> entries = all_entries();
+    std::vector<CatalogueEntry> found;
+    std::copy_if(entries.begin(), entries.end(), std::back_inserter(found),
+                 [&](const CatalogueEntry& entry) { return matches(entry, search); });
+    try {
+        const EventSpec spelt = resolve_event(search);
+        if (std::none_of(found.begin(), found.end(),
+                         [&](const CatalogueEntry& entry) { return same_event(entry.event, spelt); })) {
+            found.insert(found.begin(), entry_for(spelt, entries));
+        }
+    } catch (const Error&) {
+        // A word to search for need not be a name, but it must be one or the other.
+        if (found.empty()) {
+            throw;
+        }
+    }
+    return found;
+}
+
+}  // namespace cpc

@@ -1,0 +1,166 @@
+#include "pmu/trial.hpp"
+
+#include <sched.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <set>
+#include <system_error>
+
+#include "base/error.hpp"
+#include "pmu/plausible.hpp"
+#include "pmu/topology.hpp"
+
+namespace cpc {
+namespace {
+
+/// Gives the calling thread its CPUs back at the end.
+class Placement {
+public:
+    Placement() { sched_getaffinity(0, sizeof allowed_, allowed_.data()); }
+    Placement(const Placement&) = delete;
+    Placement& operator=(const Placement&) = delete;
+    ~Placement() { sched_setaffinity(0, sizeof allowed_, allowed_.data()); }
+
+    bool move_to(Cpu cpu) {
+        Mask one{};
+        CPU_SET_S(raw(cpu), sizeof one, one.data());
+        return CPU_ISSET_S(raw(cpu), sizeof allowed_, allowed_.data()) &&
+               sched_setaffinity(0, sizeof one, one.data()) == 0;
+    }
+
+private:
+    /// Room for the kernel's limit of 8,192 CPUs.
+    using Mask = std::array<cpu_set_t, 8>;
+    Mask allowed_{};
+};
+
+void spin(int turns) {
+    for (int turn = 0; turn < turns; ++turn) {
+        asm volatile("");
+    }
+}
+
+TrialRun run_on(const EventSpec& event, const CpuInfo& cpu) {
+    perf_event_attr attributes = on_pmu(attributes_of(event), cpu.pmu_type);
+    // Pinned, it gets a counter at once or not at all, and need not wait for a turn.
+    attributes.pinned = 1;
+    TrialRun run;
+    Descriptor fd = open_perf_event(attributes, 0, -1);
+    run.error = fd ? 0 : errno;
+    const bool has_modes = event.hardware || event.type == PERF_TYPE_SOFTWARE;
+    if (run.error == EACCES && has_modes && !event.exclude_user) {
+        attributes.exclude_kernel = attributes.exclude_hv = 1;
+        fd = open_perf_event(attributes, 0, -1);
+        run = {.error = fd ? 0 : errno, .user_only = true};
+    }
+    if (fd) {
+        // Only a count that is held against time needs a run much longer than the calls around it.
+        spin(follows_cpu_time(event) ? 2'000'000 : 10'000);
+        run.reading = read_perf_event(fd.get());
+    }
+    return run;
+}
+
+bool ran(const TrialRun& run) {
+    return run.reading && run.reading->running_ns > 0;
+}
+
+bool ran_without_counting(const TrialRun& run) {
+    return run.reading && ran(run) && !plausible(run.reading->value, run.reading->running_ns);
+}
+
+Trial refusal(int error) {
+    const char* name = strerrorname_np(error);
+    const std::string code = name != nullptr ? std::string(" (") + name + ")" : "";
+    switch (error) {
+        case EACCES:
+        case EPERM:
+        case ENOSYS:
+            return {Trial::denied, "this process may not open events" + code};
+        case EMFILE:
+        case ENFILE:
+        case ENOMEM:
+            return {Trial::denied, std::generic_category().message(error) + code};
+        case ENOENT:
+            return {Trial::unsupported, "this machine exposes no PMU that counts it" + code};
+        case EINVAL:
+        case EOPNOTSUPP:
+            return {Trial::unsupported, "the PMU does not support it" + code};
+        default:
+            return {Trial::unsupported, std::generic_category().message(error) + code};
+    }
+}
+
+std::vector<Trial> try_on(const std::vector<EventSpec>& events, const CpuInfo& cpu) {
+    const TrialRun cycles = run_on(resolve_event("cycles"), cpu);
+    std::vector<Trial> trials;
+    trials.reserve(events.size());
+    for (const EventSpec& event : events) {
+        trials.push_back(judge_trial(event, event.absent.empty() ? run_on(event, cpu) : TrialRun{}, cycles));
+    }
+    return trials;
+}
+
+std::vector<CpuInfo> cpus_with_own_pmu() {
+    try {
+        std::vector<CpuInfo> cpus = read_topology();
+        std::erase_if(cpus, [](const CpuInfo& cpu) { return !cpu.online || !cpu.pmu_type; });
+        return cpus;
+    } catch (const Error&) {
+        // Without /sys, the kernel's default PMU is all there is to ask.
+        return {};
+    }
+}
+
+}  // namespace
+
+Trial judge_trial(const EventSpec& event, const TrialRun& run, const TrialRun& cycles) {
+    if (!event.absent.empty()) {
+        return {Trial::unsupported, event.absent};
+    }
+    if (run.error != 0) {
+        return refusal(run.error);
+    }
+    if (!ran(run)) {
+        return {Trial::never_ran, "it opens, but gets no counter"};
+    }
+    if ((event.hardware && ran_without_counting(cycles)) ||
+        (follows_cpu_time(event) && ran_without_counting(run))) {
+        return {Trial::implausible, implausible_reason};
+    }
+    return {Trial::counts, run.user_only ? "tried in user mode only" : ""};
+}
+
+std::vector<Trial> try_events(const std::vector<EventSpec>& events) {
+    Placement placement;
+    std::set<std::string> kinds;
+    std::vector<Trial> merged;
+    std::vector<std::string> missing(events.size());
+    for (const CpuInfo& cpu : cpus_with_own_pmu()) {
+        if (kinds.contains(cpu.kind) || !placement.move_to(cpu.cpu)) {
+            continue;
+        }
+        kinds.insert(cpu.kind);
+        const std::vector<Trial> trials = try_on(events, cpu);
+        if (merged.empty()) {
+            merged = trials;
+        }
+        for (std::size_t i = 0; i < events.size(); ++i) {
+            if (trials[i].result == Trial::counts) {
+                merged[i] = trials[i];
+            } else {
+                missing[i] += (missing[i].empty() ? "not on " : " or ") + cpu.kind;
+            }
+        }
+    }
+    for (std::size_t i = 0; i < merged.size(); ++i) {
+        if (merged[i].result == Trial::counts && !missing[i].empty()) {
+            merged[i].reason = missing[i] + " cores";
+        }
+    }
+    return kinds.empty() ? try_on(events, {}) : merged;
+}
+
+}  // namespace cpc

@@ -1,0 +1,41 @@
+// Finds out whether events really count here. That the kernel opens one proves nothing.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pmu/event.hpp"
+#include "pmu/perf_event.hpp"
+
+namespace cpc {
+
+struct Trial {
+    enum Result {
+        counts,
+        unsupported,
+        never_ran,    ///< it opened, and got no counter
+        implausible,  ///< it ran, on a PMU that does not count
+        denied,       ///< this process may not find out
+    };
+    Result result = denied;
+    /// Why it does not count; or, where it does, the limits of that finding.
+    std::string reason;
+};
+
+/// What the kernel said of an event that was opened, given some work, and read.
+struct TrialRun {
+    /// The errno of opening it, or 0.
+    int error = 0;
+    std::optional<PerfReading> reading;
+    /// The work left out kernel mode, which this process may not count.
+    bool user_only = false;
+};
+
+/// A pure function. `cycles` is the run of cycles on the same CPU: if it is implausible, so is the PMU.
+Trial judge_trial(const EventSpec& event, const TrialRun& run, const TrialRun& cycles);
+
+/// One Trial for each event. Each is counted for the calling thread, on each kind of core that it may use.
+std::vector<Trial> try_events(const std::vector<EventSpec>& events);
+
+}  // namespace cpc
