@@ -42,7 +42,8 @@ long open_for_a_cpu() {
 }
 
 long unknown_bpf_command() {
-    return syscall(SYS_bpf, -1, nullptr, 0);
+    // Newer kernels take the higher bits for flags.
+    return syscall(SYS_bpf, 0x7fff, nullptr, 0);
 }
 
 long load_empty_program() {

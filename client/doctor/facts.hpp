@@ -39,7 +39,7 @@ struct Outcome {
 };
 
 struct CallFacts {
-    /// A call with nonsense arguments. The kernel says EINVAL, so any other answer came from a filter.
+    /// A call with nonsense arguments. The kernel says EINVAL; a filter answers it as it does the real one.
     Outcome nonsense{.error = EINVAL};
     /// A call that needs what cpcd needs.
     Outcome real;

@@ -36,8 +36,8 @@ std::string both(const std::string& first, const std::string& second) {
 }
 
 bool filtered(const HostFacts& host, const CallFacts& call) {
-    return call.real.killed ||
-           (host.seccomp_filter && !call.real.succeeded() && call.nonsense.error != EINVAL);
+    return call.real.killed || (host.seccomp_filter && !call.real.succeeded() &&
+                                call.nonsense.error == call.real.error && call.real.error != EINVAL);
 }
 
 bool bpf_filtered(const Facts& facts) {
@@ -98,7 +98,7 @@ Finding check_seccomp(const Facts& facts) {
                 "Allow both calls: `SystemCallFilter=bpf perf_event_open` in a systemd unit, or in the "
                 "container's seccomp profile."};
     }
-    if (facts.host.seccomp_filter && !facts.bpf.real.succeeded() && facts.bpf.nonsense.error != EINVAL) {
+    if (filtered(facts.host, facts.bpf)) {
         return {check, Verdict::note,
                 "a filter allows perf_event_open; without CAP_BPF, bpf cannot be judged"};
     }
