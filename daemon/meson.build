@@ -26,6 +26,6 @@ daemon_lib = static_library('daemon',
     dependency('boost'), dependency('libsystemd'), dependency('tomlplusplus'),
   ],
 )
-daemon = declare_dependency(link_with: daemon_lib, dependencies: [ledger, store, daemon_log, threads])
+daemon = declare_dependency(link_with: daemon_lib, dependencies: [ledger, store, pmu, daemon_log, threads])
 
 cpcd = executable('cpcd', 'main.cpp', dependencies: [daemon, collector], install: true, install_dir: get_option('sbindir'))

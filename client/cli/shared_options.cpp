@@ -39,10 +39,10 @@ Options core_filter_options() {
 }
 
 Query query_of(const Arguments& arguments, cpcq_grouping by) {
-    for (const Option& option : by == CPCQ_BY_CORE ? task_filter_options() : core_filter_options()) {
+    for (const Option& option : of_cores(by) ? task_filter_options() : core_filter_options()) {
         if (arguments.has(option.name)) {
-            throw Error("use " + option.name, by == CPCQ_BY_CORE ? "cores take no filter but --cpu"
-                                                                 : "it goes only with --by core");
+            throw Error("use " + option.name,
+                        of_cores(by) ? "cores take no filter but --cpu" : "it goes only with --by core");
         }
     }
     Query query = {by};

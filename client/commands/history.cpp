@@ -9,7 +9,7 @@ namespace {
 
 /// By cpcq_grouping.
 std::vector<std::string> groupings() {
-    return {"thread", "process", "core", "user", "cgroup", "command"};
+    return {"thread", "process", "core", "user", "cgroup", "command", "core-kind"};
 }
 
 Action prepare(const Arguments& arguments) {

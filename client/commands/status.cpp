@@ -1,9 +1,11 @@
 #include <array>
+#include <map>
 
 #include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
 #include "listing/columns.hpp"
 #include "listing/events.hpp"
+#include "pmu/topology.hpp"
 #include "render/formats.hpp"
 #include "wire/json_writer.hpp"
 
@@ -17,7 +19,7 @@ struct Fact {
 };
 
 /// JSON has each of these, if only as null.
-constexpr std::array<Fact, 12> facts = {{
+constexpr std::array<Fact, 13> facts = {{
     {"version", "cpcd version", Style::text},
     {"started_ns", "Started", Style::time},
     {"cpus", "CPUs", Style::number},
@@ -25,6 +27,7 @@ constexpr std::array<Fact, 12> facts = {{
     {"rollups", "Rollups", Style::number},
     {"last_rollup_ns", "Last rollup", Style::time},
     {"oldest_rollup_ns", "Oldest rollup", Style::time},
+    {"paused_until_ns", "Paused until", Style::time},
     {"live_threads", "Live threads", Style::number},
     {"exited_threads", "Exited threads", Style::number},
     {"max_threads", "Thread limit", Style::number},
@@ -67,6 +70,11 @@ std::vector<std::string> heading_of(const Value& status) {
             add(fact.label, table_text(cell_from(status[fact.key]), fact.style));
         }
     }
+    const Value overhead = status["overhead"];
+    if (!overhead["switch_ns"].is_null()) {
+        add("Cost per switch", table_text(cell_from(overhead["switch_ns"]), Style::duration));
+    }
+    add("Daemon's CPU", table_text(cell_of(overhead["daemon_cpu"].real()), Style::percent) + "% of one CPU");
     add("You see", status["privileged"].integer() == 1 ? "every thread" : "your own threads");
     lines.emplace_back();
     return lines;
@@ -123,6 +131,34 @@ void write_members(JsonWriter& json, const Value& status) {
     json.end_object();
 }
 
+/// The CPUs on which an event's state is not the one that the table shows.
+std::vector<std::string> explain_cores(const Value& status) {
+    const std::vector<Value> overall = status["events"].members();
+    std::map<std::string, CpuSet> exceptions;
+    for (const Value& core : status["cores"].members()) {
+        const std::vector<Value> events = core["events"].members();
+        const auto cpu = static_cast<Cpu>(core["cpu"].integer().value_or(0));
+        if (core["online"].integer() == 0 || core["excluded"].integer() == 1) {
+            exceptions[core["online"].integer() == 0 ? "offline" : "excluded"].insert(cpu);
+            continue;
+        }
+        for (std::size_t event = 0; event < std::min(events.size(), overall.size()); ++event) {
+            if (const std::string state = events[event]["state"].text();
+                state != overall[event]["state"].text()) {
+                const std::string reason = events[event]["reason"].text();
+                exceptions[events[event]["name"].text() + " is " + state +
+                           (reason.empty() ? "" : ": " + reason)]
+                    .insert(cpu);
+            }
+        }
+    }
+    std::vector<std::string> notes;
+    for (const auto& [what, cpus] : exceptions) {
+        notes.push_back((cpus.size() == 1 ? "CPU " : "CPUs ") + format_cpu_list(cpus) + ": " + what + ".");
+    }
+    return notes;
+}
+
 Sheet status_sheet(const Value& status) {
     Sheet sheet = {
         .columns = event_columns(status),
@@ -131,6 +167,9 @@ Sheet status_sheet(const Value& status) {
         .notes = explain_events(status["events"]),
         .members = [status](JsonWriter& json) { write_members(json, status); },
     };
+    for (std::string& note : explain_cores(status)) {
+        sheet.notes.push_back(std::move(note));
+    }
     for (const Value& warning : status["warnings"].members()) {
         sheet.notes.push_back("Warning: " + warning.text());
     }

@@ -4,6 +4,8 @@
 #include <array>
 #include <cctype>
 
+#include "session/session.hpp"
+
 namespace cpc::client {
 namespace {
 
@@ -59,7 +61,7 @@ public:
         if (listing_.by == CPCQ_BY_THREAD || listing_.by == CPCQ_BY_PROCESS) {
             add_task_details();
         }
-        if (listing_.by != CPCQ_BY_CORE) {
+        if (!of_cores(listing_.by)) {
             add_flag("other", "", CPCQ_ROW_OTHER, false);
         }
         return std::move(columns_);
@@ -67,6 +69,16 @@ public:
 
 private:
     bool live() const { return listing_.kind != Listing::Kind::history; }
+
+    bool several_kinds() const {
+        const Answer& answer = rows_->answer();
+        for (std::size_t row = 1; row < answer.rows(); ++row) {
+            if (answer.text(row, CPCQ_ROW_KIND) != answer.text(0, CPCQ_ROW_KIND)) {
+                return true;
+            }
+        }
+        return false;
+    }
 
     void add_keys() {
         switch (listing_.by) {
@@ -83,6 +95,10 @@ private:
                 break;
             case CPCQ_BY_CORE:
                 add_integer("cpu", "CPU", CPCQ_ROW_CPU);
+                add_name("kind", several_kinds() ? "KIND" : "", CPCQ_ROW_KIND);
+                break;
+            case CPCQ_BY_CORE_KIND:
+                add_name("kind", "KIND", CPCQ_ROW_KIND);
                 break;
             case CPCQ_BY_USER:
                 add_integer("uid", "", CPCQ_ROW_UID);
@@ -117,7 +133,7 @@ private:
     }
 
     void add_load() {
-        if (listing_.by == CPCQ_BY_CORE) {
+        if (of_cores(listing_.by)) {
             add("", "%BUSY", Style::percent, [](const Rows& rows, std::size_t row) {
                 const Amount busy = rows.count(row, CPCQ_CPU_TIME);
                 const Amount idle = rows.idle(row, CPCQ_CPU_TIME);
@@ -140,7 +156,7 @@ private:
                 [event](const Rows& rows, std::size_t row) { return amount_cell(rows.count(row, event)); },
                 "counts");
         }
-        for (std::size_t event = 0; listing_.by == CPCQ_BY_CORE && event < events_.size(); ++event) {
+        for (std::size_t event = 0; of_cores(listing_.by) && event < events_.size(); ++event) {
             add(
                 events_[event], "", Style::count,
                 [event](const Rows& rows, std::size_t row) { return amount_cell(rows.idle(row, event)); },

@@ -60,6 +60,14 @@ Answer Session::descendants() {
     return Answer(answer);
 }
 
+void Session::pause(std::int64_t duration_ns) {
+    check(cpcq_pause(client_.get(), duration_ns));
+}
+
+void Session::resume() {
+    check(cpcq_resume(client_.get()));
+}
+
 void Session::watch(const Query& query) {
     check(cpcq_watch(client_.get(), build(query).get()));
 }

@@ -13,6 +13,10 @@ struct Endpoint {
     int timeout_ms = 0;
 };
 
+inline bool of_cores(cpcq_grouping by) {
+    return by == CPCQ_BY_CORE || by == CPCQ_BY_CORE_KIND;
+}
+
 struct Query {
     cpcq_grouping by = CPCQ_BY_THREAD;
     std::map<cpcq_option, std::int64_t> numbers;
@@ -40,6 +44,10 @@ public:
 
     void track_descendants();
     Answer descendants();
+
+    /// 0: until `resume`.
+    void pause(std::int64_t duration_ns);
+    void resume();
 
     void watch(const Query& query);
     /// Empty if `wait_ms` (negative: no limit) ran out, or a signal handler ran.

@@ -8,7 +8,7 @@
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 // One switch in this many is timed.
-#define TIMED_EVERY 256
+#define TIMED_EVERY 64
 
 static __always_inline void add_gains(__u64* sums, const __u64 gains[CPC_MAX_COLUMNS]) {
 #pragma unroll
@@ -81,7 +81,9 @@ int cpc_switch(__u64* arguments) {
     }
     if (!cpu->counting) {
         if (is_dead(outgoing, 1)) {
-            end_thread(outgoing, slot_of(outgoing), cpu);
+            const __u32 slot = slot_of(outgoing);
+            const __u32 settled = settle(outgoing, 1, slot, cpu);
+            end_thread(outgoing, settled != NO_SLOT ? settled : slot, cpu);
         }
         return 0;
     }

@@ -1,17 +1,36 @@
 #include "collector/collector.hpp"
 
+#include <sched.h>
+
 #include <algorithm>
 #include <ctime>
-#include <thread>
 
 #include "base/error.hpp"
 
 namespace cpc {
 namespace {
 
-static_assert(CPC_MAX_EVENTS == max_events && CPC_FIRST_EVENT == builtin_columns &&
-              CPC_CPU_TIME == cpu_time_column && CPC_SWITCHES == switches_column &&
-              CPC_MIGRATIONS == migrations_column);
+constexpr const char* sysfs = "/sys";
+
+/// The CPUs that may be counted. The daemon's own threads keep to them too. Throws Error.
+std::vector<CpuInfo> settle_on_cpus(const CpuSet& excluded) {
+    std::vector<CpuInfo> cpus = read_topology(sysfs);
+    if (!excluded.empty() && raw(*excluded.rbegin()) >= cpus.size()) {
+        throw Error("exclude CPU " + std::to_string(raw(*excluded.rbegin())),
+                    "the last CPU is " + std::to_string(cpus.size() - 1), 0, "Correct exclude-cpus.");
+    }
+    std::erase_if(cpus, [&](const CpuInfo& info) { return !info.online || excluded.contains(info.cpu); });
+    if (cpus.empty()) {
+        throw Error("count anything", "every online CPU is excluded", 0, "Shorten exclude-cpus.");
+    }
+    if (cpu_set_t allowed; !excluded.empty() && sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
+        for (const Cpu cpu : excluded) {
+            CPU_CLR(raw(cpu), &allowed);
+        }
+        sched_setaffinity(0, sizeof(allowed), &allowed);
+    }
+    return cpus;
+}
 
 Layout layout_of(const std::vector<EventSpec>& events) {
     Layout layout(builtin_names.begin(), builtin_names.end());
@@ -21,19 +40,8 @@ Layout layout_of(const std::vector<EventSpec>& events) {
     return layout;
 }
 
-/// An event that no CPU can count has a column in the layout, but costs the hook nothing.
-ColumnMap columns_of(const std::vector<EventSpec>& events) {
-    ColumnMap columns = {cpu_time_column, switches_column, migrations_column};
-    for (std::size_t event = 0; event < events.size(); ++event) {
-        if (events[event].absent.empty()) {
-            columns.push_back(builtin_columns + event);
-        }
-    }
-    return columns;
-}
-
 HookShape shape_of(const std::vector<EventSpec>& events, std::uint32_t slots) {
-    HookShape shape{.slots = slots};
+    HookShape shape{.cpus = static_cast<std::uint32_t>(read_topology(sysfs).size()), .slots = slots};
     for (const EventSpec& event : events) {
         if (event.absent.empty()) {
             shape.shared_events |= static_cast<std::uint32_t>(event.hardware) << shape.events++;
@@ -53,19 +61,14 @@ Snapshot empty_snapshot() {
 
 Collector::Collector(const CollectorOptions& options)
     : max_threads_(options.max_threads),
-      events_(choose_events(options.events)),
+      events_(choose_events(device_, options.events, settle_on_cpus(options.excluded_cpus), sysfs)),
       layout_(layout_of(events_)),
-      columns_(columns_of(events_)),
       hook_(shape_of(events_, max_threads_)),
-      threads_(hook_, columns_) {
-    for (std::uint32_t number = 0, count = Hook::possible_cpus(); number < count; ++number) {
-        open_counters(cores_.emplace_back(Core{.cpu = Cpu{number}}));
-    }
+      threads_(hook_, columns_of(events_)),
+      cores_(device_, hook_, events_, sysfs, options.excluded_cpus) {
     set_doorbell();
     origin_ = empty_snapshot();
-    for (const Core& core : cores_) {
-        flush(core.cpu, epoch_);
-    }
+    cores_.flush(epoch_);
 }
 
 std::string Collector::boot_id() const {
@@ -76,47 +79,10 @@ std::string Collector::boot_id() const {
     return *id;
 }
 
-void Collector::open_counters(Core& core) {
-    std::uint32_t in_hook = 0;
-    for (const EventSpec& event : events_) {
-        const Counter& counter = core.counters.emplace_back(open_counter(event, core.cpu));
-        if (counter.fd) {
-            hook_.set_counter(core.cpu, in_hook, counter.fd.get());
-            hook_.cpu(core.cpu).wanted |= 1U << in_hook;
-        }
-        in_hook += event.absent.empty() ? 1 : 0;
-    }
-}
-
-bool Collector::flush(Cpu cpu, std::uint64_t epoch) {
-    cpc_cpu& state = hook_.cpu(cpu);
-    const bool was_counting = state.counting != 0;
-    if (!hook_.flush(cpu, epoch)) {
-        // Offline. Until a flush reaches it again the hook counts nothing there, so that the time away is
-        // charged to nobody.
-        state.counting = 0;
-        state.epoch = epoch;
-        if (was_counting) {
-            // A CPU makes its last switch just after it is marked offline.
-            std::this_thread::sleep_for(std::chrono::milliseconds(1));
-            state.at_cut = state.sums;
-        }
-    }
-    return was_counting;
-}
-
 Snapshot Collector::cut() {
     Snapshot snapshot = empty_snapshot();
     const std::uint64_t ending = epoch_++;
-    std::vector<const Core*> counted;
-    for (const Core& core : cores_) {
-        if (flush(core.cpu, epoch_)) {
-            counted.push_back(&core);
-        }
-    }
-    for (const Core* core : counted) {
-        snapshot.cores.push_back(read_core(*core));
-    }
+    snapshot.cores = cores_.flush(epoch_);
     snapshot.threads = threads_.read(ending, snapshot.time - snapshot.uptime);
     for (const ThreadReading& reading : snapshot.threads) {
         if (reading.final) {
@@ -127,26 +93,15 @@ Snapshot Collector::cut() {
     return snapshot;
 }
 
-CoreReading Collector::read_core(const Core& core) const {
-    const cpc_core_sums& sums = hook_.cpu(core.cpu).at_cut;
-    CoreReading reading{.cpu = core.cpu};
-    for (std::size_t event = 0; event < events_.size(); ++event) {
-        const std::string& reason = core.counters[event].reason;
-        reading.missed_ns.at(builtin_columns + event) = sums.total[CPC_CPU_TIME];
-        reading.hindrances.at(builtin_columns + event).reason =
-            reason.empty() ? "it has lost its counter" : reason;
+std::optional<Duration> Collector::cost_per_switch() const {
+    constexpr std::uint64_t fewest_samples = 4;
+    std::uint64_t time_ns = 0;
+    std::uint64_t switches = 0;
+    for (const CpuInfo& info : topology()) {
+        time_ns += hook_.cpu(info.cpu).timed_ns;
+        switches += hook_.cpu(info.cpu).timed_switches;
     }
-    for (std::size_t in_hook = 0; in_hook < columns_.size(); ++in_hook) {
-        const std::size_t column = columns_[in_hook];
-        reading.total.at(column) = sums.total[in_hook];
-        reading.idle.at(column) = sums.idle[in_hook];
-        reading.unattributed.at(column) = sums.unattributed[in_hook];
-        if (in_hook >= builtin_columns) {
-            reading.estimated_ns.at(column) = sums.estimated_ns[in_hook - builtin_columns];
-            reading.missed_ns.at(column) = sums.missed_ns[in_hook - builtin_columns];
-        }
-    }
-    return reading;
+    return switches >= fewest_samples ? std::optional(Duration(time_ns / switches)) : std::nullopt;
 }
 
 void Collector::set_doorbell() {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "collector/counters.hpp"
+#include "collector/cores.hpp"
 #include "collector/hook.hpp"
 #include "collector/source.hpp"
 #include "collector/thread_table.hpp"
@@ -15,6 +15,7 @@ namespace cpc {
 struct CollectorOptions {
     std::optional<std::vector<std::string>> events;
     std::uint32_t max_threads = 0;
+    CpuSet excluded_cpus;
 };
 
 /// Takes snapshots of this kernel.
@@ -24,30 +25,25 @@ public:
     explicit Collector(const CollectorOptions& options);
 
     const Layout& layout() const override { return layout_; }
-    const Snapshot& origin() const override { return origin_; }
     std::string boot_id() const override;
+    const Snapshot& origin() const override { return origin_; }
     Snapshot cut() override;
     int doorbell() const override { return hook_.doorbell_fd(); }
+    bool maintain() override { return cores_.maintain(); }
+    void set_paused(bool paused) override { cores_.set_paused(paused); }
+    const std::vector<CpuInfo>& topology() const override { return cores_.topology(); }
+    std::optional<Duration> cost_per_switch() const override;
 
 private:
-    struct Core {
-        Cpu cpu{};
-        std::vector<Counter> counters;  ///< by event
-    };
-
-    /// Starts `epoch` on the CPU. False if it has counted nothing since the last time.
-    bool flush(Cpu cpu, std::uint64_t epoch);
-    void open_counters(Core& core);
-    CoreReading read_core(const Core& core) const;
     void set_doorbell();
 
     std::uint32_t max_threads_;
+    PerfDevice device_;
     std::vector<EventSpec> events_;
     Layout layout_;
-    ColumnMap columns_;
     Hook hook_;
     ThreadTable threads_;
-    std::vector<Core> cores_;
+    Cores cores_;
     std::uint64_t epoch_ = Hook::first_epoch;
     Snapshot origin_;
 };

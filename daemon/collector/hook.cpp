@@ -71,14 +71,6 @@ int run(const bpf_program* program, std::uint64_t argument, std::optional<Cpu> c
 
 }  // namespace
 
-std::uint32_t Hook::possible_cpus() {
-    const int count = libbpf_num_possible_cpus();
-    if (count < 0) {
-        throw Error("count the CPUs", "", -count, "Mount /sys.");
-    }
-    return count;
-}
-
 Hook::Hook(const HookShape& shape)
     : shape_(shape), skeleton_(nullptr, cpc_hook__destroy), doorbell_(nullptr, ring_buffer__free) {
     load();
@@ -90,7 +82,7 @@ Hook::Hook(const HookShape& shape)
         doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
     check(doorbell_ ? 0 : -errno, "map the hook's doorbell");
 
-    for (std::uint32_t number = 0; number < cpu_count_; ++number) {
+    for (std::uint32_t number = 0; number < shape_.cpus; ++number) {
         cpu(Cpu{number}).epoch = first_epoch;
     }
     for (std::uint32_t slot = shape_.slots; slot-- > 0;) {
@@ -109,7 +101,7 @@ void Hook::load() {
     check(skeleton_ ? 0 : -errno, "open the hook");
     skeleton_->rodata->event_count = shape_.events;
     skeleton_->rodata->shared_events = shape_.shared_events;
-    skeleton_->rodata->cpu_count = cpu_count_;
+    skeleton_->rodata->cpu_count = shape_.cpus;
     skeleton_->rodata->daemon_namespace = own_pid_namespace();
 
     const auto& maps = skeleton_->maps;
@@ -119,8 +111,8 @@ void Hook::load() {
     bpf_map__set_max_entries(maps.free_slots, shape_.slots);
     bpf_map__set_max_entries(maps.changed, (shape_.slots + 3) / 4);
     bpf_map__set_max_entries(maps.cgroups, std::max(shape_.slots / 8, 1024U));
-    bpf_map__set_max_entries(maps.cpus, cpu_count_);
-    bpf_map__set_max_entries(maps.counters, std::max(shape_.events, 1U) * cpu_count_);
+    bpf_map__set_max_entries(maps.cpus, shape_.cpus);
+    bpf_map__set_max_entries(maps.counters, std::max(shape_.events, 1U) * shape_.cpus);
     check(cpc_hook__load(skeleton_.get()), "load the hook into the kernel");
 }
 
@@ -145,9 +137,13 @@ bool Hook::flush(Cpu cpu, std::uint64_t epoch) {
 }
 
 void Hook::set_counter(Cpu cpu, std::uint32_t event, int fd) {
-    const std::uint32_t index = event * cpu_count_ + raw(cpu);
-    check(bpf_map_update_elem(bpf_map__fd(skeleton_->maps.counters), &index, &fd, BPF_ANY),
-          "hand a counter to the hook");
+    const std::uint32_t index = event * shape_.cpus + raw(cpu);
+    const int map = bpf_map__fd(skeleton_->maps.counters);
+    if (fd < 0) {
+        bpf_map_delete_elem(map, &index);
+    } else {
+        check(bpf_map_update_elem(map, &index, &fd, BPF_ANY), "hand a counter to the hook");
+    }
 }
 
 void Hook::release(std::uint32_t slot) {

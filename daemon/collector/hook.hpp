@@ -7,7 +7,7 @@
 
 #include "base/file.hpp"
 #include "base/ids.hpp"
-#include "bpf/records.h"
+#include "collector/counter_slots.hpp"
 
 struct cpc_hook;
 struct ring_buffer;
@@ -15,28 +15,25 @@ struct ring_buffer;
 namespace cpc {
 
 struct HookShape {
+    std::uint32_t cpus = 0;
     std::uint32_t slots = 0;
     std::uint32_t events = 0;
     std::uint32_t shared_events = 0;  ///< a bit for each event that may have to share its counter
 };
 
 /// The programs and maps in the kernel. bpf/records.h says how they work.
-class Hook {
+class Hook : public CounterSlots {
 public:
     /// Loads and attaches, and adopts every thread. A CPU counts from its first flush. Throws Error.
     explicit Hook(const HookShape& shape);
 
-    /// How many CPUs the machine can have.
-    static std::uint32_t possible_cpus();
     static constexpr std::uint64_t first_epoch = 1;
 
-    /// Charges the thread that runs on `cpu` and starts `epoch` there. False if the CPU is offline.
-    bool flush(Cpu cpu, std::uint64_t epoch);
-    /// Hands the kernel a perf descriptor, which it reads once the CPU's `wanted` has the event.
-    void set_counter(Cpu cpu, std::uint32_t event, int fd);
+    bool flush(Cpu cpu, std::uint64_t epoch) override;
+    void set_counter(Cpu cpu, std::uint32_t event, int fd) override;
     void release(std::uint32_t slot);
 
-    cpc_cpu& cpu(Cpu cpu) const { return cpus_.at<cpc_cpu>()[raw(cpu)]; }
+    cpc_cpu& cpu(Cpu cpu) const override { return cpus_.at<cpc_cpu>()[raw(cpu)]; }
     const cpc_record& record(std::uint32_t slot) const {
         return *records_.at<cpc_record>(slot * CPC_RECORD_BYTES(shape_.events));
     }
@@ -54,7 +51,6 @@ private:
     void attach();
 
     HookShape shape_;
-    std::uint32_t cpu_count_ = possible_cpus();
     std::unique_ptr<cpc_hook, void (*)(cpc_hook*)> skeleton_;
     std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> doorbell_;
     Mapping cpus_;

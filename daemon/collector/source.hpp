@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "ledger/snapshot.hpp"
+#include "pmu/topology.hpp"
 
 namespace cpc {
 
@@ -22,6 +23,14 @@ public:
 
     /// A descriptor that turns readable when a cut should not wait for the tick. The cut clears it.
     virtual int doorbell() const = 0;
+
+    /// To be called about once a second. True if a CPU or an event has changed its state.
+    virtual bool maintain() = 0;
+    /// Gives up the counters, or takes them back. CPU time, switches and migrations are counted throughout.
+    virtual void set_paused(bool paused) = 0;
+    virtual const std::vector<CpuInfo>& topology() const = 0;
+    /// The mean time in the hook. Empty until enough switches have been timed.
+    virtual std::optional<Duration> cost_per_switch() const = 0;
 };
 
 }  // namespace cpc

@@ -5,13 +5,11 @@
 #include <vector>
 
 #include "collector/cgroup_names.hpp"
+#include "collector/cores.hpp"
 #include "collector/hook.hpp"
 #include "ledger/snapshot.hpp"
 
 namespace cpc {
-
-/// The layout's column for each of the hook's.
-using ColumnMap = std::vector<std::size_t>;
 
 /// Reads the hook's records.
 class ThreadTable {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "pmu/topology.hpp"
 
 namespace cpc {
 
@@ -16,6 +17,7 @@ struct Config {
     Duration interval{};
     std::uint64_t max_disk_bytes = 0;
     std::uint32_t max_threads = 0;
+    CpuSet excluded_cpus;
     std::string log_level;
 };
 

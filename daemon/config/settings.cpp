@@ -59,6 +59,9 @@ const std::vector<Setting>& settings() {
          }},
         {"max-threads", "N", "auto",
          "Give the thread table this many slots (auto: 1024 for each CPU, at least 32768)", set_max_threads},
+        {"exclude-cpus", "LIST", "",
+         "Leave these CPUs alone, such as 2-3,8: no counters, no interrupts, no counts",
+         [](Config& config, Text text) { config.excluded_cpus = parse_cpu_list(text); }},
         {"log-level", "LEVEL", "info", "Log from this level up: debug, info, warning or error",
          [](Config& config, Text text) { config.log_level = text; }},
     };

@@ -23,6 +23,7 @@ struct Row {
     std::optional<Pid> pid;
     std::optional<Uid> uid;
     std::optional<Cpu> cpu;
+    std::optional<std::string> kind;  ///< of core
     std::optional<std::string> name;
     std::optional<std::string> command;
     CgroupPath cgroup;  ///< null where the row has none

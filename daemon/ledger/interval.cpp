@@ -47,15 +47,16 @@ void Interval::add_cores(const Interval& later) {
     }
 }
 
-Interval& Interval::operator+=(const Interval& later) {
+void Interval::append(Interval&& later) {
     add_cores(later);
+    // This moves the entries with new keys, and leaves the rest.
+    usage.merge(later.usage);
     for (const auto& [key, gain] : later.usage) {
         add(gain);
     }
-    exited_threads.insert(exited_threads.end(), later.exited_threads.begin(), later.exited_threads.end());
-    exited_processes.insert(exited_processes.end(), later.exited_processes.begin(),
-                            later.exited_processes.end());
-    return *this;
+    std::move(later.exited_threads.begin(), later.exited_threads.end(), std::back_inserter(exited_threads));
+    std::move(later.exited_processes.begin(), later.exited_processes.end(),
+              std::back_inserter(exited_processes));
 }
 
 }  // namespace cpc

@@ -49,10 +49,10 @@ struct Interval {
 
     /// Adds to the entry with the same thread, owner and cgroup, which takes the newer description.
     void add(const Usage& gain);
-    /// As `+=`, but only the period and the cores.
+    /// As `append`, but only the period and the cores.
     void add_cores(const Interval& later);
     /// Extends this interval, which may be a new one, by the one that follows it.
-    Interval& operator+=(const Interval& later);
+    void append(Interval&& later);
 };
 
 }  // namespace cpc

@@ -15,6 +15,8 @@ enum class Grouping { thread, process, core, user, cgroup, command };
 /// Grouping::core only `cpu` may be set, and with the others it may not.
 struct Selection {
     Grouping by = Grouping::thread;
+    /// With Grouping::core: the cores are then summed by their kind.
+    bool by_kind = false;
     /// Set for an ordinary user, who sees only what was charged to this uid and is not restricted.
     std::optional<Uid> viewer;
 

@@ -17,6 +17,9 @@ constexpr Duration cut_credit = 20 * cut_cost;
 /// So many exits are stored without waiting for the tick, to bound the memory that they take.
 constexpr std::size_t exits_per_rollup = 4096;
 
+/// About what a switch costs without the hook.
+constexpr Duration costly_switch = 3us;
+
 constexpr Duration table_warning_lasts = 1h;
 constexpr const char* table_warning =
     "The thread table was full, so some work is counted as unattributed. Raise max-threads (--max-threads).";
@@ -48,6 +51,7 @@ Recorder::Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Durati
     cut();
     tick_timer_ = loop_.at(next_tick_, [this] { tick(); });
     listen_for_doorbell();
+    maintain();
 }
 
 void Recorder::after_cut(EventLoop::Task task) {
@@ -69,18 +73,18 @@ void Recorder::run_waiting() {
 }
 
 void Recorder::cut() {
-    const Advance advance = ledger_.advance(source_.cut());
-    pending_ += advance.interval;
-    if (const CoreUsage all = advance.interval.all_cores(); !all.quality.empty()) {
-        quality_ = all.quality;
-        if (!all.unattributed.zero()) {
-            if (!table_full_ || Clock::now() - *table_full_ > table_warning_lasts) {
-                log::warning(table_warning);
-            }
-            table_full_ = Clock::now();
+    Advance advance = ledger_.advance(source_.cut());
+    if (!advance.interval.cores.empty()) {
+        recent_.add(advance.interval);
+    }
+    if (!advance.interval.all_cores().unattributed.zero()) {
+        if (!table_full_ || Clock::now() - *table_full_ > table_warning_lasts) {
+            log::warning(table_warning);
         }
+        table_full_ = Clock::now();
     }
     notify(followers_, advance);
+    pending_.append(std::move(advance.interval));
     if (pending_.exited_threads.size() >= exits_per_rollup && !store_fault_) {
         roll_up();
     }
@@ -92,6 +96,45 @@ void Recorder::tick() {
     // Ticks that were missed, in a suspend for one, are not made up for.
     next_tick_ += interval_ * (1 + (Clock::now() - next_tick_) / interval_);
     tick_timer_ = loop_.at(next_tick_, [this] { tick(); });
+}
+
+void Recorder::maintain() {
+    if (source_.maintain()) {
+        cut();
+        recent_.forget();
+    }
+    maintenance_timer_ = loop_.at(Clock::now() + 1s, [this] { maintain(); });
+}
+
+void Recorder::pause(std::optional<Duration> duration) {
+    set_paused(true);
+    if (duration) {
+        paused_until_ = std::chrono::system_clock::now() + *duration;
+        resume_timer_ = loop_.at(Clock::now() + *duration, [this] { resume(); });
+    }
+    log::info("Counting is paused.");
+}
+
+void Recorder::resume() {
+    set_paused(false);
+    log::info("Counting goes on.");
+}
+
+void Recorder::set_paused(bool paused) {
+    paused_until_.reset();
+    resume_timer_.reset();
+    // A rollup ends at each edge of a pause, so that history has it as a gap and not as a blur. The moment
+    // of the change is partly counted, so it goes with the time outside the pause.
+    cut();
+    if (!paused) {
+        roll_up();
+    }
+    source_.set_paused(paused);
+    cut();
+    if (paused) {
+        roll_up();
+    }
+    recent_.forget();
 }
 
 void Recorder::listen_for_doorbell() {
@@ -123,7 +166,7 @@ void Recorder::stored() {
         }
         // Nothing is dropped: the next tick tries again with a longer interval.
         if (!pending_.cores.empty()) {
-            *interval += pending_;
+            interval->append(std::move(pending_));
         }
         pending_ = std::move(*interval);
         return;
@@ -178,6 +221,11 @@ std::vector<std::string> Recorder::warnings() const {
     }
     if (!rollups_.books.balanced()) {
         warnings.emplace_back(books_warning);
+    }
+    if (const auto cost = source_.cost_per_switch(); cost > costly_switch) {
+        warnings.push_back("Counting adds " + std::to_string(cost->count()) +
+                           " ns to each context switch. In a virtual machine each read of a hardware counter "
+                           "is an exit to the hypervisor: count fewer events, or tsc.");
     }
     if (store_fault_) {
         warnings.push_back(*store_fault_);

@@ -11,6 +11,7 @@
 #include "collector/source.hpp"
 #include "ledger/books.hpp"
 #include "ledger/ledger.hpp"
+#include "recorder/recent_cores.hpp"
 #include "runtime/allowance.hpp"
 #include "runtime/event_loop.hpp"
 
@@ -39,13 +40,18 @@ public:
     void follow(const std::shared_ptr<Follower>& follower) { followers_.push_back(follower); }
     /// The same after every rollup, with only its period and cores.
     void follow_rollups(const std::shared_ptr<Follower>& follower) { rollup_followers_.push_back(follower); }
+    /// Returns once the counters are free. A later pause replaces this one.
+    void pause(std::optional<Duration> duration);
+    void resume();
     /// Stores all that is left, once the loop has stopped. Throws Error.
     void finish();
 
     const Ledger& ledger() const { return ledger_; }
     const Rollups& rollups() const { return rollups_; }
-    /// By column, over the latest cut.
-    const std::vector<Quality>& quality() const { return quality_; }
+    /// The cores over the last moments. It has no usage and no exits.
+    Interval recent() const { return recent_.get(); }
+    const SnapshotSource& source() const { return source_; }
+    std::optional<WallTime> paused_until() const { return paused_until_; }
     /// The intervals that the store may not have yet, oldest first.
     std::vector<const Interval*> unstored() const;
     std::vector<std::string> warnings() const;
@@ -54,6 +60,8 @@ private:
     void cut();
     void run_waiting();
     void tick();
+    void maintain();
+    void set_paused(bool paused);
     void listen_for_doorbell();
     void roll_up();
     void stored();
@@ -64,7 +72,8 @@ private:
     Duration interval_;
     Ledger ledger_;
     Rollups rollups_;
-    std::vector<Quality> quality_;
+    RecentCores recent_;
+    std::optional<WallTime> paused_until_;
 
     Interval pending_;
     std::shared_ptr<Interval> storing_;
@@ -79,6 +88,8 @@ private:
     Allowance cuts_;
     SteadyTime next_tick_;
     std::shared_ptr<void> tick_timer_;
+    std::shared_ptr<void> maintenance_timer_;
+    std::shared_ptr<void> resume_timer_;
     std::shared_ptr<void> cut_timer_;
     std::shared_ptr<void> doorbell_;
 };

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "server/methods.hpp"
+#include "server/presentation.hpp"
 
 namespace cpc {
 
@@ -33,6 +34,14 @@ void Client::guarded(const std::function<void()>& step) {
 void Client::reply(Reply reply) {
     stream_state.reset();
     oneway_ ? channel_.skip_reply() : channel_.send(std::move(reply));
+}
+
+void Client::reply(const Selection& selection, Answer answer) {
+    reply(Reply(present(service, selection, std::move(answer)), more_, false));
+}
+
+void Client::stream(const Selection& selection, Answer answer) {
+    channel_.send(Reply(present(service, selection, std::move(answer)), true, true));
 }
 
 EventLoop::Task Client::later(std::function<void()> step) {

@@ -19,9 +19,9 @@ public:
 
     /// Ends the call.
     void reply(Reply reply);
-    void reply(Answer answer) { reply(Reply(std::move(answer), more_, false)); }
+    void reply(const Selection& selection, Answer answer);
     /// Sends one answer of a stream.
-    void stream(Answer answer) { channel_.send(Reply(std::move(answer), true, true)); }
+    void stream(const Selection& selection, Answer answer);
     bool backed_up() const { return channel_.backed_up(); }
 
     /// A task for the loop that runs `step` if the client is still there, and replies with what it throws.

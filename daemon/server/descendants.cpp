@@ -27,7 +27,8 @@ void get_descendants(Client& client, Call& call) {
             "No descendants are tracked. Call TrackDescendants on this connection before starting them.");
     }
     client.service.recorder.after_cut(client.later([&client] {
-        client.reply(client.listing(client.descendants->selection()).descendants(*client.descendants));
+        const Selection& selection = client.descendants->selection();
+        client.reply(selection, client.listing(selection).descendants(*client.descendants));
     }));
 }
 

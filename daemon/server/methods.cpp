@@ -58,6 +58,8 @@ void dispatch(Client& client, Call& call) {
         {"io.cpc.Counters.Watch", watch},
         {"io.cpc.Counters.TrackDescendants", track_descendants},
         {"io.cpc.Counters.GetDescendants", get_descendants},
+        {"io.cpc.Counters.Pause", pause_counting},
+        {"io.cpc.Counters.Resume", resume_counting},
     };
     const auto method = methods.find(call.method);
     if (method == methods.end()) {

@@ -14,5 +14,7 @@ void get_history(Client& client, Call& call);
 void watch(Client& client, Call& call);
 void track_descendants(Client& client, Call& call);
 void get_descendants(Client& client, Call& call);
+void pause_counting(Client& client, Call& call);
+void resume_counting(Client& client, Call& call);
 
 }  // namespace cpc

@@ -11,10 +11,10 @@ namespace {
 /// The kernel cuts a thread's name to this length.
 constexpr std::size_t name_bytes = 15;
 
-Grouping take_grouping(Call& call) {
+Grouping grouping_named(const std::string& text) {
     constexpr std::array<std::string_view, 6> names = {"thread", "process", "core",
                                                        "user",   "cgroup",  "command"};
-    const auto* name = std::find(names.begin(), names.end(), call.take<std::string>("by").value_or(""));
+    const auto* name = std::find(names.begin(), names.end(), text);
     if (name == names.end()) {
         throw Refusal::invalid("by");
     }
@@ -39,7 +39,9 @@ std::optional<std::string> take_bytes(Call& call, const std::string& name) {
 }  // namespace
 
 Selection take_selection(Call& call, const Peer& peer) {
-    Selection selection{.by = take_grouping(call),
+    const std::string by = call.take<std::string>("by").value_or("");
+    Selection selection{.by = by == "core_kind" ? Grouping::core : grouping_named(by),
+                        .by_kind = by == "core_kind",
                         .viewer = peer.viewer(),
                         .pid = take_id<Pid>(call, "filter.pid"),
                         .tid = take_id<Tid>(call, "filter.tid"),

@@ -50,6 +50,9 @@ void write_row(JsonWriter& writer, const Row& row, const Layout& layout) {
     write_id(writer, "uid", row.uid);
     write_id(writer, "cpu", row.cpu);
     write_id(writer, "threads", row.threads);
+    if (row.kind) {
+        writer.key("kind").string(*row.kind);
+    }
     if (row.name) {
         writer.bytes_member("name", *row.name);
     }

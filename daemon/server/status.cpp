@@ -1,8 +1,12 @@
+#include <ctime>
+
 #include "cpc_version.h"
 #include "server/methods.hpp"
 
 namespace cpc {
 namespace {
+
+const SteadyTime process_started = std::chrono::steady_clock::now();
 
 void write_books(JsonWriter& writer, const Layout& layout, const Books& books, const Marks& marks) {
     writer.key("books").begin_array();
@@ -23,6 +27,44 @@ void write_time(JsonWriter& writer, std::string_view key, std::optional<WallTime
     time ? writer.key(key).integer(time->time_since_epoch().count()) : writer.key(key).null();
 }
 
+void write_cores(JsonWriter& writer, const Service& service, const Interval& recent) {
+    const Ledger& ledger = service.recorder.ledger();
+    writer.key("cores").begin_array();
+    for (const CpuInfo& info : service.recorder.source().topology()) {
+        // Firmware often declares far more CPUs than there will ever be.
+        if (!info.online && !ledger.overall().cores.contains(info.cpu)) {
+            continue;
+        }
+        const bool excluded = service.config.excluded_cpus.contains(info.cpu);
+        writer.begin_object().key("cpu").count(raw(info.cpu)).key("kind").string(info.kind);
+        writer.key("core").count(raw(*info.siblings.begin()));
+        writer.key("online").boolean(info.online).key("excluded").boolean(excluded);
+        const auto core = recent.cores.find(info.cpu);
+        const Quality uncounted{.reason = excluded      ? "the CPU is excluded"
+                                          : info.online ? "the CPU has only just come online"
+                                                        : "the CPU is offline"};
+        write_events(writer, ledger.layout(),
+                     info.online && core != recent.cores.end()
+                         ? core->second.quality
+                         : std::vector(ledger.layout().size(), uncounted));
+        writer.end_object();
+    }
+    writer.end_array();
+}
+
+void write_overhead(JsonWriter& writer, const Recorder& recorder) {
+    timespec used{};
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    const auto cost = recorder.source().cost_per_switch();
+    writer.key("overhead").begin_object().key("switch_ns");
+    cost ? writer.integer(cost->count()) : writer.null();
+    const Duration cpu_time = std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+    writer.key("daemon_cpu_ns").integer(cpu_time.count());
+    writer.key("daemon_cpu")
+        .real(std::chrono::duration<double>(cpu_time) / (std::chrono::steady_clock::now() - process_started));
+    writer.end_object();
+}
+
 std::string status_of(const Service& service, const Peer& peer) {
     const Recorder& recorder = service.recorder;
     const Ledger& ledger = recorder.ledger();
@@ -34,7 +76,11 @@ std::string status_of(const Service& service, const Peer& peer) {
     write_time(writer, "started_ns", ledger.overall().start);
     writer.key("interval_ns").integer(service.config.interval.count());
     writer.key("privileged").boolean(peer.privileged).key("cpus").count(ledger.overall().cores.size());
-    write_events(writer, ledger.layout(), recorder.quality());
+    const Interval recent = recorder.recent();
+    write_events(writer, ledger.layout(), recent.all_cores().quality);
+    write_cores(writer, service, recent);
+    write_time(writer, "paused_until_ns", recorder.paused_until());
+    write_overhead(writer, recorder);
     write_books(writer, ledger.layout(), rollups.books,
                 rollups.count != 0 ? rollups.books.cores.marks : ledger.marks());
     writer.key("rollups").count(rollups.count);

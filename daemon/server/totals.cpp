@@ -29,15 +29,15 @@ void answer_totals(Client& client, const Selection& selection, bool exited) {
     const Listing listing = client.listing(selection);
     auto answer = std::make_shared<Answer>(listing.totals());
     if (!exited) {
-        client.reply(std::move(*answer));
+        client.reply(selection, std::move(*answer));
         return;
     }
     for (const Interval* interval : client.service.recorder.unstored()) {
         listing.add_exited(*interval, *answer);
     }
-    client.service.store.exited(selection, client.with_stored([&client, answer](Answer stored) {
+    client.service.store.exited(selection, client.with_stored([&client, selection, answer](Answer stored) {
         add_stored(*answer, std::move(stored));
-        client.reply(std::move(*answer));
+        client.reply(selection, std::move(*answer));
     }));
 }
 
@@ -48,7 +48,7 @@ void get_totals(Client& client, Call& call) {
     const bool exited = call.take<bool>("exited").value_or(false) && selection.lists_tasks();
     call.expect_no_more();
     if (selection.by == Grouping::core && !client.peer.privileged) {
-        client.reply(client.listing(selection).cores(client.service.recorder.rollups().cores));
+        client.reply(selection, client.listing(selection).cores(client.service.recorder.rollups().cores));
         return;
     }
     if (exited) {
@@ -63,8 +63,9 @@ void get_history(Client& client, Call& call) {
     const HistoryPeriod period = take_period(call);
     call.expect_no_more();
     client.expect_stored_ids_to_fit(selection);
-    client.service.store.history(
-        selection, period, client.with_stored([&client](Answer answer) { client.reply(std::move(answer)); }));
+    client.service.store.history(selection, period, client.with_stored([&client, selection](Answer answer) {
+        client.reply(selection, std::move(answer));
+    }));
 }
 
 }  // namespace cpc

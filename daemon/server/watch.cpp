@@ -86,7 +86,8 @@ private:
         }
         // A client that has not read the last answer gets one longer interval later, and loses nothing.
         if (!client_.backed_up() && !(by_rollup() && gained_.cores.empty())) {
-            client_.stream(client_.listing(options_.selection)
+            client_.stream(options_.selection,
+                           client_.listing(options_.selection)
                                .gains(std::exchange(gained_, {}), options_.exited, options_.sleepers));
         }
         wait();

@@ -16,7 +16,7 @@ struct Cells {
 };
 
 struct Row {
-    static constexpr unsigned field_count = CPCQ_ROW_CGROUP + 1;
+    static constexpr unsigned field_count = CPCQ_ROW_KIND + 1;
     static constexpr bool is_text(unsigned field) { return field >= CPCQ_ROW_NAME; }
 
     bool has(unsigned field) const { return field < field_count && (present >> field & 1U) != 0; }

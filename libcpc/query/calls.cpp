@@ -18,6 +18,16 @@ constexpr Method get_history = {"GetHistory", "get the history", true};
 constexpr Method watch = {"Watch", "watch the counts", true};
 constexpr Method track_descendants = {"TrackDescendants", "track this process's descendants", false};
 constexpr Method get_descendants = {"GetDescendants", "get the descendants' totals", true};
+constexpr Method pause_counting = {"Pause", "pause counting", false};
+constexpr Method resume_counting = {"Resume", "resume counting", false};
+
+cpcq_result tell(cpcq_client* client, const Method& method, std::optional<Numbers::value_type> number = {}) {
+    return guarded([&] {
+        required(client).call(method, nullptr, number ? Numbers{*number} : Numbers{});
+        client->reply();
+        return CPCQ_OK;
+    });
+}
 
 cpcq_result ask(cpcq_client* client, const Method& method, const cpcq_query* query, cpcq_answer** answer) {
     return guarded([&] {
@@ -70,11 +80,17 @@ cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_
 }
 
 cpcq_result cpcq_track_descendants(cpcq_client* client) {
-    return guarded([&] {
-        required(client).call(track_descendants, nullptr);
-        client->reply();
-        return CPCQ_OK;
-    });
+    return tell(client, track_descendants);
+}
+
+cpcq_result cpcq_pause(cpcq_client* client, int64_t duration_ns) {
+    return tell(
+        client, pause_counting,
+        duration_ns != 0 ? std::optional(Numbers::value_type{"duration_ns", duration_ns}) : std::nullopt);
+}
+
+cpcq_result cpcq_resume(cpcq_client* client) {
+    return tell(client, resume_counting);
 }
 
 cpcq_result cpcq_get_descendants(cpcq_client* client, cpcq_answer** answer) {

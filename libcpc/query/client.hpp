@@ -13,7 +13,8 @@ struct cpcq_client {
 
     explicit cpcq_client(cpc::query::Channel channel) : channel_(std::move(channel)) {}
 
-    void call(const cpc::query::Method& method, const cpcq_query* query);
+    void call(const cpc::query::Method& method, const cpcq_query* query,
+              const cpc::query::Numbers& numbers = {});
 
     /// The parameters of the only reply to the call.
     cpcq_value reply();

@@ -32,8 +32,8 @@ constexpr std::array<Parameter, 12> parameters = {{
     {"step_ns", Kind::number, "GetHistory"},
 }};
 
-constexpr std::array<std::string_view, 6> groupings = {"thread", "process", "core",
-                                                       "user",   "cgroup",  "command"};
+constexpr std::array<std::string_view, 7> groupings = {"thread", "process", "core",     "user",
+                                                       "cgroup", "command", "core_kind"};
 
 void check_option(unsigned option, bool text) {
     if (option >= parameters.size() || (parameters.at(option).kind == Kind::text) != text) {
@@ -67,13 +67,16 @@ void write_parameters(JsonWriter& json, const Method& method, const cpcq_query& 
 
 }  // namespace
 
-std::string encode_call(const Method& method, const cpcq_query* query) {
+std::string encode_call(const Method& method, const cpcq_query* query, const Numbers& numbers) {
     JsonWriter json;
     json.begin_object().key("method").string("io.cpc.Counters." + std::string(method.name));
     if (method.more) {
         json.key("more").boolean(true);
     }
     json.key("parameters").begin_object();
+    for (const auto& [name, number] : numbers) {
+        json.key(name).integer(number);
+    }
     if (query != nullptr) {
         write_parameters(json, method, *query);
     }

@@ -21,8 +21,10 @@ struct Method {
     bool more;              ///< whether it may have several replies
 };
 
-/// The varlink call, with the parameters of `query` if there is one. Throws Error at an option that the
-/// method would not heed.
-std::string encode_call(const Method& method, const cpcq_query* query);
+using Numbers = std::map<std::string_view, std::int64_t>;
+
+/// The varlink call, with `numbers` and the parameters of `query` if there is one. Throws Error at an option
+/// that the method would not heed.
+std::string encode_call(const Method& method, const cpcq_query* query, const Numbers& numbers);
 
 }  // namespace cpc::query

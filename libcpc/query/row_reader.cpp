@@ -24,7 +24,7 @@ void RowReader::open(cpcq_type type) {
 }
 
 void RowReader::key(std::string_view name) {
-    static constexpr std::array<Member, 20> members = {{
+    static constexpr std::array<Member, 21> members = {{
         {"thread_id", Kind::number, CPCQ_ROW_THREAD_ID},
         {"process_id", Kind::number, CPCQ_ROW_PROCESS_ID},
         {"tid", Kind::number, CPCQ_ROW_TID},
@@ -38,6 +38,7 @@ void RowReader::key(std::string_view name) {
         {"counts", Kind::counts},
         {"threads", Kind::number, CPCQ_ROW_THREADS},
         {"other", Kind::number, CPCQ_ROW_OTHER},
+        {"kind", Kind::text, CPCQ_ROW_KIND},
         {"step", Kind::step},
         {"idle", Kind::idle},
         {"scaled", Kind::mark, CPCQ_SCALED},

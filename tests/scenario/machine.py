@@ -39,10 +39,16 @@ class Thread:
 class Machine(Daemon):
     """Plays the kernel. Nothing reaches the daemon until `cut`, and each cut makes one rollup."""
 
-    def __init__(self, *flags, events=("cycles",), cpus=2, **options):
+    def __init__(self, *flags, events=("cycles",), cpus=2, sysfs=None, switch_ns=300, **options):
         self.env = dict(os.environ)
         super().__init__(*flags, binary=BUILD / "tests/scenario/scripted-cpcd", stdin=subprocess.PIPE,
                          interval="20ms", env=self.env, **options)
+        files = {"devices/system/cpu/possible": f"0-{cpus - 1}", "devices/system/cpu/online": f"0-{cpus - 1}"}
+        for name, text in {**files, **(sysfs or {})}.items():
+            path = self.directory / "sys" / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text + "\n")
+        self.env.update(SCRIPT_SYSFS=str(self.directory / "sys"), SCRIPT_SWITCH_NS=str(switch_ns))
         self.events = list(events)
         self.cpus = cpus
         self.boot = "first-boot"

@@ -1,5 +1,5 @@
 // cpcd with a script in place of the kernel: each line of standard input is a snapshot, in JSON.
-// machine.py writes them. SCRIPT_BOOT and SCRIPT_TIME_NS name the boot and the origin.
+// machine.py writes them. The environment's SCRIPT_ variables describe the machine.
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -55,6 +55,12 @@ public:
     std::string boot_id() const override { return secure_getenv("SCRIPT_BOOT"); }
     const Snapshot& origin() const override { return origin_; }
     int doorbell() const override { return silent_.get(); }
+    bool maintain() override { return false; }
+    void set_paused(bool /*paused*/) override {}
+    const std::vector<CpuInfo>& topology() const override { return topology_; }
+    std::optional<Duration> cost_per_switch() const override {
+        return Duration(std::stoll(secure_getenv("SCRIPT_SWITCH_NS")));
+    }
 
     Snapshot cut() override {
         Snapshot snapshot = last_;
@@ -109,6 +115,7 @@ private:
     }
 
     Layout layout_;
+    std::vector<CpuInfo> topology_ = read_topology(secure_getenv("SCRIPT_SYSFS"));
     Snapshot origin_;
     Snapshot last_;
     Descriptor silent_{eventfd(0, EFD_CLOEXEC)};

@@ -7,6 +7,7 @@ unoptimized = ['optimization=0']
 
 subdir('base')
 subdir('ledger')
+subdir('collector')
 subdir('store')
 subdir('client')
 subdir('events')

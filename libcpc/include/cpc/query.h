@@ -69,7 +69,8 @@ typedef enum cpcq_grouping {
     CPCQ_BY_CORE = 2,
     CPCQ_BY_USER = 3,
     CPCQ_BY_CGROUP = 4,
-    CPCQ_BY_COMMAND = 5
+    CPCQ_BY_COMMAND = 5,
+    CPCQ_BY_CORE_KIND = 6
 } cpcq_grouping;
 
 /* Times are nanoseconds since 1970, UTC. A call refuses a query with an option that it does not take. */
@@ -112,6 +113,11 @@ cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_
 cpcq_result cpcq_track_descendants(cpcq_client* client);
 cpcq_result cpcq_get_descendants(cpcq_client* client, cpcq_answer** answer);
 
+/* For root only. cpcq_pause returns once the CPU's counters are free for other tools. The pause lasts until
+ * cpcq_resume, or for `duration_ns` if that is not 0. */
+cpcq_result cpcq_pause(cpcq_client* client, int64_t duration_ns);
+cpcq_result cpcq_resume(cpcq_client* client);
+
 /* Starts a stream of answers, each with what was gained in one interval. From here on the client takes no
  * call but cpcq_next, which also reports a refusal of the query. Disconnect to end the stream. */
 cpcq_result cpcq_watch(cpcq_client* client, const cpcq_query* query);
@@ -142,7 +148,8 @@ typedef enum cpcq_field {
     CPCQ_ROW_STEP_END_NS = 10,
     CPCQ_ROW_NAME = 11,    /* text */
     CPCQ_ROW_COMMAND = 12, /* text: the name of a thread's process */
-    CPCQ_ROW_CGROUP = 13   /* text */
+    CPCQ_ROW_CGROUP = 13,  /* text */
+    CPCQ_ROW_KIND = 14     /* text: the kind of a core */
 } cpcq_field;
 
 /* Bits that say how far a count can be trusted. */

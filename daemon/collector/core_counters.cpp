@@ -1,0 +1,187 @@
+#include "collector/core_counters.hpp"
+
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "pmu/plausible.hpp"
+
+namespace cpc {
+namespace {
+
+constexpr unsigned longest_backoff = 60;
+/// Long enough that time stolen by a hypervisor cannot look like a counter that stands still.
+constexpr std::uint64_t busy_ns_to_judge = 1'000'000'000;
+
+constexpr const char* shared_reason = "there are more events than counters, so it takes turns";
+constexpr const char* lost_reason = "it has lost its counter, and is being tried again";
+
+bool has(std::uint32_t mask, std::size_t event) {
+    return (mask >> event & 1) != 0;
+}
+
+std::uint64_t busy_ns(const cpc_core_sums& sums) {
+    return sums.total[CPC_CPU_TIME] - sums.idle[CPC_CPU_TIME];
+}
+
+}  // namespace
+
+CoreCounters::CoreCounters(PerfDevice& device, CounterSlots& slots, const std::vector<EventSpec>& events,
+                           Cpu cpu)
+    : device_(device), slots_(slots), events_(events), info_{.cpu = cpu}, by_event_(events.size()) {}
+
+void CoreCounters::open(const CpuInfo& info) {
+    info_ = info;
+    close_events(~0U);
+    const std::vector<Placement> placements = place_events(device_, events_, info_);
+    for (std::size_t event = 0; event < events_.size(); ++event) {
+        by_event_[event].placement = placements[event];
+        by_event_[event].backoff = 1;
+        by_event_[event].wait = 0;
+    }
+    open_events(~0U);
+    open_ = true;
+}
+
+void CoreCounters::close(const Hindrance& why) {
+    close_events(~0U);
+    for (std::size_t event = 0; event < events_.size(); ++event) {
+        hinder(event, why);
+    }
+    open_ = false;
+}
+
+void CoreCounters::open_events(std::uint32_t mask) {
+    // Followers last, so that their leader is there.
+    for (const bool followers : {false, true}) {
+        for (std::uint32_t event = 0; event < events_.size(); ++event) {
+            Slot& slot = by_event_[event];
+            if (!has(mask, event) || followers != (slot.placement == Placement::with_cycles)) {
+                continue;
+            }
+            const int leader = followers ? by_event_[find_cycles(events_).value()].fd.get() : -1;
+            Counter counter =
+                open_counter(device_, events_[event], info_, slot.placement == Placement::pinned, leader);
+            slot.now = {};
+            if (counter.fd) {
+                slots_.set_counter(info_.cpu, event, counter.fd.get());
+                state().wanted |= 1U << event;
+                slot.fd = std::move(counter.fd);
+            } else {
+                hinder(event, {.reason = counter.reason});
+            }
+        }
+    }
+    if (state().counting != 0) {
+        flush();
+    }
+    for (std::size_t event = 0; event < events_.size(); ++event) {
+        if (has(mask, event)) {
+            rebase(event);
+        }
+    }
+}
+
+void CoreCounters::close_events(std::uint32_t mask) {
+    const std::uint32_t closing = state().wanted & mask;
+    state().wanted &= ~mask;
+    if (closing != 0 && state().counting != 0) {
+        flush();
+    }
+    for (std::uint32_t event = 0; event < events_.size(); ++event) {
+        if (has(closing, event)) {
+            // The map lets go of an event only after a grace period, but disabling takes effect at once.
+            ioctl(by_event_[event].fd.get(), PERF_EVENT_IOC_DISABLE, 0);
+            slots_.set_counter(info_.cpu, event, -1);
+            by_event_[event].fd = {};
+        }
+    }
+}
+
+void CoreCounters::hinder(std::size_t event, const Hindrance& why) {
+    by_event_[event].now = by_event_[event].lately = why;
+}
+
+void CoreCounters::rebase(std::size_t event) {
+    const cpc_core_sums& sums = state().sums;
+    Slot& slot = by_event_[event];
+    slot.missed_ns = sums.missed_ns[event];
+    slot.checked_count = sums.total[CPC_FIRST_EVENT + event];
+    slot.checked_busy_ns = busy_ns(sums);
+}
+
+bool CoreCounters::believable() {
+    const cpc_core_sums& sums = state().sums;
+    for (std::size_t event = 0; event < events_.size(); ++event) {
+        Slot& slot = by_event_[event];
+        const auto busy = static_cast<std::int64_t>(busy_ns(sums) - slot.checked_busy_ns);
+        if (!follows_cpu_time(events_[event]) || !has(state().active, event) ||
+            sums.missed_ns[event] != slot.missed_ns || busy < std::int64_t{busy_ns_to_judge}) {
+            continue;
+        }
+        if (!plausible(sums.total[CPC_FIRST_EVENT + event] - slot.checked_count, busy)) {
+            return false;
+        }
+        rebase(event);
+    }
+    return true;
+}
+
+bool CoreCounters::maintain() {
+    if (!open_) {
+        return false;
+    }
+    const bool counts = believable();
+    bool changed = false;
+    std::uint32_t broken = 0;
+    std::uint32_t retry = 0;
+    for (std::size_t event = 0; event < events_.size(); ++event) {
+        Slot& slot = by_event_[event];
+        const std::string before = slot.now.reason;
+        const bool wanted = has(state().wanted, event);
+        if (!counts && events_[event].hardware) {
+            hinder(event, {.reason = implausible_reason});
+            slot.disowned = true;
+            slot.wait = slot.backoff = longest_backoff;
+            broken |= 1U << event;
+        } else if (wanted && has(state().active, event) && state().sums.missed_ns[event] == slot.missed_ns) {
+            slot.now = {};
+            slot.backoff = 1;
+            slot.wait = 0;
+        } else {
+            if (wanted) {
+                hinder(event, {.reason = lost_reason});
+                rebase(event);
+            }
+            if (slot.wait-- == 0) {
+                slot.wait = std::exchange(slot.backoff, std::min(2 * slot.backoff, longest_backoff));
+                retry |= 1U << event;
+            }
+        }
+        changed = changed || slot.now.reason != before;
+    }
+    close_events(broken | retry);
+    if (retry != 0) {
+        open_events(retry);
+        changed = changed || (state().active & retry) != 0;
+    }
+    return changed;
+}
+
+Hindrance CoreCounters::take_hindrance(std::size_t event, std::uint64_t& missed_ns) {
+    Slot& slot = by_event_[event];
+    const cpc_core_sums& sums = state().at_cut;
+    const std::uint64_t counted_ns = sums.total[CPC_CPU_TIME] - sums.missed_ns[event];
+    const std::uint64_t counted_since = counted_ns - std::exchange(slot.counted_ns, counted_ns);
+    slot.miscounted_ns += std::exchange(slot.disowned, false) ? counted_since : 0;
+    missed_ns = sums.missed_ns[event] + slot.miscounted_ns;
+
+    Hindrance hindrance = std::exchange(slot.lately, slot.now);
+    if (hindrance.reason.empty()) {
+        hindrance.reason = slot.placement == Placement::pinned ? lost_reason : shared_reason;
+    }
+    return hindrance;
+}
+
+}  // namespace cpc

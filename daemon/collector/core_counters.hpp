@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "collector/counter_slots.hpp"
+#include "collector/event_plan.hpp"
+#include "ledger/snapshot.hpp"
+
+namespace cpc {
+
+/// Keeps one CPU's counters open for the hook, and knows why any of them is not.
+class CoreCounters {
+public:
+    /// `events` are those that the hook has, in its order. All three must outlive this.
+    CoreCounters(PerfDevice& device, CounterSlots& slots, const std::vector<EventSpec>& events, Cpu cpu);
+
+    /// Opens the events afresh. They count from the next flush.
+    void open(const CpuInfo& info);
+    /// Returns once the counters are free for others.
+    void close(const Hindrance& why);
+    /// To be called about once a second. Reopens what has died or never ran, less and less often, and gives
+    /// up what does not really count. True if an event's state has changed.
+    bool maintain();
+
+    /// Why the event was hindered, if it was, since the last call. `missed_ns` is set to all the time that
+    /// it has missed up to the cut, or turned out to have miscounted.
+    Hindrance take_hindrance(std::size_t event, std::uint64_t& missed_ns);
+
+private:
+    struct Slot {
+        Descriptor fd;
+        Placement placement = Placement::pinned;
+        Hindrance now;                 ///< no reason: it is counting
+        Hindrance lately;              ///< since the last snapshot
+        std::uint64_t missed_ns = 0;   ///< the hook's figure when last looked at
+        std::uint64_t counted_ns = 0;  ///< up to the last snapshot
+        std::uint64_t miscounted_ns = 0;
+        bool disowned = false;  ///< what it counted since the last snapshot is not to be believed
+        std::uint64_t checked_count = 0;
+        std::uint64_t checked_busy_ns = 0;
+        unsigned backoff = 1;
+        unsigned wait = 0;  ///< calls of `maintain` until the next try
+    };
+
+    void open_events(std::uint32_t mask);
+    void close_events(std::uint32_t mask);
+    void hinder(std::size_t event, const Hindrance& why);
+    bool believable();
+    void rebase(std::size_t event);
+    cpc_cpu& state() const { return slots_.cpu(info_.cpu); }
+    void flush() const { slots_.flush(info_.cpu, state().epoch); }
+
+    PerfDevice& device_;
+    CounterSlots& slots_;
+    const std::vector<EventSpec>& events_;
+    CpuInfo info_;
+    std::vector<Slot> by_event_;
+    bool open_ = false;
+};
+
+}  // namespace cpc

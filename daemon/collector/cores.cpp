@@ -1,0 +1,142 @@
+#include "collector/cores.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+namespace cpc {
+
+static_assert(CPC_MAX_EVENTS == max_events && CPC_FIRST_EVENT == builtin_columns &&
+              CPC_CPU_TIME == cpu_time_column && CPC_SWITCHES == switches_column &&
+              CPC_MIGRATIONS == migrations_column);
+
+ColumnMap columns_of(const std::vector<EventSpec>& events) {
+    ColumnMap columns = {cpu_time_column, switches_column, migrations_column};
+    for (std::size_t event = 0; event < events.size(); ++event) {
+        if (events[event].absent.empty()) {
+            columns.push_back(builtin_columns + event);
+        }
+    }
+    return columns;
+}
+
+Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
+             CpuSet excluded)
+    : slots_(slots),
+      events_(std::move(events)),
+      columns_(columns_of(events_)),
+      sysfs_(std::move(sysfs)),
+      excluded_(std::move(excluded)),
+      topology_(read_topology(sysfs_)) {
+    std::copy_if(events_.begin(), events_.end(), std::back_inserter(in_hook_),
+                 [](const EventSpec& event) { return event.absent.empty(); });
+    expect_descriptors(in_hook_.size() * std::count_if(topology_.begin(), topology_.end(),
+                                                       [&](const CpuInfo& info) { return counted(info); }));
+    for (const CpuInfo& info : topology_) {
+        counters_.emplace_back(device, slots_, in_hook_, info.cpu);
+        if (counted(info)) {
+            start(info);
+        }
+    }
+}
+
+void Cores::start(const CpuInfo& info) {
+    CoreCounters& counters = counters_[raw(info.cpu)];
+    paused_ ? counters.close({.paused = true, .reason = "counting is paused"}) : counters.open(info);
+}
+
+std::vector<CoreReading> Cores::flush(std::uint64_t epoch) {
+    std::vector<Cpu> counting;
+    for (const CpuInfo& info : topology_) {
+        const bool was_counting = slots_.cpu(info.cpu).counting != 0;
+        if (was_counting) {
+            counting.push_back(info.cpu);
+        }
+        if (!(was_counting || counted(info)) || !slots_.flush(info.cpu, epoch)) {
+            park(info.cpu, epoch);
+        }
+    }
+    std::vector<CoreReading> readings;
+    readings.reserve(counting.size());
+    for (const Cpu cpu : counting) {
+        readings.push_back(read(cpu));
+    }
+    return readings;
+}
+
+void Cores::park(Cpu cpu, std::uint64_t epoch) {
+    cpc_cpu& state = slots_.cpu(cpu);
+    state.epoch = epoch;
+    // Until a flush reaches it again the hook counts nothing there, so the time away is charged to nobody.
+    if (std::exchange(state.counting, 0) != 0) {
+        // A CPU makes its last switch just after it is marked offline.
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        state.at_cut = state.sums;
+    }
+}
+
+CoreReading Cores::read(Cpu cpu) {
+    const cpc_core_sums& sums = slots_.cpu(cpu).at_cut;
+    CoreReading reading{.cpu = cpu};
+    for (std::size_t event = 0; event < events_.size(); ++event) {
+        reading.missed_ns.at(builtin_columns + event) = sums.total[CPC_CPU_TIME];
+        reading.hindrances.at(builtin_columns + event).reason = events_[event].absent;
+    }
+    for (std::size_t in_hook = 0; in_hook < columns_.size(); ++in_hook) {
+        const std::size_t column = columns_[in_hook];
+        reading.total.at(column) = sums.total[in_hook];
+        reading.idle.at(column) = sums.idle[in_hook];
+        reading.unattributed.at(column) = sums.unattributed[in_hook];
+        if (in_hook >= builtin_columns) {
+            const std::size_t event = in_hook - builtin_columns;
+            reading.estimated_ns.at(column) = sums.estimated_ns[event];
+            reading.hindrances.at(column) =
+                counters_[raw(cpu)].take_hindrance(event, reading.missed_ns.at(column));
+        }
+    }
+    return reading;
+}
+
+bool Cores::maintain() {
+    const CpuSet online = read_online_cpus(sysfs_);
+    bool changed = std::any_of(topology_.begin(), topology_.end(),
+                               [&](const CpuInfo& info) { return info.online != online.contains(info.cpu); });
+    if (changed) {
+        for (const CpuInfo& now : read_topology(sysfs_)) {
+            CpuInfo& known = topology_.at(raw(now.cpu));
+            const bool was_counted = counted(known);
+            known.online = now.online;
+            // The kernel forgets an offline CPU's kind, but its past counts still have one.
+            known = now.online ? now : known;
+            if (counted(known) && !was_counted) {
+                start(known);
+            } else if (was_counted && !counted(known)) {
+                counters_[raw(now.cpu)].close({.reason = "the CPU went offline"});
+            }
+        }
+        return true;
+    }
+    for (const CpuInfo& info : topology_) {
+        if (counted(info) && slots_.cpu(info.cpu).counting == 0) {
+            // It left and came back between two looks.
+            start(info);
+            changed = true;
+        } else if (counted(info)) {
+            changed = counters_[raw(info.cpu)].maintain() || changed;
+        }
+    }
+    return changed;
+}
+
+void Cores::set_paused(bool paused) {
+    if (std::exchange(paused_, paused) == paused) {
+        return;
+    }
+    for (const CpuInfo& info : topology_) {
+        if (counted(info)) {
+            start(info);
+        }
+    }
+}
+
+}  // namespace cpc

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "collector/core_counters.hpp"
+
+namespace cpc {
+
+/// The layout's column for each of the hook's.
+using ColumnMap = std::vector<std::size_t>;
+
+/// An event that no CPU can count has a column in the layout, but costs the hook nothing.
+ColumnMap columns_of(const std::vector<EventSpec>& events);
+
+/// Every CPU's counters and sums, as CPUs come and go.
+class Cores {
+public:
+    /// Opens the counters. Counting begins with the first `flush`. `excluded` CPUs are never touched.
+    Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
+          CpuSet excluded);
+
+    /// Starts `epoch` on every CPU, and reads those that counted in the last one.
+    std::vector<CoreReading> flush(std::uint64_t epoch);
+    /// As CoreCounters::maintain, and takes up the CPUs that have come online.
+    bool maintain();
+    void set_paused(bool paused);
+
+    const std::vector<CpuInfo>& topology() const { return topology_; }
+
+private:
+    bool counted(const CpuInfo& info) const { return info.online && !excluded_.contains(info.cpu); }
+    void start(const CpuInfo& info);
+    void park(Cpu cpu, std::uint64_t epoch);
+    CoreReading read(Cpu cpu);
+
+    CounterSlots& slots_;
+    std::vector<EventSpec> events_;
+    std::vector<EventSpec> in_hook_;
+    ColumnMap columns_;
+    std::string sysfs_;
+    CpuSet excluded_;
+    std::vector<CpuInfo> topology_;
+    std::vector<CoreCounters> counters_;
+    bool paused_ = false;
+};
+
+}  // namespace cpc

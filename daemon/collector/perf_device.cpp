@@ -1,0 +1,65 @@
+#include "collector/perf_device.hpp"
+
+#include <sys/resource.h>
+
+#include <chrono>
+#include <cstring>
+#include <system_error>
+
+#include "base/error.hpp"
+#include "pmu/perf_event.hpp"
+#include "pmu/plausible.hpp"
+
+namespace cpc {
+
+Descriptor PerfDevice::open(const perf_event_attr& attributes, Cpu cpu, int group_fd) {
+    return open_perf_event(attributes, -1, static_cast<int>(cpu), group_fd);
+}
+
+bool PerfDevice::holds_counter(int fd) {
+    return read_perf_event(fd).has_value();
+}
+
+bool PerfDevice::really_counts(const EventSpec& event, const CpuInfo& cpu) {
+    // The event runs only while this thread is on a core of the right kind. If that never happens there is
+    // no verdict, and the collector's own watch will give one.
+    const Descriptor own = open_perf_event(on_pmu(attributes_of(event), cpu.pmu_type), 0, -1);
+    const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
+    while (own && std::chrono::steady_clock::now() < end) {
+    }
+    const auto reading = read_perf_event(own.get());
+    return !reading || plausible(reading->value, reading->running_ns);
+}
+
+Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& cpu, bool pinned,
+                     int group_fd) {
+    perf_event_attr attributes = on_pmu(attributes_of(event), cpu.pmu_type);
+    attributes.pinned = pinned;
+    Descriptor fd = device.open(attributes, cpu.cpu, group_fd);
+    const int code = errno;
+    if (fd && pinned && !device.holds_counter(fd.get())) {
+        return {.reason = "other perf users hold every counter that could count it"};
+    }
+    if (fd) {
+        return {.fd = std::move(fd)};
+    }
+    const std::string cause =
+        code == ENOENT ? "this machine exposes no PMU that counts it" : std::generic_category().message(code);
+    return {.reason = cause + " (" + strerrorname_np(code) + ")", .refused = code == EACCES || code == EPERM};
+}
+
+void expect_descriptors(std::size_t counters) {
+    // For the maps, the database and the first clients.
+    constexpr std::size_t others = 256;
+    const std::size_t needed = counters + others;
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (limit.rlim_cur < needed) {
+        throw Error("open a counter for each CPU and event",
+                    "that takes " + std::to_string(needed) + " descriptors, and the limit is " +
+                        std::to_string(limit.rlim_cur),
+                    EMFILE, "Raise it with LimitNOFILE= or `ulimit -Hn`.");
+    }
+}
+
+}  // namespace cpc

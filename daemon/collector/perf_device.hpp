@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/file.hpp"
+#include "pmu/event.hpp"
+#include "pmu/topology.hpp"
+
+namespace cpc {
+
+/// The kernel's perf events. Tests put a made-up PMU in its place.
+class PerfDevice {
+public:
+    virtual ~PerfDevice() = default;
+
+    /// An event that counts all of one CPU. Where the result is empty, errno says why.
+    virtual Descriptor open(const perf_event_attr& attributes, Cpu cpu, int group_fd);
+    /// Whether a pinned event has a counter. Opening it proves nothing.
+    virtual bool holds_counter(int fd);
+    /// Whether the event keeps up with a short busy loop.
+    virtual bool really_counts(const EventSpec& event, const CpuInfo& cpu);
+};
+
+struct Counter {
+    Descriptor fd;
+    std::string reason;    ///< why there is no descriptor
+    bool refused = false;  ///< for lack of privilege
+};
+
+Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& cpu, bool pinned,
+                     int group_fd = -1);
+
+/// Throws Error, with the number needed, if the limit on descriptors is too low.
+void expect_descriptors(std::size_t counters);
+
+}  // namespace cpc
