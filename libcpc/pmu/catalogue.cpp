@@ -41,17 +41,17 @@ bool matches(const CatalogueEntry& entry, const std::string& search) {
 
 /// An event by a spelling that the catalogue lacks.
 CatalogueEntry entry_for(const EventSpec& event, const std::vector<CatalogueEntry>& entries) {
+    const bool raw = is_raw_code(event.name.substr(0, event.name.find(':')));
     EventSpec in_both_modes = event;
     in_both_modes.exclude_user = in_both_modes.exclude_kernel = false;
     for (const CatalogueEntry& entry : entries) {
         if (same_event(entry.event, in_both_modes)) {
-            return {event, entry.kind,
+            return {event, raw ? "raw" : entry.kind,
                     entry.description + (event.exclude_kernel ? ", in user mode" : "") +
                         (event.exclude_user ? ", in kernel mode" : "")};
         }
     }
-    return {event, is_raw_code(event.name.substr(0, event.name.find(':'))) ? "raw" : "native",
-            "See the CPU's manual"};
+    return {event, raw ? "raw" : "native", "See the CPU's manual"};
 }
 
 }  // namespace

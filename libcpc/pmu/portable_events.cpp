@@ -34,7 +34,7 @@ constexpr std::uint64_t cgroup_switches = 11;
 
 constexpr Row software_rows[] = {
     {PERF_COUNT_SW_CPU_CLOCK, "cpu-clock", "Nanoseconds by the CPU's clock"},
-    {PERF_COUNT_SW_TASK_CLOCK, "task-clock", "Nanoseconds by the running task's clock"},
+    {PERF_COUNT_SW_TASK_CLOCK, "task-clock", "Nanoseconds by the running task's clock; cpcd always has this as cpu-time"},
     {PERF_COUNT_SW_PAGE_FAULTS, "page-faults faults", "Page faults"},
     {PERF_COUNT_SW_PAGE_FAULTS_MIN, "minor-faults", "Page faults served from memory"},
     {PERF_COUNT_SW_PAGE_FAULTS_MAJ, "major-faults", "Page faults that waited for storage"},
