@@ -1,0 +1,31 @@
+"""The installed units, as systemd's own tools judge them."""
+import re
+import subprocess
+
+from package.main_job import output_of
+
+
+def test_systemd_finds_no_fault_in_the_units(prefix):
+    units = sorted((prefix / "lib/systemd/system").iterdir())
+    assert [unit.name for unit in units] == ["cpcd.service", "cpcd.socket"]
+    # It only warns of an unknown key or a wrong value, so silence is the test.
+    done = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True,
+                          env={"MANPATH": prefix / "share/man", "PATH": "/usr/bin:/bin"})
+    assert (done.returncode, done.stdout + done.stderr) == (0, "")
+
+
+def test_the_service_scores_3_or_better(prefix):
+    report = output_of("systemd-analyze", "security", "--offline=true",
+                       prefix / "lib/systemd/system/cpcd.service")
+    assert float(re.search(r"Overall exposure level for cpcd.service: ([\d.]+)", report)[1]) <= 3.0
+
+
+def test_the_daemons_user_is_not_in_the_readers_group(prefix, scratch, needs_root):
+    (scratch / "etc").mkdir()
+    output_of("systemd-sysusers", f"--root={scratch}", prefix / "lib/sysusers.d/cpc.conf")
+    groups = {name: (gid, members) for name, _, gid, members in
+              (line.split(":") for line in (scratch / "etc/group").read_text().splitlines())}
+    name, _, _, gid, *_ = (scratch / "etc/passwd").read_text().split(":")
+    assert (name, gid) == ("cpcd", groups["cpcd"][0])
+    assert groups["cpc"][0] != gid and groups["cpc"][1] == ""
+    assert "\nUser=cpcd\nGroup=cpcd\n" in (prefix / "lib/systemd/system/cpcd.service").read_text()
