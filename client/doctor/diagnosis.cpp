@@ -5,6 +5,8 @@
 
 #include "doctor/permissions.hpp"
 
+#include "pmu/perf_event.hpp"
+
 namespace cpc::client {
 namespace {
 
@@ -81,9 +83,7 @@ Finding check_descriptors(const HostFacts& host) {
     }
     constexpr std::size_t default_events = 4;
     constexpr std::size_t most_events = 8;
-    // For the hook's maps, the database, the socket and a few clients.
-    constexpr std::size_t others = 256;
-    const auto needed = [&](std::size_t events) { return host.cpus * events + others; };
+    const auto needed = [&](std::size_t events) { return host.cpus * events + other_descriptors; };
     const auto compared = [&](std::size_t events) {
         return "the hard limit is " + std::to_string(*host.descriptor_limit) + "; " + std::to_string(events) +
                " events on " + std::to_string(host.cpus) + (host.cpus == 1 ? " CPU" : " CPUs") + " need " +

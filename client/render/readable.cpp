@@ -61,7 +61,7 @@ std::string readable_time(std::int64_t nanoseconds_since_1970) {
 }
 
 std::string fixed(double number, int decimals) {
-    std::array<char, 400> text{};
+    std::array<char, 400> text;
     return {text.data(),
             std::to_chars(text.begin(), text.end(), number, std::chars_format::fixed, decimals).ptr};
 }

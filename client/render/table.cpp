@@ -49,7 +49,8 @@ std::string value_text(const Cell& cell, Style style) {
 /// A table's texts, kept until the width of each column is known.
 class Grid {
 public:
-    explicit Grid(const std::vector<const Column*>& columns) : widths_(columns.size()) {
+    Grid(const std::vector<const Column*>& columns, std::size_t rows) : widths_(columns.size()) {
+        sizes_.reserve(columns.size() * rows);
         for (const Column* column : columns) {
             const Style style = column->style;
             left_.push_back(style == Style::text || style == Style::name || style == Style::user ||
@@ -111,7 +112,7 @@ void render_table(const Sheet& sheet, const Sink& sink) {
             columns.push_back(&column);
         }
     }
-    Grid grid(columns);
+    Grid grid(columns, 1 + sheet.rows + sheet.summary_rows);
     for (std::size_t column = 0; column < columns.size(); ++column) {
         grid.add(column, columns[column]->heading);
     }

@@ -49,9 +49,7 @@ Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& 
 }
 
 void expect_descriptors(std::size_t counters) {
-    // For the maps, the database and the first clients.
-    constexpr std::size_t others = 256;
-    const std::size_t needed = counters + others;
+    const std::size_t needed = counters + other_descriptors;
     rlimit limit{};
     getrlimit(RLIMIT_NOFILE, &limit);
     if (limit.rlim_cur < needed) {

@@ -78,7 +78,7 @@ std::optional<Row> Listing::row_of(const ProcessTotals& process) const {
     return row;
 }
 
-void Listing::add_totals(std::optional<Row> row, const std::vector<OwnedCounts>& parts,
+void Listing::add_totals(std::optional<Row>&& row, const std::vector<OwnedCounts>& parts,
                          Answer& answer) const {
     if (row) {
         row->counts = selection_.visible(parts);
@@ -92,6 +92,8 @@ Answer Listing::totals() const {
     }
     Answer answer = frame(ledger_.overall());
     if (selection_.by == Grouping::thread) {
+        answer.rows.reserve(selection_.viewer || selection_.pid || selection_.tid ? 0
+                                                                                  : ledger_.threads().size());
         for (const auto& [key, thread] : ledger_.threads()) {
             if (selection_.may_see(thread.info.owner)) {
                 add_totals(row_of(thread.info, command_of(thread.info)), thread.parts, answer);

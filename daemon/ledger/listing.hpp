@@ -32,7 +32,7 @@ private:
     Answer frame(const Interval& interval) const;
     std::optional<Row> row_of(const ThreadInfo& thread, const std::string& command) const;
     std::optional<Row> row_of(const ProcessTotals& process) const;
-    void add_totals(std::optional<Row> row, const std::vector<OwnedCounts>& parts, Answer& answer) const;
+    void add_totals(std::optional<Row>&& row, const std::vector<OwnedCounts>& parts, Answer& answer) const;
     const std::string& command_of(const ThreadInfo& live_thread) const;
     bool matches(const ThreadInfo& thread, const std::string& command) const;
     void add_task_gains(const Interval& interval, bool exited, bool sleepers, Answer& answer) const;

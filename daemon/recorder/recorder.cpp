@@ -1,5 +1,7 @@
 #include "recorder/recorder.hpp"
 
+#include <malloc.h>
+
 #include <utility>
 
 #include "runtime/log.hpp"
@@ -183,6 +185,11 @@ void Recorder::stored() {
     notify(rollup_followers_, rollup);
     if (was_balanced && !rollups_.books.balanced()) {
         log::error(books_warning);
+    }
+    if (interval->usage.size() >= exits_per_rollup) {
+        // After a burst, megabytes would otherwise stay with the allocator for good.
+        *interval = {};
+        malloc_trim(0);
     }
     if (rollup_due_) {
         roll_up();

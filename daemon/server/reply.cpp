@@ -176,7 +176,7 @@ std::string Reply::next() {
         }
         write_tail(writer_, !done_, !done_ || continues_);
     }
-    return std::exchange(writer_, {}).take() + '\0';
+    return writer_.end_message().take();
 }
 
 }  // namespace cpc

@@ -10,6 +10,9 @@
 
 namespace cpc {
 
+/// The descriptors that the daemon needs beside its counters: for maps, the database and the first clients.
+inline constexpr std::size_t other_descriptors = 256;
+
 /// Directs a hardware event to the PMU of one kind of core. `pmu_type` is that of CpuInfo.
 perf_event_attr on_pmu(perf_event_attr attributes, std::optional<std::uint32_t> pmu_type);
 

@@ -100,10 +100,10 @@ void Channel::send(std::string message, Milliseconds pause) {
     restart_deadline();
 }
 
-const char* Channel::receive(Clock::time_point until) {
+char* Channel::receive(Clock::time_point until) {
     for (;;) {
         if (const std::size_t end = buffer_.find('\0', scanned_); end != std::string::npos) {
-            const char* message = buffer_.data() + start_;
+            char* message = buffer_.data() + start_;
             start_ = scanned_ = end + 1;
             return message;
         }

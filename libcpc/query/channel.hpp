@@ -21,7 +21,7 @@ public:
     void send(std::string message, Milliseconds pause);
 
     /// The next message, good until the next call. Null once `until` has passed or a signal handler has run.
-    const char* receive(std::chrono::steady_clock::time_point until);
+    char* receive(std::chrono::steady_clock::time_point until);
 
     int fd() const { return socket_.get(); }
     /// For poll(): how soon `receive` has something to say even if nothing arrives.

@@ -32,7 +32,7 @@ std::optional<cpcq_value> cpcq_client::next_reply(Moment until) {
                          "Start one with cpcq_watch.");
     }
     auto reply = or_break([&]() -> std::optional<cpcq_value> {
-        const char* message = channel_.receive(until);
+        char* message = channel_.receive(until);
         return message != nullptr ? std::optional(parse_reply(message, *pending_)) : std::nullopt;
     });
     if (!reply) {

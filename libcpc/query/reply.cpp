@@ -112,11 +112,13 @@ std::string parameter(const cpcq_value& reply, const char* name) {
 
 }  // namespace
 
-cpcq_value parse_reply(const char* json, cpcq_answer& rows) {
+cpcq_value parse_reply(char* json, cpcq_answer& rows) {
     ReplyReader reader(rows);
-    rapidjson::StringStream text(json);
+    rapidjson::InsituStringStream text(json);
     const bool parsed =
-        !rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(text, reader).IsError();
+        !rapidjson::Reader()
+             .Parse<rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag>(text, reader)
+             .IsError();
     cpcq_value reply = reader.take();
     if (!parsed || reply.type != CPCQ_MAP) {
         throw malformed("it is not a varlink message");

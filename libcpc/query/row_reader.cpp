@@ -49,8 +49,9 @@ void RowReader::key(std::string_view name) {
     }};
     step_field_.reset();
     if (depth_ == 1) {
-        const auto* found = std::find_if(members.begin(), members.end(),
-                                         [&](const Member& member) { return member.name == name; });
+        const auto* found = std::find_if(members.begin(), members.end(), [&](const Member& member) {
+            return member.name.size() == name.size() && member.name[0] == name[0] && member.name == name;
+        });
         member_ = found != members.end() ? *found : Member{};
     } else if (depth_ == 2 && (name == "start_ns" || name == "end_ns")) {
         step_field_ = name == "start_ns" ? CPCQ_ROW_STEP_START_NS : CPCQ_ROW_STEP_END_NS;
@@ -122,10 +123,8 @@ void RowReader::add_cell(Cells& cells, const Scalar& value) {
     ++cells.size;
 }
 
-void RowReader::expect(bool holds) const {
-    if (!holds) {
-        throw malformed(quote(member_.name) + " has a value of the wrong kind");
-    }
+void RowReader::reject() const {
+    throw malformed(quote(member_.name) + " has a value of the wrong kind");
 }
 
 }  // namespace cpc::query

@@ -39,7 +39,12 @@ private:
     void add_number(unsigned field, const Scalar& value);
     void add_text(const Scalar& value);
     void add_cell(Cells& cells, const Scalar& value);
-    void expect(bool holds) const;
+    void expect(bool holds) const {
+        if (!holds) {
+            reject();
+        }
+    }
+    [[noreturn]] void reject() const;
 
     cpcq_answer& answer_;
     Row* row_ = nullptr;

@@ -12,74 +12,103 @@
 namespace cpc {
 namespace {
 
-bool needs_no_escape(std::string_view bytes) {
-    return std::all_of(bytes.begin(), bytes.end(),
-                       [](char byte) { return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\'; });
-}
+constexpr std::array<bool, 256> needs_escape = [] {
+    std::array<bool, 256> table{};
+    for (std::size_t byte = 0; byte < table.size(); ++byte) {
+        table[byte] = byte < ' ' || byte > '~' || byte == '"' || byte == '\\';
+    }
+    return table;
+}();
 
 /// All ASCII, so that no control character reaches a terminal that the JSON is printed on.
 std::string literal(std::string_view bytes, nlohmann::json::error_handler_t invalid) {
     return nlohmann::json(bytes).dump(-1, ' ', true, invalid);
 }
 
-template <class Number>
-JsonWriter& write_number(JsonWriter& writer, Number value) {
-    std::array<char, 40> digits{};
-    return writer.verbatim({digits.data(), std::to_chars(digits.begin(), digits.end(), value).ptr});
-}
-
 }  // namespace
 
+// A listing is half a million short pieces, so each gets one check for room and no call to append.
+inline char* JsonWriter::room(std::size_t bytes) {
+    if (size_ + bytes + 1 > buffer_.size()) {
+        buffer_.resize(2 * (size_ + bytes + 1));
+    }
+    buffer_[size_] = ',';
+    return buffer_.data() + size_ + (after_value_ ? 1 : 0);
+}
+
+inline JsonWriter& JsonWriter::commit(const char* end) {
+    size_ = end - buffer_.data();
+    after_value_ = true;
+    return *this;
+}
+
+/// Writes nothing unless the bytes need no escape.
+inline bool JsonWriter::plain_string(std::string_view bytes, std::string_view suffix) {
+    char* next = room(bytes.size() + suffix.size() + 1);
+    *next++ = '"';
+    bool escape = false;
+    for (const char byte : bytes) {
+        escape |= needs_escape[static_cast<unsigned char>(byte)];
+        *next++ = byte;
+    }
+    if (!escape) {
+        commit(std::copy(suffix.begin(), suffix.end(), next));
+    }
+    return !escape;
+}
+
+template <class Number>
+JsonWriter& JsonWriter::number(Number value) {
+    constexpr std::size_t most_digits = 40;
+    char* first = room(most_digits);
+    return commit(std::to_chars(first, first + most_digits, value).ptr);
+}
+
 JsonWriter& JsonWriter::key(std::string_view name) {
-    string(name);
-    text_ += ':';
+    if (!plain_string(name, "\":")) {
+        verbatim(literal(name, nlohmann::json::error_handler_t::replace) + ':');
+    }
     after_value_ = false;
     return *this;
 }
 
 JsonWriter& JsonWriter::integer(std::int64_t value) {
-    return write_number(*this, value);
+    return number(value);
 }
 
 JsonWriter& JsonWriter::count(Count value) {
     // 128-bit division is a library call, and nearly every count is narrower.
-    return value >> 64 == 0 ? write_number(*this, static_cast<std::uint64_t>(value))
-                            : write_number(*this, value);
+    return value >> 64 == 0 ? number(static_cast<std::uint64_t>(value)) : number(value);
 }
 
 JsonWriter& JsonWriter::real(double value) {
-    return std::isfinite(value) ? write_number(*this, value) : null();
+    return std::isfinite(value) ? number(value) : null();
 }
 
 JsonWriter& JsonWriter::string(std::string_view bytes) {
-    if (!needs_no_escape(bytes)) {
-        return verbatim(literal(bytes, nlohmann::json::error_handler_t::replace));
-    }
-    verbatim("\"");
-    text_ += bytes;
-    text_ += '"';
-    return *this;
+    return plain_string(bytes, "\"") ? *this
+                                     : verbatim(literal(bytes, nlohmann::json::error_handler_t::replace));
 }
 
 JsonWriter& JsonWriter::verbatim(std::string_view json) {
-    if (std::exchange(after_value_, true)) {
-        text_ += ',';
-    }
-    text_ += json;
-    return *this;
+    return commit(std::copy(json.begin(), json.end(), room(json.size())));
 }
 
 JsonWriter& JsonWriter::bytes_member(std::string_view name, std::string_view bytes) {
-    key(name).string(bytes);
-    if (!needs_no_escape(bytes) &&
-        !text_.ends_with(literal(bytes, nlohmann::json::error_handler_t::ignore))) {
-        key(std::string(name) + "_hex").string(to_hex(bytes));
+    if (!key(name).plain_string(bytes, "\"")) {
+        const std::string replaced = literal(bytes, nlohmann::json::error_handler_t::replace);
+        verbatim(replaced);
+        if (replaced != literal(bytes, nlohmann::json::error_handler_t::ignore)) {
+            key(std::string(name) + "_hex").string(to_hex(bytes));
+        }
     }
     return *this;
 }
 
 std::string JsonWriter::take() {
-    return std::exchange(text_, {});
+    std::string taken = text();
+    size_ = 0;
+    return taken;
 }
 
 JsonWriter& JsonWriter::open(char bracket) {
@@ -89,8 +118,13 @@ JsonWriter& JsonWriter::open(char bracket) {
 }
 
 JsonWriter& JsonWriter::close(char bracket) {
-    text_ += bracket;
-    after_value_ = true;
+    after_value_ = false;
+    return verbatim({&bracket, 1});
+}
+
+JsonWriter& JsonWriter::end_message() {
+    close('\0');
+    after_value_ = false;
     return *this;
 }
 

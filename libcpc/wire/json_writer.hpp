@@ -17,6 +17,9 @@ public:
     JsonWriter& begin_array() { return open('['); }
     JsonWriter& end_array() { return close(']'); }
 
+    /// Varlink's NUL. Another document may follow.
+    JsonWriter& end_message();
+
     JsonWriter& key(std::string_view name);
 
     JsonWriter& null() { return verbatim("null"); }
@@ -32,15 +35,22 @@ public:
     /// The member `name` with a user's bytes. Where they are not UTF-8, `name`_hex follows and keeps them.
     JsonWriter& bytes_member(std::string_view name, std::string_view bytes);
 
-    const std::string& text() const { return text_; }
+    std::string text() const { return buffer_.substr(0, size_); }
     /// Hands over the text so far. Writing may go on where it stopped.
     std::string take();
 
 private:
+    /// Room for a value of at most `bytes`, after its comma. `commit` takes the end of what was written.
+    char* room(std::size_t bytes);
+    JsonWriter& commit(const char* end);
+    bool plain_string(std::string_view bytes, std::string_view suffix);
+    template <class Number>
+    JsonWriter& number(Number value);
     JsonWriter& open(char bracket);
     JsonWriter& close(char bracket);
 
-    std::string text_;
+    std::string buffer_;
+    std::size_t size_ = 0;
     bool after_value_ = false;
 };
 
