@@ -49,6 +49,7 @@ void Interval::add_cores(const Interval& later) {
 
 void Interval::append(Interval&& later) {
     add_cores(later);
+    checkpoint.append(std::move(later.checkpoint));
     // This moves the entries with new keys, and leaves the rest.
     usage.merge(later.usage);
     for (const auto& [key, gain] : later.usage) {

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <vector>
 
+#include "ledger/checkpoint.hpp"
 #include "ledger/quality.hpp"
 #include "ledger/tasks.hpp"
 
@@ -44,6 +45,8 @@ struct Interval {
     std::map<Cpu, CoreUsage> cores;
     std::vector<ThreadTotals> exited_threads;
     std::vector<ProcessTotals> exited_processes;
+    /// To be stored with it.
+    Checkpoint checkpoint;
 
     CoreUsage all_cores() const;
 

@@ -9,6 +9,7 @@ migrations = custom_target('migrations',
 
 store_lib = static_library('store',
   'catalog.cpp',
+  'checkpoints.cpp',
   'columns.cpp',
   'coverage.cpp',
   'exits.cpp',

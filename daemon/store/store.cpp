@@ -5,8 +5,10 @@
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
+#include "store/checkpoints.hpp"
 #include "store/columns.hpp"
 #include "store/queries.hpp"
 #include "store/schema.hpp"
@@ -74,6 +76,7 @@ public:
           lock_(lock_state_dir(options.state_dir)) {
         Database database = open_migrated(file_);
         measure(database);
+        checkpoint = read_checkpoint(database);
         writer_.add_thread(std::move(database));
         // Two, so that one long query does not hold up every other.
         for (int count = 0; count < 2; ++count) {
@@ -119,6 +122,7 @@ public:
     }
 
     const StoreOptions options;
+    Checkpoint checkpoint;
 
 private:
     void measure(Database& database) {
@@ -157,6 +161,10 @@ Store::Store(StoreOptions options) {
 }
 
 Store::~Store() = default;
+
+Checkpoint Store::take_checkpoint() {
+    return std::exchange(workers_->checkpoint, {});
+}
 
 void Store::append(std::shared_ptr<const Interval> interval, Appended done) {
     workers_->append(std::move(interval), std::move(done));

@@ -46,6 +46,9 @@ public:
     /// Finishes the appends, and abandons the queries.
     ~Store();
 
+    /// The checkpoint that the database had when it was opened. Only the first call gets it.
+    Checkpoint take_checkpoint();
+
     /// Stores the interval as one rollup, wholly or not at all.
     void append(std::shared_ptr<const Interval> interval, Appended done);
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "store/catalog.hpp"
+#include "store/checkpoints.hpp"
 #include "store/columns.hpp"
 #include "store/stored_quality.hpp"
 
@@ -140,6 +141,7 @@ private:
 void write_rollup(Database& database, const StoreOptions& options, const Interval& interval) {
     Transaction transaction(database, Transaction::Mode::write);
     RollupWriter(database, options, interval).write();
+    write_checkpoint(database, interval.checkpoint);
     transaction.commit();
 }
 

@@ -134,6 +134,9 @@ CREATE TABLE process_exit (
     PRIMARY KEY (boot, process, uid, restricted)
 ) WITHOUT ROWID;
 
+-- What the daemon had booked at its last rollup, for taking up counts that the kernel kept. Not history.
+CREATE TABLE checkpoint (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
+
 CREATE VIEW rollups AS
 SELECT r.id AS rollup, datetime(start_ns / 1000000000, 'unixepoch') AS start,
     datetime(end_ns / 1000000000, 'unixepoch') AS time, elapsed_ns / 1e9 AS seconds, uuid AS boot_id
