@@ -23,19 +23,71 @@ void raise_descriptor_limit() {
     setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-void serve(const Config& config, const SourceFactory& make_source) {
+/// A source and its store, with what the store has booked of the source's counts.
+struct Counting {
+    std::unique_ptr<SnapshotSource> source;
+    std::unique_ptr<Store> store;
+    Checkpoint booked;
+};
+
+/// False if the kernel has counts that cannot be gone on with. They are then booked if that can be done
+/// exactly, and discarded.
+bool take_up(Counting& counting, const Config& config) {
+    Checkpoint checkpoint = counting.store->take_checkpoint();
+    KeptState* kept = counting.source->kept();
+    if (kept == nullptr) {
+        return true;
+    }
+    const auto bookmark = Ledger::bookmark_of(checkpoint);
+    const bool matches = bookmark && bookmark->state_id == kept->id();
+    counting.booked = matches ? std::move(checkpoint) : Checkpoint{};
+    if (!kept->resume(matches ? bookmark->epoch : 0)) {
+        log::warning(
+            "This database does not have the last rollup of the counts in the kernel. Counting starts "
+            "afresh, so that nothing is booked twice.");
+    } else if (kept->outdated()) {
+        log::info(
+            "The configuration has changed. The counts in the kernel are booked, and counting starts "
+            "afresh.");
+        EventLoop never_run;
+        Recorder(never_run, *counting.source, *counting.store, config.interval, std::move(counting.booked))
+            .finish();
+        counting.store.reset();
+    } else {
+        return true;
+    }
+    kept->discard();
+    return false;
+}
+
+Counting start_counting(const Config& config, const SourceFactory& make_source, Keeper* keeper) {
+    for (;;) {
+        Counting counting{.source = make_source(config, keeper)};
+        counting.store = std::make_unique<Store>(StoreOptions{.state_dir = config.state_dir,
+                                                              .layout = counting.source->layout(),
+                                                              .boot_id = counting.source->boot_id(),
+                                                              .max_disk_bytes = config.max_disk_bytes});
+        if (take_up(counting, config)) {
+            return counting;
+        }
+    }
+}
+
+void serve(const Config& config, const SourceFactory& make_source, const KeeperFactory& make_keeper) {
     std::signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     // First, so that no descriptor of the daemon's own can be taken for a passed one.
-    Descriptor passed = systemd::take_passed_socket();
+    systemd::Passed passed = systemd::take_passed();
+    if (config.unpin) {
+        make_keeper(config, passed)->drop_all();
+        return;
+    }
     EventLoop loop;
-    SocketFile socket(config.socket, std::move(passed));
-    const auto source = make_source(config);
-    Store store({.state_dir = config.state_dir,
-                 .layout = source->layout(),
-                 .boot_id = source->boot_id(),
-                 .max_disk_bytes = config.max_disk_bytes});
-    Recorder recorder(loop, *source, store, config.interval);
+    SocketFile socket(config.socket, std::move(passed.socket));
+    const std::unique_ptr<Keeper> keeper = make_keeper ? make_keeper(config, passed) : nullptr;
+    Counting counting = start_counting(config, make_source, keeper.get());
+    Store& store = *counting.store;
+    Recorder recorder(loop, *counting.source, store, config.interval, std::move(counting.booked));
     Service service{loop, recorder, store, config};
     const Listener listener(loop, socket.listen(), [&](const Peer& peer, Channel& channel) {
         return open_session(service, peer, channel);
@@ -52,13 +104,14 @@ void serve(const Config& config, const SourceFactory& make_source) {
 
 }  // namespace
 
-int run_daemon(int argc, const char* const* argv, const SourceFactory& make_source) {
+int run_daemon(int argc, const char* const* argv, const SourceFactory& make_source,
+               const KeeperFactory& make_keeper) {
     int failure = 2;
     try {
         if (const auto config = read_config(argc, argv)) {
             log::start(config->log_level);
             failure = 1;
-            serve(*config, make_source);
+            serve(*config, make_source, make_keeper);
         }
         return 0;
     } catch (const std::exception& error) {

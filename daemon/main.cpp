@@ -1,10 +1,25 @@
 #include "collector/collector.hpp"
 #include "daemon.hpp"
 
+namespace cpc {
+namespace {
+
+std::unique_ptr<SnapshotSource> make_collector(const Config& config, Keeper* keeper) {
+    return std::make_unique<Collector>(
+        CollectorOptions{config.events, config.max_threads, config.excluded_cpus}, keeper);
+}
+
+std::unique_ptr<Keeper> make_keeper(const Config& config, systemd::Passed& passed) {
+    std::unique_ptr<Keeper> stored = passed.stored ? descriptor_store(std::move(*passed.stored)) : nullptr;
+    if (stored && config.pin_dir) {
+        stored->drop_all();
+    }
+    return config.pin_dir ? pin_folder(*config.pin_dir) : std::move(stored);
+}
+
+}  // namespace
+}  // namespace cpc
+
 int main(int argc, char** argv) {
-    return cpc::run_daemon(argc, argv, [](const cpc::Config& config) {
-        return std::make_unique<cpc::Collector>(cpc::CollectorOptions{.events = config.events,
-                                                                      .max_threads = config.max_threads,
-                                                                      .excluded_cpus = config.excluded_cpus});
-    });
+    return cpc::run_daemon(argc, argv, cpc::make_collector, cpc::make_keeper);
 }

@@ -76,7 +76,7 @@ int cpc_switch(__u64* arguments) {
     struct task_struct* outgoing = (void*)arguments[1];
     const __u32 cpu_number = bpf_get_smp_processor_id();
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
-    if (cpu == 0) {
+    if (cpu == 0 || cpu->generation != generation) {
         return 0;
     }
     if (!cpu->counting) {
@@ -117,6 +117,7 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
     activate_wanted(cpu, cpu_number);
     cpu->at_cut = cpu->sums;
     cpu->epoch = context->args[0];
+    cpu->generation = generation;
     return 0;
 }
 
@@ -126,10 +127,14 @@ SEC("raw_tp")
 int cpc_release(struct bpf_raw_tracepoint_args* context) {
     const __u32 slot = context->args[0];
     struct cpc_record* record = record_in(slot);
-    if (record == 0) {
+    const __u32 zero = 0;
+    struct cpc_control* shared = bpf_map_lookup_elem(&control, &zero);
+    if (record == 0 || shared == 0) {
         return 0;
     }
     __u64* sets = set_of(record, 0);
+    add_gains(shared->released, sets + 1);
+    add_gains(shared->released, set_of(record, 1) + 1);
 #pragma unroll
     for (__u32 word = 0; word < 2 * CPC_SET_WORDS(CPC_MAX_EVENTS); ++word) {
         if (word >= 2 * CPC_SET_WORDS(event_count)) {

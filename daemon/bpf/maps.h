@@ -13,6 +13,7 @@
 const volatile __u32 event_count;
 const volatile __u32 shared_events;  // a bit for each event that may have to share its counter
 const volatile __u32 cpu_count;
+const volatile __u64 generation;
 const volatile __u32 daemon_namespace;  // 0 for the initial pid namespace
 
 #define MAPPED_ARRAY(name, value_type)          \

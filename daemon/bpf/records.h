@@ -9,6 +9,10 @@
 
 #include <linux/types.h>
 
+// Raise it with any change to these types, to the maps, or to what they mean. Kept counts in another
+// format cannot be taken up, so an upgrade then leaves a gap.
+#define CPC_FORMAT 1
+
 #define CPC_MAX_EVENTS 8
 #define CPC_NO_CPU 0xffffffffU
 
@@ -72,6 +76,7 @@ struct cpc_core_sums {
 };
 
 struct cpc_cpu {
+    __u64 generation;  // of the programs that count here; during a restart there are two
     __u64 epoch;
     __u64 last_ns;   // when the running slice began
     __u64 counting;  // set by a flush; cleared by the collector while the CPU is offline
@@ -81,11 +86,33 @@ struct cpc_cpu {
     struct cpc_core_sums sums;
     struct cpc_core_sums at_cut;
     __u64 timed_ns, timed_switches;  // the hook's own cost, over the switches that it timed
+    // The collector's own notes, here so that they outlive it.
+    __u64 miscounted_ns[CPC_MAX_EVENTS];
+    __u8 placements[CPC_MAX_EVENTS];
 } __attribute__((aligned(64)));
 
+// Fixed when counting begins from zero.
+struct cpc_plan {
+    __u32 format;
+    __u32 cpus, slots;
+    __u32 event_count;    // of those that are not absent
+    __u32 shared_events;  // a bit for each of them that may have to share its counter
+    __u32 pid_namespace;  // the daemon's; 0 for the initial one
+    __u64 id;
+    __u64 options_digest;
+    struct {
+        char name[200];
+        char absent[200];
+    } events[CPC_MAX_EVENTS];
+};
+
 struct cpc_control {
-    __u64 closed;   // how many records have been closed
-    __u64 ring_at;  // written by the collector: ring the doorbell when `closed` gets here
+    struct cpc_plan plan;
+    __s64 origin_wall_ns, origin_boot_ns;
+    __u64 committed_epoch;            // at least this much is on disk
+    __u64 released[CPC_MAX_COLUMNS];  // the sum of every record that has been freed
+    __u64 closed;                     // how many records have been closed
+    __u64 ring_at;                    // written by the collector: ring the doorbell when `closed` gets here
 };
 
 struct cpc_cgroup {

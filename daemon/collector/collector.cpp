@@ -1,36 +1,13 @@
 #include "collector/collector.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <ctime>
+#include <utility>
 
 #include "base/error.hpp"
 
 namespace cpc {
 namespace {
-
-constexpr const char* sysfs = "/sys";
-
-/// The CPUs that may be counted. The daemon's own threads keep to them too. Throws Error.
-std::vector<CpuInfo> settle_on_cpus(const CpuSet& excluded) {
-    std::vector<CpuInfo> cpus = read_topology(sysfs);
-    if (!excluded.empty() && raw(*excluded.rbegin()) >= cpus.size()) {
-        throw Error("exclude CPU " + std::to_string(raw(*excluded.rbegin())),
-                    "the last CPU is " + std::to_string(cpus.size() - 1), 0, "Correct exclude-cpus.");
-    }
-    std::erase_if(cpus, [&](const CpuInfo& info) { return !info.online || excluded.contains(info.cpu); });
-    if (cpus.empty()) {
-        throw Error("count anything", "every online CPU is excluded", 0, "Shorten exclude-cpus.");
-    }
-    if (cpu_set_t allowed; !excluded.empty() && sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
-        for (const Cpu cpu : excluded) {
-            CPU_CLR(raw(cpu), &allowed);
-        }
-        sched_setaffinity(0, sizeof(allowed), &allowed);
-    }
-    return cpus;
-}
 
 Layout layout_of(const std::vector<EventSpec>& events) {
     Layout layout(builtin_names.begin(), builtin_names.end());
@@ -38,16 +15,6 @@ Layout layout_of(const std::vector<EventSpec>& events) {
         layout.push_back(event.name);
     }
     return layout;
-}
-
-HookShape shape_of(const std::vector<EventSpec>& events, std::uint32_t slots) {
-    HookShape shape{.cpus = static_cast<std::uint32_t>(read_topology(sysfs).size()), .slots = slots};
-    for (const EventSpec& event : events) {
-        if (event.absent.empty()) {
-            shape.shared_events |= static_cast<std::uint32_t>(event.hardware) << shape.events++;
-        }
-    }
-    return shape;
 }
 
 Snapshot empty_snapshot() {
@@ -59,16 +26,36 @@ Snapshot empty_snapshot() {
 
 }  // namespace
 
-Collector::Collector(const CollectorOptions& options)
-    : max_threads_(options.max_threads),
-      events_(choose_events(device_, options.events, settle_on_cpus(options.excluded_cpus), sysfs)),
-      layout_(layout_of(events_)),
-      hook_(shape_of(events_, max_threads_)),
-      threads_(hook_, columns_of(events_)),
-      cores_(device_, hook_, events_, sysfs, options.excluded_cpus) {
+Collector::Collector(const CollectorOptions& options, Keeper* keeper)
+    : keeper_(keeper),
+      plan_(plan_counting(options, device_, keeper)),
+      layout_(layout_of(plan_.events)),
+      hook_(plan_.fixed, plan_.adopted ? keeper : nullptr),
+      threads_(hook_, columns_of(plan_.events)),
+      cores_(device_, hook_, plan_.events, sysfs_root, options.excluded_cpus),
+      epoch_(hook_.latest_epoch()) {
+    cpc_control& control = hook_.control();
+    if (!plan_.adopted) {
+        const Snapshot now = empty_snapshot();
+        control.origin_wall_ns = now.time.time_since_epoch().count();
+        control.origin_boot_ns = now.uptime.count();
+    }
+    origin_ = {.time = WallTime(Duration(control.origin_wall_ns)),
+               .uptime = Duration(control.origin_boot_ns)};
     set_doorbell();
-    origin_ = empty_snapshot();
+    // The new programs are kept before they take over and the old ones dropped after, so that a crash in
+    // between leaves some that count. This flush also finishes a cut that a crash interrupted.
+    if (plan_.adopted) {
+        hook_.keep_programs(*keeper_);
+    }
     cores_.flush(epoch_);
+    hook_.take_over_uncounted_cpus();
+    if (plan_.adopted) {
+        hook_.drop_older_programs(*keeper_);
+    } else if (keeper_ != nullptr) {
+        hook_.keep_programs(*keeper_);
+        hook_.keep_maps(*keeper_);
+    }
 }
 
 std::string Collector::boot_id() const {
@@ -81,16 +68,52 @@ std::string Collector::boot_id() const {
 
 Snapshot Collector::cut() {
     Snapshot snapshot = empty_snapshot();
-    const std::uint64_t ending = epoch_++;
-    snapshot.cores = cores_.flush(epoch_);
-    snapshot.threads = threads_.read(ending, snapshot.time - snapshot.uptime);
+    snapshot.epoch = epoch_++;
+    const bool first_after_resume = std::exchange(resumed_, false);
+    snapshot.cores = cores_.flush(epoch_, first_after_resume);
+    snapshot.threads = threads_.read(snapshot.epoch, snapshot.time - snapshot.uptime);
+    if (first_after_resume) {
+        snapshot.released = threads_.released();
+    }
     for (const ThreadReading& reading : snapshot.threads) {
         if (reading.final) {
-            hook_.release(reading.slot);
+            held_.push_back({snapshot.epoch, reading.slot});
         }
+    }
+    // Holding a record guards against a crash, but a full table loses the attribution for sure.
+    while (!held_.empty() && (keeper_ == nullptr || free_slots() < plan_.fixed.slots / 4)) {
+        release_oldest();
     }
     set_doorbell();
     return snapshot;
+}
+
+void Collector::release_oldest() {
+    threads_.release(held_.front().slot);
+    held_.pop_front();
+}
+
+bool Collector::resume(std::uint64_t booked_epoch) {
+    if (booked_epoch < hook_.control().committed_epoch) {
+        return false;
+    }
+    if (plan_.adopted) {
+        threads_.resume(booked_epoch, epoch_);
+        resumed_ = true;
+    }
+    return true;
+}
+
+void Collector::committed(std::uint64_t epoch) {
+    hook_.control().committed_epoch = epoch;
+    while (!held_.empty() && held_.front().epoch <= epoch) {
+        release_oldest();
+    }
+}
+
+void Collector::discard() {
+    cores_.set_paused(true);
+    keeper_->drop_all();
 }
 
 std::optional<Duration> Collector::cost_per_switch() const {
@@ -108,7 +131,7 @@ void Collector::set_doorbell() {
     // Early enough that the rest of the free slots outlast a busy daemon's delay, and never so late that
     // one cut has a long job.
     constexpr std::size_t most = 4096;
-    hook_.ring_after(std::clamp<std::size_t>((max_threads_ - threads_.open_records()) / 8, 1, most));
+    hook_.ring_after(std::clamp<std::size_t>(free_slots() / 8, 1, most));
 }
 
 }  // namespace cpc

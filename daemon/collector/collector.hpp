@@ -1,28 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "collector/cores.hpp"
+#include "collector/counting_plan.hpp"
 #include "collector/hook.hpp"
 #include "collector/source.hpp"
 #include "collector/thread_table.hpp"
 
 namespace cpc {
 
-struct CollectorOptions {
-    std::optional<std::vector<std::string>> events;
-    std::uint32_t max_threads = 0;
-    CpuSet excluded_cpus;
-};
-
 /// Takes snapshots of this kernel.
-class Collector : public SnapshotSource {
+class Collector : public SnapshotSource, private KeptState {
 public:
-    /// Starts counting. Throws Error.
-    explicit Collector(const CollectorOptions& options);
+    /// Starts counting, or goes on with what `keeper` has. Without one, nothing outlives this. Throws Error.
+    Collector(const CollectorOptions& options, Keeper* keeper);
 
     const Layout& layout() const override { return layout_; }
     std::string boot_id() const override;
@@ -33,19 +29,37 @@ public:
     void set_paused(bool paused) override { cores_.set_paused(paused); }
     const std::vector<CpuInfo>& topology() const override { return cores_.topology(); }
     std::optional<Duration> cost_per_switch() const override;
+    KeptState* kept() override { return keeper_ != nullptr ? this : nullptr; }
 
 private:
+    struct Held {
+        std::uint64_t epoch;
+        std::uint32_t slot;
+    };
+
+    std::uint64_t id() const override { return plan_.fixed.id; }
+    bool resume(std::uint64_t booked_epoch) override;
+    void committed(std::uint64_t epoch) override;
+    bool crowded() const override { return held_.size() > free_slots() / 4; }
+    bool outdated() const override { return plan_.outdated; }
+    void discard() override;
+
+    std::size_t free_slots() const { return plan_.fixed.slots - threads_.open_records() - held_.size(); }
+    void release_oldest();
     void set_doorbell();
 
-    std::uint32_t max_threads_;
+    Keeper* keeper_;
     PerfDevice device_;
-    std::vector<EventSpec> events_;
+    CountingPlan plan_;
     Layout layout_;
     Hook hook_;
     ThreadTable threads_;
     Cores cores_;
-    std::uint64_t epoch_ = Hook::first_epoch;
+    std::uint64_t epoch_;
     Snapshot origin_;
+    /// Closed records whose counts are not yet on disk, oldest first.
+    std::deque<Held> held_;
+    bool resumed_ = false;
 };
 
 }  // namespace cpc

@@ -36,11 +36,20 @@ void CoreCounters::open(const CpuInfo& info) {
     close_events(~0U);
     const std::vector<Placement> placements = place_events(device_, events_, info_);
     for (std::size_t event = 0; event < events_.size(); ++event) {
-        by_event_[event].placement = placements[event];
+        state().placements[event] = static_cast<__u8>(placements[event]);
         by_event_[event].backoff = 1;
         by_event_[event].wait = 0;
     }
     open_events(~0U);
+    open_ = true;
+}
+
+void CoreCounters::adopt(const CpuInfo& info) {
+    info_ = info;
+    for (std::size_t event = 0; event < events_.size(); ++event) {
+        rebase(event);
+        by_event_[event].counted_ns = state().sums.total[CPC_CPU_TIME] - state().sums.missed_ns[event];
+    }
     open_ = true;
 }
 
@@ -57,12 +66,12 @@ void CoreCounters::open_events(std::uint32_t mask) {
     for (const bool followers : {false, true}) {
         for (std::uint32_t event = 0; event < events_.size(); ++event) {
             Slot& slot = by_event_[event];
-            if (!has(mask, event) || followers != (slot.placement == Placement::with_cycles)) {
+            if (!has(mask, event) || followers != (placement(event) == Placement::with_cycles)) {
                 continue;
             }
             const int leader = followers ? by_event_[find_cycles(events_).value()].fd.get() : -1;
             Counter counter =
-                open_counter(device_, events_[event], info_, slot.placement == Placement::pinned, leader);
+                open_counter(device_, events_[event], info_, placement(event) == Placement::pinned, leader);
             slot.now = {};
             if (counter.fd) {
                 slots_.set_counter(info_.cpu, event, counter.fd.get());
@@ -174,12 +183,12 @@ Hindrance CoreCounters::take_hindrance(std::size_t event, std::uint64_t& missed_
     const cpc_core_sums& sums = state().at_cut;
     const std::uint64_t counted_ns = sums.total[CPC_CPU_TIME] - sums.missed_ns[event];
     const std::uint64_t counted_since = counted_ns - std::exchange(slot.counted_ns, counted_ns);
-    slot.miscounted_ns += std::exchange(slot.disowned, false) ? counted_since : 0;
-    missed_ns = sums.missed_ns[event] + slot.miscounted_ns;
+    state().miscounted_ns[event] += std::exchange(slot.disowned, false) ? counted_since : 0;
+    missed_ns = sums.missed_ns[event] + state().miscounted_ns[event];
 
     Hindrance hindrance = std::exchange(slot.lately, slot.now);
     if (hindrance.reason.empty()) {
-        hindrance.reason = slot.placement == Placement::pinned ? lost_reason : shared_reason;
+        hindrance.reason = placement(event) == Placement::pinned ? lost_reason : shared_reason;
     }
     return hindrance;
 }

@@ -17,6 +17,8 @@ public:
 
     /// Opens the events afresh. They count from the next flush.
     void open(const CpuInfo& info);
+    /// Goes on with the counters that an earlier daemon left in the hook.
+    void adopt(const CpuInfo& info);
     /// Returns once the counters are free for others.
     void close(const Hindrance& why);
     /// To be called about once a second. Reopens what has died or never ran, less and less often, and gives
@@ -30,13 +32,11 @@ public:
 private:
     struct Slot {
         Descriptor fd;
-        Placement placement = Placement::pinned;
         Hindrance now;                 ///< no reason: it is counting
         Hindrance lately;              ///< since the last snapshot
         std::uint64_t missed_ns = 0;   ///< the hook's figure when last looked at
         std::uint64_t counted_ns = 0;  ///< up to the last snapshot
-        std::uint64_t miscounted_ns = 0;
-        bool disowned = false;  ///< what it counted since the last snapshot is not to be believed
+        bool disowned = false;         ///< what it counted since the last snapshot is not to be believed
         std::uint64_t checked_count = 0;
         std::uint64_t checked_busy_ns = 0;
         unsigned backoff = 1;
@@ -48,6 +48,7 @@ private:
     void hinder(std::size_t event, const Hindrance& why);
     bool believable();
     void rebase(std::size_t event);
+    Placement placement(std::size_t event) const { return static_cast<Placement>(state().placements[event]); }
     cpc_cpu& state() const { return slots_.cpu(info_.cpu); }
     void flush() const { slots_.flush(info_.cpu, state().epoch); }
 

@@ -1,5 +1,9 @@
 #include "collector/cores.hpp"
 
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 #include <utility>
@@ -33,8 +37,11 @@ Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> eve
     expect_descriptors(in_hook_.size() * std::count_if(topology_.begin(), topology_.end(),
                                                        [&](const CpuInfo& info) { return counted(info); }));
     for (const CpuInfo& info : topology_) {
-        counters_.emplace_back(device, slots_, in_hook_, info.cpu);
-        if (counted(info)) {
+        CoreCounters& counters = counters_.emplace_back(device, slots_, in_hook_, info.cpu);
+        if (slots_.cpu(info.cpu).wanted != 0) {
+            counters.adopt(info);
+            adopted_ = true;
+        } else if (counted(info)) {
             start(info);
         }
     }
@@ -45,11 +52,11 @@ void Cores::start(const CpuInfo& info) {
     paused_ ? counters.close({.paused = true, .reason = "counting is paused"}) : counters.open(info);
 }
 
-std::vector<CoreReading> Cores::flush(std::uint64_t epoch) {
+std::vector<CoreReading> Cores::flush(std::uint64_t epoch, bool ever) {
     std::vector<Cpu> counting;
     for (const CpuInfo& info : topology_) {
         const bool was_counting = slots_.cpu(info.cpu).counting != 0;
-        if (was_counting) {
+        if (was_counting || (ever && slots_.cpu(info.cpu).at_cut.total[CPC_CPU_TIME] != 0)) {
             counting.push_back(info.cpu);
         }
         if (!(was_counting || counted(info)) || !slots_.flush(info.cpu, epoch)) {
@@ -136,6 +143,12 @@ void Cores::set_paused(bool paused) {
         if (counted(info)) {
             start(info);
         }
+    }
+    // An earlier daemon's counters have no descriptor to disable them by. The map lets go of them after a
+    // grace period, and a worker then closes them at the next tick of the kernel's clock.
+    if (std::exchange(adopted_, false)) {
+        syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
     }
 }
 

@@ -17,12 +17,13 @@ ColumnMap columns_of(const std::vector<EventSpec>& events);
 /// Every CPU's counters and sums, as CPUs come and go.
 class Cores {
 public:
-    /// Opens the counters. Counting begins with the first `flush`. `excluded` CPUs are never touched.
+    /// Opens the counters that the hook does not have yet. Counting begins with the first `flush`. `excluded`
+    /// CPUs are never touched.
     Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
           CpuSet excluded);
 
-    /// Starts `epoch` on every CPU, and reads those that counted in the last one.
-    std::vector<CoreReading> flush(std::uint64_t epoch);
+    /// Starts `epoch` on every CPU, and reads those that counted in the last one, or `ever`.
+    std::vector<CoreReading> flush(std::uint64_t epoch, bool ever = false);
     /// As CoreCounters::maintain, and takes up the CPUs that have come online.
     bool maintain();
     void set_paused(bool paused);
@@ -44,6 +45,7 @@ private:
     std::vector<CpuInfo> topology_;
     std::vector<CoreCounters> counters_;
     bool paused_ = false;
+    bool adopted_ = false;
 };
 
 }  // namespace cpc

@@ -3,7 +3,6 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -45,15 +44,14 @@ void check(int result, const char* operation) {
     throw Error(operation, "", -result, remedy);
 }
 
-/// The inode of this process's pid namespace, or 0 in the initial one.
-std::uint32_t own_pid_namespace() {
-    constexpr ino_t initial = 0xEFFFFFFC;
-    struct stat status {};
-    if (stat("/proc/self/ns/pid", &status) != 0) {
-        throw Error::from_errno("find this process's pid namespace", "Mount /proc.");
-    }
-    return status.st_ino == initial ? 0 : static_cast<std::uint32_t>(status.st_ino);
+/// The control map is last, so that its being kept shows that all are.
+std::array<bpf_map*, 9> shared_maps(const cpc_hook& hook) {
+    const auto& maps = hook.maps;
+    return {maps.cpus,     maps.records, maps.changed,  maps.slots,  maps.free_slots,
+            maps.counters, maps.cgroups, maps.doorbell, maps.control};
 }
+
+constexpr std::string_view link_prefix = "link-";
 
 Mapping map_array(const bpf_map* map, int protection) {
     return {bpf_map__fd(map), std::size_t{bpf_map__value_size(map)} * bpf_map__max_entries(map), protection,
@@ -71,9 +69,9 @@ int run(const bpf_program* program, std::uint64_t argument, std::optional<Cpu> c
 
 }  // namespace
 
-Hook::Hook(const HookShape& shape)
-    : shape_(shape), skeleton_(nullptr, cpc_hook__destroy), doorbell_(nullptr, ring_buffer__free) {
-    load();
+Hook::Hook(const cpc_plan& plan, const Keeper* kept)
+    : plan_(plan), skeleton_(nullptr, cpc_hook__destroy), doorbell_(nullptr, ring_buffer__free) {
+    load(kept);
     cpus_ = map_array(skeleton_->maps.cpus, PROT_READ | PROT_WRITE);
     records_ = map_array(skeleton_->maps.records, PROT_READ);
     changed_ = map_array(skeleton_->maps.changed, PROT_READ | PROT_WRITE);
@@ -82,16 +80,20 @@ Hook::Hook(const HookShape& shape)
         doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
     check(doorbell_ ? 0 : -errno, "map the hook's doorbell");
 
-    for (std::uint32_t number = 0; number < shape_.cpus; ++number) {
-        cpu(Cpu{number}).epoch = first_epoch;
-    }
-    for (std::uint32_t slot = shape_.slots; slot-- > 0;) {
-        release(slot);
+    if (kept == nullptr) {
+        control().plan = plan_;
+        for (std::uint32_t number = 0; number < plan_.cpus; ++number) {
+            cpu(Cpu{number}).epoch = 1;
+        }
+        for (std::uint32_t slot = plan_.slots; slot-- > 0;) {
+            release(slot);
+        }
+        take_over_uncounted_cpus();
     }
     attach();
 }
 
-void Hook::load() {
+void Hook::load(const Keeper* kept) {
     if (access(kernel_btf, F_OK) != 0) {
         throw Error("load the hook", std::string("the kernel has no BTF at ") + kernel_btf, ENOENT,
                     "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of Debian 11 and later are.");
@@ -99,20 +101,27 @@ void Hook::load() {
     libbpf_set_print(log_libbpf);
     skeleton_.reset(cpc_hook__open());
     check(skeleton_ ? 0 : -errno, "open the hook");
-    skeleton_->rodata->event_count = shape_.events;
-    skeleton_->rodata->shared_events = shape_.shared_events;
-    skeleton_->rodata->cpu_count = shape_.cpus;
-    skeleton_->rodata->daemon_namespace = own_pid_namespace();
+    skeleton_->rodata->event_count = plan_.event_count;
+    skeleton_->rodata->shared_events = plan_.shared_events;
+    skeleton_->rodata->generation = generation_;
+    skeleton_->rodata->cpu_count = plan_.cpus;
+    skeleton_->rodata->daemon_namespace = plan_.pid_namespace;
 
     const auto& maps = skeleton_->maps;
-    bpf_map__set_value_size(maps.records, static_cast<__u32>(CPC_RECORD_BYTES(shape_.events)));
-    bpf_map__set_max_entries(maps.records, shape_.slots);
-    bpf_map__set_max_entries(maps.slots, shape_.slots);
-    bpf_map__set_max_entries(maps.free_slots, shape_.slots);
-    bpf_map__set_max_entries(maps.changed, (shape_.slots + 3) / 4);
-    bpf_map__set_max_entries(maps.cgroups, std::max(shape_.slots / 8, 1024U));
-    bpf_map__set_max_entries(maps.cpus, shape_.cpus);
-    bpf_map__set_max_entries(maps.counters, std::max(shape_.events, 1U) * shape_.cpus);
+    bpf_map__set_value_size(maps.records, static_cast<__u32>(CPC_RECORD_BYTES(plan_.event_count)));
+    bpf_map__set_max_entries(maps.records, plan_.slots);
+    bpf_map__set_max_entries(maps.slots, plan_.slots);
+    bpf_map__set_max_entries(maps.free_slots, plan_.slots);
+    bpf_map__set_max_entries(maps.changed, (plan_.slots + 3) / 4);
+    bpf_map__set_max_entries(maps.cgroups, std::max(plan_.slots / 8, 1024U));
+    bpf_map__set_max_entries(maps.cpus, plan_.cpus);
+    bpf_map__set_max_entries(maps.counters, std::max(plan_.event_count, 1U) * plan_.cpus);
+    for (bpf_map* map : shared_maps(*skeleton_)) {
+        if (kept != nullptr) {
+            check(bpf_map__reuse_fd(map, kept->open(bpf_map__name(map)).get()),
+                  "take up the maps in the kernel");
+        }
+    }
     check(cpc_hook__load(skeleton_.get()), "load the hook into the kernel");
 }
 
@@ -130,6 +139,50 @@ void Hook::attach() {
     }
 }
 
+void Hook::keep_maps(Keeper& keeper) const {
+    for (const bpf_map* map : shared_maps(*skeleton_)) {
+        keeper.keep(bpf_map__name(map), bpf_map__fd(map));
+    }
+}
+
+std::string Hook::own_link_prefix() const {
+    return std::string(link_prefix) + std::to_string(generation_) + "-";
+}
+
+void Hook::keep_programs(Keeper& keeper) const {
+    const auto& links = skeleton_->links;
+    for (const auto& [name, link] : {std::pair{"switch", links.cpc_switch},
+                                     {"fork", links.cpc_fork},
+                                     {"exec", links.cpc_exec},
+                                     {"rename", links.cpc_rename}}) {
+        keeper.keep(own_link_prefix() + name, bpf_link__fd(link));
+    }
+}
+
+void Hook::drop_older_programs(Keeper& keeper) const {
+    for (const std::string& name : keeper.names()) {
+        if (name.starts_with(link_prefix) && !name.starts_with(own_link_prefix())) {
+            keeper.drop(name);
+        }
+    }
+}
+
+void Hook::take_over_uncounted_cpus() {
+    for (std::uint32_t number = 0; number < plan_.cpus; ++number) {
+        if (cpc_cpu& state = cpu(Cpu{number}); state.counting == 0) {
+            state.generation = generation_;
+        }
+    }
+}
+
+std::uint64_t Hook::latest_epoch() const {
+    std::uint64_t latest = 0;
+    for (std::uint32_t number = 0; number < plan_.cpus; ++number) {
+        latest = std::max<std::uint64_t>(latest, cpu(Cpu{number}).epoch);
+    }
+    return latest;
+}
+
 bool Hook::flush(Cpu cpu, std::uint64_t epoch) {
     const int result = run(skeleton_->progs.cpc_flush, epoch, cpu);
     check(result == -ENXIO ? 0 : result, "flush a CPU's counts");
@@ -137,7 +190,7 @@ bool Hook::flush(Cpu cpu, std::uint64_t epoch) {
 }
 
 void Hook::set_counter(Cpu cpu, std::uint32_t event, int fd) {
-    const std::uint32_t index = event * shape_.cpus + raw(cpu);
+    const std::uint32_t index = event * plan_.cpus + raw(cpu);
     const int map = bpf_map__fd(skeleton_->maps.counters);
     if (fd < 0) {
         bpf_map_delete_elem(map, &index);
@@ -151,7 +204,7 @@ void Hook::release(std::uint32_t slot) {
 }
 
 std::span<const __u64> Hook::set(std::uint32_t slot, std::uint64_t epoch) const {
-    const std::size_t words = CPC_SET_WORDS(shape_.events);
+    const std::size_t words = CPC_SET_WORDS(plan_.event_count);
     return {reinterpret_cast<const __u64*>(&record(slot) + 1) + (epoch & 1) * words, words};
 }
 
@@ -165,8 +218,8 @@ int Hook::doorbell_fd() const {
 
 void Hook::ring_after(std::uint64_t records) {
     ring_buffer__consume(doorbell_.get());
-    volatile cpc_control* control = control_.at<cpc_control>();
-    control->ring_at = control->closed + records;
+    volatile cpc_control& shared = control();
+    shared.ring_at = shared.closed + records;
 }
 
 }  // namespace cpc

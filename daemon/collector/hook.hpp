@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,26 +9,26 @@
 #include "base/file.hpp"
 #include "base/ids.hpp"
 #include "collector/counter_slots.hpp"
+#include "collector/keeper.hpp"
 
 struct cpc_hook;
 struct ring_buffer;
 
 namespace cpc {
 
-struct HookShape {
-    std::uint32_t cpus = 0;
-    std::uint32_t slots = 0;
-    std::uint32_t events = 0;
-    std::uint32_t shared_events = 0;  ///< a bit for each event that may have to share its counter
-};
-
 /// The programs and maps in the kernel. bpf/records.h says how they work.
 class Hook : public CounterSlots {
 public:
-    /// Loads and attaches, and adopts every thread. A CPU counts from its first flush. Throws Error.
-    explicit Hook(const HookShape& shape);
+    /// Loads and attaches, and adopts every thread. With `kept`, the programs work on the maps that are
+    /// there. They count on a CPU from its first flush, which also retires any older ones. Throws Error.
+    Hook(const cpc_plan& plan, const Keeper* kept);
 
-    static constexpr std::uint64_t first_epoch = 1;
+    void keep_maps(Keeper& keeper) const;
+    void keep_programs(Keeper& keeper) const;
+    void drop_older_programs(Keeper& keeper) const;
+    /// No flush reaches the CPUs that are excluded or offline.
+    void take_over_uncounted_cpus();
+    std::uint64_t latest_epoch() const;
 
     bool flush(Cpu cpu, std::uint64_t epoch) override;
     void set_counter(Cpu cpu, std::uint32_t event, int fd) override;
@@ -35,11 +36,13 @@ public:
 
     cpc_cpu& cpu(Cpu cpu) const override { return cpus_.at<cpc_cpu>()[raw(cpu)]; }
     const cpc_record& record(std::uint32_t slot) const {
-        return *records_.at<cpc_record>(slot * CPC_RECORD_BYTES(shape_.events));
+        return *records_.at<cpc_record>(slot * CPC_RECORD_BYTES(plan_.event_count));
     }
     /// The epoch of the set's last write, and its totals.
     std::span<const __u64> set(std::uint32_t slot, std::uint64_t epoch) const;
-    std::span<cpc_changed> changed() const { return {changed_.at<cpc_changed>(), shape_.slots}; }
+    std::span<cpc_changed> changed() const { return {changed_.at<cpc_changed>(), plan_.slots}; }
+
+    cpc_control& control() const { return *control_.at<cpc_control>(); }
 
     int cgroups_fd() const;
     int doorbell_fd() const;
@@ -47,10 +50,12 @@ public:
     void ring_after(std::uint64_t records);
 
 private:
-    void load();
+    void load(const Keeper* kept);
+    std::string own_link_prefix() const;
     void attach();
 
-    HookShape shape_;
+    cpc_plan plan_;
+    std::uint64_t generation_ = std::chrono::steady_clock::now().time_since_epoch().count();
     std::unique_ptr<cpc_hook, void (*)(cpc_hook*)> skeleton_;
     std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> doorbell_;
     Mapping cpus_;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/kept_state.hpp"
 #include "ledger/snapshot.hpp"
 #include "pmu/topology.hpp"
 
@@ -31,6 +32,8 @@ public:
     virtual const std::vector<CpuInfo>& topology() const = 0;
     /// The mean time in the hook. Empty until enough switches have been timed.
     virtual std::optional<Duration> cost_per_switch() const = 0;
+    /// Null if the counts end with this source.
+    virtual KeptState* kept() = 0;
 };
 
 }  // namespace cpc

@@ -34,7 +34,7 @@ std::vector<ThreadReading> ThreadTable::read(std::uint64_t epoch, WallTime boot)
     for (std::uint32_t slot = 0; slot < changed.size(); ++slot) {
         std::atomic_ref flag(changed[slot].in_set[epoch & 1]);
         // The exchange orders the clearing before the reading of the record.
-        if (flag.load(std::memory_order_relaxed) == 0 || flag.exchange(0) == 0) {
+        if (flag.load(std::memory_order_relaxed) == 0 || flag.exchange(0) == 0 || finished_[slot]) {
             continue;
         }
         // A record from the next epoch may be half written, unless its thread has since run on a CPU
@@ -58,12 +58,8 @@ ThreadReading ThreadTable::read_slot(std::uint32_t slot, std::uint64_t epoch, Wa
                           .thread = info_of(record, boot)};
     reading.thread.cgroup = cgroups_.path_of(record.standing.cgroup);
 
-    Remembered& remembered = open_[slot];
-    remembered.cgroup = record.standing.cgroup;
-    remembered.sets.resize(2 * columns_.size());
-    const auto totals = hook_.set(slot, epoch).subspan(1);
+    const Remembered& remembered = remember(slot, epoch);
     for (std::size_t column = 0; column < columns_.size(); ++column) {
-        remembered.sets[2 * column + (epoch & 1)] = totals[column];
         reading.counts.at(columns_[column]) = remembered.sets[2 * column] + remembered.sets[2 * column + 1];
     }
     if (reading.final) {
@@ -71,8 +67,45 @@ ThreadReading ThreadTable::read_slot(std::uint32_t slot, std::uint64_t epoch, Wa
             reading.thread.ended = boot + Duration(record.ended_boot_ns);
         }
         open_.erase(slot);
+        finished_[slot] = true;
     }
     return reading;
+}
+
+ThreadTable::Remembered& ThreadTable::remember(std::uint32_t slot, std::uint64_t epoch) {
+    Remembered& remembered = open_[slot];
+    remembered.cgroup = hook_.record(slot).standing.cgroup;
+    remembered.sets.resize(2 * columns_.size());
+    const auto totals = hook_.set(slot, epoch).subspan(1);
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+        remembered.sets[2 * column + (epoch & 1)] = totals[column];
+    }
+    return remembered;
+}
+
+void ThreadTable::resume(std::uint64_t booked_epoch, std::uint64_t epoch) {
+    for (std::uint32_t slot = 0; slot < hook_.changed().size(); ++slot) {
+        const cpc_record& record = hook_.record(slot);
+        if (const std::uint64_t closed = record.closed_epoch; closed != 0 && closed <= booked_epoch) {
+            hook_.release(slot);
+        } else if (record.opened_epoch != 0) {
+            remember(slot, epoch - 1);
+            hook_.changed()[slot] = {{1, 1}};
+        }
+    }
+}
+
+void ThreadTable::release(std::uint32_t slot) {
+    finished_[slot] = false;
+    hook_.release(slot);
+}
+
+Readings ThreadTable::released() const {
+    Readings sum{};
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+        sum.at(columns_[column]) = hook_.control().released[column];
+    }
+    return sum;
 }
 
 void ThreadTable::sweep_cgroups() {

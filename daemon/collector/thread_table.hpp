@@ -15,11 +15,22 @@ namespace cpc {
 class ThreadTable {
 public:
     ThreadTable(Hook& hook, ColumnMap columns)
-        : hook_(hook), columns_(std::move(columns)), cgroups_(hook.cgroups_fd()) {}
+        : hook_(hook),
+          columns_(std::move(columns)),
+          cgroups_(hook.cgroups_fd()),
+          finished_(hook.changed().size()) {}
 
     /// The readings that changed in `epoch`, which every CPU has left. Call it for every epoch in turn.
     /// `boot` is the wall time at which the boot clock read zero.
     std::vector<ThreadReading> read(std::uint64_t epoch, WallTime boot);
+
+    /// Takes up a table that an earlier daemon has read up to `booked_epoch`. Every CPU is in `epoch`, whose
+    /// `read` then has every record.
+    void resume(std::uint64_t booked_epoch, std::uint64_t epoch);
+    /// Frees the slot of a final reading.
+    void release(std::uint32_t slot);
+    /// The sum of all records that have ever been released.
+    Readings released() const;
 
     std::size_t open_records() const { return open_.size(); }
 
@@ -31,11 +42,14 @@ private:
     };
 
     ThreadReading read_slot(std::uint32_t slot, std::uint64_t epoch, WallTime boot);
+    Remembered& remember(std::uint32_t slot, std::uint64_t epoch);
     void sweep_cgroups();
 
     Hook& hook_;
     ColumnMap columns_;
     CgroupNames cgroups_;
+    /// By slot: its final reading has been given, and must not be given again.
+    std::vector<bool> finished_;
     std::unordered_map<std::uint32_t, Remembered> open_;
 };
 

@@ -29,6 +29,8 @@ std::optional<Config> read_config(int argc, const char* const* argv) {
         app.add_option("--config", file, "Read this TOML file, whose keys are the flags below")
             ->type_name("FILE")
             ->default_str(default_file);
+    Config config;
+    app.add_flag("--unpin", config.unpin, unpin_help);
     std::map<std::string, std::string> flags;
     for (const Setting& setting : settings()) {
         app.add_option("--" + setting.key, flags[setting.key], setting.help)
@@ -48,7 +50,6 @@ std::optional<Config> read_config(int argc, const char* const* argv) {
     if (file_flag->count() != 0 || access(default_file, F_OK) == 0) {
         given = read_config_file(file);
     }
-    Config config;
     for (const Setting& setting : settings()) {
         if (const std::string flag = "--" + setting.key; app.count(flag) != 0) {
             given[setting.key] = {flags[setting.key], flag};
@@ -62,6 +63,9 @@ std::optional<Config> read_config(int argc, const char* const* argv) {
                 throw error.within(value->second.place);
             }
         }
+    }
+    if (config.unpin && !config.pin_dir) {
+        throw Error("use --unpin", "it needs --pin-dir", 0, "Name the folder that the daemon was given.");
     }
     return config;
 }

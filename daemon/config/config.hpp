@@ -18,6 +18,8 @@ struct Config {
     std::uint64_t max_disk_bytes = 0;
     std::uint32_t max_threads = 0;
     CpuSet excluded_cpus;
+    std::optional<std::string> pin_dir;
+    bool unpin = false;
     std::string log_level;
 };
 

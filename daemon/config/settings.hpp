@@ -20,4 +20,6 @@ struct Setting {
 
 const std::vector<Setting>& settings();
 
+inline constexpr const char* unpin_help = "Remove the pins in --pin-dir, which ends their counting, and exit";
+
 }  // namespace cpc

@@ -15,6 +15,9 @@ struct Checkpoint {
     std::map<std::string, std::optional<std::string>> entries;
 
     void append(Checkpoint&& later) {
+        if (later.entries.empty() && !later.replaces) {
+            return;
+        }
         if (!later.replaces) {
             // This keeps the later value of a key that both have.
             later.entries.merge(entries);

@@ -1,6 +1,7 @@
 #include "ledger/ledger.hpp"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 namespace cpc {
@@ -66,6 +67,9 @@ Advance Ledger::advance(const Snapshot& snapshot) {
     for (const CoreReading& reading : snapshot.cores) {
         book_core(reading, interval);
     }
+    epoch_ = snapshot.epoch;
+    const std::vector<ThreadKey> vanished =
+        snapshot.released ? write_off(snapshot, interval) : std::vector<ThreadKey>{};
     overall_.add_cores(interval);
 
     // In three passes, because readings come in any order: a thread's gain needs its process's name, and
@@ -81,7 +85,59 @@ Advance Ledger::advance(const Snapshot& snapshot) {
             retire(reading.thread.key, interval);
         }
     }
+    for (const ThreadKey key : vanished) {
+        retire(key, interval);
+    }
     return advance;
+}
+
+/// When the table runs short, records are released before their counts are on disk. If the daemon then
+/// crashed, only their sum is left: that is booked as unattributed. Returns the threads that are gone.
+std::vector<ThreadKey> Ledger::write_off(const Snapshot& snapshot, Interval& interval) {
+    std::unordered_map<std::uint32_t, LastReading> vanished = last_readings_;
+    std::unordered_set<ThreadKey> present;
+    for (const ThreadReading& reading : snapshot.threads) {
+        present.insert(reading.thread.key);
+        const auto last = vanished.find(reading.slot);
+        if (last != vanished.end() && last->second.thread == reading.thread.key &&
+            last->second.sequence == reading.sequence) {
+            vanished.erase(last);
+        }
+    }
+    std::vector<ThreadKey> gone;
+    for (const auto& [slot, last] : vanished) {
+        ThreadInfo& thread = threads_.at(last.thread).info;
+        note_change(slot, thread);
+        finish_reading(slot);
+        if (!present.contains(last.thread)) {
+            thread.ended = snapshot.time;
+            gone.push_back(last.thread);
+        }
+    }
+    if (!interval.cores.empty()) {
+        interval.cores.begin()->second.unattributed +=
+            difference(*snapshot.released, std::exchange(finished_, *snapshot.released));
+    }
+    return gone;
+}
+
+void Ledger::note_change(std::uint32_t slot, const ThreadInfo& thread) {
+    if (changes_) {
+        changes_->slots.try_emplace(slot, last_readings_.contains(slot));
+        changes_->threads.try_emplace(thread.key, threads_.contains(thread.key));
+        changes_->processes.try_emplace(thread.process, processes_.contains(thread.process));
+    }
+}
+
+void Ledger::finish_reading(std::uint32_t slot) {
+    const auto last = last_readings_.extract(slot);
+    std::transform(finished_.begin(), finished_.end(), last.mapped().counts.begin(), finished_.begin(),
+                   std::plus());
+}
+
+ThreadInfo Ledger::interned(ThreadInfo thread) {
+    thread.cgroup = cgroups_.intern(*thread.cgroup);
+    return thread;
 }
 
 Counts Ledger::difference(const Readings& now, const Readings& before) const {
@@ -111,7 +167,8 @@ void Ledger::book_core(const CoreReading& reading, Interval& interval) {
 }
 
 void Ledger::describe(const ThreadReading& reading, Advance& advance) {
-    const ThreadInfo& info = reading.thread;
+    const ThreadInfo info = interned(reading.thread);
+    note_change(reading.slot, info);
     const auto [entry, born] = threads_.try_emplace(info.key);
     LiveThread& thread = entry->second;
     if (reading.sequence < thread.sequence) {
@@ -137,9 +194,10 @@ void Ledger::describe(const ThreadReading& reading, Advance& advance) {
 void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
     const ThreadInfo& info = reading.thread;
     const auto [last, first_seen] = last_readings_.try_emplace(reading.slot);
-    Counts gain = difference(reading.counts, std::exchange(last->second, reading.counts));
+    Counts gain = difference(reading.counts, last->second.counts);
+    last->second = {info.key, reading.sequence, reading.counts};
     if (reading.final) {
-        last_readings_.erase(last);
+        finish_reading(reading.slot);
     }
     if (gain.zero() && !first_seen) {
         return;
@@ -154,8 +212,11 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
     charge(threads_.at(info.key).parts, info.owner, gain);
     charge(process.parts, info.owner, gain);
     if (!gain.zero()) {
-        const Usage usage{info, info.leader ? info.name : process.leader.name, std::move(gain)};
-        workloads_.add(usage);
+        const Usage usage{interned(info), info.leader ? info.name : process.leader.name, std::move(gain)};
+        const Workloads::Key& workload = workloads_.add(usage);
+        if (changes_) {
+            changes_->workloads.insert(workload);
+        }
         interval.add(usage);
     }
 }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
+#include "ledger/cgroup_paths.hpp"
 #include "ledger/interval.hpp"
 #include "ledger/snapshot.hpp"
 #include "ledger/workloads.hpp"
@@ -21,6 +23,12 @@ struct Advance {
     std::vector<ProcessBirth> born;
 };
 
+/// Which counts a checkpoint is of, and how far they are booked.
+struct Bookmark {
+    std::uint64_t state_id = 0;
+    std::uint64_t epoch = 0;
+};
+
 /// Turns snapshots into intervals, and keeps the totals of all that is alive.
 class Ledger {
 public:
@@ -35,6 +43,14 @@ public:
 
     Advance advance(const Snapshot& snapshot);
 
+    /// Empty unless the checkpoint is whole and in this release's format.
+    static std::optional<Bookmark> bookmark_of(const Checkpoint& checkpoint);
+    /// Goes on from a checkpoint, which may be empty, and from now on notes what changes. Call it first.
+    void restore(const Checkpoint& checkpoint);
+    /// What has changed since the last call. It needs `restore`.
+    Checkpoint take_checkpoint(std::uint64_t state_id);
+    std::uint64_t epoch() const { return epoch_; }
+
     const Layout& layout() const { return layout_; }
     const std::unordered_map<ThreadKey, LiveThread>& threads() const { return threads_; }
     const std::unordered_map<ProcessKey, ProcessTotals>& processes() const { return processes_; }
@@ -46,8 +62,26 @@ public:
     std::uint64_t exited_threads() const { return exited_threads_; }
 
 private:
+    struct LastReading {
+        ThreadKey thread{};
+        std::uint32_t sequence = 0;
+        Readings counts{};
+    };
+
+    /// Each with whether the last checkpoint has it.
+    struct Changes {
+        std::unordered_map<std::uint32_t, bool> slots;
+        std::unordered_map<ThreadKey, bool> threads;
+        std::unordered_map<ProcessKey, bool> processes;
+        std::set<Workloads::Key> workloads;
+    };
+
+    std::vector<ThreadKey> write_off(const Snapshot& snapshot, Interval& interval);
+    void note_change(std::uint32_t slot, const ThreadInfo& thread);
+    void finish_reading(std::uint32_t slot);
     void book_core(const CoreReading& reading, Interval& interval);
     void describe(const ThreadReading& reading, Advance& advance);
+    ThreadInfo interned(ThreadInfo thread);
     void book_thread(const ThreadReading& reading, Interval& interval);
     void retire(ThreadKey key, Interval& interval);
     Counts difference(const Readings& now, const Readings& before) const;
@@ -58,7 +92,12 @@ private:
     Marks marks_;
     std::uint64_t exited_threads_ = 0;
     std::map<Cpu, CoreReading> last_cores_;
-    std::unordered_map<std::uint32_t, Readings> last_readings_;
+    std::unordered_map<std::uint32_t, LastReading> last_readings_;
+    /// The sum of all final readings.
+    Readings finished_{};
+    std::uint64_t epoch_ = 0;
+    std::optional<Changes> changes_;
+    CgroupPaths cgroups_;
     std::unordered_map<ThreadKey, LiveThread> threads_;
     std::unordered_map<ProcessKey, ProcessTotals> processes_;
     Workloads workloads_;

@@ -49,6 +49,11 @@ struct Snapshot {
     Duration uptime{};  ///< by a clock that never steps
     std::vector<CoreReading> cores;
     std::vector<ThreadReading> threads;
+    /// Numbers the cuts.
+    std::uint64_t epoch = 0;
+    /// Set in the first snapshot after a restart, which leaves out no reading that the source still has: the
+    /// sum of all the final readings that it no longer has.
+    std::optional<Readings> released;
 };
 
 }  // namespace cpc

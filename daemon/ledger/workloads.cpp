@@ -2,7 +2,7 @@
 
 namespace cpc {
 
-void Workloads::add(const Usage& gain) {
+const Workloads::Key& Workloads::add(const Usage& gain) {
     Key key{gain.thread.owner, gain.thread.cgroup, gain.command};
     if (totals_.size() >= detailed_keys && !totals_.contains(key)) {
         key.command.reset();
@@ -10,7 +10,9 @@ void Workloads::add(const Usage& gain) {
     if (totals_.size() >= 2 * detailed_keys && !totals_.contains(key)) {
         key.cgroup.reset();
     }
-    totals_[key] += gain.counts;
+    auto& [stored, counts] = *totals_.try_emplace(std::move(key)).first;
+    counts += gain.counts;
+    return stored;
 }
 
 }  // namespace cpc

@@ -23,7 +23,9 @@ public:
     /// bound, years of short-lived names would fill the memory.
     static constexpr std::size_t detailed_keys = 8192;
 
-    void add(const Usage& gain);
+    /// Returns the key that it went to.
+    const Key& add(const Usage& gain);
+    void restore(const Key& key, const Counts& counts) { totals_[key] = counts; }
     const std::map<Key, Counts>& totals() const { return totals_; }
 
 private:

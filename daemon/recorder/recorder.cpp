@@ -41,7 +41,8 @@ void notify(std::vector<std::weak_ptr<Recorder::Follower>>& followers, const Adv
 
 }  // namespace
 
-Recorder::Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval)
+Recorder::Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval,
+                   Checkpoint booked)
     : loop_(loop),
       source_(source),
       store_(store),
@@ -49,8 +50,17 @@ Recorder::Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Durati
       ledger_(source.layout(), source.origin().time, source.origin().uptime),
       cuts_(cut_credit),
       next_tick_(Clock::now() + interval) {
-    rollups_.cores.start = rollups_.cores.end = source.origin().time;
+    if (source.kept() != nullptr) {
+        ledger_.restore(booked);
+    }
+    const bool resumed = !booked.entries.empty();
+    pending_.checkpoint.replaces = !resumed;
+    booked = {};
+    rollups_.cores.start = rollups_.cores.end = ledger_.overall().end;
     cut();
+    if (resumed) {
+        roll_up();
+    }
     tick_timer_ = loop_.at(next_tick_, [this] { tick(); });
     listen_for_doorbell();
     maintain();
@@ -87,7 +97,8 @@ void Recorder::cut() {
     }
     notify(followers_, advance);
     pending_.append(std::move(advance.interval));
-    if (pending_.exited_threads.size() >= exits_per_rollup && !store_fault_) {
+    const bool crowded = source_.kept() != nullptr && source_.kept()->crowded() && !storing_;
+    if ((crowded || pending_.exited_threads.size() >= exits_per_rollup) && !store_fault_) {
         roll_up();
     }
 }
@@ -151,6 +162,10 @@ void Recorder::roll_up() {
         return;
     }
     storing_ = std::make_shared<Interval>(std::exchange(pending_, {}));
+    if (const KeptState* kept = source_.kept()) {
+        storing_->checkpoint.append(ledger_.take_checkpoint(kept->id()));
+        storing_epoch_ = ledger_.epoch();
+    }
     auto outcome = std::make_shared<std::promise<std::optional<Error>>>();
     outcome_ = outcome->get_future();
     store_.append(storing_, [this, &loop = loop_, outcome](std::optional<Error> error) {
@@ -175,6 +190,9 @@ void Recorder::stored() {
     }
     if (std::exchange(store_fault_, std::nullopt)) {
         log::info("The database takes rollups again.");
+    }
+    if (KeptState* kept = source_.kept()) {
+        kept->committed(storing_epoch_);
     }
     const bool was_balanced = rollups_.books.balanced();
     ++rollups_.count;

@@ -32,7 +32,8 @@ class Recorder {
 public:
     using Follower = std::function<void(const Advance&)>;
 
-    Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval);
+    /// `booked` is empty, or the checkpoint from which the source's kept state has been resumed.
+    Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval, Checkpoint booked);
 
     /// Runs the task after a cut that is made from now on. Requests that come together share one.
     void after_cut(EventLoop::Task task);
@@ -78,6 +79,7 @@ private:
     Interval pending_;
     std::shared_ptr<Interval> storing_;
     std::future<std::optional<Error>> outcome_;
+    std::uint64_t storing_epoch_ = 0;
     bool rollup_due_ = false;
     std::optional<std::string> store_fault_;
     std::optional<SteadyTime> table_full_;

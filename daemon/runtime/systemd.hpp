@@ -1,7 +1,10 @@
 #pragma once
 
 #include <chrono>
+#include <map>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "base/file.hpp"
 #include "runtime/event_loop.hpp"
@@ -9,8 +12,19 @@
 /// What the daemon and systemd tell each other. Started in any other way, none of this has an effect.
 namespace cpc::systemd {
 
-/// The listening socket of cpcd.socket, or none. Throws Error if anything else was passed.
-Descriptor take_passed_socket();
+struct Passed {
+    /// The listening socket of cpcd.socket, or none.
+    Descriptor socket;
+    /// What an earlier daemon stored, by name. Empty if the service has no store of descriptors.
+    std::optional<std::map<std::string, Descriptor>> stored;
+};
+
+/// Throws Error if anything else was passed.
+Passed take_passed();
+
+/// Both throw Error.
+void store_descriptor(const std::string& name, int fd);
+void remove_descriptor(const std::string& name);
 
 /// Reports the daemon as ready, and at its end as stopping. In between it feeds the watchdog from the loop,
 /// so that a loop that hangs gets the daemon restarted.

@@ -28,7 +28,7 @@ client::Options daemon_options() {
     for (const Setting& setting : settings()) {
         options.push_back({"--" + setting.key, setting.placeholder, help_of(setting)});
     }
-    return options + client::Options{help_option, version_option};
+    return options + client::Options{{"--unpin", "", unpin_help}, help_option, version_option};
 }
 
 Files daemon_pages(const Sources& sources) {

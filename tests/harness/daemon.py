@@ -53,14 +53,15 @@ class Daemon:
         """All that the daemon has printed, across restarts."""
         return self._log.read_text(errors="replace")
 
-    def start(self):
+    def start(self, wait=True):
         # The death signal keeps a test run that is itself killed from leaving a daemon behind.
         command = ["setpriv", "--pdeathsig=KILL", *self.wrapper, self.binary,
                    "--socket", self.socket, "--state-dir", self.state_dir, *self.flags]
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
                 list(map(str, command)), stdout=log, stderr=log, start_new_session=True, **self._options)
-        wait_until(self._accepts, "the daemon's socket")
+        if wait:
+            wait_until(self._accepts, "the daemon's socket")
 
     def _accepts(self):
         self._assert_running()

@@ -55,6 +55,7 @@ public:
     std::string boot_id() const override { return secure_getenv("SCRIPT_BOOT"); }
     const Snapshot& origin() const override { return origin_; }
     int doorbell() const override { return silent_.get(); }
+    KeptState* kept() override { return nullptr; }
     bool maintain() override { return false; }
     void set_paused(bool /*paused*/) override {}
     const std::vector<CpuInfo>& topology() const override { return topology_; }
@@ -126,6 +127,7 @@ private:
 }  // namespace cpc
 
 int main(int argc, char** argv) {
-    return cpc::run_daemon(
-        argc, argv, [](const cpc::Config& config) { return std::make_unique<cpc::ScriptedSource>(config); });
+    return cpc::run_daemon(argc, argv, [](const cpc::Config& config, cpc::Keeper*) {
+        return std::make_unique<cpc::ScriptedSource>(config);
+    });
 }

@@ -1,0 +1,139 @@
+#include "collector/counting_plan.hpp"
+
+#include <bpf/bpf.h>
+#include <sched.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "collector/event_plan.hpp"
+#include "ledger/counts.hpp"
+#include "runtime/log.hpp"
+
+namespace cpc {
+namespace {
+
+/// The CPUs that may be counted. The daemon's own threads keep to them too. Throws Error.
+std::vector<CpuInfo> settle_on_cpus(const CpuSet& excluded) {
+    std::vector<CpuInfo> cpus = read_topology(sysfs_root);
+    if (!excluded.empty() && raw(*excluded.rbegin()) >= cpus.size()) {
+        throw Error("exclude CPU " + std::to_string(raw(*excluded.rbegin())),
+                    "the last CPU is " + std::to_string(cpus.size() - 1), 0, "Correct exclude-cpus.");
+    }
+    std::erase_if(cpus, [&](const CpuInfo& info) { return !info.online || excluded.contains(info.cpu); });
+    if (cpus.empty()) {
+        throw Error("count anything", "every online CPU is excluded", 0, "Shorten exclude-cpus.");
+    }
+    if (cpu_set_t allowed; !excluded.empty() && sched_getaffinity(0, sizeof(allowed), &allowed) == 0) {
+        for (const Cpu cpu : excluded) {
+            CPU_CLR(raw(cpu), &allowed);
+        }
+        sched_setaffinity(0, sizeof(allowed), &allowed);
+    }
+    return cpus;
+}
+
+/// The inode of this process's pid namespace, or 0 in the initial one.
+std::uint32_t own_pid_namespace() {
+    constexpr ino_t initial = 0xEFFFFFFC;
+    struct stat status {};
+    if (stat("/proc/self/ns/pid", &status) != 0) {
+        throw Error::from_errno("find this process's pid namespace", "Mount /proc.");
+    }
+    return status.st_ino == initial ? 0 : static_cast<std::uint32_t>(status.st_ino);
+}
+
+/// FNV-1a, which unlike std::hash is the same in every release.
+std::uint64_t digest_of(const CollectorOptions& options) {
+    std::string text = std::to_string(options.max_threads) + " " + std::to_string(own_pid_namespace()) + " " +
+                       format_cpu_list(options.excluded_cpus);
+    for (const std::string& event : options.events.value_or(std::vector<std::string>{"(default)"})) {
+        text += " " + event;
+    }
+    std::uint64_t digest = 0xcbf29ce484222325;
+    for (const unsigned char byte : text) {
+        digest = (digest ^ byte) * 0x100000001b3;
+    }
+    return digest;
+}
+
+/// The control map is kept last, so without it the rest is from a start that did not finish.
+std::optional<cpc_plan> kept_plan(const Keeper& keeper) {
+    const std::vector<std::string> names = keeper.names();
+    if (std::find(names.begin(), names.end(), "control") == names.end()) {
+        return std::nullopt;
+    }
+    const Descriptor map = keeper.open("control");
+    bpf_map_info info{};
+    std::uint32_t size = sizeof(info);
+    const std::uint32_t index = 0;
+    cpc_control control{};
+    if (bpf_obj_get_info_by_fd(map.get(), &info, &size) != 0 || info.value_size != sizeof(control) ||
+        bpf_map_lookup_elem(map.get(), &index, &control) != 0 || control.plan.format != CPC_FORMAT) {
+        log::warning(
+            "The counts in the kernel are in another release's format. Counting starts afresh, and history "
+            "has a gap since the last rollup.");
+        return std::nullopt;
+    }
+    return control.plan;
+}
+
+CountingPlan adopt(const cpc_plan& kept, const CollectorOptions& options) {
+    CountingPlan plan{.fixed = kept, .adopted = true, .outdated = kept.options_digest != digest_of(options)};
+    // The events are not tried again: their own counters, still open, would be in the way.
+    for (const auto& event : kept.events) {
+        if (event.name[0] != '\0') {
+            plan.events.push_back(resolve_event(event.name));
+            plan.events.back().absent = event.absent;
+        }
+    }
+    return plan;
+}
+
+}  // namespace
+
+CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, Keeper* keeper) {
+    const std::vector<CpuInfo> cpus = settle_on_cpus(options.excluded_cpus);
+    if (keeper != nullptr) {
+        if (const auto kept = kept_plan(*keeper)) {
+            // A typo must not cost the counting that is under way.
+            for (const std::string& name : options.events.value_or(std::vector<std::string>{})) {
+                if (std::count(builtin_names.begin(), builtin_names.end(), name) == 0) {
+                    resolve_event(name);
+                }
+            }
+            return adopt(*kept, options);
+        }
+        keeper->drop_all();
+    }
+    CountingPlan plan{.fixed = {.format = CPC_FORMAT,
+                                .cpus = static_cast<std::uint32_t>(read_topology(sysfs_root).size()),
+                                .slots = options.max_threads,
+                                .pid_namespace = own_pid_namespace(),
+                                .options_digest = digest_of(options)},
+                      .events = choose_events(device, options.events, cpus, sysfs_root)};
+    if (getrandom(&plan.fixed.id, sizeof(plan.fixed.id), GRND_INSECURE) < 0) {
+        throw Error::from_errno("draw an id");
+    }
+    auto* fixed = std::begin(plan.fixed.events);
+    for (const EventSpec& event : plan.events) {
+        if (event.name.size() >= sizeof(fixed->name)) {
+            throw Error("count " + quote(event.name),
+                        "the name is longer than " + std::to_string(sizeof(fixed->name) - 1) + " bytes", 0,
+                        "Use its raw code.");
+        }
+        event.name.copy(fixed->name, event.name.size());
+        event.absent.copy(fixed->absent, sizeof(fixed->absent) - 1);
+        ++fixed;
+        if (event.absent.empty()) {
+            plan.fixed.shared_events |= static_cast<std::uint32_t>(event.hardware)
+                                        << plan.fixed.event_count++;
+        }
+    }
+    return plan;
+}
+
+}  // namespace cpc

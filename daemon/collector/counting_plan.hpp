@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bpf/records.h"
+#include "collector/keeper.hpp"
+#include "collector/perf_device.hpp"
+
+namespace cpc {
+
+inline constexpr const char* sysfs_root = "/sys";
+
+struct CollectorOptions {
+    std::optional<std::vector<std::string>> events;
+    std::uint32_t max_threads = 0;
+    CpuSet excluded_cpus;
+};
+
+/// What the hook counts and how large its maps are.
+struct CountingPlan {
+    cpc_plan fixed{};
+    std::vector<EventSpec> events;
+    /// The maps are in the keeper already, and counting.
+    bool adopted = false;
+    /// They were made for other options.
+    bool outdated = false;
+};
+
+/// The plan of the maps that `keeper`, which may be null, has. If it has none that this release can read, it
+/// is emptied and the plan is a new one. Throws Error.
+CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, Keeper* keeper);
+
+}  // namespace cpc

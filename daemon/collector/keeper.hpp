@@ -1,0 +1,40 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/file.hpp"
+
+namespace cpc {
+
+/// Holds BPF maps and links by name, so that they outlive the daemon. Failures throw Error.
+class Keeper {
+public:
+    virtual ~Keeper() = default;
+
+    virtual std::vector<std::string> names() const = 0;
+    virtual Descriptor open(const std::string& name) const = 0;
+    virtual void keep(const std::string& name, int fd) = 0;
+    virtual void drop(const std::string& name) = 0;
+
+    /// The control map goes first, so that nobody takes up what an interruption leaves.
+    void drop_all() {
+        std::vector<std::string> all = names();
+        std::partition(all.begin(), all.end(), [](const std::string& name) { return name == "control"; });
+        for (const std::string& name : all) {
+            drop(name);
+        }
+    }
+};
+
+/// Pins them in a folder on a bpffs, which it creates and locks. Other files there are left alone.
+std::unique_ptr<Keeper> pin_folder(const std::string& path);
+
+/// Hands them to systemd's store of descriptors, which lasts through a crash or a restart but not a stop.
+/// `passed` are those that it has handed back.
+std::unique_ptr<Keeper> descriptor_store(std::map<std::string, Descriptor> passed);
+
+}  // namespace cpc

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+namespace cpc {
+
+/// Counts that the kernel keeps while no daemon runs.
+///
+/// A closed record stays in the kernel until the rollup that has its counts is committed, and that same
+/// transaction stores the ledger's checkpoint. So after a crash at any moment, what the kernel has beyond the
+/// checkpoint is exactly what has not been booked.
+class KeptState {
+public:
+    virtual ~KeptState() = default;
+
+    /// Differs for each time that counting began from zero.
+    virtual std::uint64_t id() const = 0;
+    /// Takes up the counts after `booked_epoch`, which is 0 if nothing has been booked. False if the kernel
+    /// knows of later rollups, which the database has then lost. Call it before the first cut.
+    virtual bool resume(std::uint64_t booked_epoch) = 0;
+    /// All up to `epoch` is on disk.
+    virtual void committed(std::uint64_t epoch) = 0;
+    /// Whether closed records take up so much of the table that a rollup should not wait.
+    virtual bool crowded() const = 0;
+    /// Whether it was set up for another configuration, and is only to be drained.
+    virtual bool outdated() const = 0;
+    /// Stops counting, and leaves nothing in the kernel once the source is destroyed.
+    virtual void discard() = 0;
+};
+
+}  // namespace cpc

@@ -1,0 +1,115 @@
+#pragma once
+
+#include <concepts>
+#include <cstring>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "base/error.hpp"
+#include "ledger/cgroup_paths.hpp"
+#include "ledger/interval.hpp"
+
+namespace cpc {
+
+/// Turns the ledger's data into bytes and back. One list of a type's fields serves both ways. The bytes
+/// are for the same boot and the same format of checkpoint only, so they need not be portable.
+template <bool reading>
+class Archive {
+public:
+    Archive() = default;
+    Archive(std::string_view bytes, CgroupPaths& paths) : input_(bytes), paths_(&paths) {}
+
+    template <class... Values>
+    Archive& operator()(Values&&... values) {
+        // Writing changes nothing, so it may share the code that reading needs.
+        (field(const_cast<std::remove_cvref_t<Values>&>(values)), ...);
+        return *this;
+    }
+
+    std::string take() { return std::move(output_); }
+
+private:
+    template <class Value>
+    requires std::is_trivially_copyable_v<Value>
+    void field(Value& value) { bytes(&value, sizeof(value)); }
+
+    void field(std::string& text) {
+        text.resize(size(text.size()));
+        bytes(text.data(), text.size());
+    }
+
+    /// Nearly every count has zeros for its upper bytes.
+    void field(Count& count) {
+        std::uint8_t used = 0;
+        for (Count rest = count; !reading && rest != 0; rest >>= 8) {
+            ++used;
+        }
+        field(used);
+        bytes(&count, std::min<std::size_t>(used, sizeof(count)));
+    }
+
+    template <class Value>
+    void field(std::vector<Value>& values) {
+        values.resize(size(values.size()));
+        for (Value& value : values) {
+            field(value);
+        }
+    }
+
+    template <class Value>
+    void field(std::optional<Value>& value) {
+        if (size(value ? 1 : 0) != 0) {
+            field(value ? *value : value.emplace());
+        }
+    }
+
+    void field(CgroupPath& path) {
+        std::optional<std::string> text = path ? std::optional(*path) : std::nullopt;
+        field(text);
+        if (reading && text) {
+            path = paths_->intern(*text);
+        }
+    }
+
+    void field(Owner& owner) { (*this)(owner.uid, owner.restricted); }
+    void field(Counts& counts) { (*this)(counts.values, counts.marks); }
+    void field(OwnedCounts& part) { (*this)(part.owner, part.counts); }
+    void field(Quality& quality) {
+        (*this)(quality.measured_ns, quality.estimated_ns, quality.paused_ns, quality.unavailable_ns,
+                quality.reason);
+    }
+    void field(CoreUsage& core) { (*this)(core.total, core.idle, core.unattributed, core.quality); }
+    void field(ThreadInfo& thread) {
+        (*this)(thread.key, thread.process, thread.parent, thread.tid, thread.pid, thread.local,
+                thread.leader, thread.name, thread.owner, thread.cgroup, thread.cpu, thread.started,
+                thread.ended);
+    }
+
+    std::size_t size(std::size_t written) {
+        auto number = static_cast<std::uint16_t>(written);
+        field(number);
+        return number;
+    }
+
+    void bytes(void* data, std::size_t count) {
+        if constexpr (reading) {
+            if (count > input_.size()) {
+                throw Error("read the checkpoint", "an entry is cut short");
+            }
+            std::memcpy(data, input_.data(), count);
+            input_.remove_prefix(count);
+        } else {
+            output_.append(static_cast<const char*>(data), count);
+        }
+    }
+
+    std::string output_;
+    std::string_view input_;
+    CgroupPaths* paths_ = nullptr;
+};
+
+}  // namespace cpc

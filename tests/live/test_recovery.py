@@ -1,0 +1,184 @@
+"""With pins, the kernel counts on while the daemon is dead, and the next one books everything once."""
+import contextlib
+import json
+import random
+import shutil
+import sqlite3
+import subprocess
+import time
+
+import pytest
+
+from harness import CPCD, TIMEOUT, Daemon, Workload, as_user, run_workload, wait_until, workload
+from harness.checks import assert_balanced, only, total
+
+USER = 4301
+
+
+@pytest.fixture
+def private_bpffs(scratch):
+    """A folder for pins, and the words that run a command in the one mount namespace that has it."""
+    (scratch / "bpf").mkdir()
+    holder = subprocess.Popen(
+        ["unshare", "--mount", "sh", "-c", 'mount -t bpf bpf "$1" && echo && exec cat', "sh", scratch / "bpf"],
+        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with holder:
+        assert holder.stdout.readline() == b"\n"
+        yield scratch / "bpf/cpc", ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt"]
+
+
+@pytest.fixture
+def pinned(private_bpffs):
+    folder, wrapper = private_bpffs
+    with contextlib.ExitStack() as stack:
+        yield lambda *flags: stack.enter_context(
+            Daemon("--events=page-faults", "--pin-dir", folder, *flags, wrapper=wrapper))
+
+
+def stored(daemon, query):
+    with contextlib.closing(sqlite3.connect(daemon.database)) as database:
+        return database.execute(query).fetchone()[0]
+
+
+def assert_stored_books_balance(daemon):
+    until = daemon.cpc("status")["last_rollup_ns"]
+    period = ["--until", f"@{until // 10**9}.{until % 10**9:09}"]
+    users = daemon.cpc("history", "--by", "user", *period)
+    cores = daemon.rows("history", "--by", "core", *period)
+    for event in ["cpu-time", "context-switches", "page-faults"]:
+        assert total(users["rows"], event) + users["unattributed"][event] == total(cores, event) > 0
+
+
+def test_a_hundred_kills_under_churn_lose_and_double_nothing(pinned, scratch):
+    daemon = pinned("--interval", "50ms")
+    chance = random.Random(4)
+    # Batches of short processes, until the file goes. The shell counts them, and perf their faults.
+    (scratch / "go").touch()
+    script = 'n=0; while [ -e "$1" ]; do "$2" forks 40 200 50 >/dev/null; n=$((n+1)); done; echo $n'
+    command = [*as_user(USER), "sh", "-c", script, "sh", scratch / "go", workload("churn")]
+    perf = ["perf", "stat", "-x,", "-e", "page-faults", "-o", scratch / "perf"]
+    with subprocess.Popen(list(map(str, perf + command)), stdout=subprocess.PIPE) as load:
+        try:
+            for _ in range(100):
+                daemon.kill()
+                # Some die while they start.
+                serves = chance.random() < 0.7
+                daemon.start(wait=serves)
+                time.sleep(chance.uniform(0, 0.12 if serves else 0.4))
+        finally:
+            (scratch / "go").unlink()
+        batches = int(load.communicate(timeout=TIMEOUT)[0])
+    daemon.kill()
+    daemon.start()
+    daemon.wait_for_rollup()
+
+    expected = int((scratch / "perf").read_text().splitlines()[-1].split(",")[0])
+    (row,) = daemon.rows("history", "--by", "user", "--uid", USER)
+    assert row["counts"]["page-faults"] == pytest.approx(expected, rel=0.001)
+    assert row["partial"] == []
+    assert len(daemon.rows("threads", "--exited", "--uid", USER)) == 1 + 41 * batches
+    assert daemon.cpc("history")["gaps"] == []
+    assert_balanced(daemon.cpc("status")["books"])
+    assert_stored_books_balance(daemon)
+    assert "do not balance" not in daemon.log and "afresh" not in daemon.log
+    assert stored(daemon, "PRAGMA integrity_check") == "ok"
+
+
+def test_threads_that_come_and_go_in_an_outage_are_booked_and_live_totals_go_on(pinned):
+    daemon = pinned()
+    with Workload("sleepers", 3) as sleepers:
+        sleepers.read()
+        daemon.wait_for_rollup()
+        before = daemon.cpc("processes", "--pid", sleepers.pid)
+        daemon.kill()
+        report = run_workload("churn", "threads", 500)
+        daemon.start()
+        after = daemon.cpc("processes", "--pid", sleepers.pid)
+    assert after["rows"] == before["rows"] and before["rows"][0]["counts"]["page-faults"] > 0
+    assert after["period"]["start_ns"] == before["period"]["start_ns"]
+    only(daemon.rows("processes", "--exited", "--pid", report["pid"]), threads=501)
+
+
+def test_an_outage_that_outlasts_the_table_is_unattributed(pinned):
+    daemon = pinned("--max-threads", "2000")
+    daemon.kill()
+    report = run_workload("churn", "forks", 3000, 0, 100, wrapper=as_user(USER))
+    daemon.start()
+    daemon.wait_for_rollup()
+    answer = daemon.cpc("history", "--by", "user")
+    charged = only(answer["rows"], uid=USER)["counts"]["page-faults"]
+    assert charged < report["child_faults"] <= charged + answer["unattributed"]["page-faults"]
+    assert_stored_books_balance(daemon)
+    assert "max-threads" in daemon.log
+
+
+def test_a_changed_event_list_drains_the_old_counts_and_leaves_a_gap(pinned):
+    daemon = pinned()
+    daemon.kill()
+    report = run_workload("churn", "forks", 10, 0, 1000, wrapper=as_user(USER))
+    daemon.flags[0] = "--events=minor-faults"
+    daemon.start()
+    daemon.wait_for_rollup()
+    answer = daemon.cpc("history", "--by", "user", "--uid", USER)
+    assert 10_000 <= answer["rows"][0]["counts"]["page-faults"] <= report["child_faults"] + 1000
+    assert answer["rows"][0]["counts"]["minor-faults"] is None
+    assert len(answer["gaps"]) == 1
+    assert daemon.cpc_run("true")[0]["counts"]["minor-faults"] > 0
+
+
+def test_counts_are_not_booked_again_into_a_new_database(pinned):
+    daemon = pinned()
+    with Workload("sleepers", 3, wrapper=as_user(USER)) as sleepers:
+        sleepers.read()
+        daemon.stop()
+        shutil.rmtree(daemon.state_dir)
+        daemon.start()
+        daemon.wait_for_rollup()
+        assert daemon.rows("history", "--by", "user", "--uid", USER) == []
+    assert "starts afresh" in daemon.log
+
+
+def test_pins_of_another_format_are_replaced(pinned, private_bpffs):
+    folder, wrapper = private_bpffs
+    subprocess.run([*wrapper, "mkdir", folder], check=True)
+    subprocess.run([*wrapper, "/usr/sbin/bpftool", "map", "create", folder / "cpc-control", "type", "array", "key",
+                    "4", "value", "8", "entries", "1", "name", "control"], check=True)
+    daemon = pinned()
+    assert "another release's format" in daemon.log
+    assert daemon.cpc_run("true")[0]["counts"]["page-faults"] > 0
+
+
+def test_a_pause_after_a_crash_frees_the_counters_and_ends_with_a_restart(pinned):
+    daemon = pinned()
+    daemon.kill()
+    daemon.start()
+    assert daemon.run_cpc("pause").returncode == 0
+    assert daemon.cpc_run("true")[0]["counts"]["page-faults"] is None
+    daemon.restart()
+    assert daemon.cpc_run("true")[0]["counts"]["page-faults"] > 0
+
+
+def test_unpin_waits_for_the_daemon_and_leaves_nothing(pinned, private_bpffs):
+    folder, wrapper = private_bpffs
+
+    def run(*command, wrapper=wrapper):
+        return subprocess.run(list(map(str, [*wrapper, *command])), capture_output=True, text=True)
+
+    daemon = pinned()
+    daemon.restart()
+    assert "already in use" in run(CPCD, "--unpin", "--pin-dir", folder).stderr
+    daemon.stop()
+    assert "denied" in run(*as_user(USER), "ls", folder).stderr
+    pins = run("ls", folder).stdout.split()
+    assert sum(pin.endswith("-switch") for pin in pins) == 1
+    records = json.loads(run("/usr/sbin/bpftool", "-j", "map", "show", "pinned", folder / "cpc-records").stdout)
+    assert run(CPCD, "--unpin", "--pin-dir", folder).returncode == 0
+    assert run("ls", folder).stdout == ""
+    wait_until(lambda: run("/usr/sbin/bpftool", "map", "show", "id", records["id"]).returncode != 0, "the map to go")
+
+
+def test_a_folder_that_is_not_on_a_bpffs_is_refused(scratch):
+    done = subprocess.run([CPCD, "--socket", scratch / "s", "--state-dir", scratch, "--pin-dir", scratch / "pins"],
+                          capture_output=True, text=True, timeout=TIMEOUT)
+    assert done.returncode == 1 and "not on a BPF file system" in done.stderr
+    assert not (scratch / "pins").exists()

@@ -1,0 +1,199 @@
+// Seeded histories of births, exits, execs, changes of owner, commits and crashes.
+#include <catch2/catch.hpp>
+#include <random>
+
+#include "ledger/books.hpp"
+#include "ledger/ledger.hpp"
+
+using namespace cpc;
+
+namespace {
+
+/// Plays the kernel and the disk around a real ledger, and keeps the true totals by its own sums.
+class History {
+public:
+    History(unsigned seed, bool short_of_slots) : chance_(seed), short_of_slots_(short_of_slots) {
+        restart();
+    }
+
+    void step() {
+        const auto roll = chance_() % 100;
+        ThreadReading* thread = any_open();
+        if (roll < 20 || thread == nullptr) {
+            be_born(roll % 2 == 0 ? thread : nullptr);
+        } else if (roll < 60) {
+            run(*thread);
+        } else if (roll < 75) {
+            run(*thread);
+            thread->final = true;
+            thread->thread.ended = WallTime(Duration(epoch_));
+            ++true_exits;
+        } else if (roll < 80) {
+            ThreadReading next{.sequence = thread->sequence + 1, .thread = thread->thread};
+            next.thread.owner.uid = static_cast<Uid>(chance_() % 3);
+            thread->final = true;
+            open(next);
+        } else if (roll < 83) {
+            thread->thread.leader = true;
+            thread->thread.name = "exec" + std::to_string(roll);
+            changed_.insert(thread->slot);
+        } else if (roll < 93) {
+            cut();
+        } else if (roll < 98) {
+            commit();
+        } else {
+            restart();
+        }
+    }
+
+    void commit() {
+        cut();
+        disk_.append(ledger_->take_checkpoint(1));
+        std::erase_if(disk_.entries, [](const auto& entry) { return !entry.second; });
+        Books books;
+        books.add(pending_);
+        books.threads.values.resize(builtin_columns);
+        REQUIRE(books.balanced());
+        for (const auto& [key, usage] : pending_.usage) {
+            booked[usage.thread.owner.uid] += usage.counts[cpu_time_column];
+        }
+        unattributed += books.unattributed[cpu_time_column];
+        for (const ThreadTotals& exited : pending_.exited_threads) {
+            REQUIRE(exits.insert(exited.thread.key).second);
+            Count lifetime = 0;
+            for (const OwnedCounts& part : exited.parts) {
+                lifetime += part.counts[cpu_time_column];
+            }
+            REQUIRE((short_of_slots_ || lifetime == true_lifetimes_[exited.thread.key]));
+        }
+        pending_ = {};
+        release();
+    }
+
+    std::map<Uid, Count> truth;
+    std::map<Uid, Count> booked;
+    Count unattributed = 0;
+    std::size_t true_exits = 0;
+    std::set<ThreadKey> exits;
+
+private:
+    ThreadReading* any_open() {
+        std::vector<ThreadReading*> open;
+        for (auto& [slot, record] : records_) {
+            if (!record.final) {
+                open.push_back(&record);
+            }
+        }
+        ThreadReading* chosen = open.empty() ? nullptr : open[chance_() % open.size()];
+        if (chosen != nullptr) {
+            changed_.insert(chosen->slot);
+        }
+        return chosen;
+    }
+
+    void open(ThreadReading record) {
+        while (records_.contains(record.slot)) {
+            ++record.slot;
+        }
+        changed_.insert(record.slot);
+        records_[record.slot] = record;
+    }
+
+    void be_born(const ThreadReading* sibling) {
+        ++keys_;
+        open({.thread = {.key = ThreadKey{keys_},
+                         .process = sibling != nullptr ? sibling->thread.process : ProcessKey{keys_},
+                         .leader = sibling == nullptr,
+                         .name = "work",
+                         .owner = {static_cast<Uid>(chance_() % 3)},
+                         .cgroup = std::make_shared<const std::string>("/")}});
+    }
+
+    void run(ThreadReading& thread) {
+        const std::uint64_t time_ns = 1 + chance_() % 1'000'000;
+        thread.counts[cpu_time_column] += time_ns;
+        core_.total[cpu_time_column] += time_ns;
+        truth[thread.thread.owner.uid] += time_ns;
+        true_lifetimes_[thread.thread.key] += time_ns;
+    }
+
+    void cut(bool first = false) {
+        Snapshot snapshot{
+            .cores = {core_}, .epoch = ++epoch_, .released = first ? std::optional(released_) : std::nullopt};
+        for (const auto& [slot, record] : records_) {
+            if (first || changed_.contains(slot)) {
+                snapshot.threads.push_back(record);
+            }
+        }
+        changed_.clear();
+        std::shuffle(snapshot.threads.begin(), snapshot.threads.end(), chance_);
+        pending_.append(ledger_->advance(snapshot).interval);
+        if (short_of_slots_ && chance_() % 2 == 0) {
+            release();
+        }
+    }
+
+    void release() {
+        std::erase_if(records_, [&](const auto& entry) {
+            released_[cpu_time_column] += entry.second.final ? entry.second.counts[cpu_time_column] : 0;
+            return entry.second.final;
+        });
+    }
+
+    void restart() {
+        pending_ = {};
+        REQUIRE(Ledger::bookmark_of(disk_).has_value() == !disk_.entries.empty());
+        ledger_.emplace(Layout(builtin_names.begin(), builtin_names.end()), WallTime{}, Duration{});
+        ledger_->restore(disk_);
+        cut(true);
+    }
+
+    std::mt19937 chance_;
+    bool short_of_slots_;
+    std::uint64_t keys_ = 0;
+    std::uint64_t epoch_ = 0;
+    std::map<std::uint32_t, ThreadReading> records_;
+    std::set<std::uint32_t> changed_;
+    CoreReading core_;
+    Readings released_{};
+    std::map<ThreadKey, Count> true_lifetimes_;
+    std::optional<Ledger> ledger_;
+    Interval pending_;
+    Checkpoint disk_;
+};
+
+History play(unsigned seed, bool short_of_slots) {
+    History history(seed, short_of_slots);
+    for (int step = 0; step < 1000; ++step) {
+        history.step();
+    }
+    history.commit();
+    return history;
+}
+
+}  // namespace
+
+TEST_CASE("in any history, every slice and every exit is booked exactly once") {
+    const unsigned seed = GENERATE(range(0U, 40U));
+    CAPTURE(seed);
+    const History history = play(seed, false);
+    CHECK((history.booked == history.truth));
+    CHECK((history.unattributed == 0));
+    CHECK(history.exits.size() == history.true_exits);
+}
+
+TEST_CASE("what a crash loses of records that were released early is unattributed") {
+    Count lost = 0;
+    for (unsigned seed = 0; seed < 40; ++seed) {
+        CAPTURE(seed);
+        History history = play(seed, true);
+        Count missing = 0;
+        for (const auto& [uid, time_ns] : history.truth) {
+            CHECK((history.booked[uid] <= time_ns));
+            missing += time_ns - history.booked[uid];
+        }
+        CHECK((missing == history.unattributed));
+        lost += missing;
+    }
+    CHECK((lost > 0));
+}
