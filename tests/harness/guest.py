@@ -24,8 +24,9 @@ class Guest:
 
     cores, threads: how many cores, and how many SMT threads in each
     icount:  `instructions` counts, and each takes one cycle and one nanosecond. The CPUs then take turns and
-             share that count, so only one CPU gives exact figures. Without it they run in parallel, and
-             only `cycles` counts, as time at 1 GHz.
+             share that count, so only one CPU gives exact figures. Idle time is skipped, so the
+             guest's clock may race. Without it the CPUs run in parallel, and only `cycles` counts, as
+             time at 1 GHz.
     systemd: boot with systemd as init, not a bare shell
     """
 
@@ -35,7 +36,9 @@ class Guest:
             kernel_line += ["systemd.unit=multi-user.target", "systemd.wants=test-shell.service",
                             "systemd.getty_auto=no", "--", "systemd"]
         self._options = ["-smp", f"{cores * threads},sockets=1,cores={cores},threads={threads}",
-                         "-append", " ".join(kernel_line), *(["-icount", "shift=0,sleep=off"] if icount else [])]
+                         "-append", " ".join(kernel_line)]
+        if icount:
+            self._options += ["-icount", "shift=0,sleep=off"]
         self._cleanup = contextlib.ExitStack()
         self._names = itertools.count()
         self._mark = uuid.uuid4().hex
@@ -46,14 +49,14 @@ class Guest:
             self._port, far_end = map(stack.enter_context, socket.socketpair())
             self._port.settimeout(GUEST_TIMEOUT)
             command = [
-                "setpriv", "--pdeathsig=KILL", "qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a72,pmu=on",
-                "-m", "1536", "-nodefaults", "-display", "none", "-serial", "stdio", "-no-reboot",
-                "-chardev", f"socket,id=port,fd={far_end.fileno()}", "-device", "virtio-serial-device",
-                "-device", "virtserialport,chardev=port", "-kernel", IMAGE / "vmlinuz",
-                "-initrd", IMAGE / "initramfs.cpio", *self._options]
+                "setpriv", "--pdeathsig=KILL", "qemu-system-aarch64", "-M", "virt", "-m", "1536",
+                "-cpu", "cortex-a72,pmu=on", "-nodefaults", "-display", "none", "-serial", "stdio",
+                "-no-reboot", "-chardev", f"socket,id=port,fd={far_end.fileno()}",
+                "-device", "virtio-serial-device", "-device", "virtserialport,chardev=port",
+                "-kernel", IMAGE / "vmlinuz", "-initrd", IMAGE / "initramfs.cpio", *self._options]
             with self._console.open("wb") as console:
-                qemu = stack.enter_context(subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, stdout=console, stderr=console, pass_fds=[far_end.fileno()]))
+                qemu = stack.enter_context(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=console,
+                                                            stderr=console, pass_fds=[far_end.fileno()]))
             stack.callback(qemu.kill)
             far_end.close()
             # The guest drops what is sent before its shell has opened the port.
@@ -80,7 +83,7 @@ class Guest:
         except OSError as error:
             # A late reply would be taken for the next command's.
             self._port.close()
-            raise ConnectionError(f"while waiting for {what}: {error}. The console:\n{self.console}") from None
+            raise ConnectionError(f"waiting for {what}: {error}. The console:\n{self.console}") from None
         return received[:-len(end)].decode(errors="replace")
 
     def _evaluate(self, script):
@@ -144,7 +147,8 @@ class GuestProcess:
         return self._guest.read(f"{self._directory}/log")
 
     def assert_running(self):
-        assert self._guest.run("kill", "-0", self.pid).returncode == 0, f"{self._words} has exited:\n{self.log}"
+        alive = self._guest.run("kill", "-0", self.pid).returncode == 0
+        assert alive, f"{self._words} has exited:\n{self.log}"
 
     def read(self):
         """The next line of JSON that it prints."""

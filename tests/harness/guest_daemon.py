@@ -13,7 +13,8 @@ class GuestClient:
         self.socket = socket
 
     def run_cpc(self, *args, format=None, wrapper=()):
-        options = (["--socket", self.socket] if self.socket else []) + (["--format", format] if format else [])
+        options = ["--socket", self.socket] if self.socket else []
+        options += ["--format", format] if format else []
         return self.guest.run(*wrapper, "cpc", *options, *args)
 
     def output(self, *args, **options):
@@ -73,7 +74,9 @@ class GuestDaemon(GuestClient):
 
     def _answers(self):
         self.process.assert_running()
-        return self.run_cpc("status").returncode == 0
+        # Asking is slow under emulation, so the socket's file comes first.
+        exists = self.guest.run("test", "-S", self.socket).returncode == 0
+        return exists and self.run_cpc("status").returncode == 0
 
     def stop(self):
         process, self.process = self.process, None
