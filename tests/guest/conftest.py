@@ -7,11 +7,34 @@ from harness.guest import Guest
 from harness.guest_daemon import GuestDaemon
 
 
+@pytest.fixture(scope="session")
+def boot():
+    """Returns a guest of that shape: the last one if it fits, since a boot takes longer than most files."""
+    with contextlib.ExitStack() as stack:
+        last = {}
+
+        def boot(machine):
+            if last.get("machine") != machine:
+                last.clear()
+                stack.close()
+                last.update(guest=stack.enter_context(Guest(**machine)), machine=machine)
+            return last["guest"]
+
+        yield boot
+
+
 @pytest.fixture(scope="module")
-def guest(request):
-    """One boot for each file, with the arguments of Guest that the file's MACHINE gives."""
-    with Guest(**getattr(request.module, "MACHINE", {})) as running:
-        yield running
+def guest(request, boot):
+    """Made with the file's MACHINE, the arguments of Guest. A file must leave it as it was."""
+    return boot(machine_of(request.module))
+
+
+def machine_of(module):
+    return getattr(module, "MACHINE", {})
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: sorted(machine_of(item.module).items()))
 
 
 @pytest.fixture

@@ -7,13 +7,16 @@ from harness.guest_daemon import GuestDaemon
 LOOPS = [20_000_000, 100_000_000, 400_000_000]
 # The kernel's work to start and end a thread, and the thread's own to report its ids.
 THREAD_COST = 250_000
+# The part of that in user mode.
+USER_COST = 20_000
 # Timer interrupts fall on the running thread. They add 0.08% to a real-time one, and twice that to others.
 REAL_TIME = ["chrt", "--rr", "1"]
 
 
 @pytest.fixture(scope="module")
 def daemon(guest):
-    with GuestDaemon(guest, "--events=cycles,instructions", interval="1s") as running:
+    events = "--events=cycles,instructions,instructions:u,instructions:k"
+    with GuestDaemon(guest, events, interval="1s") as running:
         yield running
 
 
@@ -57,6 +60,25 @@ def test_loops_that_share_a_cpu_are_told_apart(daemon):
         row = only(answer["rows"], **ids)
         assert row["counts"]["context-switches"] > 3
         assert_charged(row, 400_000_000)
+
+
+def test_user_instructions_are_exact_under_the_ordinary_scheduler(daemon):
+    answer, reports = daemon.cpc_run("sh", "-c", "loops 200000000 & loops 200000000 & wait")
+    assert len(reports) == 2
+    for ids in reports:
+        counts = only(answer["rows"], **ids)["counts"]
+        assert counts["context-switches"] > 10
+        assert 0 <= counts["instructions:u"] - 200_000_000 <= USER_COST, counts
+
+
+def test_user_instructions_leave_out_the_kernels_work(daemon):
+    calls = 100_000
+    answer, (ids,) = daemon.cpc_run("loops", f"syscalls={calls}")
+    counts = only(answer["rows"], **ids)["counts"]
+    assert 0 <= counts["instructions:u"] - 5 * calls <= USER_COST, counts
+    assert counts["instructions:k"] > 100 * calls
+    # The counters are read one after the other, with the hook's own instructions in between.
+    assert counts["instructions:u"] + counts["instructions:k"] == pytest.approx(counts["instructions"], 0.001)
 
 
 def test_the_books_balance_for_hardware_events(daemon, loops):

@@ -11,6 +11,8 @@ from .paths import SOURCE, scratch_directory
 from .waiting import TIMEOUT, wait_until
 
 IMAGE = SOURCE / "build-arm64"
+# One of them counts only cycles.
+COUNTERS = 7
 # Everything in the guest is emulated, perhaps on a loaded host.
 GUEST_TIMEOUT = 3 * TIMEOUT
 
@@ -169,3 +171,12 @@ class GuestProcess:
     def end(self, signal_name):
         self._guest.run("kill", f"-{signal_name}", self.pid)
         return self.wait()
+
+
+def perf_stat(guest, events, *command, options=()):
+    """What perf, as another user of the counters, gets for each event: its count and its share of time."""
+    done = guest.run("perf", "stat", "-x,", "-e", ",".join(events), *options, "--", *command)
+    assert done.returncode == 0, done.stderr
+    lines = [line.split(",") for line in done.stderr.splitlines()]
+    assert len(lines) == len(events), done.stderr
+    return [(int(line[0]) if line[0].isdigit() else None, float(line[4]) / 100) for line in lines]

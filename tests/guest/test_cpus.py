@@ -1,0 +1,92 @@
+"""CPUs that go, return or are left out. They run in parallel here, and a cycle is a nanosecond."""
+import pytest
+
+from harness.checks import assert_balanced, only
+from harness.guest import COUNTERS, perf_stat
+
+MACHINE = {"cores": 1, "threads": 2, "icount": False}
+ONLINE = "/sys/devices/system/cpu/cpu1/online"
+ON_FIRST = ["taskset", "-c", "0"]
+ON_SECOND = ["taskset", "-c", "1"]
+
+
+@pytest.fixture(autouse=True)
+def online_afterwards(guest):
+    yield
+    guest.write(ONLINE, 1)
+
+
+def second_counts_cycles(status):
+    core = only(status["cores"], cpu=1)
+    return core["online"] and only(core["events"], name="cycles")["state"] == "counting"
+
+
+def assert_second_cpu_counts(daemon):
+    daemon.wait_for_rollup()
+    daemon.wait_for_status(second_counts_cycles, "the second CPU's counters")
+    answer, (ids,) = daemon.cpc_run(*ON_SECOND, "loops", 300_000_000)
+    row = only(answer["rows"], **ids, cpu=1, partial=[])
+    assert row["counts"]["cycles"] == pytest.approx(row["counts"]["cpu-time"], 0.1)
+
+
+def test_the_books_balance_while_a_cpu_goes_and_returns_under_load(guest, start_daemon):
+    daemon = start_daemon("--events=cycles,page-faults")
+    seen = []
+
+    def check_books():
+        seen.append(books := daemon.wait_for_rollup()["books"])
+        assert_balanced(books)
+        assert books["cycles"]["unattributed"] == 0
+        # A difference taken across two counters would wrap, or count the same cycles again.
+        assert 0 < books["cycles"]["cores"] < 1.02 * books["cpu-time"]["cores"]
+
+    with guest.start(*ON_SECOND, "loops", "forever") as spinner, \
+            guest.start("sh", "-c", "while loops 100000; do :; done"):
+        ids = spinner.read()
+        check_books()
+        for _ in range(2):
+            guest.write(ONLINE, 0)
+            daemon.wait_for_status(lambda status: not only(status["cores"], cpu=1)["online"], "it to go")
+            check_books()
+            only(daemon.rows("threads", "--pid", ids["pid"]), **ids, cpu=0)
+            guest.write(ONLINE, 1)
+            daemon.wait_for_status(second_counts_cycles, "the second CPU's counters")
+            check_books()
+    assert_second_cpu_counts(daemon)
+    for event in seen[0]:
+        totals = [books[event]["cores"] for books in seen]
+        assert totals == sorted(totals), event
+
+
+def test_a_cpu_is_counted_whenever_it_came_online(guest, start_daemon):
+    guest.write(ONLINE, 0)
+    daemon = start_daemon("--events=cycles")
+    guest.write(ONLINE, 1)
+    assert_second_cpu_counts(daemon)
+
+    # The stopped daemon never sees the CPU offline, but its counters die all the same.
+    pid = daemon.process.pid
+    guest.sh(f"kill -STOP {pid}; echo 0 >{ONLINE}; echo 1 >{ONLINE}; kill -CONT {pid}")
+    assert_second_cpu_counts(daemon)
+    assert_balanced(daemon.wait_for_rollup()["books"])
+
+
+def test_an_excluded_cpu_has_no_counters_and_gets_no_interrupts(guest, start_daemon):
+    daemon = start_daemon("--events=cycles", "--exclude-cpus=1")
+    assert [core["excluded"] for core in daemon.cpc("status")["cores"]] == [False, True]
+
+    def least_share(cpu):
+        results = perf_stat(guest, ["cycles"] * COUNTERS, "sleep", "0.2", options=["-C", cpu])
+        return min(share for _, share in results)
+
+    assert least_share(0) < 1
+    assert least_share(1) == 1
+
+    def calls_to_second_cpu():
+        return int(guest.sh("grep 'Function call' /proc/interrupts").split()[2])
+
+    before = calls_to_second_cpu()
+    answers = daemon.cpc_lines("cores", "--interval", "100ms", "--count", 40, wrapper=ON_FIRST)
+    # Each answer takes a flush. The kernel sends a few calls of its own, to wake a task.
+    assert calls_to_second_cpu() - before < len(answers) == 40
+    assert {row["cpu"] for answer in answers for row in answer["rows"]} == {0}
