@@ -55,40 +55,60 @@ static __always_inline __s64 gain_of_shared(struct cpc_counter* counter, __u64 i
     return counter->owed_ns != 0 ? cpc_scale(gain, running_ns, &counter->owed_ns) : gain;
 }
 
+// This and `activate` are global so that the verifier checks each once, alone. Inlined, the paths through
+// eight events multiply, and on Linux 6.1 the load all but hangs. Before 5.12 a global function takes only
+// integers, hence the look-up.
+__noinline __u64 gain_of(__u64 event, __u32 cpu_number, __u64 slice_ns) {
+    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    if (cpu == 0 || event >= CPC_MAX_EVENTS) {
+        return 0;
+    }
+    const __u64 index = counter_index(event, cpu_number);
+    __s64 gain = -1;
+    if ((cpu->active >> event & 1) != 0) {
+        gain = (shared_events >> event & 1) != 0
+                   ? gain_of_shared(&cpu->counters[event], index, &cpu->sums.estimated_ns[event],
+                                    &cpu->sums.missed_ns[event])
+                   : gain_of_pinned(&cpu->counters[event], index);
+    }
+    if (gain < 0) {
+        cpu->active &= ~(1U << event);
+        cpu->sums.missed_ns[event] += slice_ns;
+        return 0;
+    }
+    return gain;
+}
+
 // Fills in each event's gain since the last call on this CPU.
-static __always_inline void read_gains(struct cpc_cpu* cpu, __u32 cpu_number, __u64 gains[CPC_MAX_COLUMNS]) {
+static __always_inline void read_gains(__u32 cpu_number, __u64 gains[CPC_MAX_COLUMNS]) {
 #pragma unroll
     for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
         if (event >= event_count) {
             break;
         }
-        const __u64 index = counter_index(event, cpu_number);
-        __s64 gain = -1;
-        if ((cpu->active >> event & 1) != 0) {
-            gain = (shared_events >> event & 1) != 0
-                       ? gain_of_shared(&cpu->counters[event], index, &cpu->sums.estimated_ns[event],
-                                        &cpu->sums.missed_ns[event])
-                       : gain_of_pinned(&cpu->counters[event], index);
-        }
-        if (gain < 0) {
-            cpu->active &= ~(1U << event);
-            cpu->sums.missed_ns[event] += gains[CPC_CPU_TIME];
-            gain = 0;
-        }
-        gains[CPC_FIRST_EVENT + event] = gain;
+        gains[CPC_FIRST_EVENT + event] = gain_of(event, cpu_number, gains[CPC_CPU_TIME]);
     }
 }
 
-// Drops the events that the collector no longer wants, and takes a baseline for those that it does.
+// Takes a baseline for an event that is wanted and not yet active. Returns its bit if it has one now.
+__noinline __u32 activate(__u64 event, __u32 cpu_number) {
+    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    struct bpf_perf_event_value now;
+    if (cpu == 0 || event >= CPC_MAX_EVENTS || ((cpu->wanted & ~cpu->active) >> event & 1) == 0 ||
+        bpf_perf_event_read_value(&counters, counter_index(event, cpu_number), &now, sizeof(now)) != 0) {
+        return 0;
+    }
+    cpu->counters[event] = (struct cpc_counter){now.counter, now.enabled, now.running, 0};
+    return 1U << event;
+}
+
+// Drops the events that the collector no longer wants, and starts those that it does.
 static __always_inline void activate_wanted(struct cpc_cpu* cpu, __u32 cpu_number) {
     cpu->active &= cpu->wanted;
 #pragma unroll
     for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
-        struct bpf_perf_event_value now;
-        if (event < event_count && ((cpu->wanted & ~cpu->active) >> event & 1) != 0 &&
-            bpf_perf_event_read_value(&counters, counter_index(event, cpu_number), &now, sizeof(now)) == 0) {
-            cpu->counters[event] = (struct cpc_counter){now.counter, now.enabled, now.running, 0};
-            cpu->active |= 1U << event;
+        if (event < event_count) {
+            cpu->active |= activate(event, cpu_number);
         }
     }
 }

@@ -42,7 +42,7 @@ static __always_inline __u32 charge(struct task_struct* task, int switching, str
     const __u64 now_ns = later(bpf_ktime_get_ns(), cpu->last_ns);
     __u64 gains[CPC_MAX_COLUMNS] = {[CPC_CPU_TIME] = now_ns - cpu->last_ns, [CPC_SWITCHES] = switching};
     cpu->last_ns = now_ns;
-    read_gains(cpu, cpu_number, gains);
+    read_gains(cpu_number, gains);
 
     __u32 slot = NO_SLOT;
     if (FIELD(switching, task, pid) == 0) {
