@@ -9,7 +9,7 @@ LOOPS = [20_000_000, 100_000_000, 400_000_000]
 THREAD_COST = 250_000
 # The part of that in user mode.
 USER_COST = 20_000
-# Timer interrupts fall on the running thread. They add 0.08% to a real-time one, and twice that to others.
+# Timer interrupts fall on the running thread. They add 0.08% to a real-time one, and more to others.
 REAL_TIME = ["chrt", "--rr", "1"]
 
 

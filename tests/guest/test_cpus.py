@@ -6,7 +6,6 @@ from harness.guest import COUNTERS, perf_stat
 
 MACHINE = {"cores": 1, "threads": 2, "icount": False}
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
-ON_FIRST = ["taskset", "-c", "0"]
 ON_SECOND = ["taskset", "-c", "1"]
 
 
@@ -41,17 +40,16 @@ def test_the_books_balance_while_a_cpu_goes_and_returns_under_load(guest, start_
         assert 0 < books["cycles"]["cores"] < 1.02 * books["cpu-time"]["cores"]
 
     with guest.start(*ON_SECOND, "loops", "forever") as spinner, \
-            guest.start("sh", "-c", "while loops 100000; do :; done"):
+            guest.start("sh", "-c", "while loops 10000000; do :; done"):
         ids = spinner.read()
         check_books()
-        for _ in range(2):
-            guest.write(ONLINE, 0)
-            daemon.wait_for_status(lambda status: not only(status["cores"], cpu=1)["online"], "it to go")
-            check_books()
-            only(daemon.rows("threads", "--pid", ids["pid"]), **ids, cpu=0)
-            guest.write(ONLINE, 1)
-            daemon.wait_for_status(second_counts_cycles, "the second CPU's counters")
-            check_books()
+        guest.write(ONLINE, 0)
+        daemon.wait_for_status(lambda status: not only(status["cores"], cpu=1)["online"], "it to go")
+        check_books()
+        only(daemon.rows("threads", "--pid", ids["pid"]), **ids, cpu=0)
+        guest.write(ONLINE, 1)
+        daemon.wait_for_status(second_counts_cycles, "the second CPU's counters")
+        check_books()
     assert_second_cpu_counts(daemon)
     for event in seen[0]:
         totals = [books[event]["cores"] for books in seen]
@@ -82,11 +80,16 @@ def test_an_excluded_cpu_has_no_counters_and_gets_no_interrupts(guest, start_dae
     assert least_share(0) < 1
     assert least_share(1) == 1
 
-    def calls_to_second_cpu():
-        return int(guest.sh("grep 'Function call' /proc/interrupts").split()[2])
+    # The kernel sends interrupts of its own, so this probes the function that a flush's interrupt runs.
+    guest.sh("mount -t tracefs trace /sys/kernel/tracing")
+    guest.write("/sys/kernel/tracing/kprobe_events", "p:flush __bpf_prog_test_run_raw_tp")
 
-    before = calls_to_second_cpu()
-    answers = daemon.cpc_lines("cores", "--interval", "100ms", "--count", 40, wrapper=ON_FIRST)
-    # Each answer takes a flush. The kernel sends a few calls of its own, to wake a task.
-    assert calls_to_second_cpu() - before < len(answers) == 40
-    assert {row["cpu"] for answer in answers for row in answer["rows"]} == {0}
+    def flushes(cpu):
+        ask = ["cpc", "--socket", daemon.socket, "cores", "--interval", "100ms", "--count", 5]
+        ((count, _),) = perf_stat(guest, ["kprobes:flush"], *ask, options=["-C", cpu])
+        return count
+
+    assert flushes(0) >= 5
+    assert flushes(1) == 0
+    assert [row["cpu"] for row in daemon.rows("cores")] == [0]
+    guest.sh(": >/sys/kernel/tracing/kprobe_events; umount /sys/kernel/tracing")

@@ -48,8 +48,9 @@ def test_the_marks_follow_the_numbers_into_history(daemon, loop):
 def test_a_table_marks_the_estimates(daemon, loop):
     _, ids = loop
     table = daemon.output("threads", "--exited", "--tid", ids["tid"])
-    assert only([{"tid": line.split()[:1], "marks": line.count("~")} for line in table.splitlines()],
-                tid=[str(ids["tid"])])["marks"] == len(SHARED), table
+    headings, cells = (line.lower().split() for line in table.splitlines()[1:3])
+    marked = {heading for heading, cell in zip(headings, cells, strict=True) if cell.startswith("~")}
+    assert marked == {*SHARED, "ipc:u", "ipc:k"}, table
 
 
 def test_status_says_so_and_the_books_balance(daemon, loop):

@@ -59,7 +59,12 @@ class GuestDaemon(GuestClient):
         self.process = None
 
     def __enter__(self):
-        self.start()
+        try:
+            self.start()
+        except TimeoutError:
+            # The next test may get the same guest.
+            self.kill()
+            raise
         return self
 
     def __exit__(self, *_):
