@@ -5,8 +5,10 @@ from harness.checks import assert_balanced, only, total
 from harness.guest_daemon import GuestDaemon
 
 LOOPS = [20_000_000, 100_000_000, 400_000_000]
+# A process's first thread also pays for faulting in the C library, so one goes ahead of those measured.
+WARM_UP = 10
 # The kernel's work to start and end a thread, and the thread's own to report its ids.
-THREAD_COST = 250_000
+THREAD_COST = 100_000
 # The part of that in user mode.
 USER_COST = 20_000
 # Timer interrupts fall on the running thread. They add 0.08% to a real-time one, and more to others.
@@ -29,7 +31,8 @@ def assert_charged(row, length):
 @pytest.fixture(scope="module")
 def loops(guest, daemon):
     """The ids and length of each thread of a process that has run its loops and is still there."""
-    with guest.start(*REAL_TIME, "loops", *LOOPS, "pause") as process:
+    with guest.start(*REAL_TIME, "loops", WARM_UP, *LOOPS, "pause") as process:
+        process.read()
         threads = [(process.read(), length) for length in LOOPS]
         process.read()
         yield threads
@@ -47,16 +50,18 @@ def test_history_shows_each_loop(daemon, loops):
 
 
 def test_run_shows_each_loop_and_their_sum(daemon):
-    answer, reports = daemon.cpc_run(*REAL_TIME, "loops", *LOOPS)
-    for ids, length in zip(reports, LOOPS, strict=True):
+    answer, reports = daemon.cpc_run(*REAL_TIME, "loops", WARM_UP, *LOOPS)
+    for ids, length in zip(reports[1:], LOOPS, strict=True):
         assert_charged(only(answer["rows"], **ids), length)
     assert answer["counts"]["instructions"] == total(answer["rows"], "instructions")
 
 
 def test_loops_that_share_a_cpu_are_told_apart(daemon):
-    answer, reports = daemon.cpc_run(*REAL_TIME, "sh", "-c", "loops 400000000 & loops 400000000 & wait")
-    assert len(reports) == 2
-    for ids in reports:
+    loop = f"loops {WARM_UP} 400000000"
+    answer, reports = daemon.cpc_run(*REAL_TIME, "sh", "-c", f"{loop} & {loop} & wait")
+    last_of_each = {ids["pid"]: ids for ids in reports}
+    assert len(last_of_each) == 2
+    for ids in last_of_each.values():
         row = only(answer["rows"], **ids)
         assert row["counts"]["context-switches"] > 3
         assert_charged(row, 400_000_000)
