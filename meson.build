@@ -32,3 +32,6 @@ if get_option('tests')
 elif get_option('workloads')
   subdir('tests/workloads')
 endif
+if get_option('fuzzers')
+  subdir('tests/fuzz')
+endif

@@ -1,0 +1,21 @@
+fuzz_includes = include_directories('../../daemon', '../../client', '../../libcpc/include')
+fuzzers = []
+# What each target needs beside the internals. Linking the daemon or the client would build all of it.
+foreach name, sources : {
+  'call': files('../../daemon/server/call.cpp', '../../daemon/server/parameters.cpp'),
+  'cpu_list': [],
+  'duration': [],
+  'event': [],
+  'printable': files('../../client/render/printable.cpp'),
+  'reply': files('../../libcpc/query/answer.cpp', '../../libcpc/query/reply.cpp',
+    '../../libcpc/query/row_reader.cpp', '../../libcpc/query/value.cpp'),
+  'size': [],
+  'time': files('../../client/cli/times.cpp'),
+}
+  fuzzers += executable('fuzz-' + name, name + '_fuzz.cpp', 'entry.cpp', sources,
+    include_directories: fuzz_includes,
+    dependencies: [pmu, json],
+    link_args: '-fsanitize=fuzzer',
+  )
+endforeach
+alias_target('fuzzers', fuzzers)
