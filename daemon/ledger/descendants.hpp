@@ -16,6 +16,8 @@ public:
     Descendants(ProcessKey root, Selection selection, std::size_t most_rows);
 
     void follow(const Advance& advance);
+    /// Changes `most_rows`. The rows that it has stay.
+    void keep_at_most(std::size_t rows) { most_rows_ = rows; }
 
     bool contains(ProcessKey process) const { return process != root_ && members_.contains(process); }
     const Selection& selection() const { return selection_; }

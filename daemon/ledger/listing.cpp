@@ -25,8 +25,6 @@ Answer Listing::frame(const Interval& interval) const {
     }
     if (!selection_.viewer) {
         answer.unattributed = std::move(all.unattributed);
-    } else if (selection_.uid && selection_.uid != selection_.viewer) {
-        answer.notes.emplace_back("Only root and members of group cpc see other users' threads.");
     }
     return answer;
 }

@@ -27,6 +27,9 @@ struct Selection {
     std::optional<std::string> name;    ///< whole: the thread's with Grouping::thread, else the process's
     std::optional<std::string> cgroup;  ///< that cgroup and all below it
 
+    /// A stored answer is refused as soon as it grows past this.
+    std::size_t most_rows = 500'000;
+
     bool lists_tasks() const { return by == Grouping::thread || by == Grouping::process; }
 
     /// The one place that decides whose counts a client sees.

@@ -17,7 +17,17 @@ void Client::handle(std::string_view message) {
         Call call = Call::parse(message);
         more_ = call.more;
         oneway_ = call.oneway;
-        dispatch(*this, call);
+        if (other_pid_namespace_) {
+            dispatch(*this, call);
+            return;
+        }
+        // /proc hides the peer. The ledger knows its namespace, though of a new process only after a cut.
+        service.recorder.after_cut(later([this, call]() mutable {
+            if (const ThreadInfo* process = find_own_process()) {
+                other_pid_namespace_ = process->local.pid_namespace != own_pid_namespace();
+            }
+            dispatch(*this, call);
+        }));
     });
 }
 
@@ -28,6 +38,9 @@ void Client::guarded(const std::function<void()>& step) {
         reply(Reply(refusal));
     } catch (const Error& error) {
         reply(Reply(Refusal::named(error.code() == E2BIG ? "LimitExceeded" : "Failed", error.what())));
+    } catch (const std::exception& error) {
+        // Whatever one call runs into must not end the counting for everyone.
+        reply(Reply(Refusal::named("Failed", Error("answer", error.what()).what())));
     }
 }
 
@@ -36,23 +49,53 @@ void Client::reply(Reply reply) {
     oneway_ ? channel_.skip_reply() : channel_.send(std::move(reply));
 }
 
+Reply Client::reply_of(const Selection& selection, Answer answer, bool continues) const {
+    // A tree that has taken all the room must still be readable.
+    if (const std::size_t room = descendant_rows.room(); answer.rows.size() > room + HeldRows::always_room) {
+        throw Refusal::named("LimitExceeded",
+                             "The answer has " + std::to_string(answer.rows.size()) +
+                                 " rows, and unread answers and streams leave room for " +
+                                 std::to_string(room) +
+                                 ". Add a filter, or close connections that are not being read.");
+    }
+    return {present(service, selection, std::move(answer)), more_, continues};
+}
+
 void Client::reply(const Selection& selection, Answer answer) {
-    reply(Reply(present(service, selection, std::move(answer)), more_, false));
+    reply(reply_of(selection, std::move(answer), false));
 }
 
 void Client::stream(const Selection& selection, Answer answer) {
-    channel_.send(Reply(present(service, selection, std::move(answer)), true, true));
+    channel_.send(reply_of(selection, std::move(answer), true));
 }
 
 EventLoop::Task Client::later(std::function<void()> step) {
     return [weak = weak_from_this(), step = std::move(step)] {
         if (const auto self = weak.lock()) {
-            self->guarded(step);
+            self->account->run([weak, step] {
+                if (const auto still = weak.lock()) {
+                    still->guarded(step);
+                }
+            });
         }
     };
 }
 
-Store::Answered Client::with_stored(std::function<void(Answer)> step) {
+void Client::ask_store(std::function<void(Account::Turn)> step) {
+    account->query([weak = weak_from_this(), step = std::move(step)](const Account::Turn& turn) {
+        if (const auto self = weak.lock()) {
+            self->guarded([&] { step(turn); });
+        }
+    });
+}
+
+QueryLimits Client::query_limits() {
+    using namespace std::chrono_literals;
+    return {.time = account->root() ? 300s : 30s,
+            .abandoned = [weak = weak_from_this()] { return weak.expired(); }};
+}
+
+Store::Answered Client::with_stored(Account::Turn turn, std::function<void(Answer)> step) {
     auto result = std::make_shared<std::variant<Answer, Error>>();
     const auto on_loop = later([result, step = std::move(step)] {
         if (const Error* error = std::get_if<Error>(result.get())) {
@@ -60,10 +103,20 @@ Store::Answered Client::with_stored(std::function<void(Answer)> step) {
         }
         step(std::get<Answer>(std::move(*result)));
     });
-    return [&loop = service.loop, result, on_loop](std::variant<Answer, Error> answered) {
+    return [&loop = service.loop, result, on_loop,
+            turn = std::move(turn)](std::variant<Answer, Error> answered) {
         *result = std::move(answered);
         loop.post(on_loop);
     };
+}
+
+const ThreadInfo* Client::find_own_process() const {
+    for (const auto& [key, process] : service.recorder.ledger().processes()) {
+        if (process.leader.pid == peer.pid) {
+            return &process.leader;
+        }
+    }
+    return nullptr;
 }
 
 const ThreadInfo& Client::own_process() const {
@@ -72,10 +125,8 @@ const ThreadInfo& Client::own_process() const {
                              "This process is outside the daemon's pid namespace, so their ids cannot be "
                              "matched. Run it in that namespace, or ask by user, cgroup, command or core.");
     }
-    for (const auto& [key, process] : service.recorder.ledger().processes()) {
-        if (process.leader.pid == peer.pid) {
-            return process.leader;
-        }
+    if (const ThreadInfo* process = find_own_process()) {
+        return *process;
     }
     throw Refusal::named(
         "Refused",
@@ -90,12 +141,12 @@ Listing Client::listing(const Selection& selection) const {
             "Live counts take a tid filter only by thread, and a pid filter only by thread or process.");
     }
     return {service.recorder.ledger(), selection,
-            numbered && peer.other_pid_namespace ? std::optional(own_process().local.pid_namespace)
+            numbered && in_other_pid_namespace() ? std::optional(own_process().local.pid_namespace)
                                                  : std::nullopt};
 }
 
 void Client::expect_stored_ids_to_fit(const Selection& selection) const {
-    if (peer.other_pid_namespace && (selection.lists_tasks() || selection.pid || selection.tid)) {
+    if (in_other_pid_namespace() && (selection.lists_tasks() || selection.pid || selection.tid)) {
         throw Refusal::named(
             "Refused",
             "Stored tids and pids are those of the daemon's pid namespace, and this process is in another. "

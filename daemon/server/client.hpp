@@ -13,7 +13,12 @@ namespace cpc {
 class Client : public Session, public std::enable_shared_from_this<Client> {
 public:
     Client(Service& serving, const Peer& who, Channel& channel)
-        : service(serving), peer(who), channel_(channel) {}
+        : service(serving),
+          peer(who),
+          account(channel.account()),
+          descendant_rows(account),
+          channel_(channel),
+          other_pid_namespace_(who.other_pid_namespace) {}
 
     void handle(std::string_view message) override;
 
@@ -24,10 +29,14 @@ public:
     void stream(const Selection& selection, Answer answer);
     bool backed_up() const { return channel_.backed_up(); }
 
-    /// A task for the loop that runs `step` if the client is still there, and replies with what it throws.
+    /// A task for the loop that runs `step` in its user's turn if the client is still there, and replies with
+    /// what it throws.
     EventLoop::Task later(std::function<void()> step);
-    /// A callback for the store that does the same with its answer.
-    Store::Answered with_stored(std::function<void(Answer)> step);
+    /// The same for a `step` that asks the store, at once if the user has no other query there.
+    void ask_store(std::function<void(Account::Turn)> step);
+    /// A callback for the store that does the same with its answer, and gives up the turn.
+    Store::Answered with_stored(Account::Turn turn, std::function<void(Answer)> step);
+    QueryLimits query_limits();
 
     /// The peer's own process. Throws Refusal if the ledger does not have it.
     const ThreadInfo& own_process() const;
@@ -38,15 +47,22 @@ public:
 
     Service& service;
     const Peer peer;
+    const std::shared_ptr<Account> account;
     /// What a stream keeps alive until the call ends.
     std::shared_ptr<void> stream_state;
     std::shared_ptr<Descendants> descendants;
     std::shared_ptr<Recorder::Follower> descendants_follower;
+    HeldRows descendant_rows;
 
 private:
     void guarded(const std::function<void()>& step);
+    const ThreadInfo* find_own_process() const;
+    bool in_other_pid_namespace() const { return other_pid_namespace_.value_or(true); }
+    /// Throws Refusal if the user's unread answers and streams leave no room for the answer.
+    Reply reply_of(const Selection& selection, Answer answer, bool continues) const;
 
     Channel& channel_;
+    std::optional<bool> other_pid_namespace_;
     bool more_ = false;
     bool oneway_ = false;
 };

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "runtime/log.hpp"
+#include "server/admission.hpp"
 
 namespace cpc {
 namespace {
@@ -19,57 +20,85 @@ using Protocol = asio::local::stream_protocol;
 using Fault = boost::system::error_code;
 
 constexpr std::size_t most_message_bytes = 16384;
+/// A client that stops reading an answer of so many rows is dropped after that time, unless it is root's.
+constexpr std::size_t long_answer_rows = 10'000;
+constexpr Duration longest_stall = 30s;
 
 class Connection;
 using Connections = std::set<std::shared_ptr<Connection>>;
 
 class Connection : public Channel, public std::enable_shared_from_this<Connection> {
 public:
-    Connection(Protocol::socket socket, Connections& open) : socket_(std::move(socket)), open_(open) {}
+    Connection(EventLoop& loop, Protocol::socket socket, Connections& open, Admission& admission)
+        : loop_(loop), socket_(std::move(socket)), open_(open), admission_(admission) {}
 
     void start(const SessionFactory& open_session, std::optional<gid_t> reader_group) {
         try {
-            session_ = open_session(identify_peer(socket_.native_handle(), reader_group), *this);
+            const Peer peer = identify_peer(socket_.native_handle(), reader_group);
+            account_ = admission_.enter(peer.uid);
+            uid_ = peer.uid;
+            unread_.emplace(account_);
+            session_ = open_session(peer, *this);
             read();
         } catch (const Refusal& refusal) {
-            send(Reply(refusal));
+            turn_away(refusal);
         } catch (const Error& error) {
-            send(Reply(Refusal::named("Failed", error.what())));
+            turn_away(Refusal::named("Failed", error.what()));
         }
     }
 
     void send(Reply reply) override {
         replies_.push_back(std::move(reply));
         if (replies_.size() == 1) {
-            write();
+            unread_->set(replies_.front().rows());
+            in_turn(&Connection::write);
         }
     }
 
     void skip_reply() override { read(); }
     bool backed_up() const override { return !replies_.empty(); }
+    const std::shared_ptr<Account>& account() const override { return account_; }
 
     void close() {
         Fault ignored;
         socket_.close(ignored);
         session_.reset();
+        stall_timer_.reset();
     }
 
 private:
+    /// A new socket has room for the refusal, so this never waits and the descriptor is free at once.
+    void turn_away(const Refusal& refusal) {
+        Fault ignored;
+        socket_.send(asio::buffer(Reply(refusal).next()), MSG_DONTWAIT, ignored);
+        drop();
+    }
+
+    void in_turn(void (Connection::*step)()) {
+        account_->run([weak = weak_from_this(), step] {
+            if (const auto self = weak.lock(); self && self->socket_.is_open()) {
+                (*self.*step)();
+            }
+        });
+    }
+
     void drop() {
         if (socket_.is_open()) {
             close();
+            if (account_) {
+                admission_.leave(uid_);
+            }
             open_.erase(shared_from_this());
         }
     }
 
     void read() {
-        asio::async_read_until(socket_, asio::dynamic_buffer(input_, most_message_bytes), '\0',
-                               [self = shared_from_this()](const Fault& fault, std::size_t bytes) {
-                                   self->received(fault, bytes);
-                               });
+        asio::async_read_until(
+            socket_, asio::dynamic_buffer(input_, most_message_bytes), '\0',
+            [self = shared_from_this()](const Fault& fault, std::size_t) { self->received(fault); });
     }
 
-    void received(const Fault& fault, std::size_t bytes) {
+    void received(const Fault& fault) {
         if (fault == asio::error::not_found) {
             session_.reset();
             send(Reply(Refusal::named(
@@ -77,11 +106,15 @@ private:
         } else if (fault || !session_) {
             drop();
         } else {
-            const std::string message = input_.substr(0, bytes - 1);
-            input_.erase(0, bytes);
-            watch_for_hang_up();
-            session_->handle(message);
+            in_turn(&Connection::handle);
         }
+    }
+
+    void handle() {
+        const std::string message = input_.substr(0, input_.find('\0'));
+        input_.erase(0, message.size() + 1);
+        watch_for_hang_up();
+        session_->handle(message);
     }
 
     /// Nothing is read during a call, so a client that leaves a slow stream would go unnoticed.
@@ -97,14 +130,20 @@ private:
     void write() {
         output_ = replies_.front().next();
         if (!output_.empty()) {
+            if (replies_.front().rows() >= long_answer_rows && !account_->root()) {
+                stall_timer_ = loop_.at(std::chrono::steady_clock::now() + longest_stall,
+                                        [this] { shared_from_this()->drop(); });
+            }
             asio::async_write(socket_, asio::buffer(output_),
                               [self = shared_from_this()](const Fault& fault, std::size_t) {
-                                  fault || !self->socket_.is_open() ? self->drop() : self->write();
+                                  self->stall_timer_.reset();
+                                  fault ? self->drop() : self->in_turn(&Connection::write);
                               });
             return;
         }
         const bool call_ended = replies_.front().ends_call();
         replies_.pop_front();
+        unread_->set(replies_.empty() ? 0 : replies_.front().rows());
         if (!replies_.empty()) {
             write();
         } else if (!session_) {
@@ -114,8 +153,14 @@ private:
         }
     }
 
+    EventLoop& loop_;
     Protocol::socket socket_;
     Connections& open_;
+    Admission& admission_;
+    Uid uid_{};
+    std::shared_ptr<Account> account_;  ///< null unless it was admitted
+    std::optional<HeldRows> unread_;
+    std::shared_ptr<void> stall_timer_;
     std::shared_ptr<Session> session_;  ///< null once the connection is to end
     std::string input_;
     std::string output_;
@@ -130,7 +175,8 @@ public:
     Acceptor(EventLoop& loop, Descriptor socket, SessionFactory open_session)
         : loop_(loop),
           acceptor_(loop.context(), Protocol(), socket.release()),
-          open_session_(std::move(open_session)) {
+          open_session_(std::move(open_session)),
+          admission_(loop) {
         accept();
     }
 
@@ -149,8 +195,9 @@ private:
                 retry_ = loop_.at(std::chrono::steady_clock::now() + 1s, [this] { accept(); });
                 return;
             }
-            (*open_.insert(std::make_shared<Connection>(std::move(socket), open_)).first)
-                ->start(open_session_, reader_group_);
+            const auto connection = std::make_shared<Connection>(loop_, std::move(socket), open_, admission_);
+            open_.insert(connection);
+            connection->start(open_session_, reader_group_);
             accept();
         });
     }
@@ -158,6 +205,7 @@ private:
     EventLoop& loop_;
     Protocol::acceptor acceptor_;
     SessionFactory open_session_;
+    Admission admission_;
     std::optional<gid_t> reader_group_ = find_reader_group();
     Connections open_;
     std::shared_ptr<void> retry_;

@@ -5,8 +5,11 @@ interfaces = custom_target('interfaces.inc',
   command: [embed, '@INPUT@'],
 )
 server_sources = [interfaces, files(
+  'account.cpp',
+  'admission.cpp',
   'call.cpp',
   'client.cpp',
+  'coarse_cores.cpp',
   'descendants.cpp',
   'listener.cpp',
   'methods.cpp',

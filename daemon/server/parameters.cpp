@@ -49,6 +49,9 @@ Selection take_selection(Call& call, const Peer& peer) {
                         .cpu = take_id<Cpu>(call, "filter.cpu"),
                         .name = take_bytes(call, "filter.name"),
                         .cgroup = take_bytes(call, "filter.cgroup")};
+    if (selection.viewer) {
+        selection.most_rows /= 2;
+    }
     if (selection.name) {
         selection.name = selection.name->substr(0, name_bytes);
     }

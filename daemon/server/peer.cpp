@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <string>
@@ -23,10 +24,16 @@ bool has_group(int socket, gid_t group) {
 
 /// NSpid lists a process's number in each namespace from that of /proc down to its own. Unlike the link
 /// in ns/, it can be read without the right to trace the process.
-bool shares_pid_namespace(pid_t pid) {
+std::optional<bool> in_other_pid_namespace(pid_t pid) {
+    if (pid == 0) {
+        return true;
+    }
     const std::string number = std::to_string(pid);
-    return read_text("/proc/" + number + "/status").value_or("").find("\nNSpid:\t" + number + "\n") !=
-           std::string::npos;
+    const auto status = read_text("/proc/" + number + "/status");
+    if (!status) {
+        return std::nullopt;
+    }
+    return status->find("\nNSpid:\t" + number + "\n") == std::string::npos;
 }
 
 }  // namespace
@@ -39,6 +46,14 @@ std::optional<gid_t> find_reader_group() {
     return found != nullptr ? std::optional(entry.gr_gid) : std::nullopt;
 }
 
+std::uint32_t own_pid_namespace() {
+    struct stat link {};
+    if (stat("/proc/self/ns/pid", &link) != 0) {
+        throw Error::from_errno("find the daemon's pid namespace");
+    }
+    return static_cast<std::uint32_t>(link.st_ino);
+}
+
 Peer identify_peer(int socket, std::optional<gid_t> reader_group) {
     ucred credentials{};
     socklen_t bytes = sizeof(credentials);
@@ -49,7 +64,7 @@ Peer identify_peer(int socket, std::optional<gid_t> reader_group) {
             .pid = Pid{credentials.pid},
             .privileged = credentials.uid == 0 || (reader_group && (credentials.gid == *reader_group ||
                                                                     has_group(socket, *reader_group))),
-            .other_pid_namespace = !shares_pid_namespace(credentials.pid)};
+            .other_pid_namespace = in_other_pid_namespace(credentials.pid)};
 }
 
 }  // namespace cpc

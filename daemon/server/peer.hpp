@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 
 #include "base/ids.hpp"
@@ -14,14 +15,17 @@ struct Peer {
     Pid pid{};  ///< 0 if it is outside the daemon's pid namespace
     /// Root or a member of group cpc.
     bool privileged = false;
-    /// It may number tasks differently from the daemon.
-    bool other_pid_namespace = false;
+    /// Whether it may number tasks differently from the daemon. Unset if /proc hides the process.
+    std::optional<bool> other_pid_namespace;
 
     std::optional<Uid> viewer() const { return privileged ? std::nullopt : std::optional(uid); }
 };
 
 /// The id of group cpc, if there is one. It may ask a directory service, so do not call it on the loop.
 std::optional<gid_t> find_reader_group();
+
+/// The inode number of the daemon's pid namespace. Throws Error.
+std::uint32_t own_pid_namespace();
 
 /// Throws Error.
 Peer identify_peer(int socket, std::optional<gid_t> reader_group);

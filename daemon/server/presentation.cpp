@@ -32,6 +32,9 @@ Answer present(const Service& service, const Selection& selection, Answer answer
     if (selection.by_kind) {
         answer.rows = sum_by_kind(answer.rows);
     }
+    if (selection.viewer && selection.uid && selection.uid != selection.viewer) {
+        answer.notes.emplace_back("Only root and members of group cpc see other users' threads.");
+    }
     if (!service.config.excluded_cpus.empty()) {
         answer.notes.push_back("What runs on the excluded CPUs (" +
                                format_cpu_list(service.config.excluded_cpus) + ") is not counted.");

@@ -5,6 +5,7 @@
 #include "config/config.hpp"
 #include "recorder/recorder.hpp"
 #include "server/channel.hpp"
+#include "server/coarse_cores.hpp"
 
 namespace cpc {
 
@@ -14,6 +15,7 @@ struct Service {
     Recorder& recorder;
     Store& store;
     const Config& config;
+    CoarseCores coarse_cores{recorder, config.interval};
 };
 
 std::shared_ptr<Session> open_session(Service& service, const Peer& peer, Channel& channel);

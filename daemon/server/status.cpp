@@ -68,7 +68,7 @@ void write_overhead(JsonWriter& writer, const Recorder& recorder) {
 std::string status_of(const Service& service, const Peer& peer) {
     const Recorder& recorder = service.recorder;
     const Ledger& ledger = recorder.ledger();
-    const Rollups& rollups = recorder.rollups();
+    const Rollups& rollups = peer.privileged ? recorder.rollups() : service.coarse_cores.rollups();
     const StoreStatus store = service.store.status();
 
     JsonWriter writer;

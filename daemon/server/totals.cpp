@@ -25,20 +25,19 @@ void add_stored(Answer& answer, Answer stored) {
     answer.notes.insert(answer.notes.end(), stored.notes.begin(), stored.notes.end());
 }
 
-void answer_totals(Client& client, const Selection& selection, bool exited) {
+void answer_with_exited(Client& client, const Selection& selection, const Account::Turn& turn) {
     const Listing listing = client.listing(selection);
     auto answer = std::make_shared<Answer>(listing.totals());
-    if (!exited) {
-        client.reply(selection, std::move(*answer));
-        return;
-    }
     for (const Interval* interval : client.service.recorder.unstored()) {
         listing.add_exited(*interval, *answer);
     }
-    client.service.store.exited(selection, client.with_stored([&client, selection, answer](Answer stored) {
-        add_stored(*answer, std::move(stored));
-        client.reply(selection, std::move(*answer));
-    }));
+    client.service.store.exited(selection,
+                                client.with_stored(turn,
+                                                   [&client, selection, answer](Answer stored) {
+                                                       add_stored(*answer, std::move(stored));
+                                                       client.reply(selection, std::move(*answer));
+                                                   }),
+                                client.query_limits());
 }
 
 }  // namespace
@@ -48,24 +47,42 @@ void get_totals(Client& client, Call& call) {
     const bool exited = call.take<bool>("exited").value_or(false) && selection.lists_tasks();
     call.expect_no_more();
     if (selection.by == Grouping::core && !client.peer.privileged) {
-        client.reply(selection, client.listing(selection).cores(client.service.recorder.rollups().cores));
+        client.reply(selection, client.listing(selection).cores(client.service.coarse_cores.rollups().cores));
         return;
     }
     if (exited) {
         client.expect_stored_ids_to_fit(selection);
     }
-    client.service.recorder.after_cut(
-        client.later([&client, selection, exited] { answer_totals(client, selection, exited); }));
+    client.service.recorder.after_cut(client.later([&client, selection, exited] {
+        if (exited) {
+            client.ask_store([&client, selection](const Account::Turn& turn) {
+                answer_with_exited(client, selection, turn);
+            });
+        } else {
+            client.reply(selection, client.listing(selection).totals());
+        }
+    }));
 }
 
 void get_history(Client& client, Call& call) {
     const Selection selection = take_selection(call, client.peer);
-    const HistoryPeriod period = take_period(call);
+    const HistoryPeriod asked = take_period(call);
     call.expect_no_more();
     client.expect_stored_ids_to_fit(selection);
-    client.service.store.history(selection, period, client.with_stored([&client, selection](Answer answer) {
+    const HistoryPeriod period = selection.by == Grouping::core && selection.viewer
+                                     ? client.service.coarse_cores.coarsen(asked)
+                                     : asked;
+    const auto send = [&client, selection, other_step = period.step != asked.step](Answer answer) {
+        if (other_step) {
+            answer.notes.emplace_back(
+                "The step was rounded: only root and members of group cpc see the cores more finely.");
+        }
         client.reply(selection, std::move(answer));
-    }));
+    };
+    client.ask_store([&client, selection, period, send](const Account::Turn& turn) {
+        client.service.store.history(selection, period, client.with_stored(turn, send),
+                                     client.query_limits());
+    });
 }
 
 }  // namespace cpc

@@ -24,14 +24,15 @@ struct WatchOptions {
 /// One Watch call. Its client owns it, so every callback checks first that it is still there.
 class Stream : public std::enable_shared_from_this<Stream> {
 public:
-    Stream(Client& client, WatchOptions options) : client_(client), options_(std::move(options)) {}
+    Stream(Client& client, WatchOptions options)
+        : client_(client), options_(std::move(options)), held_(client.account) {}
 
     /// Call it right after a cut.
     void start() {
         client_.listing(options_.selection);
         follower_ = std::make_shared<Recorder::Follower>(
-            [this](const Advance& advance) { gather(advance.interval); });
-        by_rollup() ? recorder().follow_rollups(follower_) : recorder().follow(follower_);
+            [this](const Advance& advance) { follow(advance.interval); });
+        by_rollup() ? client_.service.coarse_cores.follow(follower_) : recorder().follow(follower_);
         due_ = Clock::now();
         wait();
     }
@@ -50,10 +51,32 @@ private:
         });
     }
 
+    /// This cannot wait for the user's turn, so a stream that costs too much is ended instead.
+    void follow(const Interval& interval) {
+        if (ended_) {
+            return;
+        }
+        client_.account->charge([&] { gather(interval); });
+        const std::size_t room = std::min(most_exits, held_.room());
+        if (gained_.usage.size() > room) {
+            ended_ = "More than " + std::to_string(room) +
+                     " threads ran in one interval of this stream, which is all "
+                     "that it has room for. Shorten the interval, read faster, keep fewer streams, or ask "
+                     "history.";
+        } else if (client_.account->overdrawn()) {
+            ended_ = "This user's streams take too much of the daemon's time. Keep fewer at once.";
+        }
+        if (ended_) {
+            gained_ = {};
+            later (&Stream::answer)();
+        }
+        held_.set(gained_.usage.size());
+    }
+
     void gather(const Interval& interval) {
         const Selection& selection = options_.selection;
         gained_.add_cores(interval);
-        if (selection.by == Grouping::core || overflowed_) {
+        if (selection.by == Grouping::core) {
             return;
         }
         for (const auto& [key, usage] : interval.usage) {
@@ -70,22 +93,29 @@ private:
                          std::back_inserter(gained_.exited_processes),
                          [&](const ProcessTotals& totals) { return selection.may_see(totals.leader.owner); });
         }
-        overflowed_ = gained_.usage.size() > most_exits;
     }
 
     void wait() {
         due_ += options_.interval * (1 + (Clock::now() - due_) / options_.interval);
-        timer_ = client_.service.loop.at(due_, [this] { recorder().after_cut(later(&Stream::answer)); });
+        timer_ = client_.service.loop.at(due_, [this] {
+            // A cut interrupts every CPU, so none is made for an answer that would not use it.
+            if (client_.backed_up()) {
+                wait();
+            } else if (by_rollup()) {
+                later (&Stream::answer)();
+            } else {
+                recorder().after_cut(later(&Stream::answer));
+            }
+        });
     }
 
     void answer() {
-        if (overflowed_) {
-            throw Refusal::named("LimitExceeded", "More than " + std::to_string(most_exits) +
-                                                      " threads ran in one interval of this stream. Shorten "
-                                                      "the interval, read faster, or ask history.");
+        if (ended_) {
+            throw Refusal::named("LimitExceeded", *ended_);
         }
         // A client that has not read the last answer gets one longer interval later, and loses nothing.
         if (!client_.backed_up() && !(by_rollup() && gained_.cores.empty())) {
+            held_.set(0);
             client_.stream(options_.selection,
                            client_.listing(options_.selection)
                                .gains(std::exchange(gained_, {}), options_.exited, options_.sleepers));
@@ -96,7 +126,8 @@ private:
     Client& client_;
     WatchOptions options_;
     Interval gained_;
-    bool overflowed_ = false;
+    HeldRows held_;
+    std::optional<std::string> ended_;  ///< why
     SteadyTime due_;
     std::shared_ptr<Recorder::Follower> follower_;
     std::shared_ptr<void> timer_;

@@ -50,7 +50,7 @@ Answer read_exits(Database& database, const StoreOptions& options, const Selecti
         }
         if (last_key != part.integer(key)) {
             last_key = part.integer(key);
-            Row& row = add_row(answer);
+            Row& row = add_row(answer, selection);
             describe_task(row, selection.by, task, last.command);
             row.exited = true;
             if (!by_thread) {

@@ -102,7 +102,7 @@ private:
         const auto [found, fresh] =
             slots_.try_emplace({step ? step->start : WallTime{}, boot, key}, Slot{answer_.rows.size()});
         if (fresh) {
-            add_row(answer_).step = step;
+            add_row(answer_, selection_).step = step;
         }
         return found->second;
     }

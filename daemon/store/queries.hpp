@@ -8,16 +8,14 @@
 
 namespace cpc {
 
-inline constexpr std::size_t max_answer_rows = 1'000'000;
-
 /// Store::history and Store::exited, on the calling thread and within its transaction. They throw Error.
 Answer read_history(Database& database, const Layout& layout, const Selection& selection,
                     const HistoryPeriod& period);
 Answer read_exits(Database& database, const StoreOptions& options, const Selection& selection);
 
-inline Row& add_row(Answer& answer) {
-    if (answer.rows.size() == max_answer_rows) {
-        throw Error("answer", "there are more than " + std::to_string(max_answer_rows) + " rows", E2BIG,
+inline Row& add_row(Answer& answer, const Selection& selection) {
+    if (answer.rows.size() >= selection.most_rows) {
+        throw Error("answer", "there are more than " + std::to_string(selection.most_rows) + " rows", E2BIG,
                     "Add a filter, or ask for a shorter period, a longer step or a coarser grouping.");
     }
     return answer.rows.emplace_back();

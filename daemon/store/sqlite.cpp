@@ -54,11 +54,16 @@ std::int64_t Database::last_id() const {
     return sqlite3_last_insert_rowid(handle_.get());
 }
 
-void Database::interrupt_on(std::atomic<bool>& flag) {
+Interruption::Interruption(Database& database, std::function<bool()> due)
+    : database_(database), due_(std::move(due)) {
     constexpr int instructions = 10'000;
     sqlite3_progress_handler(
-        handle_.get(), instructions,
-        [](void* set) { return static_cast<std::atomic<bool>*>(set)->load() ? 1 : 0; }, &flag);
+        database.handle_.get(), instructions,
+        [](void* ask) { return (*static_cast<std::function<bool()>*>(ask))() ? 1 : 0; }, &due_);
+}
+
+Interruption::~Interruption() {
+    sqlite3_progress_handler(database_.handle_.get(), 0, nullptr, nullptr);
 }
 
 Transaction::Transaction(Database& database, Mode mode) : database_(database) {

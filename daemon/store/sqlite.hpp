@@ -1,7 +1,7 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,10 +25,9 @@ public:
     /// The first column of the first row; 0 if there is none.
     std::int64_t integer(const std::string& sql);
     std::int64_t last_id() const;
-    /// Running statements fail once `flag`, which must outlive the connection, is set.
-    void interrupt_on(std::atomic<bool>& flag);
 
 private:
+    friend class Interruption;
     friend class Statement;
     friend class Transaction;
 
@@ -36,6 +35,18 @@ private:
 
     std::string path_;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+};
+
+/// While it lives, the connection's statements fail soon after `due` turns true.
+class Interruption {
+public:
+    Interruption(Database& database, std::function<bool()> due);
+    Interruption(const Interruption&) = delete;
+    ~Interruption();
+
+private:
+    Database& database_;
+    std::function<bool()> due_;
 };
 
 /// Rolls back unless it is committed.

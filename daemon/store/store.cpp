@@ -66,6 +66,11 @@ std::optional<Error> attempt(const char* operation, Work work) {
     }
 }
 
+Error too_slow(Duration limit) {
+    return {"answer", "the query takes more than " + std::to_string(limit / std::chrono::seconds(1)) + " s",
+            E2BIG, "Ask for a shorter period or a coarser grouping."};
+}
+
 }  // namespace
 
 class Store::Workers {
@@ -82,7 +87,6 @@ public:
         for (int count = 0; count < 2; ++count) {
             Database reader(file_);
             reader.execute("PRAGMA query_only = ON; PRAGMA cache_size = -512");
-            reader.interrupt_on(closing_);
             readers_.add_thread(std::move(reader));
         }
     }
@@ -98,19 +102,25 @@ public:
         });
     }
 
-    void query(std::function<Answer(Database&)> read, Answered done) {
-        readers_.post([this, read = std::move(read), done = std::move(done)](Database& database) {
-            if (closing_) {
+    void query(std::function<Answer(Database&)> read, Answered done, QueryLimits limits) {
+        readers_.post([this, read = std::move(read), done = std::move(done),
+                       limits = std::move(limits)](Database& database) {
+            const auto unwanted = [&] { return closing_ || (limits.abandoned && limits.abandoned()); };
+            const auto late = [&limits, started = std::chrono::steady_clock::now()] {
+                return limits.time && std::chrono::steady_clock::now() - started > *limits.time;
+            };
+            if (unwanted()) {
                 return;
             }
             std::variant<Answer, Error> result;
             if (auto failure = attempt("read the database", [&] {
                     const Transaction snapshot(database, Transaction::Mode::read);
+                    const Interruption interruption(database, [&] { return unwanted() || late(); });
                     result = read(database);
                 })) {
-                result = std::move(*failure);
+                result = late() ? too_slow(*limits.time) : std::move(*failure);
             }
-            if (!closing_) {
+            if (!unwanted()) {
                 done(std::move(result));
             }
         });
@@ -170,16 +180,16 @@ void Store::append(std::shared_ptr<const Interval> interval, Appended done) {
     workers_->append(std::move(interval), std::move(done));
 }
 
-void Store::history(Selection selection, HistoryPeriod period, Answered done) {
+void Store::history(Selection selection, HistoryPeriod period, Answered done, QueryLimits limits) {
     workers_->query([&layout = workers_->options.layout, selection = std::move(selection), period](
                         Database& database) { return read_history(database, layout, selection, period); },
-                    std::move(done));
+                    std::move(done), std::move(limits));
 }
 
-void Store::exited(Selection selection, Answered done) {
+void Store::exited(Selection selection, Answered done, QueryLimits limits) {
     workers_->query([&options = workers_->options, selection = std::move(selection)](
                         Database& database) { return read_exits(database, options, selection); },
-                    std::move(done));
+                    std::move(done), std::move(limits));
 }
 
 StoreStatus Store::status() const {

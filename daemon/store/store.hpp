@@ -29,6 +29,12 @@ struct HistoryPeriod {
     std::optional<Duration> step;  ///< steps start at multiples of this since 1970, UTC
 };
 
+/// When a query is given up.
+struct QueryLimits {
+    std::optional<Duration> time;     ///< from when a reader takes it up
+    std::function<bool()> abandoned;  ///< asked on the store's threads; if true, there is no answer
+};
+
 struct StoreStatus {
     std::uint64_t bytes = 0;  ///< the database and its WAL
     std::optional<WallTime> oldest;
@@ -53,11 +59,11 @@ public:
     void append(std::shared_ptr<const Interval> interval, Appended done);
 
     /// Sums of rollups. The layout is that of the options, then any other event that the period has.
-    void history(Selection selection, HistoryPeriod period, Answered done);
+    void history(Selection selection, HistoryPeriod period, Answered done, QueryLimits limits = {});
 
     /// The lifetime totals of this boot's exited threads or processes, as `selection.by` says, in the
     /// layout of the options. Only `rows` and `notes` are filled.
-    void exited(Selection selection, Answered done);
+    void exited(Selection selection, Answered done, QueryLimits limits = {});
 
     StoreStatus status() const;
 

@@ -97,8 +97,15 @@ class Daemon:
         self.stop()
         self.start()
 
-    def connect(self):
-        return Varlink(self.socket)
+    def connect(self, uid=None):
+        """With `uid`, which takes root, the kernel tells the daemon that the connection is that user's."""
+        if uid is None:
+            return Varlink(self.socket)
+        os.seteuid(uid)
+        try:
+            return Varlink(self.socket)
+        finally:
+            os.seteuid(0)
 
     def run_cpc(self, *args, **options):
         return client.run_cpc(*args, socket=self.socket, **options)

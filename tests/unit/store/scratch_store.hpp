@@ -76,8 +76,9 @@ public:
         }
     }
 
-    Answer history(const Selection& selection, const HistoryPeriod& period = {}) const {
-        return await([&](const Store::Answered& done) { store->history(selection, period, done); });
+    Answer history(const Selection& selection, const HistoryPeriod& period = {},
+                   const QueryLimits& limits = {}) const {
+        return await([&](const Store::Answered& done) { store->history(selection, period, done, limits); });
     }
     Answer exited(const Selection& selection) const {
         return await([&](const Store::Answered& done) { store->exited(selection, done); });
@@ -91,7 +92,9 @@ private:
     static Answer await(const std::function<void(const Store::Answered&)>& ask) {
         auto done = std::make_shared<std::promise<std::variant<Answer, Error>>>();
         auto future = done->get_future();
-        ask([done](std::variant<Answer, Error> result) { done->set_value(std::move(result)); });
+        ask([done = std::move(done)](std::variant<Answer, Error> result) {
+            done->set_value(std::move(result));
+        });
         auto result = future.get();
         if (const auto* failure = std::get_if<Error>(&result)) {
             throw Error(*failure);

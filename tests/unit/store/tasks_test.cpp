@@ -70,13 +70,13 @@ TEST_CASE_METHOD(ScratchStore, "a viewer learns nothing of what a task did under
     interval.exited_processes = {{secret, 1, 0, parts}, {task(2, "mine"), 1, 0, parts}};
     append(interval);
     for (const Grouping by : {thread, process}) {
-        CHECK(summary(history({by, Uid{1000}})) == "sh=1 ");
+        CHECK(summary(history({.by = by, .viewer = Uid{1000}})) == "sh=1 ");
         CHECK(history({.by = by, .viewer = Uid{1000}, .name = "secret"}).rows.empty());
-        CHECK(history({by, Uid{1001}}).rows.empty());
-        CHECK(summary(exited({by, Uid{1000}})) == "mine=1 ");
+        CHECK(history({.by = by, .viewer = Uid{1001}}).rows.empty());
+        CHECK(summary(exited({.by = by, .viewer = Uid{1000}})) == "mine=1 ");
         CHECK(summary(exited({by})) == "mine=21 secret=21 ");
     }
-    CHECK(summary(history({command, Uid{1000}})) == "sh=1 ");
+    CHECK(summary(history({.by = command, .viewer = Uid{1000}})) == "sh=1 ");
     CHECK(summary(history({command})) == "secret=20 sh=1 ");
 }
 
@@ -109,14 +109,28 @@ TEST_CASE_METHOD(ScratchStore, "200,000 exited threads all come back") {
     CHECK(summary(history({process})) == "brief=600000 ");
 }
 
-TEST_CASE_METHOD(ScratchStore, "an answer of over a million rows is refused") {
+TEST_CASE_METHOD(ScratchStore, "an answer is refused once it passes the row limit") {
     append(life(task(1, "a"), 1));
     Database(file()).execute(
-        "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 1000001) "
+        "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 1001) "
         "INSERT INTO thread_usage (rollup, thread, workload, process, pid, tid, name, marks) "
         "SELECT 1, i, 1, 1, 1, 1, 1, 0 FROM n");
-    CHECK_THROWS_MATCHES(history({thread}), Error,
+    CHECK(history({.most_rows = 1001}).rows.size() == 1001);
+    CHECK_THROWS_MATCHES(history({.most_rows = 1000}), Error,
                          Catch::Predicate<Error>([](const Error& error) { return error.code() == E2BIG; }));
+}
+
+TEST_CASE_METHOD(ScratchStore, "a query that is late is refused, and one that nobody wants is dropped") {
+    Interval interval = ten_seconds(0s);
+    for (int key = 1; key <= 5000; ++key) {
+        interval.add({task(key, "a"), "a", counted(1)});
+    }
+    append(std::move(interval));
+    CHECK_THROWS_WITH(history({thread}, {}, {.time = 0s}), Catch::Contains("takes more than 0 s"));
+    // The store lets go of the callback without calling it.
+    CHECK_THROWS_AS(history({thread}, {}, {.abandoned = [asked = 0]() mutable { return ++asked > 1; }}),
+                    std::future_error);
+    CHECK(history({thread}, {}, {.time = 1h}).rows.size() == 5000);
 }
 
 }  // namespace cpc::test

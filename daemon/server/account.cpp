@@ -1,0 +1,126 @@
+#include "server/account.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <limits>
+#include <utility>
+
+namespace cpc {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// A user gets a quarter of the loop's time, after a burst of half a second.
+constexpr int time_price = 4;
+constexpr Duration time_credit = time_price * 500ms;
+constexpr Duration longest_wait = 10s;
+
+constexpr std::size_t most_rows_of_user = 500'000;
+constexpr std::size_t most_rows_of_all = 1'000'000;
+
+/// Not the wall clock, or users would pay for the time in which the daemon was preempted.
+Duration loop_time() {
+    timespec used{};
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+}
+
+}  // namespace
+
+Account::Account(EventLoop& loop, Uid uid, std::shared_ptr<std::size_t> rows_of_all)
+    : loop_(loop),
+      root_(uid == Uid{0}),
+      time_(time_credit),
+      free_turns_(root_ ? 2 : 1),
+      rows_of_all_(std::move(rows_of_all)) {}
+
+void Account::run(EventLoop::Task task) {
+    tasks_.push_back(std::move(task));
+    schedule();
+}
+
+void Account::schedule() {
+    if (tasks_.empty() || std::exchange(scheduled_, true)) {
+        return;
+    }
+    const auto next = [weak = weak_from_this()] {
+        if (const auto self = weak.lock()) {
+            self->run_next();
+        }
+    };
+    if (time_.ready_at() <= Clock::now()) {
+        loop_.post(next);
+    } else {
+        timer_ = loop_.at(time_.ready_at(), next);
+    }
+}
+
+void Account::run_next() {
+    const EventLoop::Task task = std::move(tasks_.front());
+    tasks_.pop_front();
+    charge(task);
+    scheduled_ = false;
+    schedule();
+}
+
+void Account::charge(const EventLoop::Task& work) {
+    if (root_) {
+        work();
+        return;
+    }
+    const Duration before = loop_time();
+    work();
+    time_.spend(time_price * (loop_time() - before), Clock::now());
+}
+
+void Account::query(std::function<void(Turn)> start) {
+    queries_.push_back(std::move(start));
+    start_query();
+}
+
+void Account::start_query() {
+    if (free_turns_ == 0 || queries_.empty()) {
+        return;
+    }
+    --free_turns_;
+    run([this, start = std::move(queries_.front())] {
+        const auto give_back = [weak = weak_from_this()] {
+            if (const auto self = weak.lock()) {
+                ++self->free_turns_;
+                self->start_query();
+            }
+        };
+        start(Turn(nullptr, [&loop = loop_, give_back](void*) { loop.post(give_back); }));
+    });
+    queries_.pop_front();
+}
+
+bool Account::settled() const {
+    return time_.ready_at() + time_credit <= Clock::now();
+}
+
+bool Account::overdrawn() const {
+    return time_.ready_at() > Clock::now() + longest_wait;
+}
+
+void HeldRows::set(std::size_t rows) {
+    if (!account_->root_) {
+        account_->rows_ += rows - rows_;
+        *account_->rows_of_all_ += rows - rows_;
+        rows_ = rows;
+    }
+}
+
+std::size_t HeldRows::room() const {
+    if (account_->root_) {
+        return std::numeric_limits<std::size_t>::max();
+    }
+    const auto left = [this](std::size_t most, std::size_t held) {
+        return most - std::min(most, held - rows_);
+    };
+    return std::max(always_room, std::min(left(most_rows_of_user, account_->rows_),
+                                          left(most_rows_of_all, *account_->rows_of_all_)));
+}
+
+}  // namespace cpc

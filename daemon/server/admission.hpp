@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "server/account.hpp"
+
+namespace cpc {
+
+/// Decides who may have one more connection, and keeps each user's account from one connection to the next.
+class Admission {
+public:
+    /// Shares out the descriptors that the process has left.
+    explicit Admission(EventLoop& loop);
+
+    /// The user's account. Each success must be matched by a `leave`. Throws Refusal.
+    std::shared_ptr<Account> enter(Uid uid);
+    void leave(Uid uid);
+
+private:
+    struct User {
+        std::shared_ptr<Account> account;
+        std::size_t connections = 0;
+    };
+
+    EventLoop& loop_;
+    std::size_t most_;
+    std::size_t connections_ = 0;
+    std::map<Uid, User> users_;
+    std::shared_ptr<std::size_t> rows_of_all_ = std::make_shared<std::size_t>(0);
+};
+
+}  // namespace cpc

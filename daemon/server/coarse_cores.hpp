@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "recorder/recorder.hpp"
+
+namespace cpc {
+
+/// The cores as an ordinary user may see them. Everyone's work shows in them, so they must stay about as
+/// coarse as the interval, although any user can bring on early rollups by ending thousands of threads.
+class CoarseCores {
+public:
+    CoarseCores(Recorder& recorder, Duration interval);
+    CoarseCores(const CoarseCores&) = delete;
+    CoarseCores& operator=(const CoarseCores&) = delete;
+
+    /// The recorder's, as of the last rollup that ended at least half an interval after the one before it
+    /// here.
+    const Rollups& rollups() const { return rollups_; }
+    /// Calls the follower whenever `rollups` moves on, for as long as someone else owns it.
+    void follow(const std::shared_ptr<Recorder::Follower>& follower) { followers_.push_back(follower); }
+    /// The period with its edges on a fixed grid, so that no two queries differ by one short rollup.
+    HistoryPeriod coarsen(HistoryPeriod period) const;
+
+private:
+    void add(const Interval& rollup);
+
+    const Recorder& recorder_;
+    Duration interval_;
+    Rollups rollups_;
+    Advance withheld_;
+    std::vector<std::weak_ptr<Recorder::Follower>> followers_;
+    std::shared_ptr<Recorder::Follower> follower_;
+};
+
+}  // namespace cpc
