@@ -51,7 +51,8 @@ void Client::reply(Reply reply) {
 
 Reply Client::reply_of(const Selection& selection, Answer answer, bool continues) const {
     // A tree that has taken all the room must still be readable.
-    if (const std::size_t room = descendant_rows.room(); answer.rows.size() > room + HeldRows::always_room) {
+    if (const std::size_t room = descendant_rows.room();
+        answer.rows.size() > room && answer.rows.size() - room > HeldRows::always_room) {
         throw Refusal::named("LimitExceeded",
                              "The answer has " + std::to_string(answer.rows.size()) +
                                  " rows, and unread answers and streams leave room for " +
