@@ -63,10 +63,13 @@ bool take_up(Counting& counting, const Config& config) {
 Counting start_counting(const Config& config, const SourceFactory& make_source, Keeper* keeper) {
     for (;;) {
         Counting counting{.source = make_source(config, keeper)};
-        counting.store = std::make_unique<Store>(StoreOptions{.state_dir = config.state_dir,
-                                                              .layout = counting.source->layout(),
-                                                              .boot_id = counting.source->boot_id(),
-                                                              .max_disk_bytes = config.max_disk_bytes});
+        counting.store = std::make_unique<Store>(
+            StoreOptions{.state_dir = config.state_dir,
+                         .layout = counting.source->layout(),
+                         .boot_id = counting.source->boot_id(),
+                         .max_disk_bytes = config.max_disk_bytes,
+                         .retention = config.retention,
+                         .warn = [](const std::string& text) { log::warning(text); }});
         if (take_up(counting, config)) {
             return counting;
         }

@@ -7,6 +7,7 @@
 
 #include "base/units.hpp"
 #include "pmu/topology.hpp"
+#include "store/retention.hpp"
 
 namespace cpc {
 
@@ -16,6 +17,7 @@ struct Config {
     std::optional<std::vector<std::string>> events;  ///< empty: the default set
     Duration interval{};
     std::uint64_t max_disk_bytes = 0;
+    Retention retention;
     std::uint32_t max_threads = 0;
     CpuSet excluded_cpus;
     std::optional<std::string> pin_dir;

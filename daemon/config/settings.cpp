@@ -37,6 +37,18 @@ void set_max_threads(Config& config, Text text) {
         within<Count>(threads, 1, 1 << 22, text, "auto or a whole number from 1 to 4194304"));
 }
 
+template <std::size_t tier>
+void set_keep(Config& config, Text text) {
+    config.retention.keep[tier] =
+        within<Duration>(parse_duration(text), 1s, Duration::max(), text, "at least 1s");
+}
+
+void set_keep_exits(Config& config, Text text) {
+    constexpr Count most = 100'000'000;
+    config.retention.exits = static_cast<std::size_t>(within<Count>(
+        parse_count(text).value_or(most + 1), 0, most, text, "a whole number from 0 to 100000000"));
+}
+
 }  // namespace
 
 const std::vector<Setting>& settings() {
@@ -57,6 +69,12 @@ const std::vector<Setting>& settings() {
              config.max_disk_bytes =
                  within<std::uint64_t>(parse_bytes(text), 1 << 20, UINT64_MAX, text, "at least 1M");
          }},
+        {"keep-intervals", "TIME", "1h", "Merge rollups into minutes at this age", set_keep<0>},
+        {"keep-minutes", "TIME", "1d", "Merge minutes into hours at this age", set_keep<1>},
+        {"keep-hours", "TIME", "35d", "Merge hours into days at this age", set_keep<2>},
+        {"keep-days", "TIME", "10y", "Delete days at this age", set_keep<3>},
+        {"keep-exits", "N", "500000", "Keep the records of this many exited threads, and as many processes",
+         set_keep_exits},
         {"max-threads", "N", "auto",
          "Give the thread table this many slots (auto: 1024 for each CPU, at least 32768)", set_max_threads},
         {"pin-dir", "DIR", "",

@@ -36,6 +36,15 @@ void Interval::add(const Usage& gain) {
     entry.counts += gain.counts;
 }
 
+Usage& Interval::add_apart(const Usage& entry) {
+    // No thread's key has the top bit. These rise, so that the entries stay in order.
+    std::uint64_t key = 1ULL << 63;
+    if (!usage.empty()) {
+        key = std::max(key, raw(std::get<ThreadKey>(usage.rbegin()->first)) + 1);
+    }
+    return usage.emplace_hint(usage.end(), UsageKey{ThreadKey{key}, {}, nullptr}, entry)->second;
+}
+
 void Interval::add_cores(const Interval& later) {
     if (cores.empty()) {
         start = later.start;
@@ -53,8 +62,13 @@ void Interval::append(Interval&& later) {
     // This moves the entries with new keys, and leaves the rest.
     usage.merge(later.usage);
     for (const auto& [key, gain] : later.usage) {
-        add(gain);
+        if (std::get<ThreadKey>(key) == gain.thread.key) {
+            add(gain);
+        } else {
+            add_apart(gain);
+        }
     }
+    exits_lost = exits_lost || later.exits_lost;
     std::move(later.exited_threads.begin(), later.exited_threads.end(), std::back_inserter(exited_threads));
     std::move(later.exited_processes.begin(), later.exited_processes.end(),
               std::back_inserter(exited_processes));

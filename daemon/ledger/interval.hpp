@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <tuple>
@@ -11,11 +12,27 @@
 
 namespace cpc {
 
+/// The finest key that some work still has. It has all those before it too.
+enum class Detail { user, cgroup, command, process, thread };
+
+/// How many keys of each kind a fold keeps, the busiest, and how many exits, the latest.
+struct FoldLimits {
+    static constexpr std::size_t all = SIZE_MAX;
+
+    std::size_t threads = all;
+    std::size_t processes = all;
+    std::size_t commands = all;
+    std::size_t cgroups = all;
+    std::size_t exits = all;
+};
+
 /// What one thread gained under one owner and in one cgroup, which `thread` names.
 struct Usage {
     ThreadInfo thread;
     std::string command;  ///< its process's name
     Counts counts;
+    /// After a fold this may be the sum of many threads, and the finer fields then mean nothing.
+    Detail detail = Detail::thread;
 };
 
 /// What one CPU gained. Each of the three sums is counted on its own in the kernel.
@@ -45,6 +62,7 @@ struct Interval {
     std::map<Cpu, CoreUsage> cores;
     std::vector<ThreadTotals> exited_threads;
     std::vector<ProcessTotals> exited_processes;
+    bool exits_lost = false;  ///< a fold has dropped some of those
     /// To be stored with it.
     Checkpoint checkpoint;
 
@@ -52,10 +70,17 @@ struct Interval {
 
     /// Adds to the entry with the same thread, owner and cgroup, which takes the newer description.
     void add(const Usage& gain);
+    /// Adds an entry of its own, which only a fold joins with others.
+    Usage& add_apart(const Usage& entry);
     /// As `append`, but only the period and the cores.
     void add_cores(const Interval& later);
     /// Extends this interval, which may be a new one, by the one that follows it.
     void append(Interval&& later);
+
+    /// Gives up detail. The sums by owner, and by every kind of key that is within its limit, stay exact.
+    void fold(const FoldLimits& limits);
+    /// Folds an interval that has grown large while it waits for the store.
+    void limit_memory();
 };
 
 }  // namespace cpc

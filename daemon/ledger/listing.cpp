@@ -108,6 +108,9 @@ Answer Listing::totals() const {
 }
 
 void Listing::add_exited(const Interval& interval, Answer& answer) const {
+    if (interval.exits_lost) {
+        answer.notes.emplace_back("Some exits were dropped while the database could not be written.");
+    }
     if (selection_.by == Grouping::thread) {
         for (const ThreadTotals& totals : interval.exited_threads) {
             add_totals(row_of(totals.thread, totals.command), totals.parts, answer);

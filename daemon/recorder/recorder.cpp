@@ -186,6 +186,7 @@ void Recorder::stored() {
             interval->append(std::move(pending_));
         }
         pending_ = std::move(*interval);
+        pending_.limit_memory();
         return;
     }
     if (std::exchange(store_fault_, std::nullopt)) {
@@ -240,7 +241,7 @@ std::vector<const Interval*> Recorder::unstored() const {
 }
 
 std::vector<std::string> Recorder::warnings() const {
-    std::vector<std::string> warnings;
+    std::vector<std::string> warnings = store_.status().warnings;
     if (table_full_ && Clock::now() - *table_full_ <= table_warning_lasts) {
         warnings.emplace_back(table_warning);
     }

@@ -16,8 +16,7 @@ std::int64_t find_or_add(Database& database, Statement& find, Statement& add, co
 
 void seek(Statement& select, const std::string& table, std::int64_t id) {
     if (!select.with(id).next()) {
-        throw Error("read the database", table + " " + std::to_string(id) + " is missing", 0,
-                    "Restore it from a backup.");
+        throw Error("read the database", table + " " + std::to_string(id) + " is missing", damaged);
     }
 }
 
@@ -41,7 +40,7 @@ Interner::Interner(Database& database)
 
 std::int64_t Interner::boot(const std::string& uuid) {
     Statement find(database_, "SELECT id FROM boot WHERE uuid = CAST(? AS TEXT)");
-    Statement add(database_, "INSERT INTO boot VALUES (NULL, CAST(? AS TEXT))");
+    Statement add(database_, "INSERT INTO boot (uuid) VALUES (CAST(? AS TEXT))");
     return find_or_add(database_, find, add, uuid);
 }
 
@@ -68,9 +67,9 @@ std::int64_t Interner::label(const std::string& bytes) {
     return id;
 }
 
-std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& command) {
-    const std::int64_t cgroup = label(*thread.cgroup);
-    const std::int64_t name = label(command);
+std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& command, Detail detail) {
+    const std::int64_t cgroup = detail >= Detail::cgroup ? label(*thread.cgroup) : no_label;
+    const std::int64_t name = detail >= Detail::command ? label(command) : no_label;
     std::int64_t& id = workloads_[{thread.owner, cgroup, name}];
     if (id == 0) {
         id = find_or_add(database_, find_workload_, add_workload_, thread.owner.uid, thread.owner.restricted,
@@ -81,7 +80,9 @@ std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& com
 
 Catalog::Catalog(Database& database)
     : label_(database, "SELECT bytes FROM label WHERE id = ?"),
-      workload_(database, "SELECT uid, restricted, cgroup, command FROM workload WHERE id = ?") {}
+      workload_(database, "SELECT uid, restricted, cgroup, command FROM workload WHERE id = ?") {
+    labels_[no_label] = std::make_shared<const std::string>();
+}
 
 const CgroupPath& Catalog::shared_label(std::int64_t id) {
     CgroupPath& bytes = labels_[id];
@@ -98,7 +99,10 @@ const Workload& Catalog::workload(std::int64_t id) {
         seek(workload_, "workload", id);
         found = {{workload_.id<Uid>(0), workload_.integer(1) != 0},
                  shared_label(workload_.integer(2)),
-                 label(workload_.integer(3))};
+                 label(workload_.integer(3)),
+                 workload_.integer(2) == no_label   ? Detail::user
+                 : workload_.integer(3) == no_label ? Detail::cgroup
+                                                    : Detail::command};
     }
     return found;
 }

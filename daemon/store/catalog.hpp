@@ -6,10 +6,13 @@
 #include <tuple>
 #include <unordered_map>
 
-#include "ledger/tasks.hpp"
+#include "ledger/interval.hpp"
 #include "store/sqlite.hpp"
 
 namespace cpc {
+
+/// In a workload, it stands for all cgroups or commands that were folded. It reads as empty.
+inline constexpr std::int64_t no_label = 0;
 
 /// Every stored layout, by its id.
 std::map<std::int64_t, Layout> read_layouts(Database& database);
@@ -22,7 +25,8 @@ public:
     std::int64_t boot(const std::string& uuid);
     std::int64_t layout(const Layout& events);
     std::int64_t label(const std::string& bytes);
-    std::int64_t workload(const ThreadInfo& thread, const std::string& command);
+    std::int64_t workload(const ThreadInfo& thread, const std::string& command,
+                          Detail detail = Detail::command);
 
 private:
     Database& database_;
@@ -38,6 +42,7 @@ struct Workload {
     Owner owner;
     CgroupPath cgroup;
     std::string command;
+    Detail detail = Detail::command;
 };
 
 /// Turns the Interner's ids back, for the length of one query.

@@ -5,10 +5,57 @@
 namespace cpc {
 namespace {
 
-bool clock_stepped(const Rollup& rollup) {
-    // NTP may slew the wall clock by up to a tenth, though seldom by a thousandth.
-    return std::chrono::abs(rollup.span.end - rollup.span.start - rollup.elapsed) >
-           std::chrono::seconds(1) + rollup.elapsed / 1000;
+constexpr const char* select_rollups =
+    "SELECT id, boot, layout, start_ns, end_ns, elapsed_ns, cpu_ns, counted, missed, tier, age_ns, first_id, "
+    "gap_ns, stepped, folded, weight FROM rollup WHERE ";
+
+std::vector<Rollup> all_of(Statement& row) {
+    std::vector<Rollup> rollups;
+    while (row.next()) {
+        rollups.push_back({row.integer(0), row.integer(1), row.integer(2), Span{row.time(3), row.time(4)},
+                           Duration(row.integer(5)), row.count(6),
+                           Marks{row.id<std::uint32_t>(7), row.id<std::uint32_t>(8)}, row.id<int>(9),
+                           Duration(row.integer(10)), row.integer(11), Duration(row.integer(12)),
+                           row.integer(13) != 0, row.integer(14) != 0, row.id<std::size_t>(15)});
+    }
+    return rollups;
+}
+
+bool merged(const Rollup& rollup) {
+    return rollup.first_id != rollup.id;
+}
+
+/// Appends the stretches that the rollup covers. False if it has gaps that are no longer listed.
+bool add_spans(Database& database, const Rollup& rollup, std::vector<Span>& spans) {
+    const auto [first, end] = rollup.span;
+    WallTime start = first <= end ? first : end - rollup.elapsed;
+    std::vector<Span> gaps;
+    read_gaps(database, rollup, gaps);
+    Duration listed{};
+    for (const Span& gap : gaps) {
+        spans.push_back({start, gap.start});
+        start = gap.end;
+        listed += gap.end - gap.start;
+    }
+    spans.push_back({start, end});
+    return listed == rollup.gap_time;
+}
+
+/// The merged rollup that begins before the period's end and counts after it, if there is one.
+std::optional<Rollup> cut_by_end(Database& database, const HistoryPeriod& period) {
+    if (!period.until) {
+        return std::nullopt;
+    }
+    const auto next = find_rollups(database, "end_ns > ? ORDER BY end_ns LIMIT 1",
+                                   period.until->time_since_epoch().count());
+    return !next.empty() && merged(next[0]) && next[0].span.start < *period.until ? std::optional(next[0])
+                                                                                  : std::nullopt;
+}
+
+/// Whether a merged rollup begins well before the period, or the step, in which it counts.
+bool overhangs(const Rollup& rollup, const HistoryPeriod& period) {
+    return merged(rollup) && ((period.since && rollup.span.start < *period.since) ||
+                              (period.step && rollup.span.end - rollup.span.start > *period.step * 3 / 2));
 }
 
 /// Where the answer ends, given that its rollups end at `last`. What follows is a gap only as far as a
@@ -26,38 +73,50 @@ WallTime end_of_period(Database& database, const HistoryPeriod& period, WallTime
 
 }  // namespace
 
+std::vector<Rollup> find_rollups(Database& database, const std::string& clause, std::int64_t parameter) {
+    return all_of(Statement(database, select_rollups + clause).with(parameter));
+}
+
 std::vector<Rollup> read_rollups(Database& database, const HistoryPeriod& period) {
-    Statement row(
-        database,
-        "SELECT id, boot, layout, start_ns, end_ns, elapsed_ns, cpu_ns, counted, missed FROM rollup "
-        "WHERE end_ns > ? AND end_ns <= ? ORDER BY age_ns, id");
-    row.with(period.since.value_or(WallTime::min()), period.until.value_or(WallTime::max()));
-    std::vector<Rollup> rollups;
-    while (row.next()) {
-        rollups.push_back({row.integer(0), row.integer(1), row.integer(2), Span{row.time(3), row.time(4)},
-                           Duration(row.integer(5)), row.count(6),
-                           Marks{row.id<std::uint32_t>(7), row.id<std::uint32_t>(8)}});
+    Statement row(database, std::string(select_rollups) + "end_ns > ? AND end_ns <= ? ORDER BY age_ns, id");
+    return all_of(row.with(period.since.value_or(WallTime::min()), period.until.value_or(WallTime::max())));
+}
+
+void read_gaps(Database& database, const Rollup& rollup, std::vector<Span>& gaps) {
+    if (rollup.gap_time == Duration{}) {
+        return;
     }
-    return rollups;
+    Statement row(database, "SELECT start_ns, end_ns FROM gap WHERE rollup = ? ORDER BY start_ns");
+    for (row.with(rollup.id); row.next();) {
+        gaps.push_back({row.time(0), row.time(1)});
+    }
 }
 
 void describe_coverage(Database& database, const HistoryPeriod& period, const std::vector<Rollup>& rollups,
                        Answer& answer) {
+    const auto cut = cut_by_end(database, period);
+    if (cut || std::any_of(rollups.begin(), rollups.end(),
+                           [&](const Rollup& rollup) { return overhangs(rollup, period); })) {
+        answer.notes.emplace_back(
+            "History of this age is kept at a coarser resolution than was asked for. Each rollup counts "
+            "wholly in the period and step in which it ends.");
+    }
     if (rollups.empty()) {
         const WallTime end = period.until.value_or(std::chrono::system_clock::now());
         answer.period = {std::min(period.since.value_or(end), end), end};
-        if (answer.period.start < end) {
-            answer.gaps.push_back(answer.period);
+        if (const WallTime covered = cut ? cut->span.start : end; answer.period.start < covered) {
+            answer.gaps.push_back({answer.period.start, covered});
         }
         answer.notes.emplace_back("No stored rollup ends in this period.");
         return;
     }
     std::vector<Span> spans;
+    bool all_listed = true;
     for (const Rollup& rollup : rollups) {
-        const auto [start, end] = rollup.span;
-        spans.push_back({start <= end ? start : end - rollup.elapsed, end});
+        all_listed = add_spans(database, rollup, spans) && all_listed;
         answer.elapsed += rollup.elapsed;
-        answer.resolution = std::max(answer.resolution.value_or(Duration{}), rollup.elapsed);
+        answer.resolution =
+            std::max(answer.resolution.value_or(Duration{}), rollup.elapsed + rollup.gap_time);
     }
     std::sort(spans.begin(), spans.end(), [](const Span& a, const Span& b) { return a.start < b.start; });
 
@@ -73,7 +132,10 @@ void describe_coverage(Database& database, const HistoryPeriod& period, const st
     if (answer.period.end > covered) {
         answer.gaps.push_back({covered, answer.period.end});
     }
-    if (std::any_of(rollups.begin(), rollups.end(), clock_stepped)) {
+    if (!all_listed) {
+        answer.notes.emplace_back("This period has more gaps than are listed; only the longest are kept.");
+    }
+    if (std::any_of(rollups.begin(), rollups.end(), [](const Rollup& rollup) { return rollup.stepped; })) {
         answer.notes.emplace_back(
             "The wall clock jumped in this period, so its length differs from the time that was counted.");
     }

@@ -16,7 +16,21 @@ struct Rollup {
     Duration elapsed{};
     Count cpu_ns = 0;
     Marks marks;  ///< of all cores together
+    // As the table's columns describe them.
+    int tier = 0;
+    Duration age{};
+    std::int64_t first_id = 0;
+    Duration gap_time{};
+    bool stepped = false;
+    bool folded = false;
+    std::size_t weight = 0;
 };
+
+/// The rollups that the end of a query, after WHERE and with one parameter, picks.
+std::vector<Rollup> find_rollups(Database& database, const std::string& clause, std::int64_t parameter);
+
+/// Appends the gaps that are listed within a merged rollup.
+void read_gaps(Database& database, const Rollup& rollup, std::vector<Span>& gaps);
 
 /// The rollups that end in the period, in the order in which they happened.
 std::vector<Rollup> read_rollups(Database& database, const HistoryPeriod& period);

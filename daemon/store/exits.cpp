@@ -32,6 +32,13 @@ Answer read_exits(Database& database, const StoreOptions& options, const Selecti
         projections.try_emplace(id, stored, options.layout);
     }
     Answer answer;
+    if (Statement(database, "SELECT exits_lost FROM boot WHERE uuid = CAST(? AS TEXT)")
+            .with(options.boot_id)
+            .first() == 1) {
+        answer.notes.emplace_back(
+            "The records of some earlier exits are no longer kept (keep-exits, max-disk). History still has "
+            "their counts.");
+    }
     Catalog catalog(database);
     Statement part(database, select_exits(selection.by));
     std::optional<std::int64_t> last_key;

@@ -10,26 +10,51 @@
 #include "store/coverage.hpp"
 #include "store/queries.hpp"
 #include "store/stored_quality.hpp"
+#include "store/usage_reader.hpp"
 
 namespace cpc {
 namespace {
 
-enum UsageField { workload, thread, process, pid, tid, name, counts };
+Detail detail_of(Grouping by) {
+    switch (by) {
+        case Grouping::thread:
+            return Detail::thread;
+        case Grouping::process:
+            return Detail::process;
+        case Grouping::command:
+            return Detail::command;
+        case Grouping::cgroup:
+            return Detail::cgroup;
+        default:
+            return Detail::user;
+    }
+}
 
-/// Reads the coarsest tables that can answer. Parameter 1 is the rollup and 2 the pid.
-std::string select_usage(const Selection& selection) {
-    const auto from = [](const std::string& fields, const std::string& table) {
-        return "SELECT workload, " + fields + ", " + count_columns() + " FROM " + table +
-               " WHERE rollup = ?1 AND (?2 IS NULL OR pid = ?2)";
+/// The selection less the filters that work of this detail has no key for, and whether that is all of it.
+std::pair<Selection, bool> filters_at(Selection selection, Detail detail) {
+    bool whole = true;
+    const auto needs = [&](auto& filter, Detail needed) {
+        if (filter && detail < needed) {
+            filter.reset();
+            whole = false;
+        }
     };
-    std::string threads = from("thread, process, pid, tid, name", "thread_usage");
-    if (selection.by == Grouping::thread || selection.tid) {
-        return threads;
+    if (selection.cgroup == "/") {
+        selection.cgroup.reset();
     }
-    if (selection.by == Grouping::process || selection.pid) {
-        return threads + " UNION ALL " + from("0, process, pid, 0, 0", "process_usage");
+    needs(selection.cgroup, Detail::cgroup);
+    needs(selection.name, selection.by == Grouping::thread ? Detail::thread : Detail::command);
+    needs(selection.pid, Detail::process);
+    needs(selection.tid, Detail::thread);
+    return {std::move(selection), whole};
+}
+
+Detail detail_needed(const Selection& selection) {
+    Detail detail = detail_of(selection.by);
+    while (!filters_at(selection, detail).second) {
+        detail = static_cast<Detail>(raw(detail) + 1);
     }
-    return from("0, 0, 0 AS pid, 0, 0", "workload_usage");
+    return detail;
 }
 
 /// Appends the events that only the rollups have, the most recent first, as far as Marks has room.
@@ -65,9 +90,13 @@ public:
           answer_(answer),
           catalog_(database),
           quality_(database, catalog_, selection.cpu),
-          usage_(database, select_usage(selection)),
+          usage_(database, catalog_, detail_needed(selection), selection.pid),
           cores_(database, select_by_cpu("cpu, idle, c0, ", "core_usage")),
-          unattributed_(database, select_by_cpu("", "unattributed_usage")) {}
+          unattributed_(database, select_by_cpu("", "unattributed_usage")) {
+        for (int detail = 0; detail <= raw(Detail::thread); ++detail) {
+            filters_.push_back(filters_at(selection, static_cast<Detail>(detail)));
+        }
+    }
 
     void add(const Rollup& rollup, const Projection& projection) {
         Count cpu_ns = rollup.cpu_ns;
@@ -130,24 +159,38 @@ private:
     }
 
     void add_usage(const Rollup& rollup, const Projection& projection) {
-        for (usage_.with(rollup.id, selection_.pid); usage_.next();) {
-            const Workload& work = catalog_.workload(usage_.integer(workload));
-            const ThreadInfo task{
-                .key = usage_.id<ThreadKey>(thread),
-                .process = usage_.id<ProcessKey>(process),
-                .tid = usage_.id<Tid>(tid),
-                .pid = usage_.id<Pid>(pid),
-                .name = selection_.by == Grouping::thread ? catalog_.label(usage_.integer(name)) : "",
-                .owner = work.owner,
-                .cgroup = work.cgroup};
-            if (selection_.matches(task, work.command)) {
-                projection.add(usage_, counts, described_row(rollup, task, work.command).counts);
+        usage_.read(rollup, projection, [&](const Usage& usage) {
+            const auto& [filters, whole] = filters_[raw(usage.detail)];
+            if (!filters.matches(usage.thread, usage.command)) {
+                return;
             }
+            if (!whole) {
+                note(
+                    "Some work in this period has been folded, and the filter cannot tell whether it "
+                    "matches. It is left out, so these sums may be too low.");
+            } else if (usage.detail >= detail_of(selection_.by)) {
+                described_row(rollup, usage).counts += usage.counts;
+            } else {
+                note(
+                    "Some work in this period has been folded into \"other\". The total is exact, but part "
+                    "of any row's work may be there.");
+                Row& other = row(rollup, std::numeric_limits<std::uint64_t>::max());
+                other.other = true;
+                other.counts += usage.counts;
+            }
+        });
+    }
+
+    void note(const char* text) {
+        if (noted_.insert(text).second) {
+            answer_.notes.emplace_back(text);
         }
     }
 
     /// A task's row shows the latest of the descriptions that the selection lets through.
-    Row& described_row(const Rollup& rollup, const ThreadInfo& task, const std::string& command) {
+    Row& described_row(const Rollup& rollup, const Usage& usage) {
+        const ThreadInfo& task = usage.thread;
+        const std::string& command = usage.command;
         if (selection_.by == Grouping::user) {
             Row& user = row(rollup, raw(task.owner.uid));
             user.uid = task.owner.uid;
@@ -179,11 +222,13 @@ private:
     Answer& answer_;
     Catalog catalog_;
     QualityReader quality_;
-    Statement usage_;
+    UsageReader usage_;
     Statement cores_;
     Statement unattributed_;
     std::map<std::tuple<WallTime, std::int64_t, std::uint64_t>, Slot> slots_;  ///< by step, boot and key
     std::unordered_map<std::string, std::uint64_t> texts_;
+    std::vector<std::pair<Selection, bool>> filters_;  ///< by Detail
+    std::set<const char*> noted_;
 };
 
 }  // namespace

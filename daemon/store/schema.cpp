@@ -65,9 +65,21 @@ Descriptor lock_state_dir(const std::filesystem::path& directory) {
 
 Database open_migrated(const std::filesystem::path& file) {
     const std::string path = file;
+    struct stat before {};
+    // SQLite would take an empty file for a new database, and delete the WAL beside it.
+    if (stat(path.c_str(), &before) == 0 ? before.st_size == 0 : std::filesystem::exists(path + "-wal")) {
+        throw Error("use the database " + quote(path), "it has been emptied or removed", damaged);
+    }
     open_private(path);
     Database database(path);
+    database.checkpoint_on_close(false);
     std::int64_t version = usable_version(database, path);
+    // A larger file would hold up the start. Damage to it is found when that part is next read.
+    constexpr off_t checked_bytes = 64 << 20;
+    if (before.st_size <= checked_bytes) {
+        database.check_integrity();
+    }
+    database.checkpoint_on_close(true);
 
     // A restored backup may be readable by all. SQLite gives new side files the database's mode.
     for (const char* suffix : {"", "-wal", "-shm"}) {
@@ -78,9 +90,8 @@ Database open_migrated(const std::filesystem::path& file) {
     if (version == 0) {
         database.execute("PRAGMA auto_vacuum = INCREMENTAL");
     }
-    // FULL, so that a rollup that was reported as stored survives a power cut.
-    database.execute(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 4194304");
+    // Debian's default is to overwrite freed pages, which would all pass through the WAL.
+    database.execute("PRAGMA journal_mode = WAL; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY");
     for (; version < std::ssize(migrations); ++version) {
         Transaction transaction(database, Transaction::Mode::write);
         database.execute(migrations.at(version));
@@ -89,6 +100,21 @@ Database open_migrated(const std::filesystem::path& file) {
         transaction.commit();
     }
     return database;
+}
+
+std::string move_aside(const std::string& file) {
+    std::string name;
+    for (int number = 1;
+         name.empty() || std::filesystem::exists(name) || std::filesystem::exists(name + "-wal"); ++number) {
+        name = file + ".damaged-" + std::to_string(number);
+    }
+    for (const char* suffix : {"", "-wal", "-shm"}) {
+        if (rename((file + suffix).c_str(), (name + suffix).c_str()) != 0 && errno != ENOENT) {
+            throw Error::from_errno("set aside the damaged " + quote(file + suffix), "Move it away.");
+        }
+        chmod((name + suffix).c_str(), owner_only);
+    }
+    return name;
 }
 
 }  // namespace cpc

@@ -4,19 +4,47 @@
 
 #include <cerrno>
 #include <limits>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace cpc {
 
-Database::Database(const std::string& path) : path_(path), handle_(nullptr, sqlite3_close) {
+namespace {
+
+constexpr int patience_ms = 5000;
+
+}  // namespace
+
+/// The methods of the WAL's file, with a check before each write. SQLite has no setting for this:
+/// journal_size_limit only trims the file afterwards, and not while a reader holds on to it.
+struct Database::WalLimit : sqlite3_io_methods {
+    const sqlite3_io_methods* plain = nullptr;
+    std::int64_t bytes = 0;
+    mutable WalRefusal refusal = WalRefusal::none;
+
+    static int write(sqlite3_file* file, const void* data, int size, sqlite3_int64 offset) {
+        const auto& limit = *static_cast<const WalLimit*>(file->pMethods);
+        const bool allowed = offset + size <= limit.bytes;
+        const int result = allowed ? limit.plain->xWrite(file, data, size, offset) : SQLITE_FULL;
+        if (result != SQLITE_OK) {
+            limit.refusal = allowed ? WalRefusal::disk : WalRefusal::limit;
+        }
+        return result;
+    }
+};
+
+void Database::Close::operator()(sqlite3* handle) const {
+    sqlite3_close(handle);
+}
+
+Database::Database(const std::string& path) : path_(path), handle_(nullptr, Close{}) {
     sqlite3* opened = nullptr;
     const int result =
         sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
     handle_.reset(opened);
     check(result);
-    constexpr int patience_ms = 5000;
     sqlite3_busy_timeout(opened, patience_ms);
 }
 
@@ -33,7 +61,7 @@ void Database::check(int result) const {
             throw Error(operation, cause, EBUSY, "End the other program's transaction.");
         case SQLITE_CORRUPT:
         case SQLITE_NOTADB:
-            throw Error(operation, cause, 0, "Restore it from a backup, or move it away to start afresh.");
+            throw Error(operation, cause, damaged);
         case SQLITE_IOERR:
         case SQLITE_CANTOPEN:
             throw Error(operation, cause, sqlite3_system_errno(handle_.get()));
@@ -52,6 +80,54 @@ std::int64_t Database::integer(const std::string& sql) {
 
 std::int64_t Database::last_id() const {
     return sqlite3_last_insert_rowid(handle_.get());
+}
+
+std::int64_t Database::changes() const {
+    return sqlite3_total_changes64(handle_.get());
+}
+
+void Database::check_integrity() {
+    Statement verdict(*this, "PRAGMA quick_check(1)");
+    if (verdict.next() && verdict.bytes(0) != "ok") {
+        throw Error("use the database " + quote(path_), "its check says " + quote(verdict.bytes(0)), damaged);
+    }
+}
+
+void Database::checkpoint_on_close(bool wanted) {
+    check(sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, wanted ? 0 : 1, nullptr));
+}
+
+void Database::limit_wal(std::int64_t bytes) {
+    std::shared_ptr<WalLimit>& limit = handle_.get_deleter().limit;
+    if (!limit) {
+        // A read opens the WAL, which then stays open.
+        integer("PRAGMA user_version");
+        sqlite3_file* wal = nullptr;
+        check(sqlite3_file_control(handle_.get(), "main", SQLITE_FCNTL_JOURNAL_POINTER, &wal));
+        if (wal == nullptr || wal->pMethods == nullptr) {
+            throw Error("use the database " + quote(path_), "its file system does not support a WAL", 0,
+                        "Choose another --state-dir.");
+        }
+        limit = std::make_shared<WalLimit>(WalLimit{*wal->pMethods, wal->pMethods});
+        limit->xWrite = WalLimit::write;
+        wal->pMethods = limit.get();
+    }
+    limit->bytes = bytes;
+}
+
+WalRefusal Database::take_wal_refusal() {
+    return std::exchange(handle_.get_deleter().limit->refusal, WalRefusal::none);
+}
+
+bool Database::empty_wal() {
+    sqlite3_busy_timeout(handle_.get(), patience_ms / 10);
+    const int result =
+        sqlite3_wal_checkpoint_v2(handle_.get(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
+    sqlite3_busy_timeout(handle_.get(), patience_ms);
+    if (result != SQLITE_BUSY) {
+        check(result);
+    }
+    return result == SQLITE_OK;
 }
 
 Interruption::Interruption(Database& database, std::function<bool()> due)
@@ -150,8 +226,7 @@ Count Statement::count(int column) const {
     if (const auto value = parse_count(digits)) {
         return *value;
     }
-    throw Error("read the database " + quote(database_.path_), quote(digits) + " is not a count", 0,
-                "Restore it from a backup.");
+    throw Error("read the database " + quote(database_.path_), quote(digits) + " is not a count", damaged);
 }
 
 }  // namespace cpc

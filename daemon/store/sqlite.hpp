@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -16,6 +17,12 @@ struct sqlite3_stmt;
 
 namespace cpc {
 
+/// The code of an Error that says that the file's contents are wrong.
+inline constexpr int damaged = EUCLEAN;
+
+/// What stopped a write to the WAL.
+enum class WalRefusal { none, limit, disk };
+
 /// One connection to a file that exists, for one thread at a time. Every failure throws Error.
 class Database {
 public:
@@ -25,16 +32,36 @@ public:
     /// The first column of the first row; 0 if there is none.
     std::int64_t integer(const std::string& sql);
     std::int64_t last_id() const;
+    /// How many rows this connection has changed.
+    std::int64_t changes() const;
+    /// Reads the whole file.
+    void check_integrity();
+    /// Whether the last connection to close moves the WAL into the file, as it does at first.
+    void checkpoint_on_close(bool wanted);
+
+    /// From now on, a write by this connection that would make the WAL longer fails with ENOSPC.
+    void limit_wal(std::int64_t bytes);
+    /// What has stopped a write since the last call. It needs limit_wal.
+    WalRefusal take_wal_refusal();
+    /// Moves the WAL into the file. False if a reader is in the way.
+    bool empty_wal();
 
 private:
     friend class Interruption;
     friend class Statement;
     friend class Transaction;
 
+    struct WalLimit;
+    /// Owns the limit, which SQLite uses until the connection is closed.
+    struct Close {
+        std::shared_ptr<WalLimit> limit;
+        void operator()(sqlite3* handle) const;
+    };
+
     void check(int result) const;
 
     std::string path_;
-    std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+    std::unique_ptr<sqlite3, Close> handle_;
 };
 
 /// While it lives, the connection's statements fail soon after `due` turns true.

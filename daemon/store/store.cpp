@@ -10,9 +10,9 @@
 
 #include "store/checkpoints.hpp"
 #include "store/columns.hpp"
+#include "store/keeper.hpp"
 #include "store/queries.hpp"
 #include "store/schema.hpp"
-#include "store/writer.hpp"
 
 namespace cpc {
 namespace {
@@ -78,16 +78,14 @@ public:
     explicit Workers(StoreOptions chosen)
         : options(std::move(chosen)),
           file_(std::filesystem::absolute(options.state_dir / "cpc.db")),
-          lock_(lock_state_dir(options.state_dir)) {
-        Database database = open_migrated(file_);
-        measure(database);
+          lock_(lock_state_dir(options.state_dir)),
+          keeper_(options, file_) {
+        Database database = keeper_.open();
         checkpoint = read_checkpoint(database);
         writer_.add_thread(std::move(database));
         // Two, so that one long query does not hold up every other.
         for (int count = 0; count < 2; ++count) {
-            Database reader(file_);
-            reader.execute("PRAGMA query_only = ON; PRAGMA cache_size = -512");
-            readers_.add_thread(std::move(reader));
+            readers_.add_thread(open_reader());
         }
     }
 
@@ -95,9 +93,12 @@ public:
 
     void append(std::shared_ptr<const Interval> interval, Appended done) {
         writer_.post([this, interval = std::move(interval), done = std::move(done)](Database& database) {
-            auto failure = attempt("store a rollup", [&] { write_rollup(database, options, *interval); });
+            auto failure = attempt("store a rollup", [&] { keeper_.append(database, *interval); });
             // Not the append's failure: a caller that tried again would store the rollup twice.
-            attempt("measure the database", [&] { measure(database); });
+            attempt("measure the database", [&] { keeper_.measure(database); });
+            if (!pruning_.exchange(true)) {
+                prune();
+            }
             done(std::move(failure));
         });
     }
@@ -113,12 +114,21 @@ public:
                 return;
             }
             std::variant<Answer, Error> result;
+            thread_local int generation = 0;
             if (auto failure = attempt("read the database", [&] {
+                    if (const int now = keeper_.generation(); now != generation) {
+                        database = open_reader();
+                        generation = now;
+                    }
                     const Transaction snapshot(database, Transaction::Mode::read);
                     const Interruption interruption(database, [&] { return unwanted() || late(); });
                     result = read(database);
                 })) {
-                result = late() ? too_slow(*limits.time) : std::move(*failure);
+                if (failure->code() == damaged) {
+                    result = replace(generation, *failure);
+                } else {
+                    result = late() ? too_slow(*limits.time) : std::move(*failure);
+                }
             }
             if (!unwanted()) {
                 done(std::move(result));
@@ -127,33 +137,51 @@ public:
     }
 
     StoreStatus status() const {
-        const std::lock_guard lock(status_mutex_);
-        return status_;
+        const bool pruning = pruning_;
+        StoreStatus status = keeper_.status();
+        status.pruning = pruning;
+        return status;
     }
 
     const StoreOptions options;
     Checkpoint checkpoint;
 
 private:
-    void measure(Database& database) {
-        StoreStatus now;
-        for (const char* suffix : {"", "-wal"}) {
-            std::error_code absent;
-            const auto bytes = std::filesystem::file_size(file_ + suffix, absent);
-            now.bytes += absent ? 0 : bytes;
-        }
-        if (const auto start =
-                Statement(database, "SELECT start_ns FROM rollup ORDER BY end_ns LIMIT 1").first()) {
-            now.oldest = WallTime(Duration(*start));
-        }
-        const std::lock_guard lock(status_mutex_);
-        status_ = now;
+    Database open_reader() {
+        Database reader(file_);
+        // The read opens the side files now, while their names still belong to this database.
+        reader.execute("PRAGMA query_only = ON; PRAGMA cache_size = -512; PRAGMA user_version");
+        return reader;
+    }
+
+    /// One step to a job, so that an append waits for no more than that.
+    void prune() {
+        writer_.post([this](Database& database) {
+            bool more = false;
+            attempt("prune the database", [&] {
+                more = !closing_ && keeper_.prune(database);
+                keeper_.measure(database);
+            });
+            if (more) {
+                prune();
+            } else {
+                pruning_ = false;
+            }
+        });
+    }
+
+    /// Returns what to tell the client whose query found the damage.
+    Error replace(int generation, const Error& damage) {
+        writer_.post([this, generation, cause = std::string(damage.what())](Database& database) {
+            attempt("replace the database", [&] { keeper_.replace(database, generation, cause); });
+        });
+        return {"read the database", "it is damaged, and is being set aside", damaged, "See `cpc status`."};
     }
 
     std::string file_;
     Descriptor lock_;
-    mutable std::mutex status_mutex_;
-    StoreStatus status_;
+    Keeper keeper_;
+    std::atomic<bool> pruning_ = false;
     std::atomic<bool> closing_ = false;
     // The readers end first, so that the writer's connection is the last and folds the WAL into the file.
     JobQueue writer_;

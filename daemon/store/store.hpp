@@ -12,14 +12,18 @@
 #include "ledger/answer.hpp"
 #include "ledger/interval.hpp"
 #include "ledger/selection.hpp"
+#include "store/retention.hpp"
 
 namespace cpc {
 
 struct StoreOptions {
     std::filesystem::path state_dir;
-    Layout layout;        ///< of every Interval that will be appended
-    std::string boot_id;  ///< thread and process keys mean something only within a boot
-    std::uint64_t max_disk_bytes = 0;
+    Layout layout;                     ///< of every Interval that will be appended
+    std::string boot_id;               ///< thread and process keys mean something only within a boot
+    std::uint64_t max_disk_bytes = 0;  ///< 0: no cap
+    Retention retention;
+    /// Hears each of the status's warnings when it is new, on any thread.
+    std::function<void(const std::string&)> warn;
 };
 
 /// A rollup counts toward the period, and the step, in which it ends: since < end <= until.
@@ -38,6 +42,8 @@ struct QueryLimits {
 struct StoreStatus {
     std::uint64_t bytes = 0;  ///< the database and its WAL
     std::optional<WallTime> oldest;
+    std::vector<std::string> warnings;
+    bool pruning = false;  ///< there may be more to prune before the next append
 };
 
 /// The database, behind threads of its own. No call but the constructor and the destructor waits for the
@@ -55,7 +61,7 @@ public:
     /// The checkpoint that the database had when it was opened. Only the first call gets it.
     Checkpoint take_checkpoint();
 
-    /// Stores the interval as one rollup, wholly or not at all.
+    /// Stores the interval as one rollup, wholly or not at all, and folded if max-disk calls for that.
     void append(std::shared_ptr<const Interval> interval, Appended done);
 
     /// Sums of rollups. The layout is that of the options, then any other event that the period has.

@@ -23,6 +23,19 @@ bool uniform(const Interval& interval, std::size_t column, Count Quality::*span,
     });
 }
 
+constexpr const char* select_quality =
+    "SELECT position, cpu, measured_ns, estimated_ns, paused_ns, unavailable_ns, reason "
+    "FROM quality WHERE rollup = ?1 AND (?2 IS NULL OR cpu IN (?2, ?3))";
+
+/// A row that is for all CPUs is cut down to `cpu_ns`.
+Quality quality_in(const Statement& row, Catalog& catalog, Count cpu_ns) {
+    Quality quality{row.count(2), row.count(3), row.count(4), row.count(5), catalog.label(row.integer(6))};
+    if (row.integer(1) == all_cpus) {
+        (quality.paused_ns != 0 ? quality.paused_ns : quality.unavailable_ns) = cpu_ns;
+    }
+    return quality;
+}
+
 }  // namespace
 
 void write_quality(Database& database, Interner& interner, std::int64_t rollup, const Interval& interval,
@@ -53,23 +66,31 @@ void write_quality(Database& database, Interner& interner, std::int64_t rollup, 
     }
 }
 
+void read_quality(Database& database, Catalog& catalog, std::int64_t rollup, Interval& interval,
+                  std::size_t width) {
+    for (auto& [cpu, core] : interval.cores) {
+        core.quality.assign(width, {.measured_ns = core.total[cpu_time_column]});
+    }
+    Statement row(database, select_quality);
+    for (row.with(rollup); row.next();) {
+        const bool all = row.integer(1) == all_cpus;
+        auto [core, end] = all ? std::pair(interval.cores.begin(), interval.cores.end())
+                               : interval.cores.equal_range(row.id<Cpu>(1));
+        for (; core != end; ++core) {
+            core->second.quality.at(row.id<std::size_t>(0)) =
+                quality_in(row, catalog, core->second.total[cpu_time_column]);
+        }
+    }
+}
+
 QualityReader::QualityReader(Database& database, Catalog& catalog, std::optional<Cpu> cpu)
-    : catalog_(catalog),
-      cpu_(cpu),
-      select_(database,
-              "SELECT position, cpu, measured_ns, estimated_ns, paused_ns, unavailable_ns, reason "
-              "FROM quality WHERE rollup = ?1 AND (?2 IS NULL OR cpu IN (?2, ?3))") {}
+    : catalog_(catalog), cpu_(cpu), select_(database, select_quality) {}
 
 void QualityReader::add(std::int64_t rollup, Count cpu_ns, const Projection& projection,
                         std::vector<Quality>& sums) {
     std::map<std::size_t, Quality> stored;
     for (select_.with(rollup, cpu_, all_cpus); select_.next();) {
-        Quality quality{select_.count(2), select_.count(3), select_.count(4), select_.count(5),
-                        catalog_.label(select_.integer(6))};
-        if (select_.integer(1) == all_cpus) {
-            (quality.paused_ns != 0 ? quality.paused_ns : quality.unavailable_ns) = cpu_ns;
-        }
-        stored[select_.id<std::size_t>(0)] += quality;
+        stored[select_.id<std::size_t>(0)] += quality_in(select_, catalog_, cpu_ns);
     }
     for (std::size_t column = 0; column < sums.size(); ++column) {
         const auto position = projection.position(column);

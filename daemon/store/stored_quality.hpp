@@ -14,6 +14,10 @@ namespace cpc {
 void write_quality(Database& database, Interner& interner, std::int64_t rollup, const Interval& interval,
                    std::size_t width);
 
+/// The reverse, for an interval that has the rollup's cores.
+void read_quality(Database& database, Catalog& catalog, std::int64_t rollup, Interval& interval,
+                  std::size_t width);
+
 /// Sums the quality of rollups, on one CPU or on all.
 class QualityReader {
 public:

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "store/catalog.hpp"
-#include "store/checkpoints.hpp"
 #include "store/columns.hpp"
 #include "store/stored_quality.hpp"
 
@@ -27,23 +26,28 @@ void for_each_part(const ThreadInfo& task, const std::vector<OwnedCounts>& parts
     }
 }
 
+bool clock_stepped(const Interval& interval) {
+    // NTP may slew the wall clock by up to a tenth, though seldom by a thousandth.
+    return std::chrono::abs(interval.end - interval.start - interval.elapsed) >
+           std::chrono::seconds(1) + interval.elapsed / 1000;
+}
+
 class RollupWriter {
 public:
-    RollupWriter(Database& database, const StoreOptions& options, const Interval& interval)
-        : database_(database),
-          interval_(interval),
-          interner_(database),
-          width_(options.layout.size()),
-          boot_(interner_.boot(options.boot_id)),
-          layout_(interner_.layout(options.layout)) {}
+    RollupWriter(Database& database, Interner& interner, const Rollup& header, const Interval& interval,
+                 std::size_t width)
+        : database_(database), interval_(interval), interner_(interner), header_(header), width_(width) {}
 
     void write() {
-        write_header();
-        write_quality(database_, interner_, rollup_, interval_, width_);
+        write_quality(database_, interner_, header_.id, interval_, width_);
         write_cores();
         write_usage();
+        write_header();
         write_thread_exits();
         write_process_exits();
+        if (interval_.exits_lost) {
+            Statement(database_, "UPDATE boot SET exits_lost = 1 WHERE id = ?").with(header_.boot).run();
+        }
     }
 
 private:
@@ -52,50 +56,73 @@ private:
         for (const auto& [cpu, core] : interval_.cores) {
             all += core.total;
         }
-        const Duration age(database_.integer("SELECT age_ns FROM rollup ORDER BY id DESC LIMIT 1"));
-        Statement(database_, "INSERT INTO rollup VALUES (NULL, ?, ?, 0, ?, ?, ?, ?, ?, ?, ?)")
-            .with(boot_, layout_, interval_.start, interval_.end, interval_.elapsed, age + interval_.elapsed,
-                  all[cpu_time_column], all.marks.counted, all.marks.missed)
+        Statement(database_, "INSERT INTO rollup VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+            .with(header_.id, header_.boot, header_.layout, header_.tier, header_.span.start,
+                  header_.span.end, header_.elapsed, header_.age, all[cpu_time_column], all.marks.counted,
+                  all.marks.missed, header_.first_id, header_.gap_time, header_.stepped, folded_, finest_,
+                  rows_ + 2 * interval_.cores.size())
             .run();
-        rollup_ = database_.last_id();
     }
 
     void write_cores() {
         Statement insert(database_, insert_counts("core_usage", 3));
         Statement unattributed(database_, insert_counts("unattributed_usage", 2));
         for (const auto& [cpu, core] : interval_.cores) {
-            write_counts(insert.with(rollup_, cpu, false), core.busy(), width_);
-            write_counts(insert.with(rollup_, cpu, true), core.idle, width_);
+            write_counts(insert.with(header_.id, cpu, false), core.busy(), width_);
+            write_counts(insert.with(header_.id, cpu, true), core.idle, width_);
             if (!core.unattributed.zero()) {
-                write_counts(unattributed.with(rollup_, cpu), core.unattributed, width_);
+                write_counts(unattributed.with(header_.id, cpu), core.unattributed, width_);
             }
         }
     }
 
     void write_usage() {
         // The interval tells cgroups apart by address, so two of its entries can be one row here.
-        std::map<std::pair<ThreadKey, std::int64_t>, std::pair<const ThreadInfo*, Counts>> threads;
+        using Task = std::pair<const ThreadInfo*, Counts>;
+        std::map<std::pair<std::uint64_t, std::int64_t>, Task> threads;
+        std::map<std::pair<std::uint64_t, std::int64_t>, Task> processes;
         std::map<std::int64_t, Counts> workloads;
+        std::map<std::int64_t, Counts> users;
         for (const auto& [key, usage] : interval_.usage) {
             if (usage.counts.zero()) {
                 continue;
             }
-            const std::int64_t workload = interner_.workload(usage.thread, usage.command);
-            auto& [thread, counts] = threads[{usage.thread.key, workload}];
-            thread = &usage.thread;
-            counts += usage.counts;
+            folded_ = folded_ || usage.detail != Detail::thread;
+            finest_ = std::max(finest_, usage.detail);
+            const std::int64_t workload = interner_.workload(usage.thread, usage.command, usage.detail);
             workloads[workload] += usage.counts;
+            if (usage.detail >= Detail::process) {
+                Task& task = usage.detail == Detail::thread
+                                 ? threads[{raw(usage.thread.key), workload}]
+                                 : processes[{raw(usage.thread.process), workload}];
+                task.first = &usage.thread;
+                task.second += usage.counts;
+            }
+            if (header_.tier > 0) {
+                users[interner_.workload(usage.thread, {}, Detail::user)] += usage.counts;
+            }
         }
         Statement insert_thread(database_, insert_counts("thread_usage", 7));
         for (const auto& [key, entry] : threads) {
             const ThreadInfo& thread = *entry.first;
-            insert_thread.with(rollup_, thread.key, key.second, thread.process, thread.pid, thread.tid,
+            insert_thread.with(header_.id, thread.key, key.second, thread.process, thread.pid, thread.tid,
                                interner_.label(thread.name));
             write_counts(insert_thread, entry.second, width_);
         }
-        Statement insert_workload(database_, insert_counts("workload_usage", 2));
-        for (const auto& [workload, counts] : workloads) {
-            write_counts(insert_workload.with(rollup_, workload), counts, width_);
+        Statement insert_process(database_, insert_counts("process_usage", 4));
+        for (const auto& [key, entry] : processes) {
+            write_counts(insert_process.with(header_.id, key.first, key.second, entry.first->pid),
+                         entry.second, width_);
+        }
+        write_sums("workload_usage", workloads);
+        write_sums("user_usage", users);
+        rows_ = threads.size() + processes.size() + workloads.size() + users.size();
+    }
+
+    void write_sums(const std::string& table, const std::map<std::int64_t, Counts>& sums) {
+        Statement insert(database_, insert_counts(table, 2));
+        for (const auto& [workload, counts] : sums) {
+            write_counts(insert.with(header_.id, workload), counts, width_);
         }
     }
 
@@ -105,9 +132,10 @@ private:
             const ThreadInfo& thread = totals.thread;
             const std::int64_t workload = interner_.workload(thread, totals.command);
             for_each_part(thread, totals.parts, [&](const OwnedCounts& part) {
-                insert.with(boot_, thread.key, part.owner.uid, part.owner.restricted, rollup_, layout_,
-                            workload, thread.pid, thread.started, thread.ended.value_or(interval_.end),
-                            thread.process, thread.tid, interner_.label(thread.name), thread.cpu);
+                insert.with(header_.boot, thread.key, part.owner.uid, part.owner.restricted, header_.id,
+                            header_.layout, workload, thread.pid, thread.started,
+                            thread.ended.value_or(interval_.end), thread.process, thread.tid,
+                            interner_.label(thread.name), thread.cpu);
                 write_counts(insert, part.counts, width_);
             });
         }
@@ -119,9 +147,9 @@ private:
             const ThreadInfo& leader = totals.leader;
             const std::int64_t workload = interner_.workload(leader, leader.name);
             for_each_part(leader, totals.parts, [&](const OwnedCounts& part) {
-                insert.with(boot_, leader.process, part.owner.uid, part.owner.restricted, rollup_, layout_,
-                            workload, leader.pid, leader.started, leader.ended.value_or(interval_.end),
-                            totals.threads);
+                insert.with(header_.boot, leader.process, part.owner.uid, part.owner.restricted, header_.id,
+                            header_.layout, workload, leader.pid, leader.started,
+                            leader.ended.value_or(interval_.end), totals.threads);
                 write_counts(insert, part.counts, width_);
             });
         }
@@ -129,20 +157,34 @@ private:
 
     Database& database_;
     const Interval& interval_;
-    Interner interner_;
+    Interner& interner_;
+    const Rollup& header_;
     std::size_t width_;
-    std::int64_t boot_;
-    std::int64_t layout_;
-    std::int64_t rollup_ = 0;
+    bool folded_ = false;
+    Detail finest_ = Detail::user;
+    std::size_t rows_ = 0;
 };
 
 }  // namespace
 
 void write_rollup(Database& database, const StoreOptions& options, const Interval& interval) {
-    Transaction transaction(database, Transaction::Mode::write);
-    RollupWriter(database, options, interval).write();
-    write_checkpoint(database, interval.checkpoint);
-    transaction.commit();
+    Interner interner(database);
+    const std::int64_t id = database.integer("SELECT seq FROM sqlite_sequence WHERE name = 'rollup'") + 1;
+    const Duration age(database.integer("SELECT age_ns FROM rollup ORDER BY id DESC LIMIT 1"));
+    const Rollup header{.id = id,
+                        .boot = interner.boot(options.boot_id),
+                        .layout = interner.layout(options.layout),
+                        .span = {interval.start, interval.end},
+                        .elapsed = interval.elapsed,
+                        .age = age + interval.elapsed,
+                        .first_id = id,
+                        .stepped = clock_stepped(interval)};
+    RollupWriter(database, interner, header, interval, options.layout.size()).write();
+}
+
+void write_merged(Database& database, const Rollup& header, const Interval& sum, std::size_t width) {
+    Interner interner(database);
+    RollupWriter(database, interner, header, sum, width).write();
 }
 
 }  // namespace cpc

@@ -1,11 +1,15 @@
 #pragma once
 
-#include "store/sqlite.hpp"
-#include "store/store.hpp"
+#include "store/coverage.hpp"
 
 namespace cpc {
 
-/// Stores the interval in one transaction. Throws Error.
+// Call these inside a transaction. They throw Error.
+
+/// Stores the interval, less its checkpoint, as the newest rollup.
 void write_rollup(Database& database, const StoreOptions& options, const Interval& interval);
+
+/// Stores a sum of rollups under the header's id, times and tier.
+void write_merged(Database& database, const Rollup& header, const Interval& sum, std::size_t width);
 
 }  // namespace cpc

@@ -4,7 +4,11 @@
 -- text from 2^63 up. These columns have no type, because INTEGER would round such text to a float.
 -- marks has three bits for each position, from the lowest: partial, scaled, and "covers no time".
 
-CREATE TABLE boot (id INTEGER PRIMARY KEY, uuid TEXT NOT NULL UNIQUE);
+CREATE TABLE boot (
+    id INTEGER PRIMARY KEY,
+    uuid TEXT NOT NULL UNIQUE,
+    exits_lost INTEGER NOT NULL DEFAULT 0 -- 1: some of its exit records are no longer kept
+);
 
 CREATE TABLE event (
     layout INTEGER NOT NULL,
@@ -20,8 +24,8 @@ CREATE TABLE workload (
     id INTEGER PRIMARY KEY,
     uid INTEGER NOT NULL,
     restricted INTEGER NOT NULL,
-    cgroup INTEGER NOT NULL REFERENCES label,
-    command INTEGER NOT NULL REFERENCES label,
+    cgroup INTEGER NOT NULL,  -- a label, or 0 for all that were folded
+    command INTEGER NOT NULL, -- likewise
     UNIQUE (uid, restricted, cgroup, command)
 );
 
@@ -29,16 +33,31 @@ CREATE TABLE rollup (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     boot INTEGER NOT NULL REFERENCES boot,
     layout INTEGER NOT NULL,
-    tier INTEGER NOT NULL,       -- 0: as the daemon committed it
+    tier INTEGER NOT NULL,       -- 0: one interval; 1: a minute; 2: an hour; 3: a day or more
     start_ns INTEGER NOT NULL,   -- by the wall clock, which may step
     end_ns INTEGER NOT NULL,
     elapsed_ns INTEGER NOT NULL, -- by a clock that never steps
     age_ns INTEGER NOT NULL,     -- the sum of elapsed_ns up to and including this rollup
     cpu_ns NOT NULL,             -- the time of all cores, busy and idle
     counted INTEGER NOT NULL,    -- a bit for each position, over all cores
-    missed INTEGER NOT NULL
+    missed INTEGER NOT NULL,
+    first_id INTEGER NOT NULL,   -- it is the sum of the rollups that were stored as first_id to id
+    gap_ns INTEGER NOT NULL,     -- the time between those that none of them covered
+    stepped INTEGER NOT NULL,    -- 1: the wall clock jumped within it
+    folded INTEGER NOT NULL,     -- 1: some of its work is in no row of thread_usage
+    detail INTEGER NOT NULL,     -- its finest key: 0 user, 1 cgroup, 2 command, 3 process, 4 thread
+    weight INTEGER NOT NULL      -- its rows of counts
 );
+CREATE INDEX rollup_by_tier ON rollup (tier);
 CREATE INDEX rollup_by_end ON rollup (end_ns);
+
+-- The longest of the stretches that make up a rollup's gap_ns.
+CREATE TABLE gap (
+    rollup INTEGER NOT NULL REFERENCES rollup,
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER NOT NULL,
+    PRIMARY KEY (rollup, start_ns)
+) WITHOUT ROWID;
 
 -- An event has no row if it was measured throughout, one row if every CPU went without it throughout and
 -- for the same reason, and otherwise a row for each CPU.
@@ -82,6 +101,14 @@ CREATE TABLE workload_usage (
     PRIMARY KEY (rollup, workload)
 ) WITHOUT ROWID;
 
+-- workload_usage summed by owner, for tiers above 0, so that years of it are quick to read.
+CREATE TABLE user_usage (
+    rollup INTEGER NOT NULL REFERENCES rollup,
+    workload INTEGER NOT NULL REFERENCES workload,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    PRIMARY KEY (rollup, workload)
+) WITHOUT ROWID;
+
 CREATE TABLE core_usage (
     rollup INTEGER NOT NULL REFERENCES rollup,
     cpu INTEGER NOT NULL,
@@ -117,6 +144,7 @@ CREATE TABLE thread_exit (
     marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
     PRIMARY KEY (boot, thread, uid, restricted)
 ) WITHOUT ROWID;
+CREATE INDEX thread_exit_by_rollup ON thread_exit (rollup);
 
 CREATE TABLE process_exit (
     boot INTEGER NOT NULL REFERENCES boot,
@@ -133,18 +161,20 @@ CREATE TABLE process_exit (
     marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
     PRIMARY KEY (boot, process, uid, restricted)
 ) WITHOUT ROWID;
+CREATE INDEX process_exit_by_rollup ON process_exit (rollup);
 
 -- What the daemon had booked at its last rollup, for taking up counts that the kernel kept. Not history.
 CREATE TABLE checkpoint (key BLOB PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;
 
 CREATE VIEW rollups AS
 SELECT r.id AS rollup, datetime(start_ns / 1000000000, 'unixepoch') AS start,
-    datetime(end_ns / 1000000000, 'unixepoch') AS time, elapsed_ns / 1e9 AS seconds, uuid AS boot_id
+    datetime(end_ns / 1000000000, 'unixepoch') AS time, elapsed_ns / 1e9 AS seconds, uuid AS boot_id,
+    first_id AS first_rollup, tier, folded
 FROM rollup r JOIN boot ON boot.id = r.boot;
 
 CREATE VIEW workloads AS
 SELECT w.id AS workload, uid, restricted, CAST(g.bytes AS TEXT) AS cgroup, CAST(c.bytes AS TEXT) AS command
-FROM workload w JOIN label g ON g.id = w.cgroup JOIN label c ON c.id = w.command;
+FROM workload w LEFT JOIN label g ON g.id = w.cgroup LEFT JOIN label c ON c.id = w.command;
 
 CREATE VIEW workload_counts AS
 SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, uid, cgroup, command,

@@ -50,18 +50,60 @@ TEST_CASE_METHOD(ScratchStore, "a second daemon and too many events are refused"
 
 TEST_CASE_METHOD(ScratchStore, "a database that this release cannot use is refused untouched") {
     store.reset();
-    const auto [change, cause] =
-        GENERATE(table<std::string, std::string>({{"PRAGMA user_version = 999", "newer"},
-                                                  {"PRAGMA application_id = 1", "another program"},
-                                                  {"", "not a database"}}));
-    if (change.empty()) {
-        std::ofstream(file()) << std::string(5000, 'x');
-    } else {
-        Database(file()).execute(change);
-    }
+    const auto [change, cause] = GENERATE(table<std::string, std::string>(
+        {{"PRAGMA user_version = 999", "newer"}, {"PRAGMA application_id = 1", "another program"}}));
+    Database(file()).execute(change);
     const std::string before = contents(file());
     CHECK_THROWS_WITH(restart(), Catch::Contains(cause));
     CHECK((contents(file()) == before));
+}
+
+TEST_CASE_METHOD(ScratchStore, "a database that is damaged at the start is set aside as it is") {
+    append(ten_seconds(0s, {{task(1, "old"), "old", counted(5)}}));
+    store.reset();
+    std::string bytes = contents(file());
+    const int harm = GENERATE(range(0, 5));
+    bytes = std::array{std::string(5000, 'x'), std::string(), bytes.substr(0, bytes.size() / 2),
+                       bytes.substr(0, 50), bytes.substr(0, bytes.size() - 4096) + std::string(4096, 'x')}
+                .at(harm);
+    for (const char* suffix : {".damaged-1", ".damaged-2"}) {
+        store.reset();
+        std::ofstream(file()) << bytes;
+        restart();
+        CHECK(warns(file() + suffix));
+        CHECK((contents(file() + suffix) == bytes));
+    }
+    append(ten_seconds(10s, {{task(2, "new"), "new", counted(7)}}));
+    CHECK(summary(history({})) == "new=7 ");
+}
+
+TEST_CASE_METHOD(ScratchStore, "a database that is cut short in use is set aside, whoever finds it") {
+    append(ten_seconds(0s, {{task(1, "old"), "old", counted(5)}}));
+    restart();
+    const std::uintmax_t size = GENERATE(0, 8192);
+    fs::resize_file(file(), size);
+    if (GENERATE(false, true)) {
+        CHECK_THROWS(history({}));
+    }
+    append(ten_seconds(10s, {{task(2, "new"), "new", counted(7)}}));
+    CHECK(warns("set aside"));
+    CHECK(fs::file_size(file() + ".damaged-1") == size);
+    CHECK(summary(history({})) == "new=7 ");
+    restart();
+    CHECK(summary(history({})) == "new=7 ");
+}
+
+TEST_CASE_METHOD(ScratchStore, "damage that only a query finds costs the history but not the checkpoint") {
+    Interval first = ten_seconds(0s, {{task(1, "old"), "old", counted(5)}});
+    first.checkpoint = {.replaces = true, .entries = {{"key", "value"}}};
+    append(first);
+    Database(file()).execute("UPDATE thread_usage SET c0 = 'rot'");
+    CHECK_THROWS_WITH(history({}), Catch::Contains("set aside"));
+    append(ten_seconds(10s, {{task(2, "new"), "new", counted(7)}}));
+    restart();
+    CHECK(summary(history({})) == "new=7 ");
+    CHECK(store->take_checkpoint().entries == first.checkpoint.entries);
+    CHECK(Database(file() + ".damaged-1").integer("SELECT c0 FROM workload_usage") == 5);
 }
 
 TEST_CASE_METHOD(ScratchStore, "a rollup that fails leaves nothing, and can be stored again") {

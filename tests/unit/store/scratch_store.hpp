@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 #include <future>
+#include <thread>
 
 #include "store/store.hpp"
 
@@ -44,6 +46,11 @@ inline Interval ten_seconds(Duration offset, const std::vector<Usage>& usage = {
     return interval;
 }
 
+inline bool mentions(const std::vector<std::string>& sentences, const std::string& words) {
+    return std::any_of(sentences.begin(), sentences.end(),
+                       [&](const std::string& text) { return text.find(words) != std::string::npos; });
+}
+
 /// A store in a directory of its own, with calls that wait and throw.
 class ScratchStore {
 public:
@@ -63,7 +70,7 @@ public:
 
     void restart(const Layout& layout = usual, const std::string& boot = "first") {
         store.reset();
-        store = std::make_unique<Store>(StoreOptions{directory, layout, boot});
+        store = std::make_unique<Store>(StoreOptions{directory, layout, boot, cap, retention});
     }
 
     void append(Interval interval) const {
@@ -76,6 +83,23 @@ public:
         }
     }
 
+    void settle() const {
+        while (store->status().pruning) {
+            std::this_thread::sleep_for(100us);
+        }
+    }
+
+    bool warns(const std::string& words) const { return mentions(store->status().warnings, words); }
+
+    /// The size of all the files, by the file system's own account.
+    std::uintmax_t bytes() const {
+        std::uintmax_t sum = 0;
+        for (const auto& entry : std::filesystem::directory_iterator(directory)) {
+            sum += entry.file_size();
+        }
+        return sum;
+    }
+
     Answer history(const Selection& selection, const HistoryPeriod& period = {},
                    const QueryLimits& limits = {}) const {
         return await([&](const Store::Answered& done) { store->history(selection, period, done, limits); });
@@ -86,6 +110,9 @@ public:
     std::string file() const { return directory / "cpc.db"; }
 
     std::filesystem::path directory;
+    /// These take effect at a restart.
+    std::uint64_t cap = 0;
+    Retention retention;
     std::unique_ptr<Store> store;
 
 private:

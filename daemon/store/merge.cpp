@@ -1,0 +1,100 @@
+#include "store/merge.hpp"
+
+#include <algorithm>
+
+#include "store/stored_quality.hpp"
+#include "store/usage_reader.hpp"
+#include "store/writer.hpp"
+
+namespace cpc {
+namespace {
+
+/// A daemon that restarts in a loop would otherwise fill the disk with gaps.
+constexpr std::size_t listed_gaps = 256;
+
+void add_cores(Database& database, Catalog& catalog, const Rollup& rollup, const Layout& layout,
+               Interval& sum) {
+    const Projection same(layout, layout);
+    Interval part;
+    Statement row(database, "SELECT cpu, idle, " + count_columns() +
+                                " FROM core_usage WHERE rollup = ?1 UNION ALL SELECT cpu, NULL, " +
+                                count_columns() + " FROM unattributed_usage WHERE rollup = ?1");
+    for (row.with(rollup.id); row.next();) {
+        CoreUsage& core = part.cores[row.id<Cpu>(0)];
+        same.add(row, 2, row.null(1) ? core.unattributed : core.total);
+        if (row.integer(1) != 0) {
+            same.add(row, 2, core.idle);
+        }
+    }
+    read_quality(database, catalog, rollup.id, part, layout.size());
+    sum.add_cores(part);
+}
+
+/// Extends the header of a merged rollup by the next one.
+void extend(Rollup& sum, const Rollup& next, std::vector<Span>& gaps) {
+    if (next.span.start > sum.span.end) {
+        gaps.push_back({sum.span.end, next.span.start});
+        sum.gap_time += next.span.start - sum.span.end;
+    }
+    sum.stepped = sum.stepped || next.stepped || next.span.start < sum.span.end;
+    sum.span = {std::min(sum.span.start, next.span.start), std::max(sum.span.end, next.span.end)};
+    sum.id = next.id;
+    sum.boot = next.boot;
+    sum.elapsed += next.elapsed;
+    sum.gap_time += next.gap_time;
+    sum.age = next.age;
+}
+
+void write_gaps(Database& database, std::int64_t rollup, std::vector<Span>& gaps) {
+    std::stable_sort(gaps.begin(), gaps.end(),
+                     [](const Span& a, const Span& b) { return a.end - a.start > b.end - b.start; });
+    gaps.resize(std::min(gaps.size(), listed_gaps));
+    Statement insert(database, "INSERT OR IGNORE INTO gap VALUES (?, ?, ?)");
+    for (const Span& gap : gaps) {
+        insert.with(rollup, gap.start, gap.end).run();
+    }
+}
+
+void delete_range(Database& database, std::int64_t first, std::int64_t last) {
+    for (const std::string table : {"thread_usage", "process_usage", "workload_usage", "user_usage",
+                                    "core_usage", "unattributed_usage", "quality", "gap"}) {
+        Statement(database, "DELETE FROM " + table + " WHERE rollup BETWEEN ? AND ?").with(first, last).run();
+    }
+    Statement(database, "DELETE FROM rollup WHERE id BETWEEN ? AND ?").with(first, last).run();
+}
+
+}  // namespace
+
+void merge_rollups(Database& database, std::span<const Rollup> rollups, int tier, FoldLimits limits) {
+    Rollup header = rollups.front();
+    header.tier = tier;
+    const Layout layout = read_layouts(database).at(header.layout);
+    const Projection same(layout, layout);
+    // The keys of tasks mean something only within a boot.
+    if (rollups.front().boot != rollups.back().boot) {
+        limits.threads = limits.processes = 0;
+    }
+    Interval sum;
+    std::vector<Span> gaps;
+    Catalog catalog(database);
+    UsageReader usage(database, catalog, limits.processes != 0 ? Detail::thread : Detail::command);
+    for (const Rollup& rollup : rollups) {
+        if (&rollup != &rollups.front()) {
+            extend(header, rollup, gaps);
+        }
+        read_gaps(database, rollup, gaps);
+        add_cores(database, catalog, rollup, layout, sum);
+        usage.read(rollup, same, [&](const Usage& entry) { sum.add_apart(entry); });
+    }
+    sum.fold(limits);
+    // First, so that the sum has these pages to use when the database is at its limit.
+    delete_range(database, rollups.front().id, header.id);
+    write_merged(database, header, sum, layout.size());
+    write_gaps(database, header.id, gaps);
+}
+
+void delete_rollup(Database& database, const Rollup& rollup) {
+    delete_range(database, rollup.id, rollup.id);
+}
+
+}  // namespace cpc

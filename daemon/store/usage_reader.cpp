@@ -1,0 +1,77 @@
+#include "store/usage_reader.hpp"
+
+#include <unordered_map>
+
+namespace cpc {
+namespace {
+
+enum TaskField { process = stored_columns + 2, pid, thread, tid, name, is_thread };
+
+std::string select(const std::string& table, const std::string& more = {}) {
+    return "SELECT workload, " + count_columns() + more + " FROM " + table + " WHERE rollup = ?1";
+}
+
+std::string select_tasks() {
+    const std::string filter = " AND (?2 IS NULL OR pid = ?2)";
+    return select("process_usage", ", process, pid, 0, 0, 0, 0") + filter + " UNION ALL " +
+           select("thread_usage", ", process, pid, thread, tid, name, 1") + filter;
+}
+
+}  // namespace
+
+UsageReader::UsageReader(Database& database, Catalog& catalog, Detail wanted, std::optional<Pid> pid)
+    : catalog_(catalog),
+      wanted_(wanted),
+      pid_(pid),
+      tasks_(database, select_tasks()),
+      workloads_(database, select("workload_usage")),
+      users_(database, select("user_usage")) {}
+
+void UsageReader::load(const Statement& row, const Projection& projection) {
+    const Workload& work = catalog_.workload(row.integer(0));
+    entry_.thread.owner = work.owner;
+    entry_.thread.cgroup = work.cgroup;
+    entry_.command = work.command;
+    entry_.detail = work.detail;
+    entry_.counts.values.clear();
+    entry_.counts.marks = {};
+    projection.add(row, 1, entry_.counts);
+}
+
+void UsageReader::read(const Rollup& rollup, const Projection& projection, const Visit& visit) {
+    std::unordered_map<std::int64_t, Counts> in_tasks;
+    if (wanted_ >= Detail::process) {
+        for (tasks_.with(rollup.id, rollup.folded ? std::nullopt : pid_); tasks_.next();) {
+            load(tasks_, projection);
+            entry_.detail = tasks_.integer(is_thread) != 0 ? Detail::thread : Detail::process;
+            ThreadInfo& task = entry_.thread;
+            task.process = tasks_.id<ProcessKey>(process);
+            task.pid = tasks_.id<Pid>(pid);
+            task.key = tasks_.id<ThreadKey>(thread);
+            task.tid = tasks_.id<Tid>(tid);
+            task.name = catalog_.label(wanted_ == Detail::thread ? tasks_.integer(name) : no_label);
+            if (rollup.folded) {
+                in_tasks[tasks_.integer(0)] += entry_.counts;
+            }
+            visit(entry_);
+        }
+        if (!rollup.folded) {
+            return;
+        }
+    }
+    Statement& rows = wanted_ == Detail::user && rollup.tier > 0 ? users_ : workloads_;
+    for (rows.with(rollup.id); rows.next();) {
+        load(rows, projection);
+        if (const auto listed = in_tasks.find(rows.integer(0)); listed != in_tasks.end()) {
+            for (std::size_t column = 0; column < entry_.counts.values.size(); ++column) {
+                entry_.counts.values[column] -= listed->second[column];
+            }
+            if (entry_.counts.zero()) {
+                continue;
+            }
+        }
+        visit(entry_);
+    }
+}
+
+}  // namespace cpc

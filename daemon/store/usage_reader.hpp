@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+
+#include "ledger/interval.hpp"
+#include "store/catalog.hpp"
+#include "store/columns.hpp"
+#include "store/coverage.hpp"
+
+namespace cpc {
+
+/// Reads a rollup's work as entries that do not overlap, and that add up to all of it.
+class UsageReader {
+public:
+    using Visit = std::function<void(const Usage&)>;
+
+    /// It reads the coarsest tables that have `wanted`. With `pid`, other processes may be left out.
+    UsageReader(Database& database, Catalog& catalog, Detail wanted, std::optional<Pid> pid = {});
+
+    void read(const Rollup& rollup, const Projection& projection, const Visit& visit);
+
+private:
+    /// Makes `entry_` the current row, which begins with a workload and its counts.
+    void load(const Statement& row, const Projection& projection);
+
+    Catalog& catalog_;
+    Detail wanted_;
+    std::optional<Pid> pid_;
+    Statement tasks_;
+    Statement workloads_;
+    Statement users_;
+    Usage entry_;
+};
+
+}  // namespace cpc

@@ -1,0 +1,143 @@
+#include <catch2/catch.hpp>
+
+#include "scratch_store.hpp"
+#include "store/sqlite.hpp"
+
+namespace cpc::test {
+namespace {
+
+struct BusyStore : ScratchStore {
+    /// The next interval, in which so many processes live for 1 ns each.
+    Interval churn(int count, bool own_names = true, bool own_cgroups = false) {
+        Interval interval = ten_seconds(10s * intervals++);
+        for (; count > 0; --count) {
+            const std::string number = std::to_string(++tasks);
+            const ThreadInfo thread =
+                task(tasks, own_names ? number : "sh", 1000, own_cgroups ? "/" + number : "/jobs");
+            interval.add({thread, thread.name, counted(1)});
+            interval.cores[Cpu{0}].total += counted(1);
+            interval.exited_threads.push_back({thread, thread.name, {{thread.owner, counted(1)}}});
+            interval.exited_processes.push_back({thread, 1, 0, {{thread.owner, counted(1)}}});
+        }
+        return interval;
+    }
+    void limit(std::uint64_t bytes) {
+        cap = bytes;
+        restart();
+    }
+    void expect_totals(bool by_cgroup = true) const {
+        settle();
+        CHECK(bytes() <= cap);
+        CHECK(summary(history({Grouping::user})) == "1000=" + std::to_string(tasks) + " ");
+        CHECK((!by_cgroup || summary(history({Grouping::cgroup})) == "/jobs=" + std::to_string(tasks) + " "));
+        CHECK(history({}).elapsed == 10s * intervals);
+    }
+
+    int tasks = 0;
+    int intervals = 0;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(BusyStore, "a million short tasks, each with its own name, fit a small cap") {
+    limit(2 << 20);
+    while (tasks < 1'000'000) {
+        append(churn(20'000));
+        REQUIRE(bytes() <= cap);
+    }
+    expect_totals();
+    CHECK(warns("max-disk"));
+    CHECK(mentions(exited({}).notes, "no longer kept"));
+    CHECK(mentions(history({}).notes, "other"));
+}
+
+TEST_CASE_METHOD(BusyStore, "detail goes before resolution, and the present is spared") {
+    limit(2 << 20);
+    while (tasks < 20'000) {
+        append(churn(200));
+    }
+    expect_totals();
+    CHECK((warns("detail") && !warns("merged")));
+    CHECK(history({}).resolution == 10s);
+    CHECK(history({}, {.since = morning + 10s * (intervals - 1)}).rows.size() == 200);
+}
+
+TEST_CASE_METHOD(BusyStore, "a host that keeps rebooting gives up resolution and no total") {
+    limit(1 << 20);
+    for (int boot = 0; boot < 150; ++boot) {
+        restart(usual, std::to_string(boot));
+        Interval interval = churn(1);
+        interval.start += boot * 1s;
+        interval.end += boot * 1s;
+        for (std::uint32_t cpu = 1; cpu < 128; ++cpu) {
+            interval.cores[Cpu{cpu}] = interval.cores[Cpu{0}];
+        }
+        append(interval);
+    }
+    expect_totals();
+    CHECK(history({}).resolution > 10s);
+    CHECK(history({}).gaps.size() == 149);
+}
+
+TEST_CASE_METHOD(BusyStore, "cgroups beyond the cap are folded, and users stay exact") {
+    limit(1 << 20);
+    for (const int count : {30'000, 500, 500, 2000, 500, 500, 2000, 2000, 2000, 2000, 2000}) {
+        append(churn(count, false, true));
+        REQUIRE(bytes() <= cap);
+    }
+    expect_totals(false);
+    CHECK(warns("cgroups are folded"));
+}
+
+TEST_CASE_METHOD(BusyStore, "the cap holds while a reader keeps a transaction open") {
+    limit(2 << 20);
+    append(churn(1));
+    Interval refused;
+    {
+        Database outside(file());
+        const Transaction held(outside, Transaction::Mode::read);
+        REQUIRE(outside.integer("SELECT count(*) FROM rollup") == 1);
+        CHECK_THROWS_WITH(
+            [&] {
+                while (intervals < 1000) {
+                    append(refused = churn(50));
+                }
+            }(),
+            Catch::Contains("open transaction"));
+        CHECK(bytes() <= cap);
+        CHECK(summary(history({Grouping::user})) == "1000=" + std::to_string(tasks - 50) + " ");
+    }
+    append(refused);
+    expect_totals();
+}
+
+TEST_CASE_METHOD(BusyStore, "a lowered cap shrinks the file") {
+    while (tasks < 20'000) {
+        append(churn(500));
+    }
+    limit(2 << 20);
+    REQUIRE(bytes() > 2 * cap);
+    append(churn(1));
+    expect_totals();
+}
+
+TEST_CASE_METHOD(BusyStore, "the latest exits are kept, and names that nothing uses are collected") {
+    retention = {.keep = {1s, 1s, 1s, Duration::max()}, .exits = 500};
+    restart();
+    append(churn(500));
+    settle();
+    CHECK((exited({}).rows.size() == 500 && exited({}).notes.empty()));
+    while (tasks < 20'000) {
+        append(churn(500));
+        settle();
+    }
+    for (const Grouping by : {Grouping::thread, Grouping::process}) {
+        const Answer answer = exited({by});
+        CHECK((answer.rows.size() == 500 && answer.rows[0].name == "19501"));
+        CHECK(mentions(answer.notes, "no longer kept"));
+    }
+    CHECK(Database(file()).integer("SELECT count(*) FROM label") < 5000);
+    CHECK(Database(file()).integer("SELECT count(*) FROM workload") < 5000);
+}
+
+}  // namespace cpc::test
