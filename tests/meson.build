@@ -1,3 +1,4 @@
 subdir('unit')
 subdir('workloads')
 subdir('scenario')
+subdir('bench')

@@ -39,6 +39,11 @@ std::vector<std::string> footer_of(const Rows& rows, const Listing& listing) {
         lines.push_back(readable_duration(lost.front().count().value_or(0)) +
                         " of CPU time is unattributed: it ran while the thread table was full.");
     }
+    constexpr Count minute_ns = 59'000'000'000;  // a merged minute may fall a little short
+    if (const Count longest = info["resolution_ns"].count().value_or(0); longest >= minute_ns) {
+        lines.push_back("The resolution is " + readable_duration(longest) +
+                        ", the longest rollup in this period.");
+    }
     if (const auto gaps = info["gaps"].members(); !gaps.empty()) {
         lines.push_back("Nothing was recorded from " + span_text(gaps.back()) +
                         (gaps.size() == 1 ? "." : ", the last of " + std::to_string(gaps.size()) + " gaps."));

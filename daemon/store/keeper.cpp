@@ -73,8 +73,8 @@ void Keeper::check_file() {
 }
 
 void Keeper::append(Database& database, const Interval& interval) {
-    attach(database);
     try {
+        attach(database);
         check_file();
         write_within_cap(database, interval);
     } catch (const Error& error) {

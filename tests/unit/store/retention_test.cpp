@@ -196,7 +196,7 @@ TEST_CASE_METHOD(AgeingStore, "rollups age into minutes and hours, and days are 
     pass(10min, 2h);
     CHECK(value("SELECT elapsed_ns / 1e9 FROM rollup WHERE tier = 2 AND first_id = 1 AND id = 60") == 600);
     CHECK(summary(history({Grouping::process})) == "a=60 ");
-    pass(130min, 47h);
+    pass(130min, 49h);
     CHECK(history({Grouping::user}).rows.empty());
     CHECK(history({}).elapsed == 49h);
 }
@@ -207,7 +207,7 @@ TEST_CASE_METHOD(AgeingStore, "a gap within a merged rollup is still answered") 
     run(40s, 1min);
     run(2h, 2h + 20s);
     CHECK(value("SELECT id FROM rollup WHERE first_id = 1") == 4);
-    const Answer answer = history({}, {.until = morning + 1min});
+    const Answer answer = history({Grouping::user}, {.until = morning + 1min});
     REQUIRE(answer.gaps.size() == 1);
     CHECK((answer.gaps[0].start == morning + 20s && answer.gaps[0].end == morning + 40s));
     CHECK((answer.elapsed == 40s && answer.notes.empty()));

@@ -1,0 +1,45 @@
+"""Bytes of history for each day, against `atop -w` watching the same work at the same interval."""
+import contextlib
+import os
+import shutil
+import sqlite3
+import subprocess
+import time
+
+from harness import Daemon, Workload, workload
+
+SAMPLES = 40
+PER_DAY = 8640  # samples at the default interval
+SHORT_PROCESSES = 200  # for each sample
+
+
+def stored(daemon):
+    """The bytes of the database's pages that hold rollups, and exit records, and how many rollups."""
+    with contextlib.closing(sqlite3.connect(daemon.database)) as database:
+        return database.execute("SELECT sum(pgsize * (name NOT LIKE '%exit%')), sum(pgsize * (name LIKE '%exit%')),"
+                                " (SELECT count(*) FROM rollup) FROM dbstat").fetchone()
+
+
+def run(report):
+    if not shutil.which("atop"):
+        print("  skipped: it needs Debian's atop, whose package starts services of its own")
+        return
+    with Workload("sleepers", 2000) as sleepers, Daemon(interval="1s") as daemon:
+        sleepers.read()
+        daemon.wait_for_rollup(2)
+        raw = daemon.directory / "atop.raw"
+        # An empty ATOPACCT leaves the host's process accounting alone, so atop records no short process.
+        with subprocess.Popen(["atop", "-w", raw, "1", str(SAMPLES + 1)], env={**os.environ, "ATOPACCT": ""}) as atop:
+            before = stored(daemon)
+            while atop.poll() is None:
+                start = time.monotonic()
+                subprocess.run([workload("churn"), "forks", str(SHORT_PROCESSES)], stdout=subprocess.DEVNULL,
+                               check=True)
+                time.sleep(max(0, start + 1 - time.monotonic()))
+        assert atop.returncode == 0
+        rollups, exits, count = (now - then for now, then in zip(stored(daemon), before))
+        peer = raw.stat().st_size / (SAMPLES + 1) * PER_DAY
+    report.figure("atop -w", [peer / 1e6], "MB")
+    report.figure("cpcd's rollups, before they age", [rollups / count * PER_DAY / 1e6], "MB")
+    report.figure("cpcd's exit records, before they are trimmed", [exits / count * PER_DAY / 1e6], "MB")
+    report.figure("both / atop", [(rollups + exits) / count * PER_DAY / peer], "x")

@@ -1,0 +1,1 @@
+executable('simulated-year', 'simulated_year.cpp', dependencies: daemon)
