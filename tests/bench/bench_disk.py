@@ -16,8 +16,9 @@ SHORT_PROCESSES = 200  # for each sample
 def stored(daemon):
     """The bytes of the database's pages that hold rollups, and exit records, and how many rollups."""
     with contextlib.closing(sqlite3.connect(daemon.database)) as database:
-        return database.execute("SELECT sum(pgsize * (name NOT LIKE '%exit%')), sum(pgsize * (name LIKE '%exit%')),"
-                                " (SELECT count(*) FROM rollup) FROM dbstat").fetchone()
+        return database.execute(
+            "SELECT sum(pgsize * (name NOT LIKE '%exit%')), sum(pgsize * (name LIKE '%exit%')),"
+            " (SELECT count(*) FROM rollup) FROM dbstat").fetchone()
 
 
 def run(report):
@@ -29,7 +30,8 @@ def run(report):
         daemon.wait_for_rollup(2)
         raw = daemon.directory / "atop.raw"
         # An empty ATOPACCT leaves the host's process accounting alone, so atop records no short process.
-        with subprocess.Popen(["atop", "-w", raw, "1", str(SAMPLES + 1)], env={**os.environ, "ATOPACCT": ""}) as atop:
+        env = {**os.environ, "ATOPACCT": ""}
+        with subprocess.Popen(["atop", "-w", raw, "1", str(SAMPLES + 1)], env=env) as atop:
             before = stored(daemon)
             while atop.poll() is None:
                 start = time.monotonic()

@@ -11,7 +11,7 @@ def run(report):
             [BUILD / "tests/bench/simulated-year", "--config", "/dev/null", "--state-dir", directory]))
     assert year["days"] == 365, year
     report.figure("groupings with a total that is not exact", [year["wrong_groupings"]], "", at_most=0)
-    report.figure("the database and its WAL, at their largest", [year["peak_bytes"] / 2**20], "MiB", at_most=1024)
+    report.figure("the database and its WAL, at most", [year["peak_bytes"] / 2**20], "MiB", at_most=1024)
     first, *_, last = year["resident_bytes"]
     report.figure("resident memory after 329 days", [first / 1e6], "MB")
     report.figure("resident memory at the end", [last / 1e6], "MB")

@@ -28,7 +28,8 @@ def test_a_full_disk_that_is_freed_loses_no_total():
         wait_until(complains, "a warning of the full disk")
         pid = run_workload("churn", "threads", THREADS)["pid"]
         (process,) = wait_until(
-            lambda: [row for row in daemon.rows("processes", "--exited", "--pid", pid) if row["exited"]], "its exit")
+            lambda: [row for row in daemon.rows("processes", "--exited", "--pid", pid) if row["exited"]],
+            "its exit")
         assert process["threads"] == THREADS + 1 and complains()
 
         filler.unlink()
