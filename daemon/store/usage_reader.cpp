@@ -59,7 +59,7 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
             return;
         }
     }
-    Statement& rows = wanted_ == Detail::user && rollup.tier > 0 ? users_ : workloads_;
+    Statement& rows = wanted_ == Detail::user ? users_ : workloads_;
     for (rows.with(rollup.id); rows.next();) {
         load(rows, projection);
         if (const auto listed = in_tasks.find(rows.integer(0)); listed != in_tasks.end()) {

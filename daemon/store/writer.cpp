@@ -98,9 +98,7 @@ private:
                 task.first = &usage.thread;
                 task.second += usage.counts;
             }
-            if (header_.tier > 0) {
-                users[interner_.workload(usage.thread, {}, Detail::user)] += usage.counts;
-            }
+            users[interner_.workload(usage.thread, {}, Detail::user)] += usage.counts;
         }
         Statement insert_thread(database_, insert_counts("thread_usage", 7));
         for (const auto& [key, entry] : threads) {

@@ -101,7 +101,7 @@ CREATE TABLE workload_usage (
     PRIMARY KEY (rollup, workload)
 ) WITHOUT ROWID;
 
--- workload_usage summed by owner, for tiers above 0, so that years of it are quick to read.
+-- workload_usage summed by owner, so that years of it are quick to read.
 CREATE TABLE user_usage (
     rollup INTEGER NOT NULL REFERENCES rollup,
     workload INTEGER NOT NULL REFERENCES workload,
