@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
+#include "listing/trends.hpp"
 
 namespace cpc::client {
 namespace {
@@ -37,7 +38,14 @@ Action prepare(const Arguments& arguments) {
         listing.steps = true;
     }
     return [query, listing, endpoint = endpoint_of(arguments), format = format_of(arguments)] {
-        Printer(format).print(sheet_of(Session(endpoint).history(query), listing));
+        const Answer answer = Session(endpoint).history(query);
+        Sheet sheet = sheet_of(answer, listing);
+        if (listing.steps && format == Format::table) {
+            const std::vector<std::string> trends =
+                trends_of(answer, listing, query.numbers.at(CPCQ_OPT_STEP_NS));
+            sheet.notes.insert(sheet.notes.begin(), trends.begin(), trends.end());
+        }
+        Printer(format).print(sheet);
         return 0;
     };
 }

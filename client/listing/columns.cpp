@@ -26,24 +26,6 @@ constexpr std::array<Rate, 7> rates = {{
     {"%LLC-MISS", "LLC-load-misses", "LLC-loads", Style::percent},
 }};
 
-Cell amount_cell(const Amount& amount) {
-    return amount.counted() ? Cell{amount.value, amount.scaled(), amount.partial()} : Cell{};
-}
-
-Cell quotient(const Amount& part, const Amount& whole) {
-    if (!part.counted() || !whole.counted() || whole.value == 0) {
-        return {};
-    }
-    return {static_cast<double>(part.value) / static_cast<double>(whole.value),
-            part.scaled() || whole.scaled(), part.partial() || whole.partial()};
-}
-
-std::string heading_of(std::string event) {
-    std::transform(event.begin(), event.end(), event.begin(),
-                   [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
-    return event == "CONTEXT-SWITCHES" ? "SWITCHES" : event;
-}
-
 class ColumnBuilder {
 public:
     ColumnBuilder(std::shared_ptr<const Rows> rows, const Listing& listing)
@@ -152,7 +134,7 @@ private:
     void add_counts() {
         for (std::size_t event = 0; event < events_.size(); ++event) {
             add(
-                events_[event], shown(event) ? heading_of(events_[event]) : "", style_of(events_[event]),
+                events_[event], shown(event) ? event_heading(events_[event]) : "", style_of(events_[event]),
                 [event](const Rows& rows, std::size_t row) { return amount_cell(rows.count(row, event)); },
                 "counts");
         }
@@ -243,6 +225,24 @@ private:
 
 std::vector<Column> columns_of(const std::shared_ptr<const Rows>& rows, const Listing& listing) {
     return ColumnBuilder(rows, listing).build();
+}
+
+Cell amount_cell(const Amount& amount) {
+    return amount.counted() ? Cell{amount.value, amount.scaled(), amount.partial()} : Cell{};
+}
+
+Cell quotient(const Amount& part, const Amount& whole) {
+    if (!part.counted() || !whole.counted() || whole.value == 0) {
+        return {};
+    }
+    return {static_cast<double>(part.value) / static_cast<double>(whole.value),
+            part.scaled() || whole.scaled(), part.partial() || whole.partial()};
+}
+
+std::string event_heading(std::string event) {
+    std::transform(event.begin(), event.end(), event.begin(),
+                   [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
+    return event == "CONTEXT-SWITCHES" ? "SWITCHES" : event;
 }
 
 Style style_of(std::string_view event) {

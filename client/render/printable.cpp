@@ -17,9 +17,9 @@ bool turns_direction(wchar_t letter) {
 
 }  // namespace
 
-Printable printable(std::string_view bytes) {
+Printable printable(std::string_view bytes, std::size_t most_columns) {
     if (std::all_of(bytes.begin(), bytes.end(), [](char byte) { return byte >= ' ' && byte <= '~'; })) {
-        return {std::string(bytes), bytes.size()};
+        return {std::string(bytes.substr(0, most_columns)), std::min(bytes.size(), most_columns)};
     }
     static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     const locale_t previous = uselocale(utf8);
@@ -29,6 +29,9 @@ Printable printable(std::string_view bytes) {
         wchar_t letter = 0;
         const std::size_t size = std::mbrtowc(&letter, bytes.data(), bytes.size(), &state);
         const int width = size == 0 || size > bytes.size() || turns_direction(letter) ? -1 : wcwidth(letter);
+        if (shown.width + (width < 0 ? 4 : width) > most_columns) {
+            break;
+        }
         if (width < 0) {
             shown.text += "\\x" + to_hex(bytes.substr(0, 1));
             shown.width += 4;
@@ -40,6 +43,12 @@ Printable printable(std::string_view bytes) {
     }
     uselocale(previous);
     return shown;
+}
+
+std::string fitted(std::string_view bytes, std::size_t columns, Align align) {
+    Printable shown = printable(bytes, columns);
+    return std::move(
+        shown.text.insert(align == Align::left ? shown.text.size() : 0, columns - shown.width, ' '));
 }
 
 }  // namespace cpc::client

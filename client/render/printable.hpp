@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,11 @@ struct Printable {
 
 /// `bytes` as UTF-8 that a terminal only shows. Controls, marks that turn the direction of writing and bytes
 /// that are not UTF-8 become \xNN.
-Printable printable(std::string_view bytes);
+Printable printable(std::string_view bytes, std::size_t most_columns = SIZE_MAX);
+
+enum class Align { left, right };
+
+/// The same, cut or padded to exactly `columns`.
+std::string fitted(std::string_view bytes, std::size_t columns, Align align = Align::left);
 
 }  // namespace cpc::client
