@@ -123,8 +123,9 @@ void sort_lines(std::vector<Line>& lines, const std::vector<Field>& fields, cons
         return std::find_if(fields.begin(), fields.end(),
                             [&](const Field& field) { return field.key == key; });
     };
-    const Field& field = named(settings.sort) != fields.end() ? *named(settings.sort) : *named("cpu");
-    const bool ascending = (field.is_text() || field.style == Style::number) != settings.reversed;
+    const bool chosen = named(settings.sort) != fields.end();
+const Field& field = *named(chosen ? settings.sort : "cpu");
+    const bool ascending = (field.is_text() || field.style == Style::number) != (chosen && settings.reversed);
     std::vector<std::pair<Cell, Line*>> ranks;
     for (Line& line : lines) {
         sort_lines(line.threads, fields, settings);

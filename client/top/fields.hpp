@@ -28,7 +28,7 @@ std::vector<Field> fields_of(const Frame& frame, const Settings& settings);
 /// The line's CPU time over the frame's time; 1 is one core.
 double load_of(const Line& line, const Frame& frame);
 
-/// Numbers go from the largest down, ids and names up. An unknown key stands for "cpu".
+/// Numbers go from the largest down, ids and names up. Where the view lacks the column, the busiest is first.
 void sort_lines(std::vector<Line>& lines, const std::vector<Field>& fields, const Settings& settings);
 
 }  // namespace cpc::client::top
