@@ -124,7 +124,7 @@ void sort_lines(std::vector<Line>& lines, const std::vector<Field>& fields, cons
                             [&](const Field& field) { return field.key == key; });
     };
     const bool chosen = named(settings.sort) != fields.end();
-const Field& field = *named(chosen ? settings.sort : "cpu");
+    const Field& field = *named(chosen ? settings.sort : "cpu");
     const bool ascending = (field.is_text() || field.style == Style::number) != (chosen && settings.reversed);
     std::vector<std::pair<Cell, Line*>> ranks;
     for (Line& line : lines) {

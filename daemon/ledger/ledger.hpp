@@ -47,8 +47,8 @@ public:
     static std::optional<Bookmark> bookmark_of(const Checkpoint& checkpoint);
     /// Goes on from a checkpoint, which may be empty, and from now on notes what changes. Call it first.
     void restore(const Checkpoint& checkpoint);
-    /// What has changed since the last call. It needs `restore`.
-    Checkpoint take_checkpoint(std::uint64_t state_id);
+    /// What has changed since the last call, or the `whole` state. It needs `restore`.
+    Checkpoint take_checkpoint(std::uint64_t state_id, bool whole);
     std::uint64_t epoch() const { return epoch_; }
 
     const Layout& layout() const { return layout_; }

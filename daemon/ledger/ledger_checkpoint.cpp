@@ -23,6 +23,15 @@ void core_fields(Archived& archive, Reading& last) {
     archive(last.total, last.idle, last.unattributed, last.estimated_ns, last.missed_ns);
 }
 
+template <class Table>
+std::unordered_map<typename Table::key_type, bool> keys_of(const Table& table) {
+    std::unordered_map<typename Table::key_type, bool> keys;
+    for (const auto& [key, value] : table) {
+        keys.emplace(key, false);
+    }
+    return keys;
+}
+
 /// `changed` says of each key whether an earlier checkpoint has it.
 template <class Key, class Table, class Pack>
 void save(Checkpoint& checkpoint, Kind kind, const std::unordered_map<Key, bool>& changed, const Table& table,
@@ -51,8 +60,8 @@ std::optional<Bookmark> Ledger::bookmark_of(const Checkpoint& checkpoint) {
     return entries == checkpoint.entries.size() ? std::optional(bookmark) : std::nullopt;
 }
 
-Checkpoint Ledger::take_checkpoint(std::uint64_t state_id) {
-    Checkpoint checkpoint;
+Checkpoint Ledger::take_checkpoint(std::uint64_t state_id, bool whole) {
+    Checkpoint checkpoint{.replaces = whole};
     const std::uint64_t entries = 1 + last_cores_.size() + last_readings_.size() + threads_.size() +
                                   processes_.size() + workloads_.totals().size();
     checkpoint.entries[pack(Kind::head, format)] =
@@ -63,7 +72,13 @@ Checkpoint Ledger::take_checkpoint(std::uint64_t state_id) {
         core_fields(archive(overall_.cores.at(cpu)), last);
         checkpoint.entries[pack(Kind::core, cpu)] = archive.take();
     }
-    const Changes changes = std::exchange(changes_.value(), {});
+    Changes changes = std::exchange(changes_.value(), {});
+    if (whole) {
+        changes = {keys_of(last_readings_), keys_of(threads_), keys_of(processes_)};
+        for (const auto& [key, counts] : workloads_.totals()) {
+            changes.workloads.insert(key);
+        }
+    }
     save(checkpoint, Kind::slot, changes.slots, last_readings_, [](const LastReading& last) {
         return pack(last.thread, last.sequence, std::vector<Count>(last.counts.begin(), last.counts.end()));
     });

@@ -163,7 +163,9 @@ void Recorder::roll_up() {
     }
     storing_ = std::make_shared<Interval>(std::exchange(pending_, {}));
     if (const KeptState* kept = source_.kept()) {
-        storing_->checkpoint.append(ledger_.take_checkpoint(kept->id()));
+        // After a failure the whole state is sent, since changes would pile up for as long as the fault
+        // lasts.
+        storing_->checkpoint.append(ledger_.take_checkpoint(kept->id(), store_fault_.has_value()));
         storing_epoch_ = ledger_.epoch();
     }
     auto outcome = std::make_shared<std::promise<std::optional<Error>>>();

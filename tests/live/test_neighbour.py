@@ -9,7 +9,8 @@ from harness.checks import assert_balanced, only
 
 
 def perf_descriptors(daemon):
-    return sum("perf_event" in os.path.realpath(fd) for fd in Path(f"/proc/{daemon.process.pid}/fd").iterdir())
+    descriptors = Path(f"/proc/{daemon.process.pid}/fd").iterdir()
+    return sum("perf_event" in os.path.realpath(fd) for fd in descriptors)
 
 
 def state(daemon):
@@ -39,7 +40,8 @@ def test_a_pause_gives_up_the_counters_and_is_a_gap_in_history(start_daemon):
 def test_a_pause_for_a_time_ends_by_itself(daemon):
     assert daemon.run_cpc("pause", "--for", "1s").returncode == 0
     with daemon.connect() as connection:
-        wait_until(lambda: connection.call("GetStatus")["status"]["paused_until_ns"] is None, "the pause to end")
+        wait_until(lambda: connection.call("GetStatus")["status"]["paused_until_ns"] is None,
+                   "the pause to end")
     assert state(daemon) == "counting"
 
 

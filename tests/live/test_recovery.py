@@ -13,6 +13,7 @@ from harness import CPCD, TIMEOUT, Daemon, Workload, as_user, run_workload, wait
 from harness.checks import assert_balanced, only, total
 
 USER = 4301
+BPFTOOL = "/usr/sbin/bpftool"
 
 
 @pytest.fixture
@@ -20,8 +21,8 @@ def private_bpffs(scratch):
     """A folder for pins, and the words that run a command in the one mount namespace that has it."""
     (scratch / "bpf").mkdir()
     holder = subprocess.Popen(
-        ["unshare", "--mount", "sh", "-c", 'mount -t bpf bpf "$1" && echo && exec cat', "sh", scratch / "bpf"],
-        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        ["unshare", "--mount", "sh", "-c", 'mount -t bpf bpf "$1" && echo && exec cat', "sh",
+         scratch / "bpf"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     with holder:
         assert holder.stdout.readline() == b"\n"
         yield scratch / "bpf/cpc", ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt"]
@@ -141,8 +142,8 @@ def test_counts_are_not_booked_again_into_a_new_database(pinned):
 def test_pins_of_another_format_are_replaced(pinned, private_bpffs):
     folder, wrapper = private_bpffs
     subprocess.run([*wrapper, "mkdir", folder], check=True)
-    subprocess.run([*wrapper, "/usr/sbin/bpftool", "map", "create", folder / "cpc-control", "type", "array", "key",
-                    "4", "value", "8", "entries", "1", "name", "control"], check=True)
+    subprocess.run([*wrapper, BPFTOOL, "map", "create", folder / "cpc-control", "type",
+                    "array", "key", "4", "value", "8", "entries", "1", "name", "control"], check=True)
     daemon = pinned()
     assert "another release's format" in daemon.log
     assert daemon.cpc_run("true")[0]["counts"]["page-faults"] > 0
@@ -171,14 +172,14 @@ def test_unpin_waits_for_the_daemon_and_leaves_nothing(pinned, private_bpffs):
     assert "denied" in run(*as_user(USER), "ls", folder).stderr
     pins = run("ls", folder).stdout.split()
     assert sum(pin.endswith("-switch") for pin in pins) == 1
-    records = json.loads(run("/usr/sbin/bpftool", "-j", "map", "show", "pinned", folder / "cpc-records").stdout)
+    records = json.loads(run(BPFTOOL, "-j", "map", "show", "pinned", folder / "cpc-records").stdout)
     assert run(CPCD, "--unpin", "--pin-dir", folder).returncode == 0
     assert run("ls", folder).stdout == ""
-    wait_until(lambda: run("/usr/sbin/bpftool", "map", "show", "id", records["id"]).returncode != 0, "the map to go")
+    wait_until(lambda: run(BPFTOOL, "map", "show", "id", records["id"]).returncode != 0, "the map to go")
 
 
 def test_a_folder_that_is_not_on_a_bpffs_is_refused(scratch):
-    done = subprocess.run([CPCD, "--socket", scratch / "s", "--state-dir", scratch, "--pin-dir", scratch / "pins"],
-                          capture_output=True, text=True, timeout=TIMEOUT)
+    done = subprocess.run([CPCD, "--socket", scratch / "s", "--state-dir", scratch, "--pin-dir",
+                           scratch / "pins"], capture_output=True, text=True, timeout=TIMEOUT)
     assert done.returncode == 1 and "not on a BPF file system" in done.stderr
     assert not (scratch / "pins").exists()

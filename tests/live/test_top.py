@@ -33,7 +33,8 @@ def rows(screen):
         return []
     headings = lines[start].split()
     cells = [line.split(None, len(headings) - 1) for line in lines[start + 1:-2]]
-    return [dict(zip(headings, row)) for row in cells if len(row) == len(headings) and re.match(r"[\d-]|exited", row[0])]
+    return [dict(zip(headings, row)) for row in cells
+            if len(row) == len(headings) and re.match(r"[\d-]|exited", row[0])]
 
 
 def number(text):
@@ -118,7 +119,8 @@ def test_replay_shows_a_workload_that_has_ended(terminal, start_daemon):
     terminal.wait_for(lambda screen: screen.splitlines()[0] == first.splitlines()[0])
 
     frames = daemon.cpc_lines("top", "--at", f"@{moment - 60:.3f}", "--view", "users", "--count", 1000)
-    replayed = sum(row["counts"]["cpu-time"] for frame in frames for row in frame["rows"] if row["uid"] == USER + 1)
+    replayed = sum(row["counts"]["cpu-time"] for frame in frames for row in frame["rows"]
+                   if row["uid"] == USER + 1)
     assert replayed == daemon.rows("history", "--by", "user", "--uid", USER + 1)[0]["counts"]["cpu-time"] > 0
 
 
@@ -163,14 +165,16 @@ def test_keys_change_the_view_order_filter_and_interval(terminal, daemon):
 
 @pytest.mark.parametrize("env", [["TERM=vt100"], ["NO_COLOR=1"]])
 def test_small_monochrome_terminals_and_hostile_names(terminal, daemon, env):
-    names = {"\x1b[2J\x1b]0;x\a".encode(): r"\x1b[2J\x1b]0;x\x07", "日本語の名".encode(): "日本語の名", b"a\xc3\n": r"a\xc3\x0a"}
+    names = {"\x1b[2J\x1b]0;x\a".encode(): r"\x1b[2J\x1b]0;x\x07", "日本語の名".encode(): "日本語の名",
+             b"a\xc3\n": r"a\xc3\x0a"}
     terminal.resize(80, 24)
     start_top(terminal, daemon, "--interval", "200ms", "--filter", USER + 3, env=env)
     terminal.press("i")
     for name, shown in names.items():
         with Workload("steps", b"name=" + name, "nap", "pause", wrapper=as_user(USER + 3)) as named:
             pid = str(named.read()["pid"])
-            terminal.wait_for(lambda screen: [row for row in rows(screen) if (row["TID"], row["NAME"]) == (pid, shown)])
+            terminal.wait_for(lambda screen: (pid, shown) in [(row["TID"], row["NAME"])
+                                                              for row in rows(screen)])
     assert not re.search(r"\x1b\[[\d;]*[34][0-7]m", terminal.screen(escapes=True))
     for width, height in [(20, 5), (3, 1), (200, 50)]:
         terminal.resize(width, height)

@@ -15,7 +15,8 @@ HYBRID = {"bus/event_source/devices/cpu_core/cpus": "0-1", "bus/event_source/dev
 
 def test_a_scaled_count_is_marked_everywhere_with_its_coverage():
     with Machine(events=["cycles", "cache-misses", "cache-references"], cpus=1) as machine:
-        machine.run(machine.spawn(1), cpu_time=4 * SECOND, cycles=50, cache_misses=700, cache_references=2800)
+        machine.run(machine.spawn(1), cpu_time=4 * SECOND, cycles=50, cache_misses=700,
+                    cache_references=2800)
         machine.hinder("cache-misses", 0, "it takes turns", estimated_ns=3 * SECOND)
         machine.cut()
         for command in LISTINGS:
@@ -52,7 +53,8 @@ def test_a_changed_event_list_leaves_each_event_its_own_time(machine):
     machine.run(machine.spawn(1), cpu_time=SECOND, page_faults=7)
     machine.cut()
     steps = machine.rows("history", "--by", "user", "--step", "10s")
-    assert [(row["counts"]["cycles"], row["counts"]["page-faults"]) for row in steps] == [(50, None), (None, 7)]
+    pairs = [(row["counts"]["cycles"], row["counts"]["page-faults"]) for row in steps]
+    assert pairs == [(50, None), (None, 7)]
     (row,) = machine.rows("history", "--by", "user")
     assert (row["counts"]["cycles"], row["counts"]["page-faults"]) == (50, 7)
     assert sorted(row["partial"]) == ["cycles", "page-faults"]

@@ -48,7 +48,7 @@ public:
 
     void commit() {
         cut();
-        disk_.append(ledger_->take_checkpoint(1));
+        disk_.append(ledger_->take_checkpoint(1, chance_() % 4 == 0));
         std::erase_if(disk_.entries, [](const auto& entry) { return !entry.second; });
         Books books;
         books.add(pending_);
