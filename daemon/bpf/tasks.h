@@ -24,7 +24,8 @@ static __noinline void read_numbers(struct pid* pid, __u32* seen, __u32* local, 
         struct upid* number = (void*)pid->numbers + level * bpf_core_type_size(struct upid);
         *local = BPF_CORE_READ(number, nr);
         *local_namespace = BPF_CORE_READ(number, ns, ns.inum);
-        if (*local_namespace == daemon_namespace) {
+        // A task that has been reaped has no `pid` left, and all of it reads as 0.
+        if (daemon_namespace != 0 && *local_namespace == daemon_namespace) {
             *seen = *local;
         }
     }
@@ -55,10 +56,11 @@ static __noinline __u8 read_secure_exec(struct task_struct* task) {
         bpf_probe_read_kernel(words, sizeof(words), (void*)memory->saved_auxv + word * sizeof(__u64));
 #pragma unroll
         for (int i = 0; i < 4; ++i) {
+            // A 32-bit program has both halves of an entry in one word. So its entry for "not secure" looks
+            // like a key, but the word after that is never 1.
             if (i % 2 == 0 && words[i] == AT_SECURE) {
-                return words[i + 1] != 0;
+                return words[i + 1] == 1;
             }
-            // A 32-bit program has both halves of an entry in one word.
             if (words[i] == (1ULL << 32 | AT_SECURE)) {
                 return 1;
             }

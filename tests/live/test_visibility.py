@@ -1,4 +1,7 @@
 """Root and group cpc see everything; other users see their own threads."""
+import platform
+import subprocess
+
 import pytest
 
 from harness import Daemon, Workload, as_user, scratch_directory
@@ -37,6 +40,19 @@ def test_streams_and_sums_are_limited_too(site):
         assert {row["uid"] for row in daemon.rows(*query, wrapper=as_user(ALICE))} == {ALICE}
     commands = {row["name"] for row in daemon.rows("history", "--by", "command", wrapper=as_user(ALICE))}
     assert "steps" in commands and "cpcd" not in commands
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the program is in x86 assembly")
+def test_a_32_bit_program_is_not_taken_for_a_privileged_one(site, scratch):
+    program = scratch / "exit32"
+    subprocess.run(["gcc", "-m32", "-nostdlib", "-static", "-x", "assembler", "-o", program, "-"], check=True,
+                   input=b".globl _start; _start: mov $1, %eax; xor %ebx, %ebx; int $0x80\n")
+    try:
+        subprocess.run([program], check=True)
+    except OSError:
+        pytest.skip("this kernel runs no 32-bit programs")
+    subprocess.run([*as_user(ALICE), program], check=True)
+    only(site[0].rows("threads", "--exited", wrapper=as_user(ALICE)), name="exit32")
 
 
 def test_asking_for_another_user_gives_nothing_and_says_why(site):
