@@ -43,11 +43,8 @@ Collector::Collector(const CollectorOptions& options, Keeper* keeper)
     origin_ = {.time = WallTime(Duration(control.origin_wall_ns)),
                .uptime = Duration(control.origin_boot_ns)};
     set_doorbell();
-    // The new programs are kept before they take over and the old ones dropped after, so that a crash in
-    // between leaves some that count. This flush also finishes a cut that a crash interrupted.
-    if (plan_.adopted) {
-        hook_.keep_programs(*keeper_);
-    }
+    // The old programs are dropped only after the new ones have taken over, so that a crash in between
+    // leaves some that count. This flush also finishes a cut that a crash interrupted.
     cores_.flush(epoch_);
     hook_.take_over_uncounted_cpus();
     if (plan_.adopted) {

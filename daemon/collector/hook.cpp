@@ -69,7 +69,7 @@ int run(const bpf_program* program, std::uint64_t argument, std::optional<Cpu> c
 
 }  // namespace
 
-Hook::Hook(const cpc_plan& plan, const Keeper* kept)
+Hook::Hook(const cpc_plan& plan, Keeper* kept)
     : plan_(plan), skeleton_(nullptr, cpc_hook__destroy), doorbell_(nullptr, ring_buffer__free) {
     load(kept);
     cpus_ = map_array(skeleton_->maps.cpus, PROT_READ | PROT_WRITE);
@@ -91,6 +91,10 @@ Hook::Hook(const cpc_plan& plan, const Keeper* kept)
         take_over_uncounted_cpus();
     }
     attach();
+    // Before any flush hands a CPU to these programs, or a crash would leave none that counts there.
+    if (kept != nullptr) {
+        keep_programs(*kept);
+    }
 }
 
 void Hook::load(const Keeper* kept) {

@@ -20,8 +20,9 @@ namespace cpc {
 class Hook : public CounterSlots {
 public:
     /// Loads and attaches, and adopts every thread. With `kept`, the programs work on the maps that are
-    /// there. They count on a CPU from its first flush, which also retires any older ones. Throws Error.
-    Hook(const cpc_plan& plan, const Keeper* kept);
+    /// there, and are kept too. They count on a CPU from its first flush, which also retires any older ones.
+    /// Throws Error.
+    Hook(const cpc_plan& plan, Keeper* kept);
 
     void keep_maps(Keeper& keeper) const;
     void keep_programs(Keeper& keeper) const;
