@@ -90,9 +90,9 @@ private:
     }
 
     std::size_t size(std::size_t written) {
-        auto number = static_cast<std::uint16_t>(written);
+        Count number = reading ? 0 : written;
         field(number);
-        return number;
+        return static_cast<std::size_t>(number);
     }
 
     void bytes(void* data, std::size_t count) {

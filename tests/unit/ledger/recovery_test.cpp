@@ -197,3 +197,15 @@ TEST_CASE("what a crash loses of records that were released early is unattribute
     }
     CHECK((lost > 0));
 }
+
+TEST_CASE("a checkpoint keeps a cgroup's path however long it is") {
+    const Layout layout(builtin_names.begin(), builtin_names.end());
+    const auto path = std::make_shared<const std::string>(70'000, 'x');
+    Ledger before(layout, WallTime{}, Duration{});
+    before.restore({});
+    before.advance({.threads = {{.thread = {.key = ThreadKey{1}, .cgroup = path}}}});
+
+    Ledger after(layout, WallTime{}, Duration{});
+    after.restore(before.take_checkpoint(1));
+    CHECK(after.threads().at(ThreadKey{1}).info.cgroup->size() == path->size());
+}
