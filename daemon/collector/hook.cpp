@@ -117,7 +117,7 @@ void Hook::load(const Keeper* kept) {
     bpf_map__set_max_entries(maps.slots, plan_.slots);
     bpf_map__set_max_entries(maps.free_slots, plan_.slots);
     bpf_map__set_max_entries(maps.changed, (plan_.slots + 3) / 4);
-    bpf_map__set_max_entries(maps.cgroups, std::max(plan_.slots / 8, 1024U));
+    bpf_map__set_max_entries(maps.cgroups, cgroup_capacity());
     bpf_map__set_max_entries(maps.cpus, plan_.cpus);
     bpf_map__set_max_entries(maps.counters, std::max(plan_.event_count, 1U) * plan_.cpus);
     for (bpf_map* map : shared_maps(*skeleton_)) {

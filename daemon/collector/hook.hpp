@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <memory>
@@ -46,6 +47,7 @@ public:
     cpc_control& control() const { return *control_.at<cpc_control>(); }
 
     int cgroups_fd() const;
+    std::uint32_t cgroup_capacity() const { return std::max(plan_.slots / 8, 1024U); }
     int doorbell_fd() const;
     /// Silences the doorbell until `records` more have been closed.
     void ring_after(std::uint64_t records);

@@ -113,6 +113,14 @@ void ThreadTable::sweep_cgroups() {
     for (const auto& [slot, remembered] : open_) {
         in_use.insert(remembered.cgroup);
     }
+    // After a crash, records that were not yet released are read again. Their names may take up to half of
+    // the map, so that new cgroups still find room.
+    const std::size_t most = hook_.cgroup_capacity() / 2;
+    for (std::uint32_t slot = 0; slot < finished_.size() && in_use.size() < most; ++slot) {
+        if (finished_[slot]) {
+            in_use.insert(hook_.record(slot).standing.cgroup);
+        }
+    }
     cgroups_.keep_only(in_use);
 }
 

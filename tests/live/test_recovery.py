@@ -100,6 +100,18 @@ def test_threads_that_come_and_go_in_an_outage_are_booked_and_live_totals_go_on(
     only(daemon.rows("processes", "--exited", "--pid", report["pid"]), threads=501)
 
 
+def test_cgroups_that_came_and_went_since_the_last_rollup_keep_their_names(pinned, new_cgroup):
+    daemon = pinned("--interval", "60s")
+    # Enough of them that the daemon clears out the names that it no longer needs.
+    cgroups = dict(new_cgroup() for _ in range(150))
+    for directory in cgroups:
+        subprocess.run(["sh", "-c", 'echo 0 >"$1/cgroup.procs"', "sh", directory], check=True)
+    daemon.cpc("threads")
+    daemon.kill()
+    daemon.start()
+    assert {row["cgroup"] for row in daemon.rows("threads", "--exited")} >= set(cgroups.values())
+
+
 def test_an_outage_that_outlasts_the_table_is_unattributed(pinned):
     daemon = pinned("--max-threads", "2000")
     daemon.kill()
