@@ -1,4 +1,4 @@
 workload_lib = static_library('workload', 'private_event.c', 'work.c', c_args: '-D_GNU_SOURCE')
-foreach name : ['churn', 'filtered', 'loops', 'measured', 'pingpong', 'sleepers', 'steps']
+foreach name : ['bpf_objects', 'churn', 'filtered', 'loops', 'measured', 'pingpong', 'sleepers', 'steps']
   executable(name, name + '.c', c_args: '-D_GNU_SOURCE', link_with: workload_lib, dependencies: threads)
 endforeach
