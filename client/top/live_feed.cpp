@@ -121,10 +121,11 @@ private:
         if (!settings.totals) {
             picture_.grouped.reset();
         } else if (fresh || !picture_.grouped || picture_.grouped->by != settings.by()) {
-            picture_.grouped = Frame(links_->calls.totals(Query{settings.by()}), settings.by());
+            // Threads first, so that none seems to have more than its process.
             if (settings.by() == CPCQ_BY_PROCESS && (settings.expand_all || !settings.toggled.empty())) {
                 picture_.thread_totals = Frame(links_->calls.totals(Query{CPCQ_BY_THREAD}), CPCQ_BY_THREAD);
             }
+            picture_.grouped = Frame(links_->calls.totals(Query{settings.by()}), settings.by());
             fresh = true;
         }
         return fresh;

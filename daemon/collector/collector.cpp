@@ -1,10 +1,10 @@
 #include "collector/collector.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <utility>
 
 #include "base/error.hpp"
+#include "runtime/clocks.hpp"
 
 namespace cpc {
 namespace {
@@ -18,10 +18,7 @@ Layout layout_of(const std::vector<EventSpec>& events) {
 }
 
 Snapshot empty_snapshot() {
-    timespec uptime{};
-    clock_gettime(CLOCK_BOOTTIME, &uptime);
-    return {.time = std::chrono::system_clock::now(),
-            .uptime = std::chrono::seconds(uptime.tv_sec) + Duration(uptime.tv_nsec)};
+    return {.time = std::chrono::system_clock::now(), .uptime = read_clock(CLOCK_BOOTTIME)};
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "runtime/clocks.hpp"
+
 namespace cpc {
 namespace {
 
@@ -21,9 +23,7 @@ constexpr std::size_t most_rows_of_all = 1'000'000;
 
 /// Not the wall clock, or users would pay for the time in which the daemon was preempted.
 Duration loop_time() {
-    timespec used{};
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 }  // namespace

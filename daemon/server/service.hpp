@@ -4,6 +4,7 @@
 
 #include "config/config.hpp"
 #include "recorder/recorder.hpp"
+#include "runtime/clocks.hpp"
 #include "server/channel.hpp"
 #include "server/coarse_cores.hpp"
 
@@ -16,6 +17,9 @@ struct Service {
     Store& store;
     const Config& config;
     CoarseCores coarse_cores{recorder, config.interval};
+    /// When serving began, and the CPU time that loading the hook had taken by then.
+    SteadyTime ready = std::chrono::steady_clock::now();
+    Duration cpu_when_ready = read_clock(CLOCK_PROCESS_CPUTIME_ID);
 };
 
 std::shared_ptr<Session> open_session(Service& service, const Peer& peer, Channel& channel);

@@ -1,12 +1,8 @@
-#include <ctime>
-
 #include "cpc_version.h"
 #include "server/methods.hpp"
 
 namespace cpc {
 namespace {
-
-const SteadyTime process_started = std::chrono::steady_clock::now();
 
 void write_books(JsonWriter& writer, const Layout& layout, const Books& books, const Marks& marks) {
     writer.key("books").begin_array();
@@ -52,16 +48,15 @@ void write_cores(JsonWriter& writer, const Service& service, const Interval& rec
     writer.end_array();
 }
 
-void write_overhead(JsonWriter& writer, const Recorder& recorder) {
-    timespec used{};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    const auto cost = recorder.source().cost_per_switch();
+void write_overhead(JsonWriter& writer, const Service& service) {
+    const auto cost = service.recorder.source().cost_per_switch();
     writer.key("overhead").begin_object().key("switch_ns");
     cost ? writer.integer(cost->count()) : writer.null();
-    const Duration cpu_time = std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
+    const Duration cpu_time = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     writer.key("daemon_cpu_ns").integer(cpu_time.count());
     writer.key("daemon_cpu")
-        .real(std::chrono::duration<double>(cpu_time) / (std::chrono::steady_clock::now() - process_started));
+        .real(std::chrono::duration<double>(cpu_time - service.cpu_when_ready) /
+              (std::chrono::steady_clock::now() - service.ready));
     writer.end_object();
 }
 
@@ -80,7 +75,7 @@ std::string status_of(const Service& service, const Peer& peer) {
     write_events(writer, ledger.layout(), recent.all_cores().quality);
     write_cores(writer, service, recent);
     write_time(writer, "paused_until_ns", recorder.paused_until());
-    write_overhead(writer, recorder);
+    write_overhead(writer, service);
     write_books(writer, ledger.layout(), rollups.books,
                 rollups.count != 0 ? rollups.books.cores.marks : ledger.marks());
     writer.key("rollups").count(rollups.count);

@@ -22,7 +22,8 @@ def test_a_scaled_count_is_marked_everywhere_with_its_coverage():
         for command in LISTINGS:
             answer = machine.cpc(*command)
             assert answer["rows"][0]["scaled"] == ["cache-misses"]
-            only(answer["events"], name="cache-misses", state="scaled", coverage=0.25, reason="it takes turns")
+            only(answer["events"], name="cache-misses", state="scaled", coverage=0.25,
+                 reason="it takes turns")
             table = machine.run_cpc(*command).stdout
             assert "~700" in table and "~25.0" in table and "~50" not in table, table
             (row,) = csv.DictReader(io.StringIO(machine.run_cpc(*command, format="csv").stdout))

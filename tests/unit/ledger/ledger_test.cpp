@@ -9,7 +9,8 @@ namespace {
 const CgroupPath root_cgroup = std::make_shared<const std::string>("/");
 
 /// The only thread of process `number`, which has run for `time_ns` in all.
-ThreadReading process(std::uint32_t number, std::uint32_t parent, std::uint64_t time_ns, bool exited = false) {
+ThreadReading process(std::uint32_t number, std::uint32_t parent, std::uint64_t time_ns,
+                      bool exited = false) {
     return {.slot = number,
             .final = exited,
             .thread = {.key = ThreadKey{number},
@@ -56,13 +57,15 @@ TEST_CASE("a tree has orphans and children that show before their parents, and n
     tree.follow(ledger.advance({.threads = {process(3, 2, 30), process(8, 9, 80)}}));
     tree.follow(ledger.advance({.threads = {process(2, 1, 20, true)}}));
     tree.follow(ledger.advance({.threads = {process(5, 4, 50, true), process(4, 3, 40, true)}}));
-    CHECK(time_by_pid(Listing(ledger, {}, std::nullopt).descendants(tree)) == Times{{2, 20}, {3, 30}, {4, 40}, {5, 50}});
+    CHECK(time_by_pid(Listing(ledger, {}, std::nullopt).descendants(tree)) ==
+          Times{{2, 20}, {3, 30}, {4, 40}, {5, 50}});
 }
 
 TEST_CASE("a tree with more exits than it may keep sums the rest") {
     Ledger ledger = new_ledger();
     Descendants tree(ProcessKey{1}, {}, 1);
-    tree.follow(ledger.advance({.threads = {process(2, 1, 20, true), process(3, 1, 30, true), process(4, 1, 40, true)}}));
+    tree.follow(ledger.advance(
+        {.threads = {process(2, 1, 20, true), process(3, 1, 30, true), process(4, 1, 40, true)}}));
     CHECK(time_by_pid(Listing(ledger, {}, std::nullopt).descendants(tree)) == Times{{2, 20}, {0, 70}});
 }
 
