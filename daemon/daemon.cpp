@@ -50,9 +50,9 @@ bool take_up(Counting& counting, const Config& config) {
             "The configuration has changed. The counts in the kernel are booked, and counting starts "
             "afresh.");
         EventLoop never_run;
-        Recorder(never_run, *counting.source, *counting.store, config.interval, std::move(counting.booked))
-            .finish();
-        counting.store.reset();
+        // Its thread posts to the loop, so it must end first.
+        const std::unique_ptr<Store> store = std::move(counting.store);
+        Recorder(never_run, *counting.source, *store, config.interval, std::move(counting.booked)).finish();
     } else {
         return true;
     }

@@ -1,9 +1,5 @@
 #include "collector/cores.hpp"
 
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <thread>
 #include <utility>
@@ -144,11 +140,8 @@ void Cores::set_paused(bool paused) {
             start(info);
         }
     }
-    // An earlier daemon's counters have no descriptor to disable them by. The map lets go of them after a
-    // grace period, and a worker then closes them at the next tick of the kernel's clock.
     if (std::exchange(adopted_, false)) {
-        syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
-        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        wait_for_dropped_counters();
     }
 }
 

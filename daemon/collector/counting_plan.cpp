@@ -107,7 +107,10 @@ CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, 
             }
             return adopt(*kept, options);
         }
-        keeper->drop_all();
+        if (!keeper->names().empty()) {
+            keeper->drop_all();
+            wait_for_dropped_counters();
+        }
     }
     CountingPlan plan{.fixed = {.format = CPC_FORMAT,
                                 .cpus = static_cast<std::uint32_t>(read_topology(sysfs_root).size()),

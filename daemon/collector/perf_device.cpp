@@ -1,10 +1,14 @@
 #include "collector/perf_device.hpp"
 
+#include <linux/membarrier.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <chrono>
 #include <cstring>
 #include <system_error>
+#include <thread>
 
 #include "base/error.hpp"
 #include "pmu/perf_event.hpp"
@@ -46,6 +50,12 @@ Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& 
     const std::string cause =
         code == ENOENT ? "this machine exposes no PMU that counts it" : std::generic_category().message(code);
     return {.reason = cause + " (" + strerrorname_np(code) + ")", .refused = code == EACCES || code == EPERM};
+}
+
+void wait_for_dropped_counters() {
+    // The map lets go of them after a grace period, and a worker closes them at the kernel's next tick.
+    syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
 }
 
 void expect_descriptors(std::size_t counters) {

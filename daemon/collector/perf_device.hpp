@@ -31,6 +31,10 @@ struct Counter {
 Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& cpu, bool pinned,
                      int group_fd = -1);
 
+/// An earlier daemon's counters have no descriptor to disable them by. Once they are out of the hook's map,
+/// this waits until they are free.
+void wait_for_dropped_counters();
+
 /// Throws Error, with the number needed, if the limit on descriptors is too low.
 void expect_descriptors(std::size_t counters);
 

@@ -19,6 +19,9 @@ constexpr Duration cut_credit = 20 * cut_cost;
 /// So many exits are stored without waiting for the tick, to bound the memory that they take.
 constexpr std::size_t exits_per_rollup = 4096;
 
+/// A rollup that takes this long is treated like one that failed: what waits behind it gives up detail.
+constexpr Duration hung_after = 30s;
+
 /// About what a switch costs without the hook.
 constexpr Duration costly_switch = 3us;
 
@@ -158,6 +161,9 @@ void Recorder::listen_for_doorbell() {
 void Recorder::roll_up() {
     // One at a time, so that a slow disk makes rollups longer rather than a queue.
     rollup_due_ = storing_ != nullptr;
+    if (rollup_due_ && Clock::now() - storing_since_ > hung_after) {
+        pending_.limit_memory();
+    }
     if (rollup_due_ || pending_.cores.empty()) {
         return;
     }
@@ -168,6 +174,7 @@ void Recorder::roll_up() {
         storing_->checkpoint.append(ledger_.take_checkpoint(kept->id(), store_fault_.has_value()));
         storing_epoch_ = ledger_.epoch();
     }
+    storing_since_ = Clock::now();
     auto outcome = std::make_shared<std::promise<std::optional<Error>>>();
     outcome_ = outcome->get_future();
     store_.append(storing_, [this, &loop = loop_, outcome](std::optional<Error> error) {
@@ -254,6 +261,9 @@ std::vector<std::string> Recorder::warnings() const {
         warnings.push_back("Counting adds " + std::to_string(cost->count()) +
                            " ns to each context switch. In a virtual machine each read of a hardware counter "
                            "is an exit to the hypervisor: count fewer events, or tsc.");
+    }
+    if (storing_ && Clock::now() - storing_since_ > hung_after) {
+        warnings.emplace_back("The disk is not answering. Totals wait in memory, and may lose their detail.");
     }
     if (store_fault_) {
         warnings.push_back(*store_fault_);

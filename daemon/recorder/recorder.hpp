@@ -80,6 +80,7 @@ private:
     std::shared_ptr<Interval> storing_;
     std::future<std::optional<Error>> outcome_;
     std::uint64_t storing_epoch_ = 0;
+    SteadyTime storing_since_;
     bool rollup_due_ = false;
     std::optional<std::string> store_fault_;
     std::optional<SteadyTime> table_full_;

@@ -25,7 +25,8 @@ MAY_INCLUDE = {
     "daemon/ledger": BASE,
     "daemon/fairshare": BASE | {"daemon/ledger"},
     "daemon/runtime": BASE,
-    "daemon/config": INTERNALS,
+    # The configuration holds the store's options as they are.
+    "daemon/config": INTERNALS | {"daemon/store"},
     "daemon/store": DAEMON_BASE,
     "daemon/collector": DAEMON_BASE | INTERNALS | {"daemon/bpf"},
     "daemon/recorder": DAEMON_BASE | {"daemon/collector", "daemon/store"},
