@@ -23,6 +23,7 @@ fmt = dependency('fmt')
 embed = find_program('scripts/embed')
 
 subdir('libcpc')
+subdir('libcpc/java')
 subdir('daemon')
 subdir('client')
 subdir('systemd')

@@ -20,6 +20,7 @@ internal_lib = static_library('cpc-internal',
 internal = declare_dependency(link_with: internal_lib, include_directories: internal_includes)
 
 subdir('pmu')
+subdir('self')
 
 public_includes = include_directories('include')
 libcpc_so = shared_library('cpc',
@@ -32,6 +33,7 @@ libcpc_so = shared_library('cpc',
   'query/request.cpp',
   'query/row_reader.cpp',
   'query/value.cpp',
+  self_sources,
   include_directories: public_includes,
   dependencies: [internal, dependency('RapidJSON')],
   gnu_symbol_visibility: 'inlineshidden',

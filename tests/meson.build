@@ -1,4 +1,5 @@
 subdir('unit')
 subdir('workloads')
+subdir('bind')
 subdir('scenario')
 subdir('bench')

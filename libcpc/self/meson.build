@@ -1,0 +1,2 @@
+# A thread's own counts, as the daemon has them.
+self_sources = []
