@@ -23,7 +23,8 @@ subdir('pmu')
 subdir('self')
 
 public_includes = include_directories('include')
-libcpc_so = shared_library('cpc',
+# All of the library's code, for libcpc.so and for the Java binding's own library.
+libcpc_code = static_library('cpc-code',
   'query/answer.cpp',
   'query/calls.cpp',
   'query/channel.cpp',
@@ -35,8 +36,18 @@ libcpc_so = shared_library('cpc',
   'query/value.cpp',
   self_sources,
   include_directories: public_includes,
-  dependencies: [internal, dependency('RapidJSON')],
+  dependencies: [pmu, threads, dependency('RapidJSON')],
   gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+libcpc_static = declare_dependency(
+  link_with: libcpc_code,
+  include_directories: public_includes,
+  dependencies: [pmu, threads],
+)
+
+libcpc_so = shared_library('cpc',
+  link_whole: libcpc_code,
   link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libcpc.map'],
   link_depends: 'libcpc.map',
   version: meson.project_version(),
@@ -44,6 +55,7 @@ libcpc_so = shared_library('cpc',
   install: true,
 )
 libcpc = declare_dependency(link_with: libcpc_so, include_directories: public_includes)
+install_headers('include/libcpc.h', 'include/libpctx.h')
 install_headers('include/cpc/query.h', subdir: 'cpc')
 install_data('examples/busiest.c', 'examples/watch_cores.c', install_dir: get_option('datadir') / 'doc/libcpc/examples')
 import('pkgconfig').generate(libcpc_so,
