@@ -1,0 +1,111 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "../../schema/thread_page.h"
+
+namespace cpc {
+
+/// The totals that grow with time alone, and the CLOCK_MONOTONIC time at which they held.
+struct Clocks {
+    std::uint64_t time_ns = 0;
+    std::uint64_t cpu_time_ns = 0;
+    std::uint64_t tsc = 0;
+};
+
+/// Adds the running slice to the totals in a thread's entry. Only that thread may use it.
+///
+/// The hook measures slices by CLOCK_MONOTONIC, and reading that clock and the TSC as well would double the
+/// cost. So both are read together as an anchor, and for some microseconds after it the time is worked out
+/// from the TSC. That is right to within the few nanoseconds that reading the clock takes.
+class RunningSlice {
+public:
+    /// Where the daemon keeps the thread's totals, and what they are relative to.
+    struct Source {
+        const volatile cpc_page_thread* entry = nullptr;
+        std::uint64_t thread_id = 0;
+        Clocks base;  ///< its time is that of the mapping
+        bool with_tsc = false;
+    };
+
+    void start(const Source& source) noexcept {
+        source_ = source;
+        window_ticks_ = first_.since_ns = 0;
+    }
+
+    /// False if the entry is not being kept up. It is async-signal-safe.
+    bool read(Clocks& now) noexcept {
+        if (busy_) {
+            return read_nested(now);
+        }
+        set_busy(true);
+        const std::uint64_t ticks = read_ticks();
+        const std::uint64_t gained = ticks - anchor_ticks_;
+        bool valid = true;
+        if (gained < window_ticks_ && source_.entry->since_ns == first_.since_ns) [[likely]] {
+            const std::uint64_t gained_ns = gained * ns_per_tick_ >> fraction_bits;
+            now = {anchor_.time_ns + gained_ns, anchor_.cpu_time_ns + gained_ns, anchor_.tsc + gained};
+        } else {
+            valid = drop_anchor(ticks);
+            now = anchor_;
+        }
+        if (valid) {
+            keep_rising(now);
+        }
+        set_busy(false);
+        return valid;
+    }
+
+    /// The hook's figure for a slice may be a few nanoseconds below what was read just before it ended.
+    void keep_rising(Clocks& now) noexcept {
+        last_.time_ns = now.time_ns = later(now.time_ns, last_.time_ns);
+        last_.cpu_time_ns = now.cpu_time_ns = later(now.cpu_time_ns, last_.cpu_time_ns);
+        last_.tsc = now.tsc = later(now.tsc, last_.tsc);
+    }
+
+private:
+    static constexpr int fraction_bits = 32;
+
+    /// The first anchor in a slice.
+    struct First {
+        std::uint64_t since_ns = 0;
+        std::uint64_t ticks = 0;
+        bool sharp = false;
+        Clocks clocks;
+    };
+
+    static std::uint64_t later(std::uint64_t one, std::uint64_t other) { return one > other ? one : other; }
+
+    /// Always 0 where there is no TSC. Then no window opens, and each read is an anchor.
+    static std::uint64_t read_ticks() noexcept {
+        std::uint64_t ticks = 0;
+#ifdef __x86_64__
+        ticks = __builtin_ia32_rdtsc();
+#endif
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        return ticks;
+    }
+
+    void set_busy(bool busy) noexcept {
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+        busy_ = busy;
+        std::atomic_signal_fence(std::memory_order_seq_cst);
+    }
+
+    bool read_entry(First& reading) const noexcept;
+    bool drop_anchor(std::uint64_t ticks_before) noexcept;
+    /// For a signal handler that has interrupted `read`: it changes nothing.
+    bool read_nested(Clocks& now) const noexcept;
+
+    Source source_;
+    bool busy_ = false;
+    std::uint64_t anchor_ticks_ = 0;
+    std::uint64_t window_ticks_ = 0;
+    std::uint64_t ns_per_tick_ = 0;
+    Clocks anchor_;
+    Clocks last_;
+    First first_;
+};
+
+}  // namespace cpc
