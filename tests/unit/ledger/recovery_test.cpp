@@ -206,6 +206,6 @@ TEST_CASE("a checkpoint keeps a cgroup's path however long it is") {
     before.advance({.threads = {{.thread = {.key = ThreadKey{1}, .cgroup = path}}}});
 
     Ledger after(layout, WallTime{}, Duration{});
-    after.restore(before.take_checkpoint(1));
+    after.restore(before.take_checkpoint(1, false));
     CHECK(after.threads().at(ThreadKey{1}).info.cgroup->size() == path->size());
 }
