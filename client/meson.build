@@ -1,6 +1,7 @@
 # All but the commands, so that tests can link it.
 client_lib = static_library('cpc-client',
   'cli/arguments.cpp',
+  'cli/charging.cpp',
   'cli/live.cpp',
   'cli/parser.cpp',
   'cli/shared_options.cpp',
@@ -10,6 +11,9 @@ client_lib = static_library('cpc-client',
   'doctor/diagnosis.cpp',
   'doctor/host.cpp',
   'doctor/permissions.cpp',
+  'fairshare/shares.cpp',
+  'fairshare/shares_file.cpp',
+  'fairshare/unit.cpp',
   'listing/columns.cpp',
   'listing/events.cpp',
   'listing/listing.cpp',
@@ -27,7 +31,7 @@ client_lib = static_library('cpc-client',
   'session/answer.cpp',
   'session/session.cpp',
   'session/value.cpp',
-  dependencies: [internal, pmu, libcpc, cli11],
+  dependencies: [internal, pmu, libcpc, cli11, dependency('tomlplusplus')],
 )
 client = declare_dependency(link_with: client_lib, include_directories: '.', dependencies: [internal, pmu, libcpc])
 

@@ -36,7 +36,8 @@ MAY_INCLUDE = {
     "daemon": DAEMON_BASE | INTERNALS | {"daemon/collector", "daemon/config", "daemon/recorder",
                                          "daemon/store", "daemon/server"},
     # The client reaches the daemon only through libcpc's public API.
-    "client": INTERNALS | PUBLIC,
+    "client": INTERNALS | PUBLIC | {"client/fairshare"},
+    "client/fairshare": BASE,
 }
 
 # Headers from outside the tree that only some directories may use.
@@ -47,7 +48,7 @@ CONFINED = {
 }
 
 # These are functions of plain data: no system calls, files, threads or logging.
-PURE = ("daemon/ledger/", "daemon/fairshare/")
+PURE = ("daemon/ledger/", "client/fairshare/")
 IMPURE = r"(sys|linux|boost/asio|spdlog|bpf)[/.].*|unistd\.h|fcntl\.h|[fi]o?stream|filesystem|thread"
 
 
