@@ -9,11 +9,10 @@
 // that thread a change looks like the work of a signal handler, and `since_ns` serves as a sequence count.
 struct cpc_page_thread {
     __u64 since_ns;  // when the running slice began, by CLOCK_MONOTONIC; 0: the rest must not be used
-    __u64 thread_id;
+    __u64 thread_id, part;  // as MapThread gave them, or the entry is now another's
     __u64 cpu_time_ns, tsc;     // up to `since_ns`, less the base that MapThread gives
     __u64 tsc_missed_ns;        // when a slice last began in which tsc was not counted
     __u64 rate_ticks, rate_ns;  // their ratio is the TSC's frequency
-    __u64 reserved;
 };
 
 struct cpc_page {

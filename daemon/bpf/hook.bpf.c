@@ -3,6 +3,7 @@
 // The switch and the flush run with interrupts off or in an interrupt, so they never overlap on a CPU,
 // and a thread is on one CPU at a time. That is why the sums need no atomic operations.
 #include "counters.h"
+#include "pages.h"
 #include "table.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -79,6 +80,9 @@ int cpc_switch(__u64* arguments) {
     if (cpu == 0 || cpu->generation != generation) {
         return 0;
     }
+    if (may_be_watched(outgoing)) {
+        withdraw(slot_of(outgoing), cpu->counting != 0);
+    }
     if (!cpu->counting) {
         if (is_dead(outgoing, 1)) {
             const __u32 slot = slot_of(outgoing);
@@ -92,11 +96,20 @@ int cpc_switch(__u64* arguments) {
     if (is_dead(outgoing, 1)) {
         end_thread(outgoing, slot, cpu);
     }
+    struct task_struct* incoming = (void*)arguments[2];
+    if (may_be_watched(incoming)) {
+        publish(slot_of(incoming));
+    }
     if (cpu->sums.total[CPC_SWITCHES] % TIMED_EVERY == 0) {
         cpu->timed_ns += later(bpf_ktime_get_ns(), cpu->last_ns) - cpu->last_ns;
         cpu->timed_switches += 1;
     }
     return 0;
+}
+
+// Apart from the flush, whose frame has no room for another key.
+static __noinline __u32 running_slot(void) {
+    return watching.threads != 0 ? slot_of((void*)bpf_get_current_task()) : NO_SLOT;
 }
 
 // Never attached: the collector runs it on each CPU, with the new epoch as its argument.
@@ -107,6 +120,7 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
     if (cpu == 0) {
         return 0;
     }
+    withdraw(running_slot(), cpu->counting != 0);
     if (cpu->counting) {
         charge((void*)bpf_get_current_task(), 0, cpu, cpu_number);
     } else {
@@ -115,6 +129,7 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
         cpu->counting = 1;
     }
     activate_wanted(cpu, cpu_number);
+    publish(running_slot());
     cpu->at_cut = cpu->sums;
     cpu->epoch = context->args[0];
     cpu->generation = generation;
@@ -164,7 +179,10 @@ int cpc_fork(__u64* arguments) {
         }
         end_thread(child, slot, cpu);
     }
-    open_record(child, NO_SLOT, cpu);
+    struct cpc_record* opened = record_in(open_record(child, NO_SLOT, cpu));
+    if (opened != 0) {
+        opened->identity.from_birth = 1;
+    }
     return 0;
 }
 

@@ -63,7 +63,13 @@ struct mm_struct {
     unsigned long saved_auxv[1];
 };
 
+struct thread_info {
+    __u32 cpu;
+};
+
 struct task_struct {
+    struct thread_info thread_info;
+    int on_cpu;
     unsigned int __state;
     unsigned int flags;
     int pid, tgid;
@@ -78,6 +84,10 @@ struct task_struct {
 
 struct task_struct___before_5_14 {
     long state;
+};
+
+struct task_struct___before_5_16 {
+    unsigned int cpu;
 };
 
 struct bpf_iter__task {

@@ -34,10 +34,13 @@ struct cpc_standing {
 struct cpc_identity {
     __u64 thread, process, parent;
     __u64 started_boot_ns;
+    __u64 task;  // its address in the kernel
     __u32 tid, pid;  // in the daemon's pid namespace
     __u32 local_namespace, local_tid, local_pid;
     __u8 leader;
     __u8 secure_exec;  // the program is set-uid, set-gid or has file capabilities
+    __u8 from_birth;   // its first record was opened by the fork
+    __u8 incomplete;   // some slice of it is in none of its records
 };
 
 // One thread under one standing. A change of user or cgroup closes the record and opens the next, so
@@ -113,6 +116,20 @@ struct cpc_control {
     __u64 released[CPC_MAX_COLUMNS];  // the sum of every record that has been freed
     __u64 closed;                     // how many records have been closed
     __u64 ring_at;                    // written by the collector: ring the doorbell when `closed` gets here
+};
+
+#define CPC_MAX_PAGES 4096
+#define CPC_FILTER_SIZE 16384
+
+#define CPC_WATCH(page, entry) ((page) << 8 | ((entry) + 1))
+#define CPC_WATCH_PAGE(watch) ((watch) >> 8)
+#define CPC_WATCH_ENTRY(watch) (((watch) & 0xff) - 1)
+
+// Which threads have an entry in a page. Like the pages, it ends with its daemon.
+struct cpc_watching {
+    __u32 threads;
+    __u32 located_tid, located_cpu;  // cpc_locate's answer; the tid is the kernel's
+    __u32 filter[CPC_FILTER_SIZE];   // how many of them have each remainder of the kernel's tid
 };
 
 struct cpc_cgroup {

@@ -111,10 +111,18 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     return slot;
 }
 
+static __noinline void mark_incomplete(__u32 slot) {
+    struct cpc_record* record = record_in(slot);
+    if (record != 0) {
+        record->identity.incomplete = 1;
+    }
+}
+
 // Gives the task a record, which follows the one in `old_slot` if there is one. NO_SLOT: there is no room.
 static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slot, struct cpc_cpu* cpu) {
     __u32 slot = 0;
     if (bpf_map_pop_elem(&free_slots, &slot) != 0) {
+        mark_incomplete(old_slot);
         return NO_SLOT;
     }
     // One after the other: nested, their frames pass the stack's 512 bytes as older verifiers round them.

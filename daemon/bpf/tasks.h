@@ -71,6 +71,7 @@ static __noinline __u8 read_secure_exec(struct task_struct* task) {
 
 static __always_inline void read_identity(struct task_struct* task, struct cpc_identity* identity) {
     identity->thread = key_of(BPF_CORE_READ(task, start_time), BPF_CORE_READ(task, pid));
+    identity->task = (__u64)task;
     identity->process = process_key(task);
     identity->parent = process_key(BPF_CORE_READ(task, real_parent));
     identity->started_boot_ns = BPF_CORE_READ(task, start_boottime);

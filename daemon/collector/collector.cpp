@@ -17,6 +17,18 @@ Layout layout_of(const std::vector<EventSpec>& events) {
     return layout;
 }
 
+std::optional<std::uint32_t> find_tsc(const std::vector<EventSpec>& events) {
+    const EventSpec tsc = resolve_event("tsc");
+    std::uint32_t in_hook = 0;
+    for (const EventSpec& event : events) {
+        if (event.absent.empty() && tsc.absent.empty() && same_event(event, tsc)) {
+            return in_hook;
+        }
+        in_hook += event.absent.empty() ? 1 : 0;
+    }
+    return std::nullopt;
+}
+
 Snapshot empty_snapshot() {
     return {.time = std::chrono::system_clock::now(), .uptime = read_clock(CLOCK_BOOTTIME)};
 }
@@ -27,9 +39,10 @@ Collector::Collector(const CollectorOptions& options, Keeper* keeper)
     : keeper_(keeper),
       plan_(plan_counting(options, device_, keeper)),
       layout_(layout_of(plan_.events)),
-      hook_(plan_.fixed, plan_.adopted ? keeper : nullptr),
+      hook_(plan_.fixed, find_tsc(plan_.events), plan_.adopted ? keeper : nullptr),
       threads_(hook_, columns_of(plan_.events)),
       cores_(device_, hook_, plan_.events, sysfs_root, options.excluded_cpus),
+      reader_(hook_, columns_of(plan_.events)),
       epoch_(hook_.latest_epoch()) {
     cpc_control& control = hook_.control();
     if (!plan_.adopted) {
@@ -69,6 +82,7 @@ Snapshot Collector::cut() {
     if (first_after_resume) {
         snapshot.released = threads_.released();
     }
+    reader_.note(snapshot);
     for (const ThreadReading& reading : snapshot.threads) {
         if (reading.final) {
             held_.push_back({snapshot.epoch, reading.slot});
@@ -80,6 +94,11 @@ Snapshot Collector::cut() {
     }
     set_doorbell();
     return snapshot;
+}
+
+bool Collector::maintain() {
+    reader_.maintain();
+    return cores_.maintain();
 }
 
 void Collector::release_oldest() {

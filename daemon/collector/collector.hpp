@@ -10,6 +10,7 @@
 #include "collector/counting_plan.hpp"
 #include "collector/hook.hpp"
 #include "collector/source.hpp"
+#include "collector/thread_reader.hpp"
 #include "collector/thread_table.hpp"
 
 namespace cpc {
@@ -25,11 +26,12 @@ public:
     const Snapshot& origin() const override { return origin_; }
     Snapshot cut() override;
     int doorbell() const override { return hook_.doorbell_fd(); }
-    bool maintain() override { return cores_.maintain(); }
+    bool maintain() override;
     void set_paused(bool paused) override { cores_.set_paused(paused); }
     const std::vector<CpuInfo>& topology() const override { return cores_.topology(); }
     std::optional<Duration> cost_per_switch() const override;
     KeptState* kept() override { return keeper_ != nullptr ? this : nullptr; }
+    LiveThreads* live_threads() override { return &reader_; }
 
 private:
     struct Held {
@@ -55,6 +57,7 @@ private:
     Hook hook_;
     ThreadTable threads_;
     Cores cores_;
+    ThreadReader reader_;
     std::uint64_t epoch_;
     Snapshot origin_;
     /// Closed records whose counts are not yet on disk, oldest first.

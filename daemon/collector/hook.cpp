@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdio>
 
 #include "base/error.hpp"
@@ -69,13 +70,14 @@ int run(const bpf_program* program, std::uint64_t argument, std::optional<Cpu> c
 
 }  // namespace
 
-Hook::Hook(const cpc_plan& plan, Keeper* kept)
+Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, Keeper* kept)
     : plan_(plan), skeleton_(nullptr, cpc_hook__destroy), doorbell_(nullptr, ring_buffer__free) {
-    load(kept);
+    load(tsc_event, kept);
     cpus_ = map_array(skeleton_->maps.cpus, PROT_READ | PROT_WRITE);
     records_ = map_array(skeleton_->maps.records, PROT_READ);
     changed_ = map_array(skeleton_->maps.changed, PROT_READ | PROT_WRITE);
     control_ = map_array(skeleton_->maps.control, PROT_READ | PROT_WRITE);
+    watches_ = map_array(skeleton_->maps.watches, PROT_READ | PROT_WRITE);
     doorbell_.reset(ring_buffer__new(
         doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
     check(doorbell_ ? 0 : -errno, "map the hook's doorbell");
@@ -97,7 +99,7 @@ Hook::Hook(const cpc_plan& plan, Keeper* kept)
     }
 }
 
-void Hook::load(const Keeper* kept) {
+void Hook::load(std::optional<std::uint32_t> tsc_event, const Keeper* kept) {
     if (access(kernel_btf, F_OK) != 0) {
         throw Error("load the hook", std::string("the kernel has no BTF at ") + kernel_btf, ENOENT,
                     "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of Debian 11 and later are.");
@@ -107,6 +109,7 @@ void Hook::load(const Keeper* kept) {
     check(skeleton_ ? 0 : -errno, "open the hook");
     skeleton_->rodata->event_count = plan_.event_count;
     skeleton_->rodata->shared_events = plan_.shared_events;
+    skeleton_->rodata->tsc_event = tsc_event.value_or(CPC_MAX_EVENTS);
     skeleton_->rodata->generation = generation_;
     skeleton_->rodata->cpu_count = plan_.cpus;
     skeleton_->rodata->daemon_namespace = plan_.pid_namespace;
@@ -117,6 +120,7 @@ void Hook::load(const Keeper* kept) {
     bpf_map__set_max_entries(maps.slots, plan_.slots);
     bpf_map__set_max_entries(maps.free_slots, plan_.slots);
     bpf_map__set_max_entries(maps.changed, (plan_.slots + 3) / 4);
+    bpf_map__set_max_entries(maps.watches, (plan_.slots + 1) / 2);
     bpf_map__set_max_entries(maps.cgroups, cgroup_capacity());
     bpf_map__set_max_entries(maps.cpus, plan_.cpus);
     bpf_map__set_max_entries(maps.counters, std::max(plan_.event_count, 1U) * plan_.cpus);
@@ -210,6 +214,29 @@ void Hook::release(std::uint32_t slot) {
 std::span<const __u64> Hook::set(std::uint32_t slot, std::uint64_t epoch) const {
     const std::size_t words = CPC_SET_WORDS(plan_.event_count);
     return {reinterpret_cast<const __u64*>(&record(slot) + 1) + (epoch & 1) * words, words};
+}
+
+Hook::Location Hook::locate(std::uint32_t slot) {
+    check(run(skeleton_->progs.cpc_locate, slot, std::nullopt), "find a thread's CPU");
+    std::atomic_thread_fence(std::memory_order_acquire);
+    const std::uint32_t number = watching().located_cpu;
+    return {watching().located_tid, number < plan_.cpus ? std::optional(Cpu{number}) : std::nullopt};
+}
+
+cpc_watching& Hook::watching() const {
+    return skeleton_->bss->watching;
+}
+
+int Hook::pages_fd() const {
+    return bpf_map__fd(skeleton_->maps.pages);
+}
+
+void Hook::end_page(std::uint32_t index) noexcept {
+    // A process would go on trusting a page that stands still. The daemon's death it can see.
+    if (run(skeleton_->progs.cpc_end_page, index, std::nullopt) != 0) {
+        log::error(Error::from_errno("take back a page").what());
+        std::abort();
+    }
 }
 
 int Hook::cgroups_fd() const {

@@ -22,8 +22,8 @@ class Hook : public CounterSlots {
 public:
     /// Loads and attaches, and adopts every thread. With `kept`, the programs work on the maps that are
     /// there, and are kept too. They count on a CPU from its first flush, which also retires any older ones.
-    /// Throws Error.
-    Hook(const cpc_plan& plan, Keeper* kept);
+    /// `tsc_event` is the place of tsc among the hook's events. Throws Error.
+    Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, Keeper* kept);
 
     void keep_maps(Keeper& keeper) const;
     void keep_programs(Keeper& keeper) const;
@@ -46,6 +46,18 @@ public:
 
     cpc_control& control() const { return *control_.at<cpc_control>(); }
 
+    /// A thread's number in the kernel, and the CPU that it is running on.
+    struct Location {
+        std::uint32_t kernel_tid;
+        std::optional<Cpu> cpu;
+    };
+    /// It means nothing if the record is closed afterwards.
+    Location locate(std::uint32_t slot);
+    cpc_watching& watching() const;
+    volatile __u32& watch(std::uint32_t slot) const { return watches_.at<__u32>()[slot]; }
+    int pages_fd() const;
+    void end_page(std::uint32_t index) noexcept;
+
     int cgroups_fd() const;
     std::uint32_t cgroup_capacity() const { return std::max(plan_.slots / 8, 1024U); }
     int doorbell_fd() const;
@@ -53,7 +65,7 @@ public:
     void ring_after(std::uint64_t records);
 
 private:
-    void load(const Keeper* kept);
+    void load(std::optional<std::uint32_t> tsc_event, const Keeper* kept);
     std::string own_link_prefix() const;
     void attach();
 
@@ -65,6 +77,7 @@ private:
     Mapping records_;
     Mapping changed_;
     Mapping control_;
+    Mapping watches_;
 };
 
 }  // namespace cpc

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "collector/kept_state.hpp"
+#include "collector/live_threads.hpp"
 #include "ledger/snapshot.hpp"
 #include "pmu/topology.hpp"
 
@@ -34,6 +35,8 @@ public:
     virtual std::optional<Duration> cost_per_switch() const = 0;
     /// Null if the counts end with this source.
     virtual KeptState* kept() = 0;
+    /// Null if threads can be read only by a cut.
+    virtual LiveThreads* live_threads() { return nullptr; }
 };
 
 }  // namespace cpc

@@ -121,6 +121,23 @@ std::vector<ThreadKey> Ledger::write_off(const Snapshot& snapshot, Interval& int
     return gone;
 }
 
+std::optional<std::vector<OwnedCounts>> Ledger::before_reading(std::uint32_t slot, ThreadKey thread,
+                                                               std::uint32_t sequence) const {
+    const auto last = last_readings_.find(slot);
+    if (last == last_readings_.end() || last->second.thread != thread || last->second.sequence != sequence ||
+        threads_.at(thread).sequence != sequence) {
+        return std::nullopt;
+    }
+    const LiveThread& live = threads_.at(thread);
+    std::vector<OwnedCounts> parts = live.parts;
+    for (OwnedCounts& part : parts) {
+        for (std::size_t column = 0; part.owner == live.info.owner && column < part.counts.values.size(); ++column) {
+            part.counts.values[column] -= last->second.counts.at(column);
+        }
+    }
+    return parts;
+}
+
 void Ledger::note_change(std::uint32_t slot, const ThreadInfo& thread) {
     if (changes_) {
         changes_->slots.try_emplace(slot, last_readings_.contains(slot));

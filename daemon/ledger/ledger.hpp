@@ -51,6 +51,11 @@ public:
     Checkpoint take_checkpoint(std::uint64_t state_id, bool whole);
     std::uint64_t epoch() const { return epoch_; }
 
+    /// The totals of a thread's readings before the one in `slot`, as far as snapshots have had them.
+    /// Empty unless that reading is the thread's latest in the ledger.
+    std::optional<std::vector<OwnedCounts>> before_reading(std::uint32_t slot, ThreadKey thread,
+                                                           std::uint32_t sequence) const;
+
     const Layout& layout() const { return layout_; }
     const std::unordered_map<ThreadKey, LiveThread>& threads() const { return threads_; }
     const std::unordered_map<ProcessKey, ProcessTotals>& processes() const { return processes_; }

@@ -52,6 +52,7 @@ public:
     /// The cores over the last moments. It has no usage and no exits.
     Interval recent() const { return recent_.get(); }
     const SnapshotSource& source() const { return source_; }
+    LiveThreads* live_threads() { return source_.live_threads(); }
     std::optional<WallTime> paused_until() const { return paused_until_; }
     /// The intervals that the store may not have yet, oldest first.
     std::vector<const Interval*> unstored() const;

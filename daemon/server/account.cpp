@@ -17,6 +17,8 @@ using Clock = std::chrono::steady_clock;
 constexpr int time_price = 4;
 constexpr Duration time_credit = time_price * 500ms;
 constexpr Duration longest_wait = 10s;
+/// So a user brings on fewer than 10,000 interrupts a second.
+constexpr Duration interrupt_price = 100us;
 
 constexpr std::size_t most_rows_of_user = 500'000;
 constexpr std::size_t most_rows_of_all = 1'000'000;
@@ -72,6 +74,12 @@ void Account::charge(const EventLoop::Task& work) {
     const Duration before = loop_time();
     work();
     time_.spend(time_price * (loop_time() - before), Clock::now());
+}
+
+void Account::charge_interrupt() {
+    if (!root_) {
+        time_.spend(interrupt_price, Clock::now());
+    }
 }
 
 void Account::query(std::function<void(Turn)> start) {

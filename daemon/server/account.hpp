@@ -28,6 +28,8 @@ public:
     void run(EventLoop::Task task);
     /// Runs work that cannot wait, and charges for it.
     void charge(const EventLoop::Task& work);
+    /// Charges for having interrupted another CPU.
+    void charge_interrupt();
     /// As `run`, once the user's earlier queries have left the store.
     void query(std::function<void(Turn)> start);
 

@@ -38,6 +38,8 @@ public:
     Store::Answered with_stored(Account::Turn turn, std::function<void(Answer)> step);
     QueryLimits query_limits();
 
+    bool in_other_pid_namespace() const { return other_pid_namespace_.value_or(true); }
+    const ThreadInfo* find_own_process() const;
     /// The peer's own process. Throws Refusal if the ledger does not have it.
     const ThreadInfo& own_process() const;
     /// Lists what `selection` asks for, numbered as the peer numbers it. Throws Refusal.
@@ -53,11 +55,12 @@ public:
     std::shared_ptr<Descendants> descendants;
     std::shared_ptr<Recorder::Follower> descendants_follower;
     HeldRows descendant_rows;
+    /// The peer's process and its innermost pid namespace, once a method has needed them.
+    std::optional<std::pair<ProcessKey, std::uint32_t>> identity;
+    std::unique_ptr<ProcessPages> pages;
 
 private:
     void guarded(const std::function<void()>& step);
-    const ThreadInfo* find_own_process() const;
-    bool in_other_pid_namespace() const { return other_pid_namespace_.value_or(true); }
     /// Throws Refusal if the user's unread answers and streams leave no room for the answer.
     Reply reply_of(const Selection& selection, Answer answer, bool continues) const;
 

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "runtime/log.hpp"
 #include "server/admission.hpp"
+#include "wire/descriptors.hpp"
 
 namespace cpc {
 namespace {
@@ -129,18 +130,40 @@ private:
 
     void write() {
         output_ = replies_.front().next();
-        if (!output_.empty()) {
+        if (!replies_.front().descriptors.empty()) {
+            pass_descriptors();
+        } else if (!output_.empty()) {
             if (replies_.front().rows() >= long_answer_rows && !account_->root()) {
                 stall_timer_ = loop_.at(std::chrono::steady_clock::now() + longest_stall,
                                         [this] { shared_from_this()->drop(); });
             }
-            asio::async_write(socket_, asio::buffer(output_),
-                              [self = shared_from_this()](const Fault& fault, std::size_t) {
-                                  self->stall_timer_.reset();
-                                  fault ? self->drop() : self->in_turn(&Connection::write);
-                              });
+            write_output();
+        } else {
+            end_reply();
+        }
+    }
+
+    void write_output() {
+        asio::async_write(socket_, asio::buffer(output_),
+                          [self = shared_from_this()](const Fault& fault, std::size_t) {
+                              self->stall_timer_.reset();
+                              fault ? self->drop() : self->in_turn(&Connection::write);
+                          });
+    }
+
+    /// It never waits, or a client that does not read could make the daemon hold descriptors.
+    void pass_descriptors() {
+        const ssize_t sent =
+            send_with_descriptors(socket_.native_handle(), output_, std::exchange(replies_.front().descriptors, {}));
+        if (sent < 0) {
+            drop();
             return;
         }
+        output_.erase(0, sent);
+        write_output();
+    }
+
+    void end_reply() {
         const bool call_ended = replies_.front().ends_call();
         replies_.pop_front();
         unread_->set(replies_.empty() ? 0 : replies_.front().rows());

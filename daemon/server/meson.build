@@ -13,6 +13,7 @@ server_sources = [interfaces, files(
   'descendants.cpp',
   'listener.cpp',
   'methods.cpp',
+  'one_thread.cpp',
   'parameters.cpp',
   'pause.cpp',
   'peer.cpp',

@@ -54,6 +54,8 @@ void dispatch(Client& client, Call& call) {
         {"org.varlink.service.GetInterfaceDescription", get_interface_description},
         {"io.cpc.Counters.GetStatus", get_status},
         {"io.cpc.Counters.GetTotals", get_totals},
+        {"io.cpc.Counters.ReadThread", read_thread},
+        {"io.cpc.Counters.MapThread", map_thread},
         {"io.cpc.Counters.GetHistory", get_history},
         {"io.cpc.Counters.Watch", watch},
         {"io.cpc.Counters.TrackDescendants", track_descendants},

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "base/file.hpp"
 #include "ledger/answer.hpp"
 #include "server/call.hpp"
 #include "wire/json_writer.hpp"
@@ -26,6 +28,9 @@ public:
     /// Whether this is the last reply to its call.
     bool ends_call() const { return !continues_; }
     std::size_t rows() const { return answer_ ? answer_->rows.size() : 0; }
+
+    /// Passed with the first bytes.
+    std::vector<Descriptor> descriptors;
 
 private:
     JsonWriter writer_;

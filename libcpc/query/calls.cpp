@@ -9,7 +9,6 @@ using namespace cpc::query;
 
 namespace {
 
-constexpr const char* default_socket = "/run/cpc/cpcd.sock";
 constexpr int default_timeout_ms = 30'000;
 
 constexpr Method get_status = {"GetStatus", "get the daemon's status", false};
@@ -43,12 +42,8 @@ cpcq_result ask(cpcq_client* client, const Method& method, const cpcq_query* que
 cpcq_result cpcq_connect(const char* socket_path, int timeout_ms, cpcq_client** client) {
     return guarded([&] {
         required(client) = nullptr;
-        if (socket_path == nullptr) {
-            const char* chosen = secure_getenv("CPC_SOCKET");
-            socket_path = chosen != nullptr && *chosen != '\0' ? chosen : default_socket;
-        }
         const Channel::Milliseconds patience(timeout_ms != 0 ? timeout_ms : default_timeout_ms);
-        *client = new cpcq_client(Channel(socket_path, patience));
+        *client = new cpcq_client(Channel(socket_path != nullptr ? socket_path : default_socket(), patience));
         return CPCQ_OK;
     });
 }

@@ -9,9 +9,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <cstdlib>
 
 #include "base/text.hpp"
 #include "query/reply.hpp"
+#include "wire/descriptors.hpp"
 
 namespace cpc::query {
 namespace {
@@ -64,6 +66,11 @@ Error connect_error(const std::string& operation, int code) {
 }
 
 }  // namespace
+
+std::string default_socket() {
+    const char* chosen = secure_getenv("CPC_SOCKET");
+    return chosen != nullptr && *chosen != '\0' ? chosen : "/run/cpc/cpcd.sock";
+}
 
 Channel::Channel(std::string path, Milliseconds patience) : path_(std::move(path)), patience_(patience) {
     const std::string operation = "connect to cpcd at " + quote(path_);
@@ -140,7 +147,7 @@ bool Channel::read_more() {
         throw malformed("it is longer than 256 MiB");
     }
     buffer_.resize(size + read_bytes);
-    const ssize_t got = recv(fd(), buffer_.data() + size, read_bytes, MSG_DONTWAIT);
+    const ssize_t got = receive_with_descriptors(fd(), {buffer_.data() + size, read_bytes}, passed_);
     const int code = got == 0 ? ECONNRESET : errno;
     buffer_.resize(size + std::max<ssize_t>(got, 0));
     if (got > 0) {

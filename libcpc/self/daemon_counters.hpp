@@ -58,9 +58,7 @@ public:
             !slice_.read(now) || page_->ended != 0 || (*lifeline_ & lifeline_holder) == 0) [[unlikely]] {
             return false;
         }
-        for (std::size_t event = 0; event < event_count_; ++event) {
-            totals[event] = (tsc_events_ >> event & 1) != 0 ? now.tsc : now.cpu_time_ns;
-        }
+        spread(now, totals);
         time_ns = now.time_ns;
         return true;
     }
@@ -70,7 +68,15 @@ private:
     /// The bits of a robust futex that the kernel clears when its holder dies.
     static constexpr std::uint32_t lifeline_holder = 0x3fffffff;
 
+    void spread(const Clocks& now, std::uint64_t* totals) const noexcept {
+        for (std::size_t event = 0; event < event_count_; ++event) {
+            totals[event] = (tsc_events_ >> event & 1) != 0 ? now.tsc : now.cpu_time_ns;
+        }
+    }
+
     std::uint64_t ask(std::uint64_t* totals);
+    /// Reads the totals and asks for a page. False, with no totals, if the daemon has none to give now.
+    bool map(std::uint64_t* totals);
 
     std::atomic<void*> owner_ = nullptr;  ///< the thread's pointer, while it has a page
     const volatile std::uint32_t* unforked_ = nullptr;

@@ -2,10 +2,17 @@
 
 #include <atomic>
 #include <cstdint>
+#include <ctime>
 
 #include "../../schema/thread_page.h"
 
 namespace cpc {
+
+inline std::uint64_t monotonic_ns() noexcept {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1'000'000'000ULL + now.tv_nsec;
+}
 
 /// The totals that grow with time alone, and the CLOCK_MONOTONIC time at which they held.
 struct Clocks {
@@ -25,6 +32,7 @@ public:
     struct Source {
         const volatile cpc_page_thread* entry = nullptr;
         std::uint64_t thread_id = 0;
+        std::uint64_t part = 0;
         Clocks base;  ///< its time is that of the mapping
         bool with_tsc = false;
     };
@@ -67,8 +75,8 @@ public:
 private:
     static constexpr int fraction_bits = 32;
 
-    /// The first anchor in a slice.
-    struct First {
+    /// The entry, the clock and the TSC at one moment.
+    struct Reading {
         std::uint64_t since_ns = 0;
         std::uint64_t ticks = 0;
         bool sharp = false;
@@ -93,7 +101,7 @@ private:
         std::atomic_signal_fence(std::memory_order_seq_cst);
     }
 
-    bool read_entry(First& reading) const noexcept;
+    bool read_entry(Reading& reading, std::uint64_t ticks_before) const noexcept;
     bool drop_anchor(std::uint64_t ticks_before) noexcept;
     /// For a signal handler that has interrupted `read`: it changes nothing.
     bool read_nested(Clocks& now) const noexcept;
@@ -105,7 +113,7 @@ private:
     std::uint64_t ns_per_tick_ = 0;
     Clocks anchor_;
     Clocks last_;
-    First first_;
+    Reading first_;  ///< in this slice
 };
 
 }  // namespace cpc

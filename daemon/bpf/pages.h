@@ -1,0 +1,123 @@
+// Keeping up the pages from which threads read their own time. schema/thread_page.h has their layout.
+//
+// A watch belongs to one record. So it ends when the thread changes its user or runs a set-uid program, and
+// the daemon decides afresh who may see the next record. Nothing here depends on what a page holds.
+#pragma once
+
+#include "../../schema/thread_page.h"
+#include "table.h"
+
+const volatile __u32 tsc_event = CPC_MAX_EVENTS;
+
+struct cpc_watching watching;
+
+// By slot: where its thread's entry is, or 0. Two slots to an element.
+MAPPED_ARRAY(watches, __u32[2]);
+
+struct page_map {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct cpc_page));
+};
+
+// A map for each page, since whoever has a map's descriptor can read all of it.
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+    __uint(max_entries, CPC_MAX_PAGES);
+    __uint(key_size, sizeof(__u32));
+    __array(values, struct page_map);
+} pages SEC(".maps");
+
+static __always_inline int may_be_watched(struct task_struct* task) {
+    return watching.threads != 0 && watching.filter[(__u32)task->pid % CPC_FILTER_SIZE] != 0;
+}
+
+static __always_inline struct cpc_page* page_at(__u32 index) {
+    const __u32 zero = 0;
+    void* map = bpf_map_lookup_elem(&pages, &index);
+    return map != 0 ? bpf_map_lookup_elem(map, &zero) : 0;
+}
+
+static __always_inline struct cpc_page_thread* entry_of(__u32 slot) {
+    const __u32 index = slot / 2;
+    volatile __u32* pair = bpf_map_lookup_elem(&watches, &index);
+    if (pair == 0) {
+        return 0;
+    }
+    const __u32 watch = slot % 2 == 0 ? pair[0] : pair[1];
+    struct cpc_page* page = watch != 0 ? page_at(CPC_WATCH_PAGE(watch)) : 0;
+    __u64 entry = CPC_WATCH_ENTRY(watch);
+    barrier_var(entry);
+    return page != 0 && entry < CPC_PAGE_THREADS ? &page->threads[entry] : 0;
+}
+
+// Before the slice is charged, which may move the thread to another record. Like those of counters.h,
+// these two are global so that each is verified once.
+__noinline int withdraw(__u32 slot, __u32 counted) {
+    struct cpc_page_thread* entry = entry_of(slot);
+    struct cpc_record* record = record_in(slot);
+    if (entry != 0 && record != 0) {
+        entry->since_ns = 0;
+        if (!counted) {
+            record->identity.incomplete = 1;
+        }
+    }
+    return 0;
+}
+
+// For a thread whose slice begins on this CPU.
+__noinline int publish(__u32 slot) {
+    struct cpc_page_thread* entry = entry_of(slot);
+    struct cpc_record* record = record_in(slot);
+    struct cpc_cpu* cpu = this_cpu();
+    if (entry == 0 || record == 0 || cpu == 0 || record->identity.incomplete) {
+        return 0;
+    }
+    const __u64* even = set_of(record, 0) + 1;
+    const __u64* odd = set_of(record, 1) + 1;
+    entry->thread_id = record->identity.thread;
+    entry->part = record->sequence;
+    entry->cpu_time_ns = even[CPC_CPU_TIME] + odd[CPC_CPU_TIME];
+    const __u64 event = tsc_event;
+    if (event < CPC_MAX_EVENTS) {
+        entry->tsc = even[CPC_FIRST_EVENT + event] + odd[CPC_FIRST_EVENT + event];
+        entry->rate_ticks = cpu->sums.total[CPC_FIRST_EVENT + event];
+        entry->rate_ns = cpu->sums.total[CPC_CPU_TIME] - cpu->sums.missed_ns[event];
+        if ((cpu->active >> event & 1) == 0) {
+            entry->tsc_missed_ns = cpu->last_ns;
+        }
+    }
+    entry->since_ns = cpu->last_ns;
+    return 0;
+}
+
+// Never attached: tells a process that its page is no longer kept up. The daemon cannot write to it.
+SEC("raw_tp")
+int cpc_end_page(struct bpf_raw_tracepoint_args* context) {
+    struct cpc_page* page = page_at(context->args[0]);
+    if (page != 0) {
+        page->ended = 1;
+    }
+    return 0;
+}
+
+// Never attached: finds where a slot's thread is running. The kernel clears `on_cpu` with a release, after
+// the switch has been charged.
+SEC("raw_tp")
+int cpc_locate(struct bpf_raw_tracepoint_args* context) {
+    const struct cpc_record* record = record_in(context->args[0]);
+    if (record == 0) {
+        return 0;
+    }
+    struct task_struct* task = (void*)record->identity.task;
+    watching.located_tid = BPF_CORE_READ(task, pid);
+    watching.located_cpu = CPC_NO_CPU;
+    if (bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) != 0) {
+        struct task_struct___before_5_16* old = (void*)task;
+        watching.located_cpu =
+            bpf_core_field_exists(old->cpu) ? BPF_CORE_READ(old, cpu) : BPF_CORE_READ(task, thread_info.cpu);
+    }
+    return 0;
+}

@@ -1,0 +1,111 @@
+#include "collector/watches.hpp"
+
+#include <unordered_set>
+
+#include "../../schema/thread_page.h"
+
+namespace cpc {
+
+class Watches::Pages : public ProcessPages {
+public:
+    Pages(Watches& all, Uid user) : all_(all), user_(user) {}
+    Pages(const Pages&) = delete;
+    Pages& operator=(const Pages&) = delete;
+
+    ~Pages() override {
+        // First, so that no thread finds its entry standing still in a page that looks alive.
+        for (const PagePool::Page& page : pages_) {
+            all_.hook_.end_page(page.index);
+        }
+        while (!slots_.empty()) {
+            all_.forget(*slots_.begin());
+        }
+        for (const PagePool::Page& page : pages_) {
+            all_.pool_.give_back(user_, page);
+        }
+    }
+
+    std::optional<Place> watch(std::uint32_t slot) override {
+        if (const auto known = all_.by_slot_.find(slot); known != all_.by_slot_.end()) {
+            // Another connection of the process has it, and may be about to be seen closing.
+            return known->second.pages == this ? std::optional(known->second.place) : std::nullopt;
+        }
+        if (free_.empty()) {
+            forget_closed();
+        }
+        if (free_.empty() && !add_page()) {
+            return std::nullopt;
+        }
+        const Watch watch{this, free_.back(), all_.hook_.locate(slot).kernel_tid % CPC_FILTER_SIZE};
+        free_.pop_back();
+        slots_.insert(slot);
+        all_.by_slot_.emplace(slot, watch);
+        ++all_.hook_.watching().threads;
+        ++all_.hook_.watching().filter[watch.filter_index];
+        // A flush can publish without the filter, and the switch that follows must then withdraw.
+        std::atomic_thread_fence(std::memory_order_seq_cst);
+        all_.hook_.watch(slot) = CPC_WATCH(pages_[watch.place.page].index, watch.place.entry);
+        return watch.place;
+    }
+
+    std::vector<Descriptor> hand_over(std::size_t page) override {
+        std::vector<Descriptor> descriptors;
+        if (pages_.at(page).file) {
+            Descriptor lifeline = all_.lifeline_.share();
+            descriptors.push_back(std::move(pages_[page].file));
+            descriptors.push_back(std::move(lifeline));
+        }
+        return descriptors;
+    }
+
+    void vacate(std::uint32_t slot, Place place) {
+        slots_.erase(slot);
+        free_.push_back(place);
+    }
+
+private:
+    /// Otherwise a process with many short threads would take page after page between two cuts.
+    void forget_closed() {
+        for (const std::uint32_t slot : std::vector(slots_.begin(), slots_.end())) {
+            if (all_.hook_.record(slot).closed_epoch != 0) {
+                all_.forget(slot);
+            }
+        }
+    }
+
+    bool add_page() {
+        std::optional<PagePool::Page> page = all_.pool_.take(user_);
+        if (!page) {
+            return false;
+        }
+        for (std::uint32_t entry = CPC_PAGE_THREADS; entry-- > 0;) {
+            free_.push_back({pages_.size(), entry});
+        }
+        pages_.push_back(std::move(*page));
+        return true;
+    }
+
+    Watches& all_;
+    Uid user_;
+    std::vector<PagePool::Page> pages_;
+    std::vector<Place> free_;
+    std::unordered_set<std::uint32_t> slots_;
+};
+
+std::unique_ptr<ProcessPages> Watches::new_pages(Uid user) {
+    return std::make_unique<Pages>(*this, user);
+}
+
+void Watches::forget(std::uint32_t slot) {
+    const auto node = by_slot_.extract(slot);
+    if (node.empty()) {
+        return;
+    }
+    const Watch& watch = node.mapped();
+    hook_.watch(slot) = 0;
+    --hook_.watching().filter[watch.filter_index];
+    --hook_.watching().threads;
+    watch.pages->vacate(slot, watch.place);
+}
+
+}  // namespace cpc
