@@ -22,6 +22,7 @@ internal = declare_dependency(link_with: internal_lib, include_directories: inte
 
 subdir('pmu')
 subdir('self')
+subdir('bind')
 
 public_includes = include_directories('include')
 # All of the library's code, for libcpc.so and for the Java binding's own library.
@@ -36,12 +37,16 @@ libcpc_code = static_library('cpc-code',
   'query/row_reader.cpp',
   'query/value.cpp',
   self_sources,
+  bind_sources,
   include_directories: public_includes,
   dependencies: [pmu, threads, dependency('RapidJSON')],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )
+# Threads call into the library as they exit, so it is never unloaded.
+stay_loaded = '-Wl,-z,nodelete'
 libcpc_static = declare_dependency(
+  link_args: stay_loaded,
   link_with: libcpc_code,
   include_directories: public_includes,
   dependencies: [pmu, threads],
@@ -49,16 +54,18 @@ libcpc_static = declare_dependency(
 
 libcpc_so = shared_library('cpc',
   link_whole: libcpc_code,
-  link_args: ['-Wl,--version-script=' + meson.current_source_dir() / 'libcpc.map'],
+  link_args: [stay_loaded, '-Wl,--version-script=' + meson.current_source_dir() / 'libcpc.map'],
   link_depends: 'libcpc.map',
   version: meson.project_version(),
   soversion: 0,
   install: true,
 )
 libcpc = declare_dependency(link_with: libcpc_so, include_directories: public_includes)
-install_headers('include/libcpc.h', 'include/libpctx.h')
+install_headers('include/libcpc.h', 'include/libcpc.hpp', 'include/libpctx.h')
 install_headers('include/cpc/query.h', subdir: 'cpc')
-install_data('examples/busiest.c', 'examples/watch_cores.c', install_dir: get_option('datadir') / 'doc/libcpc/examples')
+install_data('examples/busiest.c', 'examples/measure.c', 'examples/scopes.cpp', 'examples/watch_cores.c',
+  install_dir: get_option('datadir') / 'doc/libcpc/examples',
+)
 import('pkgconfig').generate(libcpc_so,
   name: 'libcpc',
   filebase: 'libcpc',

@@ -2,7 +2,7 @@
  * Link with `pkg-config --libs libcpc`.
  *
  * A failure is -1 or NULL with errno set, after a call of the handle's error handler. Threads may share a
- * handle. A buffer is for one thread at a time, and so is a set unless it is inherited. */
+ * handle. A buffer is for one thread at a time, and so is a set that counts a CPU or another process. */
 #ifndef CPC_LIBCPC_H
 #define CPC_LIBCPC_H
 
@@ -124,8 +124,9 @@ void cpc_walk_requests(cpc_t* cpc, cpc_set_t* set, void* arg,
 /* ---- Binding ---- */
 
 /* Counts start at the presets on every bind. A bind places every request or fails, and never multiplexes:
- * EINVAL for an empty set, one that is bound elsewhere or one that does not fit, EACCES where the caller may
- * not count it, and EAGAIN where others hold the counters. A forked child finds every set unbound. */
+ * EINVAL for an empty set, or one that does not fit, EACCES where the caller may not count it, and EAGAIN where
+ * others hold the counters. Several threads may bind one set, each for itself; any other second bind is
+ * EINVAL. A forked child finds every set unbound. */
 
 /* Counts the calling thread until it exits, in place of any set that it had. With CPC_BIND_LWP_INHERIT, each
  * thread that it starts later, and each that those start, has counts of its own from the presets. That fails
@@ -140,7 +141,7 @@ int cpc_bind_pctx(cpc_t* cpc, pctx_t* pctx, id_t id, cpc_set_t* set, uint_t flag
  * sets go on counting. `flags` is 0. Fails with EINVAL if there is no such CPU, and ENOSYS if it is offline. */
 int cpc_bind_cpu(cpc_t* cpc, processorid_t id, cpc_set_t* set, uint_t flags);
 
-/* Also from the threads that inherited it. Fails with EINVAL if it is not bound. */
+/* From every thread that has it. Fails with EINVAL if it is not bound. */
 int cpc_unbind(cpc_t* cpc, cpc_set_t* set);
 
 /* Stop and resume the calling thread's set. They fail with EINVAL if it has none, or is already so. */

@@ -89,12 +89,14 @@ EventSpec resolve_native(const std::string& name, const Spelling& spelling) {
     return native.event;
 }
 
-bool is_clock(const EventSpec& event) {
-    return event.type == PERF_TYPE_SOFTWARE &&
-           (event.config == PERF_COUNT_SW_CPU_CLOCK || event.config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 }  // namespace
+
+bool is_clock(const EventSpec& event) {
+    if (event.type != PERF_TYPE_SOFTWARE) {
+        return !event.hardware;
+    }
+    return event.config == PERF_COUNT_SW_CPU_CLOCK || event.config == PERF_COUNT_SW_TASK_CLOCK;
+}
 
 EventSpec resolve_event(const std::string& name, const std::string& sysfs) {
     if (name.size() > longest_name) {
@@ -121,7 +123,7 @@ EventSpec resolve_event(const std::string& name, const std::string& sysfs) {
         refuse(name, "it leaves out both user and kernel mode", "Give :u or :k once, at the end.");
     }
     // The kernel refuses a mode for tsc. For its own clocks it takes one, and then counts both.
-    if ((event.exclude_user || event.exclude_kernel) && (spelling.base == "tsc" || is_clock(event))) {
+    if ((event.exclude_user || event.exclude_kernel) && is_clock(event)) {
         refuse(name, "a clock cannot tell user mode from kernel mode", "Leave out the modifier.");
     }
     return event;

@@ -25,6 +25,9 @@ struct EventSpec {
 /// Throws Error for a name that means nothing. `sysfs` is the folder that stands for /sys.
 EventSpec resolve_event(const std::string& name, const std::string& sysfs = "/sys");
 
+/// "tsc", or one of the kernel's counts of nanoseconds.
+bool is_clock(const EventSpec& event);
+
 /// "r1a8" or "r0x1a8".
 bool is_raw_code(const std::string& word);
 

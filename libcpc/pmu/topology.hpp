@@ -1,5 +1,8 @@
 #pragma once
 
+#include <sched.h>
+
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -12,6 +15,8 @@
 namespace cpc {
 
 using CpuSet = std::set<Cpu>;
+/// For sched_setaffinity, with room for the kernel's limit of 8,192 CPUs.
+using CpuMask = std::array<cpu_set_t, 8>;
 
 /// "0,2-3", as the kernel writes it. Throws Error.
 CpuSet parse_cpu_list(std::string_view text);

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <set>
@@ -24,16 +23,14 @@ public:
     ~Placement() { sched_setaffinity(0, sizeof allowed_, allowed_.data()); }
 
     bool move_to(Cpu cpu) {
-        Mask one{};
+        CpuMask one{};
         CPU_SET_S(raw(cpu), sizeof one, one.data());
         return CPU_ISSET_S(raw(cpu), sizeof allowed_, allowed_.data()) &&
                sched_setaffinity(0, sizeof one, one.data()) == 0;
     }
 
 private:
-    /// Room for the kernel's limit of 8,192 CPUs.
-    using Mask = std::array<cpu_set_t, 8>;
-    Mask allowed_{};
+    CpuMask allowed_{};
 };
 
 void spin(int turns) {

@@ -9,6 +9,13 @@ from harness import BUILD, SOURCE, TIMEOUT, Workload, scratch_directory
 from harness.checks import FAULT_SLACK
 
 LIBRARY = BUILD / "libcpc/libcpc.so"
+SOLARIS = """
+    cpc_bind_cpu cpc_bind_curlwp cpc_bind_pctx cpc_buf_add cpc_buf_copy cpc_buf_create cpc_buf_destroy
+    cpc_buf_get cpc_buf_hrtime cpc_buf_set cpc_buf_sub cpc_buf_tick cpc_buf_zero cpc_caps cpc_cciname
+    cpc_close cpc_cpuref cpc_disable cpc_enable cpc_npic cpc_open cpc_request_preset cpc_set_add_request
+    cpc_set_create cpc_set_destroy cpc_set_restart cpc_set_sample cpc_seterrhndlr cpc_unbind cpc_walk_attrs
+    cpc_walk_events_all cpc_walk_events_pic cpc_walk_generic_events_all cpc_walk_generic_events_pic
+    cpc_walk_requests pctx_capture pctx_release""".split()
 
 
 def output_of(*words, **environment):
@@ -18,15 +25,16 @@ def output_of(*words, **environment):
 
 @pytest.fixture(scope="module")
 def examples():
-    """Each example by name, compiled as strict C99 against an installation in a scratch directory."""
+    """Each example by name, compiled as strict C99 or C++17 against an installation in a scratch directory."""
     with scratch_directory() as root:
         output_of("meson", "install", "-C", BUILD, "--no-rebuild", "--tags=runtime,devel", "--destdir", root)
         (description,) = root.rglob("libcpc.pc")
         flags = output_of("pkg-config", "--cflags", "--libs", "libcpc", PKG_CONFIG_SYSROOT_DIR=root,
                           PKG_CONFIG_LIBDIR=description.parent).split()
-        programs = {source: root / source.stem for source in (SOURCE / "libcpc/examples").glob("*.c")}
+        programs = {source: root / source.stem for source in (SOURCE / "libcpc/examples").glob("*.c*")}
         for source, program in programs.items():
-            output_of("cc", "-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", source, *flags,
+            compiler = ["cc", "-std=c99"] if source.suffix == ".c" else ["c++", "-std=c++17"]
+            output_of(*compiler, "-pedantic", "-Wall", "-Wextra", "-Werror", source, *flags,
                       f"-Wl,-rpath,{description.parents[1]}", "-o", program)
         yield {program.name: program for program in programs.values()}
 
@@ -54,20 +62,38 @@ def test_an_example_says_why_it_cannot_connect(scratch, examples):
     assert done.returncode == 1 and str(scratch / "absent") in done.stderr
 
 
+@pytest.mark.parametrize("source", ["daemon", "perf"])
+def test_measure_finds_the_faults_of_its_memory(daemon, scratch, examples, source):
+    printed = output_of(examples["measure"], CPC_SOCKET=daemon.socket if source == "daemon" else scratch / "absent")
+    counts = dict(line.split(": ") for line in printed.splitlines())
+    assert counts["source"] == source and int(counts["cpu-time"]) > 1e6
+    # The kernel may use huge pages for all of it but the ends.
+    assert 8 <= int(counts["page-faults"]) <= (16 << 20) // os.sysconf("SC_PAGESIZE") + FAULT_SLACK
+
+
+def test_scopes_accounts_for_its_loop(daemon, examples):
+    printed = output_of(examples["scopes"], CPC_SOCKET=daemon.socket)
+    drawing, sorting, everything = (int(line.split(": ")[1]) for line in printed.splitlines())
+    assert 0 < drawing < sorting and 0.5 * everything < drawing + sorting < everything
+
+
 def test_exactly_the_declared_functions_are_exported_each_with_a_version():
     headers = "".join(path.read_text() for path in (SOURCE / "libcpc/include").rglob("*.h"))
-    declared = set(re.findall(r"\b(cpc\w+)\(", re.sub(r"/\*.*?\*/", "", headers, flags=re.DOTALL)))
+    code = re.sub(r"/\*.*?\*/|typedef[^;]*;", "", headers, flags=re.DOTALL)
+    declared = set(re.findall(r"\b((?:cpc|pctx_)\w+)\(", code))
     symbols = [line.split()[1:] for line in output_of("nm", "-D", "--defined-only", LIBRARY).splitlines()]
-    exported = dict(name.split("@@") for kind, name in symbols if kind != "A")
-    assert "cpcq_connect" in declared and set(exported) == declared
-    assert all(version.startswith("LIBCPC_") for version in exported.values())
+    exported = {name for kind, name in symbols if kind != "A"}
+    assert "cpcq_connect" in declared
+    assert {name for name in declared if not name.startswith("cpcq_")} == {*SOLARIS, "cpc_set_source"}
+    # The two without a version stand in front of the C library's, for inheritance.
+    assert exported == {f"{name}@@LIBCPC_0.1" for name in declared} | {"pthread_create", "thrd_create"}
 
 
-def test_the_library_needs_only_the_runtime_and_leaves_threads_and_signals_alone():
+def test_the_library_needs_only_libpfm_and_the_runtime_and_leaves_threads_and_signals_alone():
     dynamic = output_of("objdump", "-p", LIBRARY)
     assert re.findall(r"SONAME +(\S+)", dynamic) == ["libcpc.so.0"]
     needed = set(re.findall(r"NEEDED +(lib[^.]+)", dynamic))
-    assert "libc" in needed and needed <= {"libc", "libm", "libgcc_s", "libstdc++"}
+    assert "libc" in needed and needed <= {"libc", "libm", "libgcc_s", "libstdc++", "libpfm"}
     called = set(re.findall(r" U (\w+)", output_of("nm", "-D", LIBRARY)))
     assert "connect" in called
     assert not called & {"pthread_create", "sigaction", "signal", "sigprocmask", "pthread_sigmask", "exit"}

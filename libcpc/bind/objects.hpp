@@ -1,0 +1,66 @@
+// What the public header's opaque types stand for.
+#pragma once
+
+#include <libcpc.h>
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+
+#include "base/file.hpp"
+#include "bind/counters.hpp"
+
+namespace cpc::bind {
+
+struct Binding;
+struct Remote;
+
+/// The one lock, for what handles own and for who is bound to what. It is held across fork, and never while
+/// counters are opened or the caller's code runs. Samples do not take it.
+std::unique_lock<std::mutex> lock_library();
+
+/// By address, so that a pointer from the caller can be checked before it is followed.
+template <class T>
+using Owned = std::unordered_map<const T*, std::unique_ptr<T>>;
+
+template <class T>
+T* adopt(Owned<T>& owner, std::unique_ptr<T> object) {
+    T* address = object.get();
+    owner.emplace(address, std::move(object));
+    return address;
+}
+
+/// With the lock held. Throws Error for a set that the handle does not own.
+cpc_set& owned_set(cpc_t* cpc, cpc_set_t* set);
+
+}  // namespace cpc::bind
+
+struct cpc_set {
+    cpc::bind::Requests requests;
+    /// Alive while the set is bound.
+    std::weak_ptr<cpc::bind::Binding> binding;
+    /// Set while it counts a CPU or a captured thread.
+    cpc::bind::Remote* remote = nullptr;
+};
+
+struct cpc_buf {
+    std::size_t size = 0;
+    cpc::bind::Reading reading;
+};
+
+struct cpc_handle {
+    std::atomic<cpc_errhndlr_t*> handler = nullptr;
+    /// 0 until it is first asked for.
+    std::atomic<unsigned> npic = 0;
+    /// Kept from one bind to the next: a new connection must wait for a new page.
+    std::shared_ptr<void> connection;
+    cpc::bind::Owned<cpc_set> sets;
+    cpc::bind::Owned<cpc_buf> buffers;
+};
+
+struct cpc_pctx {
+    pid_t pid = 0;
+    /// Its folder in /proc, which a later process with the same pid does not take over.
+    cpc::Descriptor folder;
+};

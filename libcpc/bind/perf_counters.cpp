@@ -1,0 +1,190 @@
+#include <sched.h>
+
+#include <algorithm>
+#include <functional>
+#include <set>
+
+#include "bind/counters.hpp"
+#include "bind/shortcut.hpp"
+#include "pmu/topology.hpp"
+
+namespace cpc::bind {
+namespace {
+
+constexpr Fault lost_counters{
+    EAGAIN,
+    "cannot count the set: other perf events hold the counters that it needs, or its CPU has gone offline "
+    "(EAGAIN). `cpc pause` frees those of cpcd."};
+constexpr Fault wrong_core{
+    EAGAIN,
+    "cannot count the set: the thread has run on another kind of core than it was bound on (EAGAIN). Keep "
+    "it on one kind."};
+
+using PmuTypes = std::set<std::optional<std::uint32_t>>;
+
+/// A hybrid CPU has a PMU for each kind of core, and a group counts only while it is on its own kind.
+PmuTypes pmus_for(const Requests& requests, const Target& target, bool notifies) {
+    if (std::none_of(requests.begin(), requests.end(), [](const Request& it) { return it.event.hardware; })) {
+        return {std::nullopt};
+    }
+    CpuMask allowed{};
+    sched_getaffinity(target.tid, sizeof allowed, allowed.data());
+    PmuTypes types;
+    for (const CpuInfo& info : read_topology()) {
+        const bool may_run = target.cpu >= 0
+                                 ? static_cast<int>(raw(info.cpu)) == target.cpu
+                                 : !notifies || CPU_ISSET_S(raw(info.cpu), sizeof allowed, allowed.data());
+        if (info.online && may_run) {
+            types.insert(info.pmu_type);
+        }
+    }
+    if (notifies && types.size() > 1) {
+        throw Refusal(CPC_PIC_NOT_CAPABLE,
+                      Error("signal an overflow", "each kind of core would count toward one of its own", ENOTSUP,
+                            "Confine the thread to one kind of core first."));
+    }
+    return types.empty() ? PmuTypes{std::nullopt} : types;
+}
+
+class PerfCounters final : public Counters {
+public:
+    PerfCounters(Requests requests, const Target& target)
+        : size_(requests.size()),
+          on_cpu_(target.cpu >= 0),
+          notifies_(std::any_of(requests.begin(), requests.end(), std::mem_fn(&Request::notifies))) {
+        for (std::size_t i = 0; i < size_; ++i) {
+            if (requests[i].clock != Clock::none) {
+                clocks_.push_back(i);
+            }
+            if (requests[i].clock == Clock::ticks) {
+                tsc_ = i;
+            }
+        }
+        const PmuTypes pmus = pmus_for(requests, target, notifies_);
+        confined_ = notifies_ && pmus.begin()->has_value();
+        const bool is_quick = target.is_caller() && pmus.size() == 1 && Shortcut::suits(requests) &&
+                              Shortcut::add_witness(requests);
+        for (const auto& pmu : pmus) {
+            groups_.emplace_back(requests, target, pmu);
+        }
+        try {
+            if (is_quick) {
+                shortcut_.emplace(requests, groups_[0]);
+            }
+        } catch (const Error&) {
+            // Past the limit on locked memory there are no pages, and each sample is a system call.
+        }
+    }
+
+    const char* source() const override { return "perf"; }
+
+    Fault read(Reading& reading) noexcept override {
+        // A handler that has interrupted a read leaves the anchor and the floor alone.
+        const bool nested = std::exchange(reading_, true);
+        compiler_fence();
+        const bool quick = shortcut_ && started_ && !nested;
+        std::uint64_t running_ns = 0;
+        Fault fault;
+        if (!quick || !shortcut_->read(reading, running_ns)) {
+            fault = ask_kernel(reading, running_ns, quick);
+        }
+        if (!fault) {
+            // The shortcut's clocks can get slightly ahead of the kernel's.
+            const auto hold = [nested](std::uint64_t& value, std::uint64_t& floor) {
+                value = std::max(value, floor);
+                floor = nested ? floor : value;
+            };
+            for (const std::size_t i : clocks_) {
+                hold(reading.counts[i], floor_.counts[i]);
+            }
+            hold(running_ns, floor_.running_ns);
+            reading.ticks = tsc_ ? reading.counts[*tsc_] : rate_.ticks_in(running_ns);
+        }
+        compiler_fence();
+        reading_ = nested;
+        return fault;
+    }
+
+    Fault start() noexcept override {
+        // Enabling a group that has lost its counters would hide the gap.
+        GroupReading part;
+        for (PerfGroup& group : groups_) {
+            if (!group.read(part)) {
+                return lost_counters;
+            }
+            floor_.enabled_ns = part.enabled_ns;
+        }
+        for (PerfGroup& group : groups_) {
+            group.start();
+        }
+        started_ = true;
+        return {};
+    }
+
+    Fault confirm() noexcept override {
+        Reading reading;
+        return read(reading);
+    }
+
+    Fault stop() noexcept override {
+        started_ = false;
+        silence();
+        return {};
+    }
+
+    void rearm(const Counts& presets) noexcept override { groups_[0].rearm(presets); }
+
+    void silence() noexcept override {
+        for (const PerfGroup& group : groups_) {
+            group.stop();
+        }
+    }
+
+private:
+    [[gnu::noinline]] Fault ask_kernel(Reading& reading, std::uint64_t& running_ns, bool anchors) {
+        // Only a leader freezes the group by itself.
+        if (notifies_ && groups_[0].has_overflowed()) {
+            silence();
+        }
+        std::fill_n(reading.counts.begin(), size_, 0);
+        GroupReading part{};
+        for (const PerfGroup& group : groups_) {
+            if (!(anchors ? shortcut_->anchor(group, part) : group.read(part))) {
+                return lost_counters;
+            }
+            running_ns += part.running_ns;
+            for (std::size_t i = 0; i < size_; ++i) {
+                reading.counts[i] += part.counts[i];
+            }
+        }
+        reading.time_ns = now_ns();
+        // An offline CPU's events still read, and stay where they were for good.
+        if (on_cpu_ && started_ && std::exchange(floor_.enabled_ns, part.enabled_ns) == part.enabled_ns &&
+            !groups_[0].has_overflowed()) {
+            return lost_counters;
+        }
+        return confined_ && part.running_ns < part.enabled_ns ? wrong_core : Fault{};
+    }
+
+    std::size_t size_;
+    bool on_cpu_;
+    bool notifies_;
+    /// It has a group for only one of several kinds of core.
+    bool confined_ = false;
+    bool started_ = false;
+    bool reading_ = false;
+    std::vector<std::size_t> clocks_;
+    std::optional<std::size_t> tsc_;
+    TickRate rate_;
+    GroupReading floor_{};
+    std::vector<PerfGroup> groups_;
+    std::optional<Shortcut> shortcut_;
+};
+
+}  // namespace
+
+std::unique_ptr<Counters> open_perf_counters(const Requests& requests, const Target& target) {
+    return std::make_unique<PerfCounters>(requests, target);
+}
+
+}  // namespace cpc::bind
