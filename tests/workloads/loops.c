@@ -12,16 +12,6 @@
 
 #include "work.h"
 
-// In assembly, so that the count does not depend on the compiler.
-static void run_instructions(long count) {
-    long turns = count / 10;
-#ifdef __aarch64__
-    __asm__ volatile("1: .rept 8; nop; .endr; subs %0, %0, #1; b.ne 1b" : "+r"(turns) : : "cc");
-#else
-    __asm__ volatile("1: .rept 8; nop; .endr; dec %0; jnz 1b" : "+r"(turns) : : "cc");
-#endif
-}
-
 static void run_syscalls(long count) {
 #ifdef __aarch64__
     __asm__ volatile("1: mov x8, %1; svc #0; nop; subs %0, %0, #1; b.ne 1b"

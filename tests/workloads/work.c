@@ -48,6 +48,16 @@ void touch_pages(long pages) {
     munmap(memory, size);
 }
 
+// In assembly, so that the count does not depend on the compiler.
+void run_instructions(long count) {
+    long turns = count / 10;
+#ifdef __aarch64__
+    __asm__ volatile("1: .rept 8; nop; .endr; subs %0, %0, #1; b.ne 1b" : "+r"(turns) : : "cc");
+#else
+    __asm__ volatile("1: .rept 8; nop; .endr; dec %0; jnz 1b" : "+r"(turns) : : "cc");
+#endif
+}
+
 static cpu_set_t usable;
 
 int usable_cpus(void) {

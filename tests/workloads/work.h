@@ -19,6 +19,9 @@ void spin(uint64_t ns);
 // Takes exactly one page fault for each.
 void touch_pages(long pages);
 
+// A loop of exactly so many instructions, a multiple of ten.
+void run_instructions(long count);
+
 // The CPUs that the process could use when it first asked.
 int usable_cpus(void);
 // Confines the calling thread to one of them, and returns that CPU's number.
