@@ -2,3 +2,7 @@ workload_lib = static_library('workload', 'private_event.c', 'work.c', c_args: '
 foreach name : ['bpf_objects', 'churn', 'filtered', 'loops', 'measured', 'pingpong', 'sleepers', 'steps']
   executable(name, name + '.c', c_args: '-D_GNU_SOURCE', link_with: workload_lib, dependencies: threads)
 endforeach
+foreach name : ['bound', 'sampler']
+  executable(name, name + '.c', c_args: '-D_GNU_SOURCE', link_with: workload_lib, dependencies: [libcpc, threads])
+endforeach
+workloads = declare_dependency(link_with: workload_lib, include_directories: '.', dependencies: threads)
