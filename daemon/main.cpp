@@ -6,7 +6,8 @@ namespace {
 
 std::unique_ptr<SnapshotSource> make_collector(const Config& config, Keeper* keeper) {
     return std::make_unique<Collector>(
-        CollectorOptions{config.events, config.max_threads, config.excluded_cpus}, keeper);
+        CollectorOptions{config.events, config.max_threads, config.excluded_cpus, config.core_weights},
+        keeper);
 }
 
 std::unique_ptr<Keeper> make_keeper(const Config& config, systemd::Passed& passed) {

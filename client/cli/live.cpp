@@ -16,7 +16,7 @@ Options live_options(cpcq_grouping by) {
         {"--active", "", "Leave out those that did not run in the interval"},
     };
     return (by == CPCQ_BY_CORE ? core_filter_options() : task_filter_options() + tasks) + repeating +
-           limit_options();
+           listing_options();
 }
 
 Action prepare_live(const Arguments& arguments, cpcq_grouping by) {

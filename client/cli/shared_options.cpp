@@ -63,12 +63,14 @@ Query query_of(const Arguments& arguments, cpcq_grouping by) {
     return query;
 }
 
-Options limit_options() {
-    return {{"--limit", "N", "Only the N busiest rows"}};
+Options listing_options() {
+    return {{"--limit", "N", "Only the N busiest rows"},
+            {"--charged", "", "Add what is charged, where SMT siblings split the time that they share"}};
 }
 
 Listing listing_of(const Arguments& arguments, cpcq_grouping by, Listing::Kind kind) {
     Listing listing = {.by = by, .kind = kind, .cores_in_order = format_of(arguments) != Format::table};
+    listing.charged = arguments.has("--charged");
     listing.limit = arguments.integer("--limit", 1, INT_MAX).value_or(listing.limit);
     if (const auto name = arguments.text("--name"); name && name->size() > longest_name) {
         listing.notes.push_back("The kernel keeps only the first 15 bytes of a name: try --name " +

@@ -18,7 +18,7 @@ Options core_filter_options();
 /// A query with the filters that were given. Throws Error at one that does not go with the grouping.
 Query query_of(const Arguments& arguments, cpcq_grouping by);
 
-Options limit_options();
+Options listing_options();
 Listing listing_of(const Arguments& arguments, cpcq_grouping by, Listing::Kind kind);
 
 }  // namespace cpc::client

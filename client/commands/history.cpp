@@ -68,7 +68,7 @@ Command history_command() {
             "local time; or RFC 3339; or @SECONDS since 1970.",
         .examples = {"cpc history --since 10m", "cpc history --by user --since yesterday --until today",
                      "cpc history --by cgroup --since 2026-12-01 --step 1h --format csv"},
-        .options = own + task_filter_options() + core_filter_options() + limit_options(),
+        .options = own + task_filter_options() + core_filter_options() + listing_options(),
         .prepare = prepare,
     };
 }

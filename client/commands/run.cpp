@@ -115,7 +115,7 @@ Command run_command() {
             "Needs no privilege. Exits as CMD did: 128 plus the signal if one ended it, 127 if it was not\n"
             "found, 126 if it could not be run.",
         .examples = {"cpc run -- make -j8", "cpc run --format json --output counts.json -- ./benchmark"},
-        .options = own + limit_options(),
+        .options = own + listing_options(),
         .operands = "CMD [ARG...]",
         .prepare = prepare,
     };

@@ -86,6 +86,9 @@ private:
                 add_integer("uid", "", CPCQ_ROW_UID);
                 add_label("USER", Style::user);
                 break;
+            case CPCQ_BY_USER_CGROUP:
+                add_integer("uid", "USER", CPCQ_ROW_UID, Style::user);
+                [[fallthrough]];
             case CPCQ_BY_CGROUP:
                 add_name("cgroup", "", CPCQ_ROW_CGROUP);
                 add_label("CGROUP", Style::name);
@@ -137,6 +140,16 @@ private:
                 events_[event], shown(event) ? event_heading(events_[event]) : "", style_of(events_[event]),
                 [event](const Rows& rows, std::size_t row) { return amount_cell(rows.count(row, event)); },
                 "counts");
+        }
+        for (std::size_t event = 0; listing_.charged && event < events_.size(); ++event) {
+            const Answer& answer = rows_->answer();
+            const bool telling = event == CPCQ_CPU_TIME ||
+                                 answer.total(event, &Answer::charged).value != answer.total(event).value;
+            add(
+                events_[event], telling ? "CHARGED-" + event_heading(events_[event]) : "",
+                style_of(events_[event]),
+                [event](const Rows& rows, std::size_t row) { return amount_cell(rows.charged(row, event)); },
+                "charged");
         }
         for (std::size_t event = 0; of_cores(listing_.by) && event < events_.size(); ++event) {
             add(

@@ -21,6 +21,7 @@ struct Listing {
     /// The most rows; in history with steps, for each step.
     std::size_t limit = std::numeric_limits<std::size_t>::max();
     bool steps = false;
+    bool charged = false;
     /// Whether the rows of an answer by core stay in the order of their numbers.
     bool cores_in_order = false;
     /// The client's own, to follow the daemon's.

@@ -21,6 +21,10 @@ public:
     Amount count(std::size_t position, std::size_t event) const {
         return position < size() ? answer_.count(order_[position], event) : answer_.total(event);
     }
+    Amount charged(std::size_t position, std::size_t event) const {
+        return position < size() ? answer_.charged(order_[position], event)
+                                 : answer_.total(event, &Answer::charged);
+    }
     Amount idle(std::size_t position, std::size_t event) const {
         return answer_.idle(row_at(position), event);
     }

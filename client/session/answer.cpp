@@ -32,10 +32,16 @@ Amount Answer::idle(std::size_t row, std::size_t event) const {
     return {joined(number), bits};
 }
 
-Amount Answer::total(std::size_t event) const {
+Amount Answer::charged(std::size_t row, std::size_t event) const {
+    cpcq_count number{};
+    const unsigned bits = cpcq_row_charged(answer_.get(), row, event, &number);
+    return {joined(number), bits};
+}
+
+Amount Answer::total(std::size_t event, Amount (Answer::*read)(std::size_t, std::size_t) const) const {
     Amount sum;
     for (std::size_t row = 0; row < rows(); ++row) {
-        const Amount amount = count(row, event);
+        const Amount amount = (this->*read)(row, event);
         sum.value += amount.value;
         sum.bits |= amount.counted() ? amount.bits : CPCQ_PARTIAL;
     }

@@ -30,8 +30,10 @@ public:
     std::optional<std::string_view> text(std::size_t row, cpcq_field field) const;
     Amount count(std::size_t row, std::size_t event) const;
     Amount idle(std::size_t row, std::size_t event) const;
+    Amount charged(std::size_t row, std::size_t event) const;
     /// Over all rows. It is partial where only some of them have a count.
-    Amount total(std::size_t event) const;
+    Amount total(std::size_t event,
+                 Amount (Answer::*read)(std::size_t, std::size_t) const = &Answer::count) const;
 
 private:
     std::unique_ptr<cpcq_answer, void (*)(cpcq_answer*)> answer_;

@@ -74,13 +74,16 @@ __noinline __u64 gain_of(__u64 event, __u32 cpu_number, __u64 slice_ns) {
     if (gain < 0) {
         cpu->active &= ~(1U << event);
         cpu->sums.missed_ns[event] += slice_ns;
-        return 0;
+        gain = 0;
+    }
+    if (charged_count != 0) {
+        cpu->last_gains[event] = gain;
     }
     return gain;
 }
 
 // Fills in each event's gain since the last call on this CPU.
-static __always_inline void read_gains(__u32 cpu_number, __u64 gains[CPC_MAX_COLUMNS]) {
+static __always_inline void read_gains(__u32 cpu_number, __u64 gains[CPC_MAX_RAW_COLUMNS]) {
 #pragma unroll
     for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
         if (event >= event_count) {

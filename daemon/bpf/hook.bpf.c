@@ -2,6 +2,7 @@
 //
 // The switch and the flush run with interrupts off or in an interrupt, so they never overlap on a CPU,
 // and a thread is on one CPU at a time. That is why the sums need no atomic operations.
+#include "charging.h"
 #include "counters.h"
 #include "pages.h"
 #include "table.h"
@@ -11,10 +12,10 @@ char LICENSE[] SEC("license") = "Dual MIT/GPL";
 // One switch in this many is timed.
 #define TIMED_EVERY 64
 
-static __always_inline void add_gains(__u64* sums, const __u64 gains[CPC_MAX_COLUMNS]) {
+static __always_inline void add_gains(__u64* sums, const __u64 gains[CPC_MAX_RAW_COLUMNS]) {
 #pragma unroll
-    for (__u32 column = 0; column < CPC_MAX_COLUMNS; ++column) {
-        if (column >= CPC_FIRST_EVENT + event_count) {
+    for (__u32 column = 0; column < CPC_MAX_RAW_COLUMNS; ++column) {
+        if (column >= RAW_COLUMNS) {
             break;
         }
         sums[column] += gains[column];
@@ -41,16 +42,17 @@ static __always_inline __u32 charge(struct task_struct* task, int switching, str
                                     __u32 cpu_number) {
     // The clock that BPF reads may step back by a few nanoseconds while the kernel adjusts it.
     const __u64 now_ns = later(bpf_ktime_get_ns(), cpu->last_ns);
-    __u64 gains[CPC_MAX_COLUMNS] = {[CPC_CPU_TIME] = now_ns - cpu->last_ns, [CPC_SWITCHES] = switching};
+    __u64 gains[CPC_MAX_RAW_COLUMNS] = {[CPC_CPU_TIME] = now_ns - cpu->last_ns, [CPC_SWITCHES] = switching};
     cpu->last_ns = now_ns;
     read_gains(cpu_number, gains);
 
     __u32 slot = NO_SLOT;
+    __u32 settled = IDLE_SLOT;
     if (FIELD(switching, task, pid) == 0) {
         add_gains(cpu->sums.idle, gains);
     } else {
         slot = slot_of(task);
-        const __u32 settled = settle(task, switching, slot, cpu);
+        settled = settle(task, switching, slot, cpu);
         struct cpc_record* record = record_in(settled);
         if (record == 0) {
             add_gains(cpu->sums.unattributed, gains);
@@ -69,6 +71,9 @@ static __always_inline __u32 charge(struct task_struct* task, int switching, str
         }
     }
     add_gains(cpu->sums.total, gains);
+    if (charged_count != 0) {
+        charge_share(cpu_number, settled, gains[CPC_CPU_TIME]);
+    }
     return slot;
 }
 
@@ -84,6 +89,7 @@ int cpc_switch(__u64* arguments) {
         withdraw(slot_of(outgoing), cpu->counting != 0);
     }
     if (!cpu->counting) {
+        show_busy(cpu, 0);
         if (is_dead(outgoing, 1)) {
             const __u32 slot = slot_of(outgoing);
             const __u32 settled = settle(outgoing, 1, slot, cpu);
@@ -92,11 +98,12 @@ int cpc_switch(__u64* arguments) {
         return 0;
     }
     const __u32 slot = charge(outgoing, 1, cpu, cpu_number);
+    struct task_struct* incoming = (void*)arguments[2];
+    show_busy(cpu, incoming->pid);
     // This switch is a thread's last event. The exit tracepoint comes too early: it misses the teardown.
     if (is_dead(outgoing, 1)) {
         end_thread(outgoing, slot, cpu);
     }
-    struct task_struct* incoming = (void*)arguments[2];
     if (may_be_watched(incoming)) {
         publish(slot_of(incoming));
     }
@@ -125,7 +132,12 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
         charge((void*)bpf_get_current_task(), 0, cpu, cpu_number);
     } else {
         cpu->active = 0;
+        show_busy(cpu, 0);
         cpu->last_ns = bpf_ktime_get_ns();
+        show_busy(cpu, (__u32)bpf_get_current_pid_tgid() != 0);
+        if (charged_count != 0) {
+            charge_share(cpu_number, IDLE_SLOT, 0);
+        }
         cpu->counting = 1;
     }
     activate_wanted(cpu, cpu_number);
@@ -147,15 +159,16 @@ int cpc_release(struct bpf_raw_tracepoint_args* context) {
     if (record == 0 || shared == 0) {
         return 0;
     }
-    __u64* sets = set_of(record, 0);
-    add_gains(shared->released, sets + 1);
-    add_gains(shared->released, set_of(record, 1) + 1);
+    __u64* even = set_of(record, 0);
+    __u64* odd = set_of(record, 1);
+    even[0] = odd[0] = 0;
 #pragma unroll
-    for (__u32 word = 0; word < 2 * CPC_SET_WORDS(CPC_MAX_EVENTS); ++word) {
-        if (word >= 2 * CPC_SET_WORDS(event_count)) {
+    for (__u32 column = 0; column < CPC_MAX_COLUMNS; ++column) {
+        if (column >= COLUMNS) {
             break;
         }
-        sets[word] = 0;
+        shared->released[column] += even[1 + column] + odd[1 + column];
+        even[1 + column] = odd[1 + column] = 0;
     }
     record->opened_epoch = record->closed_epoch = record->ended_boot_ns = 0;
     bpf_map_push_elem(&free_slots, &slot, 0);

@@ -12,9 +12,14 @@
 // The verifier knows these values, and drops the code for events that are not in use.
 const volatile __u32 event_count;
 const volatile __u32 shared_events;  // a bit for each event that may have to share its counter
+const volatile __u32 charged_events;
+const volatile __u32 charged_count;
 const volatile __u32 cpu_count;
 const volatile __u64 generation;
 const volatile __u32 daemon_namespace;  // 0 for the initial pid namespace
+
+#define RAW_COLUMNS (CPC_FIRST_EVENT + event_count)
+#define COLUMNS (RAW_COLUMNS + charged_count)
 
 #define MAPPED_ARRAY(name, value_type)          \
     struct {                                    \

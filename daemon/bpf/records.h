@@ -14,14 +14,17 @@
 #define CPC_FORMAT 1
 
 #define CPC_MAX_EVENTS 8
+#define CPC_MAX_SIBLINGS 7
 #define CPC_NO_CPU 0xffffffffU
 
+// The events in use follow the first three, and the charged columns follow those.
 enum cpc_column {
     CPC_CPU_TIME,
     CPC_SWITCHES,
     CPC_MIGRATIONS,
     CPC_FIRST_EVENT,
-    CPC_MAX_COLUMNS = CPC_FIRST_EVENT + CPC_MAX_EVENTS,
+    CPC_MAX_RAW_COLUMNS = CPC_FIRST_EVENT + CPC_MAX_EVENTS,
+    CPC_MAX_COLUMNS = 16,
 };
 
 // What the hook compares at every switch.
@@ -34,7 +37,7 @@ struct cpc_standing {
 struct cpc_identity {
     __u64 thread, process, parent;
     __u64 started_boot_ns;
-    __u64 task;  // its address in the kernel
+    __u64 task;      // its address in the kernel
     __u32 tid, pid;  // in the daemon's pid namespace
     __u32 local_namespace, local_tid, local_pid;
     __u8 leader;
@@ -57,8 +60,8 @@ struct cpc_record {
     // Two sets follow. Each is the epoch of its last write, then a total for each column in use.
 };
 
-#define CPC_SET_WORDS(events) (1 + CPC_FIRST_EVENT + (events))
-#define CPC_RECORD_BYTES(events) (sizeof(struct cpc_record) + 2 * sizeof(__u64) * CPC_SET_WORDS(events))
+#define CPC_SET_WORDS(columns) (1 + (columns))
+#define CPC_RECORD_BYTES(columns) (sizeof(struct cpc_record) + 2 * sizeof(__u64) * CPC_SET_WORDS(columns))
 
 // Tells the collector which slots to read: one for each slot, with a flag for each parity.
 struct cpc_changed {
@@ -89,6 +92,13 @@ struct cpc_cpu {
     struct cpc_core_sums sums;
     struct cpc_core_sums at_cut;
     __u64 timed_ns, timed_switches;  // the hook's own cost, over the switches that it timed
+    // For the charged columns. The collector writes the weight and the siblings.
+    __u32 weight;
+    __u32 sibling_count;
+    __u32 siblings[CPC_MAX_SIBLINGS];
+    __u64 sibling_busy_ns[CPC_MAX_SIBLINGS];  // when the running slice began
+    __u64 busy;                               // for the siblings to read; see sharing.h
+    __u64 last_gains[CPC_MAX_EVENTS];
     // The collector's own notes, here so that they outlive it.
     __u64 miscounted_ns[CPC_MAX_EVENTS];
     __u8 placements[CPC_MAX_EVENTS];
@@ -98,9 +108,11 @@ struct cpc_cpu {
 struct cpc_plan {
     __u32 format;
     __u32 cpus, slots;
-    __u32 event_count;    // of those that are not absent
-    __u32 shared_events;  // a bit for each of them that may have to share its counter
-    __u32 pid_namespace;  // the daemon's; 0 for the initial one
+    __u32 event_count;     // of those that are not absent
+    __u32 shared_events;   // a bit for each of them that may have to share its counter
+    __u32 charged_events;  // a bit for each of them that has a charged column
+    __u32 charged_count;   // those and cpu-time; 0 where all is charged in full
+    __u32 pid_namespace;   // the daemon's; 0 for the initial one
     __u64 id;
     __u64 options_digest;
     struct {
@@ -123,7 +135,7 @@ struct cpc_control {
 
 #define CPC_WATCH(page, entry) ((page) << 8 | ((entry) + 1))
 #define CPC_WATCH_PAGE(watch) ((watch) >> 8)
-#define CPC_WATCH_ENTRY(watch) (((watch) & 0xff) - 1)
+#define CPC_WATCH_ENTRY(watch) (((watch)&0xff) - 1)
 
 // Which threads have an entry in a page. Like the pages, it ends with its daemon.
 struct cpc_watching {

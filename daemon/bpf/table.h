@@ -11,7 +11,7 @@ static __always_inline __u64 later(__u64 one, __u64 other) {
 
 static __always_inline __u64* set_of(struct cpc_record* record, __u64 epoch) {
     __u64* first = (__u64*)(record + 1);
-    return (epoch & 1) != 0 ? first + CPC_SET_WORDS(event_count) : first;
+    return (epoch & 1) != 0 ? first + CPC_SET_WORDS(COLUMNS) : first;
 }
 
 static __always_inline __u32 slot_of(struct task_struct* task) {

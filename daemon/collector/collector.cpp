@@ -4,15 +4,19 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "ledger/layout.hpp"
 #include "runtime/clocks.hpp"
 
 namespace cpc {
 namespace {
 
-Layout layout_of(const std::vector<EventSpec>& events) {
+Layout layout_of(const CountingPlan& plan) {
     Layout layout(builtin_names.begin(), builtin_names.end());
-    for (const EventSpec& event : events) {
+    for (const EventSpec& event : plan.events) {
         layout.push_back(event.name);
+    }
+    for (const std::size_t column : charged_columns(plan.events, plan.fixed)) {
+        layout.push_back(charged_name(layout[column]));
     }
     return layout;
 }
@@ -38,10 +42,11 @@ Snapshot empty_snapshot() {
 Collector::Collector(const CollectorOptions& options, Keeper* keeper)
     : keeper_(keeper),
       plan_(plan_counting(options, device_, keeper)),
-      layout_(layout_of(plan_.events)),
+      layout_(layout_of(plan_)),
       hook_(plan_.fixed, find_tsc(plan_.events), plan_.adopted ? keeper : nullptr),
-      threads_(hook_, columns_of(plan_.events)),
-      cores_(device_, hook_, plan_.events, sysfs_root, options.excluded_cpus),
+      threads_(hook_, columns_of(plan_.events, plan_.fixed.charged_count)),
+      cores_(device_, hook_, plan_.events, sysfs_root, options.excluded_cpus,
+             {charged_columns(plan_.events, plan_.fixed), options.core_weights}),
       reader_(hook_, columns_of(plan_.events)),
       epoch_(hook_.latest_epoch()) {
     cpc_control& control = hook_.control();

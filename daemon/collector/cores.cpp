@@ -8,23 +8,27 @@ namespace cpc {
 
 static_assert(CPC_MAX_EVENTS == max_events && CPC_FIRST_EVENT == builtin_columns &&
               CPC_CPU_TIME == cpu_time_column && CPC_SWITCHES == switches_column &&
-              CPC_MIGRATIONS == migrations_column);
+              CPC_MIGRATIONS == migrations_column && CPC_MAX_COLUMNS == max_columns);
 
-ColumnMap columns_of(const std::vector<EventSpec>& events) {
+ColumnMap columns_of(const std::vector<EventSpec>& events, std::size_t charged_count) {
     ColumnMap columns = {cpu_time_column, switches_column, migrations_column};
     for (std::size_t event = 0; event < events.size(); ++event) {
         if (events[event].absent.empty()) {
             columns.push_back(builtin_columns + event);
         }
     }
+    for (std::size_t charged = 0; charged < charged_count; ++charged) {
+        columns.push_back(builtin_columns + events.size() + charged);
+    }
     return columns;
 }
 
 Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
-             CpuSet excluded)
+             CpuSet excluded, Charging charging)
     : slots_(slots),
       events_(std::move(events)),
-      columns_(columns_of(events_)),
+      charging_(std::move(charging)),
+      columns_(columns_of(events_, charging_.columns.size())),
       sysfs_(std::move(sysfs)),
       excluded_(std::move(excluded)),
       topology_(read_topology(sysfs_)) {
@@ -32,6 +36,7 @@ Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> eve
                  [](const EventSpec& event) { return event.absent.empty(); });
     expect_descriptors(in_hook_.size() * std::count_if(topology_.begin(), topology_.end(),
                                                        [&](const CpuInfo& info) { return counted(info); }));
+    describe_cores();
     for (const CpuInfo& info : topology_) {
         CoreCounters& counters = counters_.emplace_back(device, slots_, in_hook_, info.cpu);
         if (slots_.cpu(info.cpu).wanted != 0) {
@@ -39,6 +44,14 @@ Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> eve
             adopted_ = true;
         } else if (counted(info)) {
             start(info);
+        }
+    }
+}
+
+void Cores::describe_cores() {
+    for (const CpuInfo& info : topology_) {
+        if (counted(info)) {
+            describe_core(info, charging_.weights, slots_.cpu(info.cpu));
         }
     }
 }
@@ -90,12 +103,18 @@ CoreReading Cores::read(Cpu cpu) {
         reading.total.at(column) = sums.total[in_hook];
         reading.idle.at(column) = sums.idle[in_hook];
         reading.unattributed.at(column) = sums.unattributed[in_hook];
-        if (in_hook >= builtin_columns) {
+        if (in_hook >= builtin_columns && in_hook < builtin_columns + in_hook_.size()) {
             const std::size_t event = in_hook - builtin_columns;
             reading.estimated_ns.at(column) = sums.estimated_ns[event];
             reading.hindrances.at(column) =
                 counters_[raw(cpu)].take_hindrance(event, reading.missed_ns.at(column));
         }
+    }
+    std::size_t charged = builtin_columns + events_.size();
+    for (const std::size_t column : charging_.columns) {
+        reading.estimated_ns.at(charged) = reading.estimated_ns.at(column);
+        reading.missed_ns.at(charged) = reading.missed_ns.at(column);
+        reading.hindrances.at(charged++) = reading.hindrances.at(column);
     }
     return reading;
 }
@@ -117,6 +136,7 @@ bool Cores::maintain() {
                 counters_[raw(now.cpu)].close({.reason = "the CPU went offline"});
             }
         }
+        describe_cores();
         return true;
     }
     for (const CpuInfo& info : topology_) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "collector/charging.hpp"
 #include "collector/core_counters.hpp"
 
 namespace cpc {
@@ -12,7 +13,12 @@ namespace cpc {
 using ColumnMap = std::vector<std::size_t>;
 
 /// An event that no CPU can count has a column in the layout, but costs the hook nothing.
-ColumnMap columns_of(const std::vector<EventSpec>& events);
+ColumnMap columns_of(const std::vector<EventSpec>& events, std::size_t charged_count = 0);
+
+struct Charging {
+    std::vector<std::size_t> columns;  ///< as charged_columns gives them
+    CoreWeights weights;
+};
 
 /// Every CPU's counters and sums, as CPUs come and go.
 class Cores {
@@ -20,7 +26,7 @@ public:
     /// Opens the counters that the hook does not have yet. Counting begins with the first `flush`. `excluded`
     /// CPUs are never touched.
     Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
-          CpuSet excluded);
+          CpuSet excluded, Charging charging = {});
 
     /// Starts `epoch` on every CPU, and reads those that counted in the last one, or `ever`.
     std::vector<CoreReading> flush(std::uint64_t epoch, bool ever = false);
@@ -32,6 +38,7 @@ public:
 
 private:
     bool counted(const CpuInfo& info) const { return info.online && !excluded_.contains(info.cpu); }
+    void describe_cores();
     void start(const CpuInfo& info);
     void park(Cpu cpu, std::uint64_t epoch);
     CoreReading read(Cpu cpu);
@@ -39,6 +46,7 @@ private:
     CounterSlots& slots_;
     std::vector<EventSpec> events_;
     std::vector<EventSpec> in_hook_;
+    Charging charging_;
     ColumnMap columns_;
     std::string sysfs_;
     CpuSet excluded_;

@@ -49,7 +49,8 @@ std::uint32_t own_pid_namespace() {
 /// FNV-1a, which unlike std::hash is the same in every release.
 std::uint64_t digest_of(const CollectorOptions& options) {
     std::string text = std::to_string(options.max_threads) + " " + std::to_string(own_pid_namespace()) + " " +
-                       format_cpu_list(options.excluded_cpus);
+                       format_cpu_list(options.excluded_cpus) +
+                       (charges_differ(options.core_weights, sysfs_root) ? " charged" : "");
     for (const std::string& event : options.events.value_or(std::vector<std::string>{"(default)"})) {
         text += " " + event;
     }
@@ -135,6 +136,9 @@ CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, 
             plan.fixed.shared_events |= static_cast<std::uint32_t>(event.hardware)
                                         << plan.fixed.event_count++;
         }
+    }
+    if (charges_differ(options.core_weights, sysfs_root)) {
+        plan_charging(plan.events, plan.fixed);
     }
     return plan;
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bpf/records.h"
+#include "collector/charging.hpp"
 #include "collector/keeper.hpp"
 #include "collector/perf_device.hpp"
 
@@ -17,6 +18,7 @@ struct CollectorOptions {
     std::optional<std::vector<std::string>> events;
     std::uint32_t max_threads = 0;
     CpuSet excluded_cpus;
+    CoreWeights core_weights;
 };
 
 /// What the hook counts and how large its maps are.

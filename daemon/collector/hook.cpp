@@ -109,13 +109,15 @@ void Hook::load(std::optional<std::uint32_t> tsc_event, const Keeper* kept) {
     check(skeleton_ ? 0 : -errno, "open the hook");
     skeleton_->rodata->event_count = plan_.event_count;
     skeleton_->rodata->shared_events = plan_.shared_events;
+    skeleton_->rodata->charged_events = plan_.charged_events;
+    skeleton_->rodata->charged_count = plan_.charged_count;
     skeleton_->rodata->tsc_event = tsc_event.value_or(CPC_MAX_EVENTS);
     skeleton_->rodata->generation = generation_;
     skeleton_->rodata->cpu_count = plan_.cpus;
     skeleton_->rodata->daemon_namespace = plan_.pid_namespace;
 
     const auto& maps = skeleton_->maps;
-    bpf_map__set_value_size(maps.records, static_cast<__u32>(CPC_RECORD_BYTES(plan_.event_count)));
+    bpf_map__set_value_size(maps.records, static_cast<__u32>(CPC_RECORD_BYTES(columns())));
     bpf_map__set_max_entries(maps.records, plan_.slots);
     bpf_map__set_max_entries(maps.slots, plan_.slots);
     bpf_map__set_max_entries(maps.free_slots, plan_.slots);
@@ -212,7 +214,7 @@ void Hook::release(std::uint32_t slot) {
 }
 
 std::span<const __u64> Hook::set(std::uint32_t slot, std::uint64_t epoch) const {
-    const std::size_t words = CPC_SET_WORDS(plan_.event_count);
+    const std::size_t words = CPC_SET_WORDS(columns());
     return {reinterpret_cast<const __u64*>(&record(slot) + 1) + (epoch & 1) * words, words};
 }
 

@@ -38,7 +38,7 @@ public:
 
     cpc_cpu& cpu(Cpu cpu) const override { return cpus_.at<cpc_cpu>()[raw(cpu)]; }
     const cpc_record& record(std::uint32_t slot) const {
-        return *records_.at<cpc_record>(slot * CPC_RECORD_BYTES(plan_.event_count));
+        return *records_.at<cpc_record>(slot * CPC_RECORD_BYTES(columns()));
     }
     /// The epoch of the set's last write, and its totals.
     std::span<const __u64> set(std::uint32_t slot, std::uint64_t epoch) const;
@@ -65,6 +65,7 @@ public:
     void ring_after(std::uint64_t records);
 
 private:
+    std::size_t columns() const { return CPC_FIRST_EVENT + plan_.event_count + plan_.charged_count; }
     void load(std::optional<std::uint32_t> tsc_event, const Keeper* kept);
     std::string own_link_prefix() const;
     void attach();

@@ -1,5 +1,6 @@
 collector_lib = static_library('collector',
   'cgroup_names.cpp',
+  'charging.cpp',
   'collector.cpp',
   'core_counters.cpp',
   'cores.cpp',

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,7 @@ struct Config {
     Retention retention;
     std::uint32_t max_threads = 0;
     CpuSet excluded_cpus;
+    std::map<std::string, double> core_weights;  ///< by kind
     std::optional<std::string> pin_dir;
     bool unpin = false;
     std::string log_level;

@@ -13,7 +13,7 @@
 namespace cpc {
 namespace {
 
-std::string text_of(const toml::node& value, const std::string& place) {
+std::string text_of(const toml::node& value, const std::string& place, bool takes_pairs = false) {
     if (const auto* text = value.as_string()) {
         return text->get();
     }
@@ -23,13 +23,18 @@ std::string text_of(const toml::node& value, const std::string& place) {
     if (const auto* number = value.as_floating_point()) {
         return std::to_string(number->get());
     }
-    const auto* list = value.as_array();
-    if (list == nullptr) {
-        throw Error("use the value", "it must be a string, a number or a list of those").within(place);
-    }
     std::string joined;
-    for (const toml::node& item : *list) {
-        joined += (joined.empty() ? "" : ",") + text_of(item, place);
+    const auto add = [&](const std::string& item) { joined += (joined.empty() ? "" : ",") + item; };
+    if (const auto* list = value.as_array()) {
+        for (const toml::node& item : *list) {
+            add(text_of(item, place));
+        }
+    } else if (const auto* table = value.as_table(); table != nullptr && takes_pairs) {
+        for (const auto& [key, item] : *table) {
+            add(std::string(key.str()) + "=" + text_of(item, place));
+        }
+    } else {
+        throw Error("use the value", "it must be a string, a number or a list of those").within(place);
     }
     return joined;
 }
@@ -65,7 +70,7 @@ std::map<std::string, GivenValue> read_config_file(const std::string& path) {
                 .within(line_of(typed.source()));
         }
         const std::string place = line_of(typed.source()) + ": " + key;
-        given[key] = {text_of(value, place), place};
+        given[key] = {text_of(value, place, key == "core-weights"), place};
     }
     return given;
 }

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "base/count.hpp"
 #include "base/error.hpp"
@@ -49,6 +50,23 @@ void set_keep_exits(Config& config, Text text) {
         parse_count(text).value_or(most + 1), 0, most, text, "a whole number from 0 to 100000000"));
 }
 
+void set_core_weights(Config& config, Text text) {
+    config.core_weights.clear();
+    for (const std::string& item : split(text, ',')) {
+        const std::vector<std::string> sides = split(item, '=');
+        const std::string_view number = sides.size() == 2 ? std::string_view(sides[1]) : "";
+        double weight = 0;
+        const char* end = std::from_chars(number.begin(), number.end(), weight).ptr;
+        if (end != number.end() || !(weight >= 0.001 && weight <= 1000)) {
+            throw Error("use " + quote(item), "it must be a kind of core and a weight from 0.001 to 1000", 0,
+                        "Write it like efficiency=0.6.");
+        }
+        if (!config.core_weights.emplace(sides[0], weight).second) {
+            throw Error("use " + quote(item), "that kind has a weight already");
+        }
+    }
+}
+
 }  // namespace
 
 const std::vector<Setting>& settings() {
@@ -83,6 +101,8 @@ const std::vector<Setting>& settings() {
         {"exclude-cpus", "LIST", "",
          "Leave these CPUs alone, such as 2-3,8: no counters, no interrupts, no counts",
          [](Config& config, Text text) { config.excluded_cpus = parse_cpu_list(text); }},
+        {"core-weights", "KIND=W,...", "",
+         "Multiply the time and cycles charged on a kind of core, such as efficiency=0.6", set_core_weights},
         {"log-level", "LEVEL", "info", "Log from this level up: debug, info, warning or error",
          [](Config& config, Text text) { config.log_level = text; }},
     };

@@ -10,7 +10,8 @@
 
 namespace cpc {
 
-/// The name of each column of a Counts: the three built-in ones, then the configured events.
+/// The name of each column of a Counts: the three built-in ones, then the configured events, then any
+/// charged columns (see layout.hpp).
 using Layout = std::vector<std::string>;
 
 inline constexpr std::size_t cpu_time_column = 0;

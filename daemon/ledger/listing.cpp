@@ -215,14 +215,16 @@ void Listing::add_workloads(const Workloads& workloads, Answer& answer) const {
             continue;
         }
         Row row;
-        if (selection_.by == Grouping::user) {
+        if (selection_.by == Grouping::user || selection_.by == Grouping::user_cgroup) {
             row.uid = key.owner.uid;
-        } else if (selection_.by == Grouping::cgroup) {
-            row.cgroup = key.cgroup;
-        } else {
-            row.name = key.command;
         }
-        row.other = !row.uid && !row.cgroup && !row.name;
+        if (selection_.by == Grouping::command) {
+            row.name = key.command;
+            row.other = !row.name;
+        } else if (selection_.by != Grouping::user) {
+            row.cgroup = key.cgroup;
+            row.other = !row.cgroup;
+        }
         rows.try_emplace({row.uid, row.cgroup ? *row.cgroup : row.name}, row).first->second.counts += counts;
     }
     for (auto& [key, row] : rows) {

@@ -9,7 +9,7 @@
 
 namespace cpc {
 
-enum class Grouping { thread, process, core, user, cgroup, command };
+enum class Grouping { thread, process, core, user, cgroup, command, user_cgroup };
 
 /// What a query asks for, and what its author may see. Filters that are set must all match. With
 /// Grouping::core only `cpu` may be set, and with the others it may not.

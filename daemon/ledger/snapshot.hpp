@@ -10,9 +10,10 @@
 namespace cpc {
 
 inline constexpr std::size_t max_events = 8;
+inline constexpr std::size_t max_columns = 16;
 
 /// Cumulative values by column, from zero when counting began. They wrap at 2^64.
-using Readings = std::array<std::uint64_t, builtin_columns + max_events>;
+using Readings = std::array<std::uint64_t, max_columns>;
 
 /// One thread under one owner and in one cgroup. A change of either ends the reading and starts another.
 struct ThreadReading {

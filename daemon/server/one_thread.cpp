@@ -23,16 +23,18 @@ struct Earlier {
 };
 
 Refusal no_such_thread(Tid tid) {
-    return Refusal::named("NoSuchThread", "The daemon has no live thread " + std::to_string(raw(tid)) +
-                                              " that this user may see. Only root and members of group cpc see "
-                                              "other users' threads and set-uid programs; `cpc status` tells "
-                                              "if the thread table is full.");
+    return Refusal::named("NoSuchThread",
+                          "The daemon has no live thread " + std::to_string(raw(tid)) +
+                              " that this user may see. Only root and members of group cpc see "
+                              "other users' threads and set-uid programs; `cpc status` tells "
+                              "if the thread table is full.");
 }
 
 Refusal on_uncounted_cpu() {
-    return Refusal::named("NotCounted",
-                          "The thread may run on a CPU that the daemon does not count. Keep it off the CPUs in "
-                          "exclude-cpus.");
+    return Refusal::named(
+        "NotCounted",
+        "The thread may run on a CPU that the daemon does not count. Keep it off the CPUs in "
+        "exclude-cpus.");
 }
 
 bool may_run_on(const CpuSet& cpus, Tid tid) {
@@ -48,7 +50,8 @@ bool identify(Client& client, LiveThreads& threads, bool after_cut) {
     if (client.identity) {
         return true;
     }
-    const auto leader = client.peer.pid != Pid{} ? threads.find(std::nullopt, Tid{raw(client.peer.pid)}) : std::nullopt;
+    const auto leader =
+        client.peer.pid != Pid{} ? threads.find(std::nullopt, Tid{raw(client.peer.pid)}) : std::nullopt;
     if (leader) {
         client.identity = {leader->process, leader->local_namespace};
     } else if (after_cut) {
@@ -59,7 +62,8 @@ bool identify(Client& client, LiveThreads& threads, bool after_cut) {
 }
 
 /// Empty if that has to wait for a cut.
-std::optional<Earlier> earlier_totals(const Ledger& ledger, const LiveReading& reading, const Selection& selection) {
+std::optional<Earlier> earlier_totals(const Ledger& ledger, const LiveReading& reading,
+                                      const Selection& selection) {
     if (reading.sequence == 0) {
         return Earlier{};
     }
@@ -67,17 +71,17 @@ std::optional<Earlier> earlier_totals(const Ledger& ledger, const LiveReading& r
     if (!parts || reading.opened_epoch > ledger.epoch()) {
         return std::nullopt;
     }
-    return Earlier{selection.visible(*parts), std::all_of(parts->begin(), parts->end(), [&](const OwnedCounts& part) {
-                       return selection.may_see(part.owner);
-                   })};
+    return Earlier{selection.visible(*parts),
+                   std::all_of(parts->begin(), parts->end(),
+                               [&](const OwnedCounts& part) { return selection.may_see(part.owner); })};
 }
 
-void write_reading(JsonWriter& writer, const Layout& layout, LiveThreads& threads, const LiveReading& reading,
+void write_reading(JsonWriter& writer, const Events& events, LiveThreads& threads, const LiveReading& reading,
                    const Earlier& earlier) {
     const std::span<const Continuity> continuity = threads.continuity();
     const auto write_list = [&](std::string_view key, const auto& write_item) {
         writer.key(key).begin_array();
-        for (std::size_t column = 0; column < layout.size(); ++column) {
+        for (std::size_t column = 0; column < events.size(); ++column) {
             write_item(column, continuity[column]);
         }
         writer.end_array();
@@ -85,7 +89,7 @@ void write_reading(JsonWriter& writer, const Layout& layout, LiveThreads& thread
     writer.key("reading").begin_object().key("counting_id").count(threads.counting_id());
     writer.key("thread_id").count(raw(reading.thread));
     writer.key("monotonic_ns").integer(read_clock(CLOCK_MONOTONIC).count());
-    write_list("events", [&](std::size_t column, const Continuity&) { writer.string(layout[column]); });
+    write_list("events", [&](std::size_t column, const Continuity&) { writer.string(events[column].name); });
     write_list("counts", [&](std::size_t column, const Continuity& event) {
         event.measured ? writer.count(earlier.visible[column] + reading.counts.at(column)) : writer.null();
     });
@@ -99,11 +103,11 @@ void write_reading(JsonWriter& writer, const Layout& layout, LiveThreads& thread
     writer.end_object();
 }
 
-void write_place(JsonWriter& writer, const Layout& layout, ProcessPages::Place place, const LiveReading& reading,
-                 const Earlier& earlier) {
+void write_place(JsonWriter& writer, const Events& events, ProcessPages::Place place,
+                 const LiveReading& reading, const Earlier& earlier) {
     writer.key("place").begin_object().key("page").count(place.page).key("entry").count(place.entry);
     writer.key("part").count(reading.sequence).key("base").begin_array();
-    for (std::size_t column = 0; column < layout.size(); ++column) {
+    for (std::size_t column = 0; column < events.size(); ++column) {
         writer.count(earlier.visible[column]);
     }
     writer.end_array().end_object();
@@ -118,9 +122,10 @@ ProcessPages::Place place_of(Client& client, LiveThreads& threads, const LiveRea
     }
     const auto place = client.pages->watch(reading.slot);
     if (!place) {
-        throw Refusal::named("Busy",
-                             "No page is ready, or another connection has mapped this thread. Ask again in a few "
-                             "milliseconds, or use ReadThread.");
+        throw Refusal::named(
+            "Busy",
+            "No page is ready, or another connection has mapped this thread. Ask again in a few "
+            "milliseconds, or use ReadThread.");
     }
     return *place;
 }
@@ -160,15 +165,17 @@ bool try_to_answer(Client& client, LiveThreads& threads, const Request& request)
         return false;
     }
     if (reading->incomplete) {
-        throw Refusal::named("NotCounted",
-                             "Some of the thread's work was not counted: the thread table was full, or it ran on "
-                             "a CPU that the daemon does not count. See `cpc status`.");
+        throw Refusal::named(
+            "NotCounted",
+            "Some of the thread's work was not counted: the thread table was full, or it ran on "
+            "a CPU that the daemon does not count. See `cpc status`.");
     }
 
     JsonWriter writer;
-    write_reading(writer.begin_object(), ledger.layout(), threads, *reading, *earlier);
+    const Events events = events_in(ledger.layout());
+    write_reading(writer.begin_object(), events, threads, *reading, *earlier);
     if (request.map) {
-        write_place(writer, ledger.layout(), place, *reading, *earlier);
+        write_place(writer, events, place, *reading, *earlier);
     }
     Reply reply(writer.end_object().take());
     if (request.map) {

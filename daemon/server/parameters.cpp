@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t name_bytes = 15;
 
 Grouping grouping_named(const std::string& text) {
-    constexpr std::array<std::string_view, 6> names = {"thread", "process", "core",
-                                                       "user",   "cgroup",  "command"};
+    constexpr std::array<std::string_view, 7> names = {"thread", "process", "core",       "user",
+                                                       "cgroup", "command", "user_cgroup"};
     const auto* name = std::find(names.begin(), names.end(), text);
     if (name == names.end()) {
         throw Refusal::invalid("by");

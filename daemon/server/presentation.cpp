@@ -1,6 +1,9 @@
 #include "server/presentation.hpp"
 
+#include <algorithm>
 #include <map>
+
+#include "ledger/layout.hpp"
 
 namespace cpc {
 namespace {
@@ -18,6 +21,12 @@ std::vector<Row> sum_by_kind(const std::vector<Row>& cores) {
         rows.push_back(std::move(sum));
     }
     return rows;
+}
+
+bool siblings_go_uncharged(const SnapshotSource& source) {
+    return find_column(source.layout(), charged_name(builtin_names[cpu_time_column])) == cpu_time_column &&
+           std::any_of(source.topology().begin(), source.topology().end(),
+                       [](const CpuInfo& info) { return info.siblings.size() > 1; });
 }
 
 }  // namespace
@@ -38,6 +47,11 @@ Answer present(const Service& service, const Selection& selection, Answer answer
     if (!service.config.excluded_cpus.empty()) {
         answer.notes.push_back("What runs on the excluded CPUs (" +
                                format_cpu_list(service.config.excluded_cpus) + ") is not counted.");
+    }
+    if (siblings_go_uncharged(service.recorder.source())) {
+        answer.notes.emplace_back(
+            "SMT siblings were added after counting began, and shared time is charged in full. Restart "
+            "cpcd.");
     }
     return answer;
 }

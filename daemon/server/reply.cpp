@@ -13,22 +13,23 @@ void write_span(JsonWriter& writer, const Span& span) {
     writer.key("end_ns").integer(span.end.time_since_epoch().count()).end_object();
 }
 
-void write_counts(JsonWriter& writer, std::string_view key, const Counts& counts, const Layout& layout) {
+void write_counts(JsonWriter& writer, std::string_view key, const Counts& counts, const Events& events,
+                  std::size_t EventColumns::*column = &EventColumns::raw) {
     writer.key(key).begin_array();
-    for (std::size_t column = 0; column < layout.size(); ++column) {
-        write_count(writer, counts, column);
+    for (const EventColumns& event : events) {
+        write_count(writer, counts, event.*column);
     }
     writer.end_array();
 }
 
-void write_marked(JsonWriter& writer, std::string_view key, std::uint32_t columns, const Layout& layout) {
+void write_marked(JsonWriter& writer, std::string_view key, std::uint32_t columns, const Events& events) {
     if (columns == 0) {
         return;
     }
     writer.key(key).begin_array();
-    for (std::size_t column = 0; column < layout.size(); ++column) {
-        if ((columns >> column & 1) != 0) {
-            writer.string(layout[column]);
+    for (const EventColumns& event : events) {
+        if ((columns >> event.raw & 1) != 0) {
+            writer.string(event.name);
         }
     }
     writer.end_array();
@@ -41,7 +42,7 @@ void write_id(JsonWriter& writer, std::string_view key, const std::optional<Id>&
     }
 }
 
-void write_row(JsonWriter& writer, const Row& row, const Layout& layout) {
+void write_row(JsonWriter& writer, const Row& row, const Events& events) {
     writer.begin_object();
     write_id(writer, "thread_id", row.thread);
     write_id(writer, "process_id", row.process);
@@ -71,23 +72,29 @@ void write_row(JsonWriter& writer, const Row& row, const Layout& layout) {
     if (row.step) {
         write_span(writer.key("step"), *row.step);
     }
-    write_counts(writer, "counts", row.counts, layout);
-    if (row.idle) {
-        write_counts(writer, "idle", *row.idle, layout);
+    write_counts(writer, "counts", row.counts, events);
+    if (std::any_of(events.begin(), events.end(), [&](const EventColumns& event) {
+            return row.counts[event.charged] != row.counts[event.raw];
+        })) {
+        write_counts(writer, "charged", row.counts, events, &EventColumns::charged);
     }
-    write_marked(writer, "scaled", row.counts.marks.scaled, layout);
-    write_marked(writer, "partial", row.counts.marks.counted & row.counts.marks.missed, layout);
+    if (row.idle) {
+        write_counts(writer, "idle", *row.idle, events);
+    }
+    write_marked(writer, "scaled", row.counts.marks.scaled, events);
+    write_marked(writer, "partial", row.counts.marks.counted & row.counts.marks.missed, events);
     writer.end_object();
 }
 
 /// Up to the opening of `rows`.
-void write_head(JsonWriter& writer, const Answer& answer) {
+void write_head(JsonWriter& writer, const Answer& answer, const Events& events) {
     writer.begin_object().key("parameters").begin_object().key("answer").begin_object();
     write_span(writer.key("period"), answer.period);
     writer.key("elapsed_ns").integer(answer.elapsed.count());
-    write_events(writer, answer.layout, answer.quality);
+    write_events(writer, events, answer.quality);
     if (answer.unattributed) {
-        write_counts(writer, "unattributed", *answer.unattributed, answer.layout);
+        write_counts(writer, "unattributed", *answer.unattributed, events);
+        write_counts(writer, "unattributed_charged", *answer.unattributed, events, &EventColumns::charged);
     }
     if (answer.resolution) {
         writer.key("resolution_ns").integer(answer.resolution->count());
@@ -120,13 +127,13 @@ void write_tail(JsonWriter& writer, bool unfinished, bool continues) {
 
 }  // namespace
 
-void write_events(JsonWriter& writer, const Layout& layout, const std::vector<Quality>& quality) {
+void write_events(JsonWriter& writer, const Events& events, const std::vector<Quality>& quality) {
     writer.key("events").begin_array();
-    for (std::size_t column = 0; column < layout.size(); ++column) {
+    for (const auto& [name, column, charged] : events) {
         const Quality event = column < quality.size() ? quality[column] : Quality{};
         writer.begin_object()
             .key("name")
-            .string(layout[column])
+            .string(name)
             .key("state")
             .string(name_of(event.state()))
             .key("reason");
@@ -155,7 +162,10 @@ Reply::Reply(const Refusal& refusal) {
 }
 
 Reply::Reply(Answer answer, bool in_pieces, bool continues)
-    : answer_(std::move(answer)), in_pieces_(in_pieces), continues_(continues) {}
+    : answer_(std::move(answer)),
+      events_(events_in(answer_->layout)),
+      in_pieces_(in_pieces),
+      continues_(continues) {}
 
 std::string Reply::next() {
     if (done_) {
@@ -164,11 +174,11 @@ std::string Reply::next() {
     done_ = true;
     if (answer_) {
         if (next_row_ == 0 || in_pieces_) {
-            write_head(writer_, *answer_);
+            write_head(writer_, *answer_, events_);
         }
         for (const std::size_t end = std::min(next_row_ + rows_per_piece, rows()); next_row_ < end;
              ++next_row_) {
-            write_row(writer_, answer_->rows[next_row_], answer_->layout);
+            write_row(writer_, answer_->rows[next_row_], events_);
         }
         done_ = next_row_ == rows();
         if (!done_ && !in_pieces_) {

@@ -7,6 +7,7 @@
 
 #include "base/file.hpp"
 #include "ledger/answer.hpp"
+#include "ledger/layout.hpp"
 #include "server/call.hpp"
 #include "wire/json_writer.hpp"
 
@@ -35,6 +36,7 @@ public:
 private:
     JsonWriter writer_;
     std::optional<Answer> answer_;
+    Events events_;
     std::size_t next_row_ = 0;
     bool in_pieces_ = false;
     bool continues_ = false;
@@ -42,7 +44,7 @@ private:
 };
 
 /// The interface's `events` member.
-void write_events(JsonWriter& writer, const Layout& layout, const std::vector<Quality>& quality);
+void write_events(JsonWriter& writer, const Events& events, const std::vector<Quality>& quality);
 /// A number, or null if it was not counted.
 void write_count(JsonWriter& writer, const Counts& counts, std::size_t column);
 

@@ -4,15 +4,15 @@
 namespace cpc {
 namespace {
 
-void write_books(JsonWriter& writer, const Layout& layout, const Books& books, const Marks& marks) {
+void write_books(JsonWriter& writer, const Events& events, const Books& books, const Marks& marks) {
     writer.key("books").begin_array();
-    for (std::size_t column = 0; column < layout.size(); ++column) {
-        writer.begin_object().key("event").string(layout[column]);
+    for (const EventColumns& event : events) {
+        writer.begin_object().key("event").string(event.name);
         for (const auto& [key, counts] : {std::pair{"cores", &books.cores},
                                           {"threads", &books.threads},
                                           {"idle", &books.idle},
                                           {"unattributed", &books.unattributed}}) {
-            write_count(writer.key(key), {counts->values, marks}, column);
+            write_count(writer.key(key), {counts->values, marks}, event.raw);
         }
         writer.end_object();
     }
@@ -23,7 +23,7 @@ void write_time(JsonWriter& writer, std::string_view key, std::optional<WallTime
     time ? writer.key(key).integer(time->time_since_epoch().count()) : writer.key(key).null();
 }
 
-void write_cores(JsonWriter& writer, const Service& service, const Interval& recent) {
+void write_cores(JsonWriter& writer, const Service& service, const Events& events, const Interval& recent) {
     const Ledger& ledger = service.recorder.ledger();
     writer.key("cores").begin_array();
     for (const CpuInfo& info : service.recorder.source().topology()) {
@@ -39,7 +39,7 @@ void write_cores(JsonWriter& writer, const Service& service, const Interval& rec
         const Quality uncounted{.reason = excluded      ? "the CPU is excluded"
                                           : info.online ? "the CPU has only just come online"
                                                         : "the CPU is offline"};
-        write_events(writer, ledger.layout(),
+        write_events(writer, events,
                      info.online && core != recent.cores.end()
                          ? core->second.quality
                          : std::vector(ledger.layout().size(), uncounted));
@@ -72,11 +72,12 @@ std::string status_of(const Service& service, const Peer& peer) {
     writer.key("interval_ns").integer(service.config.interval.count());
     writer.key("privileged").boolean(peer.privileged).key("cpus").count(ledger.overall().cores.size());
     const Interval recent = recorder.recent();
-    write_events(writer, ledger.layout(), recent.all_cores().quality);
-    write_cores(writer, service, recent);
+    const Events events = events_in(ledger.layout());
+    write_events(writer, events, recent.all_cores().quality);
+    write_cores(writer, service, events, recent);
     write_time(writer, "paused_until_ns", recorder.paused_until());
     write_overhead(writer, service);
-    write_books(writer, ledger.layout(), rollups.books,
+    write_books(writer, events, rollups.books,
                 rollups.count != 0 ? rollups.books.cores.marks : ledger.marks());
     writer.key("rollups").count(rollups.count);
     write_time(writer, "last_rollup_ns",

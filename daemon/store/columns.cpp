@@ -1,6 +1,6 @@
 #include "store/columns.hpp"
 
-#include <algorithm>
+#include "ledger/layout.hpp"
 
 namespace cpc {
 namespace {
@@ -49,10 +49,7 @@ void write_counts(Statement& insert, const Counts& counts, std::size_t width) {
 
 Projection::Projection(const Layout& stored, const Layout& wanted) : positions_(wanted.size()) {
     for (std::size_t column = 0; column < wanted.size(); ++column) {
-        if (const auto found = std::find(stored.begin(), stored.end(), wanted[column]);
-            found != stored.end()) {
-            positions_[column] = found - stored.begin();
-        }
+        positions_[column] = find_column(stored, wanted[column]);
     }
 }
 

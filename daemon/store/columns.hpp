@@ -11,7 +11,7 @@
 namespace cpc {
 
 /// How many events a row has room for. Raising it takes a migration that adds the columns.
-inline constexpr std::size_t stored_columns = 11;
+inline constexpr std::size_t stored_columns = 16;
 
 /// "marks, c0, c1, ...", each with `prefix` before it. These end every table of counts.
 std::string count_columns(const std::string& prefix = {});

@@ -24,6 +24,7 @@ Detail detail_of(Grouping by) {
         case Grouping::command:
             return Detail::command;
         case Grouping::cgroup:
+        case Grouping::user_cgroup:
             return Detail::cgroup;
         default:
             return Detail::user;
@@ -115,6 +116,8 @@ public:
     }
 
 private:
+    static constexpr std::uint64_t no_text = std::numeric_limits<std::uint64_t>::max();
+
     /// A row of the answer, and what last described it.
     struct Slot {
         std::size_t row = 0;
@@ -126,19 +129,27 @@ private:
                " WHERE rollup = ?1 AND (?2 IS NULL OR cpu = ?2)";
     }
 
-    Slot& slot(const Rollup& rollup, std::uint64_t key, std::int64_t boot = 0) {
+    /// `scope` is what the key is unique within: a task's boot, or a cgroup's user.
+    Slot& slot(const Rollup& rollup, std::uint64_t key, std::int64_t scope = 0) {
         const auto step = step_ ? std::optional(step_of(rollup.span.end, *step_)) : std::nullopt;
         const auto [found, fresh] =
-            slots_.try_emplace({step ? step->start : WallTime{}, boot, key}, Slot{answer_.rows.size()});
+            slots_.try_emplace({step ? step->start : WallTime{}, scope, key}, Slot{answer_.rows.size()});
         if (fresh) {
             add_row(answer_, selection_).step = step;
         }
         return found->second;
     }
 
-    Row& row(const Rollup& rollup, std::uint64_t key, std::int64_t boot = 0) {
-        const std::size_t index = slot(rollup, key, boot).row;
+    Row& row(const Rollup& rollup, std::uint64_t key, std::int64_t scope = 0) {
+        const std::size_t index = slot(rollup, key, scope).row;
         return answer_.rows[index];
+    }
+
+    /// `text` tells a user's rows apart.
+    Row& user_row(const Rollup& rollup, Uid uid, std::uint64_t text) {
+        Row& user = row(rollup, text, raw(uid));
+        user.uid = uid;
+        return user;
     }
 
     std::uint64_t key_of(const std::string& text) {
@@ -174,7 +185,9 @@ private:
                 note(
                     "Some work in this period has been folded into \"other\". The total is exact, but part "
                     "of any row's work may be there.");
-                Row& other = row(rollup, std::numeric_limits<std::uint64_t>::max());
+                Row& other = selection_.by == Grouping::user_cgroup
+                                 ? user_row(rollup, usage.thread.owner.uid, no_text)
+                                 : row(rollup, no_text);
                 other.other = true;
                 other.counts += usage.counts;
             }
@@ -192,12 +205,12 @@ private:
         const ThreadInfo& task = usage.thread;
         const std::string& command = usage.command;
         if (selection_.by == Grouping::user) {
-            Row& user = row(rollup, raw(task.owner.uid));
-            user.uid = task.owner.uid;
-            return user;
+            return user_row(rollup, task.owner.uid, no_text);
         }
-        if (selection_.by == Grouping::cgroup) {
-            Row& cgroup = row(rollup, key_of(*task.cgroup));
+        if (selection_.by == Grouping::cgroup || selection_.by == Grouping::user_cgroup) {
+            const std::uint64_t path = key_of(*task.cgroup);
+            Row& cgroup = selection_.by == Grouping::cgroup ? row(rollup, path)
+                                                            : user_row(rollup, task.owner.uid, path);
             cgroup.cgroup = task.cgroup;
             return cgroup;
         }
@@ -225,7 +238,7 @@ private:
     UsageReader usage_;
     Statement cores_;
     Statement unattributed_;
-    std::map<std::tuple<WallTime, std::int64_t, std::uint64_t>, Slot> slots_;  ///< by step, boot and key
+    std::map<std::tuple<WallTime, std::int64_t, std::uint64_t>, Slot> slots_;  ///< by step, scope and key
     std::unordered_map<std::string, std::uint64_t> texts_;
     std::vector<std::pair<Selection, bool>> filters_;  ///< by Detail
     std::set<const char*> noted_;

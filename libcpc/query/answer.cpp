@@ -37,8 +37,10 @@ void cpcq_answer::finish(cpcq_value last) {
     if (events.size() <= CPCQ_MIGRATIONS || events.size() != cpcq_answer_events(this)) {
         throw malformed("its answer does not name the events");
     }
-    for (const Row& row : rows) {
-        if (row.counts.size != events.size() || (row.idle.size != 0 && row.idle.size != events.size())) {
+    for (Row& row : rows) {
+        row.charged = row.charged.size != 0 ? row.charged : row.counts;
+        if (row.counts.size != events.size() || row.charged.size != events.size() ||
+            (row.idle.size != 0 && row.idle.size != events.size())) {
             throw malformed("a row does not have one count for each event");
         }
     }
@@ -47,7 +49,7 @@ void cpcq_answer::finish(cpcq_value last) {
         if (event == events.size()) {
             throw malformed("a row marks an event that the answer does not have");
         }
-        for (const Cells& cells : {rows[mark.row].counts, rows[mark.row].idle}) {
+        for (const Cells& cells : {rows[mark.row].counts, rows[mark.row].idle, rows[mark.row].charged}) {
             if (cells.size != 0 && bits[cells.first + event] != 0) {
                 bits[cells.first + event] |= mark.bit;
             }
@@ -96,6 +98,10 @@ const char* cpcq_row_text(const cpcq_answer* answer, size_t row, cpcq_field fiel
 
 unsigned cpcq_row_count(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count) {
     return read_cell(answer, row, &Row::counts, event, count);
+}
+
+unsigned cpcq_row_charged(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count) {
+    return read_cell(answer, row, &Row::charged, event, count);
 }
 
 unsigned cpcq_row_idle(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count) {

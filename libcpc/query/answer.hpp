@@ -30,6 +30,7 @@ struct Row {
     unsigned present = 0;
     Cells counts;
     Cells idle;
+    Cells charged;
 };
 
 /// Rows may come before the events that they name, so a mark waits until the answer is whole.

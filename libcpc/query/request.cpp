@@ -32,8 +32,8 @@ constexpr std::array<Parameter, 12> parameters = {{
     {"step_ns", Kind::number, "GetHistory"},
 }};
 
-constexpr std::array<std::string_view, 7> groupings = {"thread", "process", "core",     "user",
-                                                       "cgroup", "command", "core_kind"};
+constexpr std::array<std::string_view, 8> groupings = {"thread", "process", "core",      "user",
+                                                       "cgroup", "command", "core_kind", "user_cgroup"};
 
 void check_option(unsigned option, bool text) {
     if (option >= parameters.size() || (parameters.at(option).kind == Kind::text) != text) {

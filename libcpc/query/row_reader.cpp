@@ -15,16 +15,16 @@ void RowReader::open(cpcq_type type) {
         row_ = &answer_.rows.emplace_back();
     } else if (member_.kind == Kind::step) {
         expect(depth_ == 2 ? type == CPCQ_MAP : !step_field_);
-    } else if (member_.kind == Kind::counts || member_.kind == Kind::idle) {
+    } else if (member_.kind == Kind::cells) {
         expect(depth_ == 2 && type == CPCQ_LIST);
-        (member_.kind == Kind::counts ? row_->counts : row_->idle) = {answer_.bits.size(), 0};
+        row_->*member_.cells = {answer_.bits.size(), 0};
     } else if (member_.kind != Kind::unknown) {
         expect(depth_ == 2 && type == CPCQ_LIST && member_.kind == Kind::mark);
     }
 }
 
 void RowReader::key(std::string_view name) {
-    static constexpr std::array<Member, 21> members = {{
+    static constexpr std::array<Member, 22> members = {{
         {"thread_id", Kind::number, CPCQ_ROW_THREAD_ID},
         {"process_id", Kind::number, CPCQ_ROW_PROCESS_ID},
         {"tid", Kind::number, CPCQ_ROW_TID},
@@ -35,12 +35,13 @@ void RowReader::key(std::string_view name) {
         {"command", Kind::text, CPCQ_ROW_COMMAND},
         {"cgroup", Kind::text, CPCQ_ROW_CGROUP},
         {"exited", Kind::number, CPCQ_ROW_EXITED},
-        {"counts", Kind::counts},
+        {"counts", Kind::cells, 0, &Row::counts},
+        {"charged", Kind::cells, 0, &Row::charged},
         {"threads", Kind::number, CPCQ_ROW_THREADS},
         {"other", Kind::number, CPCQ_ROW_OTHER},
         {"kind", Kind::text, CPCQ_ROW_KIND},
         {"step", Kind::step},
-        {"idle", Kind::idle},
+        {"idle", Kind::cells, 0, &Row::idle},
         {"scaled", Kind::mark, CPCQ_SCALED},
         {"partial", Kind::mark, CPCQ_PARTIAL},
         {"name_hex", Kind::hex, CPCQ_ROW_NAME},
@@ -81,9 +82,8 @@ void RowReader::scalar(const Scalar& value) {
                 add_number(*step_field_, value);
             }
             break;
-        case Kind::counts:
-        case Kind::idle:
-            add_cell(member_.kind == Kind::counts ? row_->counts : row_->idle, value);
+        case Kind::cells:
+            add_cell(row_->*member_.cells, value);
             break;
         case Kind::mark:
             expect(depth_ == 2 && value.type == CPCQ_TEXT);

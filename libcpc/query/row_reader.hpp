@@ -29,11 +29,12 @@ public:
     bool between_rows() const { return depth_ == 0; }
 
 private:
-    enum class Kind { unknown, number, text, hex, step, counts, idle, mark };
+    enum class Kind { unknown, number, text, hex, step, cells, mark };
     struct Member {
         std::string_view name;
         Kind kind = Kind::unknown;
         unsigned target = 0;  ///< a cpcq_field, or a mark's bit
+        Cells Row::*cells = nullptr;
     };
 
     void add_number(unsigned field, const Scalar& value);

@@ -3,6 +3,7 @@
 -- Column cN holds the event at position N of the row's layout: NULL if it was not counted, and decimal
 -- text from 2^63 up. These columns have no type, because INTEGER would round such text to a float.
 -- marks has three bits for each position, from the lowest: partial, scaled, and "covers no time".
+-- An event "charged:E" is what was charged of E. Where a layout has none, E was charged in full.
 
 CREATE TABLE boot (
     id INTEGER PRIMARY KEY,
@@ -79,7 +80,7 @@ CREATE TABLE thread_usage (
     pid INTEGER NOT NULL,
     tid INTEGER NOT NULL,
     name INTEGER NOT NULL REFERENCES label,
-    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15,
     PRIMARY KEY (rollup, thread, workload)
 ) WITHOUT ROWID;
 
@@ -89,7 +90,7 @@ CREATE TABLE process_usage (
     process INTEGER NOT NULL,
     workload INTEGER NOT NULL REFERENCES workload,
     pid INTEGER NOT NULL,
-    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15,
     PRIMARY KEY (rollup, process, workload)
 ) WITHOUT ROWID;
 
@@ -97,7 +98,7 @@ CREATE TABLE process_usage (
 CREATE TABLE workload_usage (
     rollup INTEGER NOT NULL REFERENCES rollup,
     workload INTEGER NOT NULL REFERENCES workload,
-    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15,
     PRIMARY KEY (rollup, workload)
 ) WITHOUT ROWID;
 
@@ -105,7 +106,7 @@ CREATE TABLE workload_usage (
 CREATE TABLE user_usage (
     rollup INTEGER NOT NULL REFERENCES rollup,
     workload INTEGER NOT NULL REFERENCES workload,
-    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15,
     PRIMARY KEY (rollup, workload)
 ) WITHOUT ROWID;
 
@@ -113,7 +114,7 @@ CREATE TABLE core_usage (
     rollup INTEGER NOT NULL REFERENCES rollup,
     cpu INTEGER NOT NULL,
     idle INTEGER NOT NULL, -- 0: the busy time
-    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15,
     PRIMARY KEY (rollup, cpu, idle)
 ) WITHOUT ROWID;
 
@@ -121,7 +122,7 @@ CREATE TABLE core_usage (
 CREATE TABLE unattributed_usage (
     rollup INTEGER NOT NULL REFERENCES rollup,
     cpu INTEGER NOT NULL,
-    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15,
     PRIMARY KEY (rollup, cpu)
 ) WITHOUT ROWID;
 
@@ -141,7 +142,7 @@ CREATE TABLE thread_exit (
     tid INTEGER NOT NULL,
     name INTEGER NOT NULL REFERENCES label,
     cpu INTEGER,
-    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15,
     PRIMARY KEY (boot, thread, uid, restricted)
 ) WITHOUT ROWID;
 CREATE INDEX thread_exit_by_rollup ON thread_exit (rollup);
@@ -158,7 +159,7 @@ CREATE TABLE process_exit (
     started_ns INTEGER NOT NULL,
     ended_ns INTEGER NOT NULL,
     threads INTEGER NOT NULL,
-    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10,
+    marks INTEGER NOT NULL, c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15,
     PRIMARY KEY (boot, process, uid, restricted)
 ) WITHOUT ROWID;
 CREATE INDEX process_exit_by_rollup ON process_exit (rollup);
@@ -180,7 +181,8 @@ CREATE VIEW workload_counts AS
 SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, uid, cgroup, command,
     event.name AS event,
     CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
-        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 END AS count,
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 END AS count,
     u.marks >> (3 * position) & 1 AS partial, u.marks >> (3 * position + 1) & 1 AS scaled
 FROM workload_usage u JOIN workloads USING (workload)
 JOIN rollup r ON r.id = u.rollup JOIN event ON event.layout = r.layout;
@@ -191,7 +193,8 @@ SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, r.b
     uid, cgroup, command,
     event.name AS event,
     CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
-        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 END AS count,
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 END AS count,
     u.marks >> (3 * position) & 1 AS partial, u.marks >> (3 * position + 1) & 1 AS scaled
 FROM thread_usage u JOIN workloads USING (workload) JOIN label ON label.id = u.name
 JOIN rollup r ON r.id = u.rollup JOIN event ON event.layout = r.layout;
@@ -200,7 +203,8 @@ CREATE VIEW core_counts AS
 SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, cpu, state,
     event.name AS event,
     CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
-        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 END AS count,
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 END AS count,
     u.marks >> (3 * position) & 1 AS partial, u.marks >> (3 * position + 1) & 1 AS scaled
 FROM (SELECT iif(idle, 'idle', 'busy') AS state, * FROM core_usage) u
 JOIN rollup r ON r.id = u.rollup JOIN event ON event.layout = r.layout;
@@ -209,7 +213,8 @@ CREATE VIEW unattributed_counts AS
 SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, cpu,
     event.name AS event,
     CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
-        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 END AS count,
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 END AS count,
     u.marks >> (3 * position) & 1 AS partial, u.marks >> (3 * position + 1) & 1 AS scaled
 FROM unattributed_usage u
 JOIN rollup r ON r.id = u.rollup JOIN event ON event.layout = r.layout;
@@ -220,7 +225,8 @@ SELECT datetime(started_ns / 1000000000, 'unixepoch') AS started,
     nullif(tid, 0) AS tid, nullif(pid, 0) AS pid, CAST(bytes AS TEXT) AS name, u.uid, cgroup, command,
     event.name AS event,
     CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
-        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 END AS count,
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 END AS count,
     u.marks >> (3 * position) & 1 AS partial, u.marks >> (3 * position + 1) & 1 AS scaled
 FROM thread_exit u JOIN workloads USING (workload) JOIN label ON label.id = u.name JOIN event USING (layout);
 
@@ -230,6 +236,7 @@ SELECT datetime(started_ns / 1000000000, 'unixepoch') AS started,
     threads, u.uid, cgroup, command,
     event.name AS event,
     CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
-        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 END AS count,
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 END AS count,
     u.marks >> (3 * position) & 1 AS partial, u.marks >> (3 * position + 1) & 1 AS scaled
 FROM process_exit u JOIN workloads USING (workload) JOIN event USING (layout);

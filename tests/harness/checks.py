@@ -12,8 +12,8 @@ def only(rows, **fields):
     return found[0]
 
 
-def total(rows, event):
-    return sum(row["counts"][event] for row in rows)
+def total(rows, event, group="counts"):
+    return sum(row[group][event] for row in rows)
 
 
 def assert_faults(row, expected, slack=FAULT_SLACK):

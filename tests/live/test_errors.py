@@ -58,6 +58,9 @@ def test_an_unknown_event(run_cpcd):
     (["--intervall", "1s"], "--intervall"),
     (["--interval", "soon"], "soon"),
     (["--max-disk", "much"], "much"),
+    (["--core-weights", "efficiency=0,6"], "efficiency=0"),
+    (["--core-weights", "efficiency=nan"], "0.001 to 1000"),
+    (["--core-weights", "standard=1,standard=2"], "has a weight already"),
     (["--max-threads", "0"], "max-threads"),
 ])
 def test_a_bad_flag_of_the_daemon(run_cpcd, flags, named):

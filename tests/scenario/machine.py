@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import subprocess
+from fractions import Fraction
 
 from harness import BUILD, Daemon
 
@@ -39,7 +40,7 @@ class Thread:
 class Machine(Daemon):
     """Plays the kernel. Nothing reaches the daemon until `cut`, and each cut makes one rollup."""
 
-    def __init__(self, *flags, events=("cycles",), cpus=2, sysfs=None, switch_ns=300, **options):
+    def __init__(self, *flags, events=("cycles",), cpus=2, sysfs=None, switch_ns=300, charged=(), **options):
         self.env = dict(os.environ)
         super().__init__(*flags, binary=BUILD / "tests/scenario/scripted-cpcd", stdin=subprocess.PIPE,
                          interval="20ms", env=self.env, **options)
@@ -50,6 +51,7 @@ class Machine(Daemon):
             path.write_text(text + "\n")
         self.env.update(SCRIPT_SYSFS=str(self.directory / "sys"), SCRIPT_SWITCH_NS=str(switch_ns))
         self.events = list(events)
+        self.charged = list(charged)
         self.cpus = cpus
         self.boot = "first-boot"
         self.time_ns = NOON
@@ -57,10 +59,11 @@ class Machine(Daemon):
         self._keys = itertools.count(1)
 
     def start(self):
-        """As with a real daemon, counting begins anew. Set `events`, `boot` or `time_ns` first."""
-        self.columns = BUILTIN + self.events
+        """As with a real daemon, counting begins anew. Set `events`, `charged` or `boot` first."""
+        self.columns = BUILTIN + self.events + [f"charged:{event}" for event in self.charged]
         self.flags = [*self._own_flags, "--events", ",".join(self.events)]
-        self.env.update(SCRIPT_BOOT=self.boot, SCRIPT_TIME_NS=str(self.time_ns))
+        self.env.update(SCRIPT_BOOT=self.boot, SCRIPT_TIME_NS=str(self.time_ns),
+                        SCRIPT_CHARGED=",".join(self.charged))
         self.uptime_ns = 0
         self._changed = {}
         self._slots = itertools.count()
@@ -80,22 +83,29 @@ class Machine(Daemon):
         self._changed[thread.slot] = thread
         return thread
 
-    def run(self, who, cpu=0, **counts):
-        """Charges a slice to a thread, or to "idle" or "unattributed". cpu_time stands for cpu-time."""
+    def run(self, who, cpu=0, share=1, **counts):
+        """Charges a slice to a thread, or to "idle" or "unattributed". cpu_time stands for cpu-time.
+
+        `share` is the part that is charged of the events in `charged`.
+        """
+        counts = {event.replace("_", "-"): count for event, count in counts.items()}
+        for event in self.charged if who != "idle" else []:
+            counts[f"charged:{event}"] = int(counts.get(event, 0) * Fraction(share))
         if isinstance(who, Thread):
             who.cpu = cpu
             self._changed[who.slot] = who
         for event, count in counts.items():
-            column = self.columns.index(event.replace("_", "-"))
+            column = self.columns.index(event)
             self.cores[cpu]["total"][column] += count
             (who.counts if isinstance(who, Thread) else self.cores[cpu][who])[column] += count
 
     def hinder(self, event, cpu, reason, *, missed_ns=0, estimated_ns=0):
         """Keeps an event off its counter. The reason "paused" is a pause."""
-        column = self.columns.index(event)
-        self._reasons[cpu][column] = reason
-        self.cores[cpu]["missed_ns"][column] += missed_ns
-        self.cores[cpu]["estimated_ns"][column] += estimated_ns
+        for name in [event, f"charged:{event}"] if event in self.charged else [event]:
+            column = self.columns.index(name)
+            self._reasons[cpu][column] = reason
+            self.cores[cpu]["missed_ns"][column] += missed_ns
+            self.cores[cpu]["estimated_ns"][column] += estimated_ns
 
     def update(self, thread, **fields):
         """Changes a thread. As in the kernel, a new owner or cgroup starts a new reading."""

@@ -12,6 +12,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "daemon.hpp"
+#include "ledger/layout.hpp"
 
 namespace cpc {
 namespace {
@@ -47,6 +48,9 @@ public:
     explicit ScriptedSource(const Config& config) : layout_(builtin_names.begin(), builtin_names.end()) {
         for (const std::string& event : config.events.value()) {
             layout_.push_back(event);
+        }
+        for (const std::string& event : split(secure_getenv("SCRIPT_CHARGED"), ',')) {
+            layout_.push_back(charged_name(event));
         }
         origin_.time = last_.time = WallTime(Duration(std::stoll(secure_getenv("SCRIPT_TIME_NS"))));
     }

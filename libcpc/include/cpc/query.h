@@ -70,7 +70,8 @@ typedef enum cpcq_grouping {
     CPCQ_BY_USER = 3,
     CPCQ_BY_CGROUP = 4,
     CPCQ_BY_COMMAND = 5,
-    CPCQ_BY_CORE_KIND = 6
+    CPCQ_BY_CORE_KIND = 6,
+    CPCQ_BY_USER_CGROUP = 7
 } cpcq_grouping;
 
 /* Times are nanoseconds since 1970, UTC. A call refuses a query with an option that it does not take. */
@@ -179,6 +180,9 @@ const char* cpcq_row_text(const cpcq_answer* answer, size_t row, cpcq_field fiel
  * time, and its idle count is the rest. */
 unsigned cpcq_row_count(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);
 unsigned cpcq_row_idle(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);
+/* Like cpcq_row_count, for what is charged: time and cycles are split among the SMT siblings that were busy,
+ * and multiplied by the core's weight. Other events are charged in full. */
+unsigned cpcq_row_charged(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);
 
 /* ---- Values: what is read by key ---- */
 

@@ -1,0 +1,87 @@
+// The charged columns. Where `charged_count` is 0 the verifier drops all of this.
+#pragma once
+
+#include "sharing.h"
+#include "table.h"
+
+#define IDLE_SLOT (NO_SLOT - 1)
+
+// Tells the siblings what this CPU does from `cpu->last_ns` on.
+static __always_inline void show_busy(struct cpc_cpu* cpu, int busy) {
+    if (charged_count != 0 && (cpu->busy & 1) != (busy != 0)) {
+        *(volatile __u64*)&cpu->busy = cpc_busy_word(cpu->busy, busy, cpu->last_ns);
+    }
+}
+
+// How much of the slice that has just ended a sibling was busy. The functions here are global for the
+// reason that gain_of is.
+__noinline __u64 overlap_with(__u64 index, __u32 cpu_number, __u64 slice_ns) {
+    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    if (cpu == 0 || index >= CPC_MAX_SIBLINGS) {
+        return 0;
+    }
+    const __u32 number = cpu->siblings[index];
+    const volatile struct cpc_cpu* sibling = bpf_map_lookup_elem(&cpus, &number);
+    if (sibling == 0) {
+        return 0;
+    }
+    // A sibling that switches at this very moment may be off by the length of its hook. What it is ahead
+    // comes off the next slice.
+    const __s64 gain_ns = cpc_busy_ns(sibling->busy, cpu->last_ns) - cpu->sibling_busy_ns[index];
+    if (gain_ns <= 0) {
+        return 0;
+    }
+    cpu->sibling_busy_ns[index] += gain_ns;
+    return (__u64)gain_ns < slice_ns ? (__u64)gain_ns : slice_ns;
+}
+
+// Returns the time of the slice that is charged.
+__noinline __u64 share_of_core(__u32 cpu_number, __u64 slice_ns) {
+    const struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    __u64 others_ns = 0;
+#pragma unroll
+    for (__u32 index = 0; index < CPC_MAX_SIBLINGS; ++index) {
+        if (cpu == 0 || index >= cpu->sibling_count) {
+            break;
+        }
+        others_ns += overlap_with(index, cpu_number, slice_ns);
+    }
+    return cpc_share_ns(slice_ns, others_ns);
+}
+
+// Adds to one charged column of the CPU, and of the record in `slot` or else of what is unattributed.
+__noinline int add_charge(__u64 charged, __u32 cpu_number, __u32 slot, __u64 count) {
+    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    if (cpu == 0 || charged >= charged_count) {
+        return 0;
+    }
+    const __u64 column = RAW_COLUMNS + charged;
+    const __u64 weighed = cpc_weigh(count, cpu->weight);
+    struct cpc_record* record = record_in(slot);
+    cpu->sums.total[column] += weighed;
+    if (record != 0) {
+        set_of(record, cpu->epoch)[1 + column] += weighed;
+    } else {
+        cpu->sums.unattributed[column] += weighed;
+    }
+    return 0;
+}
+
+// Follows the raw sums of a slice, which went to `slot`. The idle task is charged nothing.
+__noinline int charge_share(__u32 cpu_number, __u32 slot, __u64 slice_ns) {
+    const __u64 share_ns = share_of_core(cpu_number, slice_ns);
+    const struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    if (cpu == 0 || slot == IDLE_SLOT) {
+        return 0;
+    }
+    add_charge(0, cpu_number, slot, share_ns);
+    const __u64 fraction = cpc_fraction(share_ns, slice_ns);
+    __u64 charged = 1;
+#pragma unroll
+    for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
+        if ((charged_events >> event & 1) != 0) {
+            add_charge(charged++, cpu_number, slot, cpc_part_of(cpu->last_gains[event], fraction));
+        }
+    }
+    return 0;
+}

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "bpf/records.h"
+#include "pmu/event.hpp"
+#include "pmu/topology.hpp"
+
+namespace cpc {
+
+/// By kind of core. A kind that is not here has the weight 1.
+using CoreWeights = std::map<std::string, double>;
+
+/// Whether a charged count can differ from the raw one on this host, now or once its offline CPUs are back.
+/// Throws Error for a weight whose kind means nothing.
+bool charges_differ(const CoreWeights& weights, const std::string& sysfs);
+
+/// Gives the plan a charged column for cpu-time and for each event that measures time. Throws Error.
+void plan_charging(const std::vector<EventSpec>& events, cpc_plan& plan);
+
+/// The layout's columns that have a charged one, in the order of those.
+std::vector<std::size_t> charged_columns(const std::vector<EventSpec>& events, const cpc_plan& plan);
+
+/// Tells the hook a CPU's weight and siblings.
+void describe_core(const CpuInfo& info, const CoreWeights& weights, cpc_cpu& state);
+
+}  // namespace cpc

@@ -1,0 +1,62 @@
+"""Two SMT siblings that run in parallel. A cycle is a nanosecond."""
+import pytest
+
+from harness.checks import only, total
+from harness.guest_daemon import GuestDaemon
+
+MACHINE = {"cores": 1, "threads": 2, "icount": False}
+ONLINE = "/sys/devices/system/cpu/cpu1/online"
+# Rollups are slow under emulation, and would keep the sibling busy.
+QUIET = {"interval": "1h"}
+LEAD_MS = 300
+
+
+@pytest.fixture(scope="module")
+def daemon(guest):
+    with GuestDaemon(guest, "--events=cycles,page-faults", **QUIET) as running:
+        yield running
+
+
+def spin(daemon, *times_ms):
+    """Each thread's row, and when it spun by its own clock."""
+    *turns, answer = daemon.cpc_lines("run", "--charged", "--", "overlap", *(LEAD_MS + ms for ms in times_ms))
+    return [(only(answer["rows"], tid=turn["tid"]), turn["from_ns"], turn["until_ns"]) for turn in turns]
+
+
+def assert_charged(row, expected_ns):
+    assert row["charged"]["cpu-time"] == pytest.approx(expected_ns, 0.03)
+    assert row["charged"]["cycles"] == pytest.approx(expected_ns, 0.03)
+    assert row["charged"]["page-faults"] == row["counts"]["page-faults"]
+
+
+def test_a_thread_alone_on_its_core_is_charged_in_full(daemon):
+    ((row, start, end),) = spin(daemon, 0, 2000)
+    assert_charged(row, end - start)
+
+
+@pytest.mark.parametrize("times_ms", [(0, 2000, 0, 2000), (0, 2000, 1200, 2700)])
+def test_time_together_is_charged_half_to_each(daemon, times_ms):
+    rows, starts, ends = zip(*spin(daemon, *times_ms))
+    together = min(ends) - max(starts)
+    assert together > 0.5e9
+    for row, start, end in zip(rows, starts, ends):
+        assert row["counts"]["cycles"] == pytest.approx(end - start, 0.03)
+        assert_charged(row, end - start - together / 2)
+    assert total(rows, "cycles", "charged") == pytest.approx(max(ends) - min(starts), 0.03)
+
+
+def test_a_sibling_that_comes_online_shares_and_one_that_goes_does_not(guest, start_daemon):
+    guest.write(ONLINE, 0)
+    try:
+        daemon = start_daemon("--events=cycles,page-faults", "--core-weights=standard=0.6", **QUIET)
+        guest.write(ONLINE, 1)
+        daemon.wait_for_status(lambda status: status["cpus"] == 2, "the second CPU")
+        for row, start, end in spin(daemon, 0, 2000, 0, 2000):
+            assert_charged(row, 0.6 * (end - start) / 2)
+        with guest.start("taskset", "-c", 1, "loops", "forever") as spinner:
+            spinner.read()
+            guest.write(ONLINE, 0)
+        ((row, _, _),) = spin(daemon, 0, 500)
+        assert row["charged"]["cycles"] == pytest.approx(0.6 * row["counts"]["cycles"], 1e-4)
+    finally:
+        guest.write(ONLINE, 1)
