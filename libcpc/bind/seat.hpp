@@ -54,7 +54,10 @@ struct Remote {
 };
 
 /// Null until the thread first binds. This model of TLS takes no call, so it is quick and safe in a handler.
-[[gnu::tls_model("initial-exec")]] extern constinit thread_local Seat* own_seat;
+#ifndef CPC_NO_STATIC_TLS
+[[gnu::tls_model("initial-exec")]]
+#endif
+extern constinit thread_local Seat* own_seat;
 
 /// Keeps other threads from freeing the calling thread's counters.
 class Visit {

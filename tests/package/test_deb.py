@@ -52,6 +52,14 @@ def test_the_packages_count_a_job_as_their_own_user(inside):
                                        "$(pkg-config --cflags --libs libcpc)")
         said = output_of(*inside, "env", f"CPC_SOCKET={daemon.socket}", "/run/busiest", os.getpid())
         assert f"tid: {os.getpid()}\n" in said
+        said = output_of(*inside, "env", f"CPC_SOCKET={daemon.socket}", "java", "-cp",
+                         "/usr/share/java/cpc.jar", "/usr/share/doc/libcpc-java/examples/Measure.java")
+        assert re.search(r"(?m)^ *[1-9]\d* ns  main$", said)
+
+
+def test_the_java_package_needs_the_c_library_alone(debs):
+    assert re.fullmatch(r"libc6 \(.*\)\n", output_of("dpkg-deb", "--field", debs["libcpc-java"], "Depends"))
+    assert output_of("dpkg-deb", "--field", debs["libcpc-java"], "Built-Using").startswith("libpfm4 (= ")
 
 
 def test_purging_disables_the_units_and_keeps_the_history(inside, debs):
@@ -67,7 +75,7 @@ def test_purging_disables_the_units_and_keeps_the_history(inside, debs):
 
 
 def test_the_packages_have_the_programs_version(debs, prefix, version):
-    assert sorted(debs) == ["cpc", "libcpc-dev", "libcpc0"]
+    assert sorted(debs) == ["cpc", "libcpc-dev", "libcpc-java", "libcpc0"]
     assert {output_of("dpkg-deb", "--field", deb, "Version") for deb in debs.values()} == {f"{version}\n"}
     assert output_of(prefix / "bin/cpc", "--version") == f"cpc {version}\n"
 

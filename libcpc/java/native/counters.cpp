@@ -1,0 +1,118 @@
+#include <libcpc.h>
+
+#include <array>
+#include <cstdio>
+#include <memory>
+#include <vector>
+
+#include "boundary.hpp"
+#include "io_cpc_Native.h"
+
+namespace cpc::java {
+namespace {
+
+thread_local std::array<char, 1024> complaint;
+
+void keep_complaint(const char*, int, const char* format, va_list arguments) {
+    std::vsnprintf(complaint.data(), complaint.size(), format, arguments);
+}
+
+/// Throws libcpc's latest complaint unless `succeeded`. A lack of permission has a reason of its own.
+void check(bool succeeded, const char* reason) {
+    if (!succeeded) {
+        const bool denied = errno == EACCES || errno == EPERM;
+        const std::string_view line = complaint.data();
+        throw Failure{denied ? "PERMISSION" : reason, std::string(line.substr(0, line.find('\n')))};
+    }
+}
+
+/// One for all threads, and never closed: some may still be counting when the JVM exits.
+cpc_t* handle() {
+    static cpc_t* const opened = [] {
+        cpc_t* cpc = cpc_open(CPC_VER_CURRENT);
+        if (cpc == nullptr) {
+            throw Failure{"FAILED", std::string("cannot open libcpc: ") + strerror(errno)};
+        }
+        cpc_seterrhndlr(cpc, keep_complaint);
+        return cpc;
+    }();
+    return opened;
+}
+
+uint_t modes_of(std::string_view event) {
+    return event.ends_with(":u")   ? CPC_COUNT_USER
+           : event.ends_with(":k") ? CPC_COUNT_SYSTEM
+                                   : CPC_COUNT_USER | CPC_COUNT_SYSTEM;
+}
+
+class BoundSet {
+public:
+    BoundSet() { check(set_ != nullptr, "FAILED"); }
+    BoundSet(const BoundSet&) = delete;
+    BoundSet& operator=(const BoundSet&) = delete;
+    ~BoundSet() {
+        if (buffer_ != nullptr) {
+            cpc_buf_destroy(cpc_, buffer_);
+        }
+        cpc_set_destroy(cpc_, set_);
+    }
+
+    void add(const char* event) {
+        check(cpc_set_add_request(cpc_, set_, event, 0, modes_of(event), 0, nullptr) >= 0, "INVALID");
+        counts_.push_back(0);
+    }
+
+    void bind() {
+        buffer_ = cpc_buf_create(cpc_, set_);
+        check(buffer_ != nullptr, "FAILED");
+        check(cpc_bind_curlwp(cpc_, set_, 0) == 0, "UNAVAILABLE");
+    }
+
+    void sample(JNIEnv* env, jlongArray counts) {
+        check(cpc_set_sample(cpc_, set_, buffer_) == 0, "FAILED");
+        const auto size = static_cast<int>(counts_.size());
+        for (int i = 0; i < size; ++i) {
+            cpc_buf_get(cpc_, buffer_, i, &counts_[i]);
+        }
+        env->SetLongArrayRegion(counts, 0, size, reinterpret_cast<const jlong*>(counts_.data()));
+    }
+
+private:
+    cpc_t* cpc_ = handle();
+    cpc_set_t* set_ = cpc_set_create(cpc_);
+    cpc_buf_t* buffer_ = nullptr;
+    std::vector<std::uint64_t> counts_;
+};
+
+// No other thread can reach it, and a thread that ends with its counters open frees them.
+thread_local std::unique_ptr<BoundSet> bound;
+
+}  // namespace
+}  // namespace cpc::java
+
+using namespace cpc::java;
+
+void Java_io_cpc_Native_bind(JNIEnv* env, jclass, jobjectArray events) {
+    guarded(env, [&] {
+        bound.reset();
+        auto set = std::make_unique<BoundSet>();
+        for (jsize i = 0; i < env->GetArrayLength(events); ++i) {
+            set->add(from_java(env, events, i).c_str());
+        }
+        set->bind();
+        bound = std::move(set);
+    });
+}
+
+void Java_io_cpc_Native_sample(JNIEnv* env, jclass, jlongArray counts) {
+    guarded(env, [&] {
+        if (!bound) {
+            throw Failure{"FAILED", "this thread has no counters"};
+        }
+        bound->sample(env, counts);
+    });
+}
+
+void Java_io_cpc_Native_unbind(JNIEnv*, jclass) {
+    bound.reset();
+}
