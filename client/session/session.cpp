@@ -1,5 +1,7 @@
 #include "session/session.hpp"
 
+#include <cerrno>
+
 #include "base/error.hpp"
 
 namespace cpc::client {
@@ -7,7 +9,7 @@ namespace {
 
 void check(cpcq_result result) {
     if (result < 0) {
-        throw Error::relayed(cpcq_last_error(), 0);
+        throw Error::relayed(cpcq_last_error(), result == CPCQ_E_LIMIT ? E2BIG : 0);
     }
 }
 

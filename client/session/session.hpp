@@ -33,7 +33,8 @@ private:
     std::unique_ptr<cpcq_value, void (*)(cpcq_value*)> value_;
 };
 
-/// A connection to the daemon, through libcpc's public API. Every failure throws Error.
+/// A connection to the daemon, through libcpc's public API. Every failure throws Error, whose code is
+/// E2BIG past one of the daemon's limits.
 class Session {
 public:
     explicit Session(const Endpoint& endpoint);

@@ -1,0 +1,29 @@
+// Chargeback, in whole hundredths of whatever the currency is.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/count.hpp"
+
+namespace cpc::client {
+
+struct Price {
+    Count billionths = 0;
+    /// How much of the unit that buys. Empty where it is the cost of everything.
+    std::optional<Count> per;
+};
+
+/// "1200/total"; "0.04/1h" for a unit that is a time, and "0.02/1T" for any other. Throws Error.
+Price parse_price(std::string_view text, bool unit_is_time);
+
+/// The cost of each amount. They add up to the cost of the sum, rounded half up, and each is within one
+/// hundredth of exact: the odd ones go to the largest remainders, and among equals to the first. Throws Error.
+std::vector<Count> costs_of(const std::vector<Count>& amounts, const Price& price);
+
+/// "1200.50"
+std::string money_text(Count hundredths);
+
+}  // namespace cpc::client
