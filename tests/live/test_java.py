@@ -151,7 +151,7 @@ def as_java_gives(answer):
                  for key in ["name", "command", "cgroup"]}
         plain = ["thread_id", "process_id", "tid", "pid", "uid", "cpu", "threads", "exited", "kind", "counts"]
         return {**{key: fields.get(key) for key in plain}, **names, "java_id": None,
-                "other": fields.get("other", False),
+                "other": fields.get("other", False), "charged": fields.get("charged", fields["counts"]),
                 "idle": fields.get("idle", [None] * len(answer["events"])),
                 "scaled": fields.get("scaled", []), "partial": fields.get("partial", []),
                 "step": [fields.get("step", {}).get(end) for end in ["start_ns", "end_ns"]]}
@@ -165,7 +165,8 @@ def as_java_gives(answer):
 
 def test_answers_are_exactly_those_of_the_socket(java):
     middle = NOON + 30 * SECOND
-    with Machine(events=["cycles", "instructions", "branches", "cache-misses"]) as machine:
+    events = ["cycles", "instructions", "branches", "cache-misses"]
+    with Machine(events=events, charged=["cpu-time"]) as machine:
         odd = machine.spawn(10, b"a\xff\xc3", cgroup=b"/\xfe")
         beside = machine.spawn(11, b"beside", within=odd)
         other = machine.spawn(20, b"other", uid=4_000_000_000, cgroup="/\N{GRINNING FACE}".encode())
@@ -173,7 +174,7 @@ def test_answers_are_exactly_those_of_the_socket(java):
         machine.run(gone, cpu_time=5)
         machine.exit(gone)
         for number in range(6):
-            machine.run(odd, cpu_time=SECOND, cycles=2**62 + 1, instructions=7, branches=9)
+            machine.run(odd, share=0.25, cpu_time=SECOND, cycles=2**62 + 1, instructions=7, branches=9)
             machine.run(beside, cpu_time=1, cycles=2)
             machine.run(other, cpu=1, cpu_time=SECOND, cycles=3)
             machine.run("idle", cpu=1, cpu_time=SECOND, cycles=2**61)
@@ -187,7 +188,7 @@ def test_answers_are_exactly_those_of_the_socket(java):
             def ask(method, by="thread", **parameters):
                 return as_java_gives(connection.call(method, by=by, **parameters)["answer"])
 
-            groupings = ["thread", "process", "core", "user", "cgroup", "command", "core_kind"]
+            groupings = ["thread", "process", "core", "user", "cgroup", "command", "core_kind", "user_cgroup"]
             expected = {
                 **{f"{call} {by}": ask(f"Get{call.title()}", by) for call in ["totals", "history"]
                    for by in groupings},
@@ -206,6 +207,7 @@ def test_answers_are_exactly_those_of_the_socket(java):
         assert seen[name] == answer, name
     row = only(seen["totals thread"]["rows"], name="61ffc3", cgroup="2ffe")
     assert row["counts"][3:] == [6 * (2**62 + 1), 42, 54, None]
+    assert (row["counts"][0], row["charged"][0]) == (6 * SECOND, 1.5 * SECOND)
     assert (row["scaled"], row["partial"]) == (["instructions"], ["branches"])
     version, warnings, fields = seen["status"]
     assert (version, warnings, fields.keys()) == (status["version"], status["warnings"], status.keys())

@@ -76,7 +76,7 @@ void put_row(std::string& out, const cpcq_answer* answer, std::size_t row, std::
         }
     }
     put_tag(out, end_of_fields);
-    for (const auto read : {cpcq_row_count, cpcq_row_idle}) {
+    for (const auto read : {cpcq_row_count, cpcq_row_idle, cpcq_row_charged}) {
         for (std::size_t event = 0; event < events; ++event) {
             cpcq_count count{};
             const unsigned bits = read(answer, row, event, &count);

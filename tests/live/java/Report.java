@@ -53,6 +53,7 @@ final class Report {
         fields.putAll(Map.of("name", row.name(), "command", row.command(), "cgroup", row.cgroup(), "kind",
             row.kind(), "step", List.of(row.stepStart(), row.stepEnd())));
         fields.put("counts", names.stream().map(row::count).toList());
+        fields.put("charged", names.stream().map(row::charged).toList());
         fields.put("idle", names.stream().map(row::idle).toList());
         fields.put("scaled", names.stream().filter(row::isScaled).toList());
         fields.put("partial", names.stream().filter(row::isPartial).toList());

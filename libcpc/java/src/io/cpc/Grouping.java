@@ -9,5 +9,6 @@ public enum Grouping {
     USER,
     CGROUP,
     COMMAND,
-    CORE_KIND
+    CORE_KIND,
+    USER_CGROUP
 }

@@ -40,7 +40,7 @@ public final class Row {
 
     private final Map<Field, Object> fields = new EnumMap<>(Field.class);
     private final List<String> events;
-    // The idle counts follow the others.
+    // Each event's count, then the idle ones, then the charged ones.
     private final BigInteger[] counts;
     private final byte[] marks;
 
@@ -49,7 +49,7 @@ public final class Row {
             fields.put(FIELDS[tag], tag < Field.NAME.ordinal() ? decoder.number() : Name.of(decoder.bytes()));
         }
         this.events = events;
-        counts = new BigInteger[2 * events.size()];
+        counts = new BigInteger[3 * events.size()];
         marks = new byte[counts.length];
         for (int i = 0; i < counts.length; i++) {
             marks[i] = (byte) decoder.tag();
@@ -69,6 +69,14 @@ public final class Row {
     /** For a core, the rest of its count. */
     public Optional<BigInteger> idle(String event) {
         return Optional.ofNullable(counts[events.size() + indexOf(event)]);
+    }
+
+    /**
+     * What is charged of the count: time and cycles are split among the SMT siblings that were busy, and
+     * multiplied by the core's weight. Other events are charged in full.
+     */
+    public Optional<BigInteger> charged(String event) {
+        return Optional.ofNullable(counts[2 * events.size() + indexOf(event)]);
     }
 
     /** Whether the count is an estimate. */
