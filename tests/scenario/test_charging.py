@@ -26,11 +26,14 @@ def test_raw_and_charged_counts_are_kept_through_every_tier():
         wait_until(lambda: machine.cpc("history")["resolution_ns"] > 3600 * SECOND, "a day's rollup")
         for by in ["process", "command", "cgroup", "user"]:
             (row,) = machine.rows("history", "--by", by, "--charged")
-            assert (both(row), both(row, "cpu-time"), both(row, "page-faults")) == (expected, (200, 150), (8, 8))
-        assert total(machine.rows("history", "--by", "core", "--charged"), "cycles", "charged") == 3 * 2**61 + 15
+            assert both(row) == expected
+            assert (both(row, "cpu-time"), both(row, "page-faults")) == ((200, 150), (8, 8))
+        cores = machine.rows("history", "--by", "core", "--charged")
+        assert total(cores, "cycles", "charged") == 3 * 2**61 + 15
         with machine.connect() as connection:
             answer = connection.call("GetHistory", by="user")["answer"]
-        assert (answer["unattributed"], answer["unattributed_charged"]) == ([10, 0, 0, 30, 0], [5, 0, 0, 15, 0])
+        assert answer["unattributed"] == [10, 0, 0, 30, 0]
+        assert answer["unattributed_charged"] == [5, 0, 0, 15, 0]
         status = machine.cpc("status")
         names = ["cpu-time", "context-switches", "migrations", "cycles", "page-faults"]
         assert [event["name"] for event in status["events"]] == list(status["books"]) == names
@@ -60,7 +63,8 @@ def test_what_was_not_counted_has_no_charge():
 def test_rows_by_user_and_cgroup_keep_both_apart(machine):
     work = {(1, "/a"): 1, (1, "/b"): 20, (2, "/a"): 300}
     for tid, ((uid, cgroup), cycles) in enumerate([*work.items()] * 2, 100):
-        machine.run(machine.spawn(tid, b"w%d" % tid, uid=uid, cgroup=cgroup.encode()), cpu_time=1, cycles=cycles)
+        thread = machine.spawn(tid, b"w%d" % tid, uid=uid, cgroup=cgroup.encode())
+        machine.run(thread, cpu_time=1, cycles=cycles)
     machine.cut()
     with machine.connect() as connection:
         for method in ["GetTotals", "GetHistory"]:
