@@ -15,7 +15,9 @@ namespace {
 Request request_of(const Arguments& arguments) {
     const auto by = arguments.text("--by");
     Request request = {
-        .by = by == "cgroup" ? Key::cgroup : by == "command" ? Key::command : Key::user,
+        .by = by == "cgroup"    ? Key::cgroup
+              : by == "command" ? Key::command
+                                : Key::user,
         .algorithm = arguments.text("--algorithm") == "fair-tree" ? Algorithm::fair_tree : Algorithm::classic,
         .for_page = arguments.text("--format") == "html",
     };
@@ -50,12 +52,14 @@ Action prepare(const Arguments& arguments) {
     const auto since = arguments.time("--since", now);
     const auto until = arguments.time("--until", now);
     if (since && until && *since > *until) {
-        throw Error("use --since", "it is later than --until", 0, "A duration such as 10m counts back from now.");
+        throw Error("use --since", "it is later than --until", 0,
+                    "A duration such as 10m counts back from now.");
     }
     return [=, request = request_of(arguments), endpoint = endpoint_of(arguments)]() mutable {
         if (const auto file = arguments.text("--shares")) {
             request.shares = load_shares(*file);
-            request.half_life = arguments.has("--half-life") ? request.half_life : request.shares->half_life();
+            request.half_life =
+                arguments.has("--half-life") ? request.half_life : request.shares->half_life();
         }
         DaemonSource source(endpoint, since, until, arguments.text("--unit"));
         Report report = make_report(source, request);
@@ -74,17 +78,23 @@ Command report_command() {
         .name = "report",
         .summary = "Compare what each account used with its share, and divide the cost",
         .details =
-            "The unit is cycles where they were counted, else tsc, else cpu-time. Without --shares, every row has\n"
-            "one share. A PRICE is 1200/total, or a rate: 0.04/1h for a unit of time, 0.02/1T for any other.\n"
+            "The unit is cycles where they were counted, else tsc, else cpu-time. Without --shares, every "
+            "row has\n"
+            "one share. A PRICE is 1200/total, or a rate: 0.04/1h for a unit of time, 0.02/1T for any "
+            "other.\n"
             "A TIME is as in `cpc history`.",
         .examples = {"cpc report --by cgroup --since 7d",
                      "cpc report --shares shares.toml --algorithm fair-tree",
-                     "cpc report --since 2026-11-01 --until 2026-12-01 --price 1200/total --format html > november.html"},
+                     "cpc report --since 2026-11-01 --until 2026-12-01 --price 1200/total --format html > "
+                     "november.html"},
         .options =
             {
                 {"--by", "KEY", "What a row is (default: user)", {"user", "cgroup", "command"}},
                 {"--shares", "FILE", "A row for each account in this file"},
-                {"--algorithm", "NAME", "Which of Slurm's factors (default: classic)", {"classic", "fair-tree"}},
+                {"--algorithm",
+                 "NAME",
+                 "Which of Slurm's factors (default: classic)",
+                 {"classic", "fair-tree"}},
                 {"--unit", "EVENT", "The event to charge in"},
                 {"--since", "TIME", "Only the rollups that ended after this"},
                 {"--until", "TIME", "Only the rollups that ended by this"},

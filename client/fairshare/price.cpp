@@ -62,8 +62,9 @@ Division multiply_divide(Count a, Count b, Count divisor) {
 
 Price parse_price(std::string_view text, bool unit_is_time) {
     const auto refuse = [&](const std::string& cause) {
-        return Error("read the price " + quote(text), cause, 0,
-                     "Write 1200/total to divide a sum, 0.04/1h with a unit of time, or 0.02/1T with any other.");
+        return Error(
+            "read the price " + quote(text), cause, 0,
+            "Write 1200/total to divide a sum, 0.04/1h with a unit of time, or 0.02/1T with any other.");
     };
     const std::vector<std::string> parts = split(text, '/');
     if (parts.size() != 2 || parts[1].empty()) {
@@ -81,12 +82,14 @@ Price parse_price(std::string_view text, bool unit_is_time) {
     if (!unit_is_time) {
         per = parse_quantity(quantity);
     } else if (quantity.back() >= 'a') {
-        // A bare number or a capital is more likely a count than the seconds or minutes that it would be here.
+        // A bare number or a capital is more likely a count than the seconds or minutes that it would be
+        // here.
         per = parse_duration(quantity).count();
     }
     if (per.value_or(0) == 0) {
-        throw refuse(quote(parts[1]) + (unit_is_time ? " is not a length of time, and the unit is one"
-                                                     : " is not a count above zero, and the unit is no time"));
+        throw refuse(quote(parts[1]) + (unit_is_time
+                                            ? " is not a length of time, and the unit is one"
+                                            : " is not a count above zero, and the unit is no time"));
     }
     return {*billionths, per};
 }

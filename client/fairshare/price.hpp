@@ -20,7 +20,8 @@ struct Price {
 Price parse_price(std::string_view text, bool unit_is_time);
 
 /// The cost of each amount. They add up to the cost of the sum, rounded half up, and each is within one
-/// hundredth of exact: the odd ones go to the largest remainders, and among equals to the first. Throws Error.
+/// hundredth of exact: the odd ones go to the largest remainders, and among equals to the first. Throws
+/// Error.
 std::vector<Count> costs_of(const std::vector<Count>& amounts, const Price& price);
 
 /// "1200.50"

@@ -14,7 +14,8 @@ namespace {
 using Text = std::string_view;
 
 std::optional<Text> between(Text text, Text prefix, Text suffix) {
-    if (text.size() <= prefix.size() + suffix.size() || !text.starts_with(prefix) || !text.ends_with(suffix)) {
+    if (text.size() <= prefix.size() + suffix.size() || !text.starts_with(prefix) ||
+        !text.ends_with(suffix)) {
         return std::nullopt;
     }
     return text.substr(prefix.size(), text.size() - prefix.size() - suffix.size());

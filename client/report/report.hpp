@@ -1,7 +1,7 @@
 // A report's numbers, in no format yet.
 //
-// Raw, charged and cost are exact sums from one reading of the period. Only `used` and `factor` decay, and for
-// them the period is read again in steps.
+// Raw, charged and cost are exact sums from one reading of the period. Only `used` and `factor` decay, and
+// for them the period is read again in steps.
 #pragma once
 
 #include "fairshare/factors.hpp"

@@ -11,13 +11,15 @@ namespace cpc::client {
 namespace {
 
 Cell kind_cell(const Line& line) {
-    constexpr std::array kinds = {"account", "user", "cgroup", "command", "unmatched", "other", "unattributed"};
+    constexpr std::array kinds = {"account",   "user",  "cgroup",      "command",
+                                  "unmatched", "other", "unattributed"};
     return {std::string(kinds.at(static_cast<std::size_t>(line.kind)))};
 }
 
 /// Money is text, since a parser would make a double of a number with a point.
 Cell money_cell(const std::optional<Count>& hundredths, const Sum& basis) {
-    return hundredths ? Cell{money_text(*hundredths), basis.amount().scaled(), basis.amount().partial()} : Cell{};
+    return hundredths ? Cell{money_text(*hundredths), basis.amount().scaled(), basis.amount().partial()}
+                      : Cell{};
 }
 
 bool has_parents(const Request& request) {
@@ -39,18 +41,21 @@ std::vector<Column> columns_of(const Report& report) {
 
     add("account", "", Style::name, [](const Line& line, In) { return Cell{line.name}; });
     add("", noun, Style::name, [&report](const Line& line, In account) {
-        return Cell{&line == &report.total ? line.name
-                                           : std::string(account != nullptr ? 2 * account->depth : 0, ' ') + line.label()};
+        return Cell{&line == &report.total
+                        ? line.name
+                        : std::string(account != nullptr ? 2 * account->depth : 0, ' ') + line.label()};
     });
     add("kind", "", Style::text, [](const Line& line, In) { return kind_cell(line); });
     if (request.shares) {
         add("parent", "", Style::name, [&report](const Line&, In account) {
             return account != nullptr && account->parent ? Cell{report.lines[*account->parent].name} : Cell{};
         });
-        add("shares", "SHARES", Style::number,
-            [](const Line&, In account) { return account != nullptr ? Cell{Count{account->shares}} : Cell{}; });
+        add("shares", "SHARES", Style::number, [](const Line&, In account) {
+            return account != nullptr ? Cell{Count{account->shares}} : Cell{};
+        });
     } else if (request.by == Key::user) {
-        add("uid", "", Style::number, [](const Line& line, In) { return line.uid ? Cell{Count{*line.uid}} : Cell{}; });
+        add("uid", "", Style::number,
+            [](const Line& line, In) { return line.uid ? Cell{Count{*line.uid}} : Cell{}; });
     } else if (request.by == Key::cgroup) {
         add("cgroup", "", Style::name, [](const Line& line, In) { return cell_of(line.cgroup); });
     }
@@ -62,13 +67,16 @@ std::vector<Column> columns_of(const Report& report) {
         add("own", "", counts, [](const Line& line, In) { return cell_of(line.own); });
     }
     const auto if_complete = [&](const char* heading) { return report.survey.complete ? heading : ""; };
-    add("entitled", if_complete("%ENTITLED"), Style::percent, [](const Line& line, In) { return cell_of(line.entitled); });
-    add("used", if_complete("%USED"), Style::percent, [](const Line& line, In) { return cell_of(line.used); });
+    add("entitled", if_complete("%ENTITLED"), Style::percent,
+        [](const Line& line, In) { return cell_of(line.entitled); });
+    add("used", if_complete("%USED"), Style::percent,
+        [](const Line& line, In) { return cell_of(line.used); });
     add("factor", "", Style::ratio, [](const Line& line, In) { return cell_of(line.factor); });
     add("", if_complete("FACTOR"), Style::ratio,
         [](const Line& line, In) { return line.factor ? Cell{fixed(*line.factor, 6)} : Cell{}; });
     if (request.price) {
-        add("cost", "COST", Style::number, [](const Line& line, In) { return money_cell(line.cost, line.own); });
+        add("cost", "COST", Style::number,
+            [](const Line& line, In) { return money_cell(line.cost, line.own); });
     }
     if (request.price && request.shares) {
         add("subtotal", has_parents(request) ? "SUBTOTAL" : "", Style::number,
@@ -80,7 +88,8 @@ std::vector<Column> columns_of(const Report& report) {
 std::vector<std::string> heading_of(const Report& report) {
     const Request& request = report.request;
     const Survey& survey = report.survey;
-    std::string terms = "Unit: " + survey.unit.name + ", coverage " + coverage_text(survey.unit.coverage) + ".";
+    std::string terms =
+        "Unit: " + survey.unit.name + ", coverage " + coverage_text(survey.unit.coverage) + ".";
     if (survey.complete) {
         terms += " Half-life: " + (request.half_life ? length_text(*request.half_life) : "none") +
                  ". Factor: " + name_of(request.algorithm) + (request.shares ? "." : ", with equal shares.");
@@ -88,7 +97,8 @@ std::vector<std::string> heading_of(const Report& report) {
     if (request.price) {
         terms += " Price: " + request.price_text + ".";
     }
-    return {"Report, " + period_text(survey.period) + " (" + readable_duration(survey.elapsed.count()) + " counted)",
+    return {"Report, " + period_text(survey.period) + " (" + readable_duration(survey.elapsed.count()) +
+                " counted)",
             terms};
 }
 
@@ -112,7 +122,8 @@ void write_members(JsonWriter& json, const Report& report) {
     request.half_life ? json.integer(request.half_life->count()) : json.null();
 
     json.key("total").begin_object();
-    for (const auto& [key, sum] : {std::pair{"raw", report.total.raw}, std::pair{"charged", report.total.charged}}) {
+    for (const auto& [key, sum] :
+         {std::pair{"raw", report.total.raw}, std::pair{"charged", report.total.charged}}) {
         sum.amount().counted() ? json.key(key).count(sum.value()) : json.key(key).null();
     }
     report.total.cost ? json.key("cost").string(money_text(*report.total.cost)) : json.key("cost").null();

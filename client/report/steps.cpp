@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 constexpr Duration day = 24h;
 
 /// Each fits the minutes, hours and days into which history is merged.
-constexpr std::array<Duration, 17> round_steps = {1s, 5s, 10s, 30s, 1min, 2min,    5min,     10min,   30min,
+constexpr std::array<Duration, 17> round_steps = {1s, 5s, 10s, 30s, 1min, 2min,    5min,    10min,   30min,
                                                   1h, 3h, 6h,  12h, day,  2 * day, 7 * day, 28 * day};
 
 Duration round_step_within(Duration most) {
@@ -38,8 +38,10 @@ Decayed read_decayed(UsageSource& source, const Tally& tally, const Period& reco
     Decayed decayed = {std::vector<double>(tally.lines().size())};
     const auto read = [&](const Period& period, Duration step) {
         const auto take = [&](const Usage& usage) {
-            const Period part = {std::max(usage.step.start, period.start), std::min(usage.step.end, period.end)};
-            // Shares of usage are the same from any later moment, and from this one they cannot all underflow.
+            const Period part = {std::max(usage.step.start, period.start),
+                                 std::min(usage.step.end, period.end)};
+            // Shares of usage are the same from any later moment, and from this one they cannot all
+            // underflow.
             const Duration age = recorded.end - part.end + part.length() / 2;
             const double weighed = static_cast<double>(usage.charged.value) * decay_weight(age, half_life);
             decayed.total += weighed;
@@ -55,8 +57,8 @@ Decayed read_decayed(UsageSource& source, const Tally& tally, const Period& reco
         const Period old = {recorded.start, recent.start};
         read(old, round_step_from(old.length() / least_steps));
     }
-    decayed.resolution =
-        read(recent, round_step_within(std::min(half_life / steps_in_half_life, recent.length() / least_steps)));
+    decayed.resolution = read(
+        recent, round_step_within(std::min(half_life / steps_in_half_life, recent.length() / least_steps)));
     return decayed;
 }
 
@@ -75,16 +77,19 @@ Timeline read_timeline(UsageSource& source, const Tally& tally, const Period& re
             timeline.lines.push_back(line);
         }
     }
-    std::stable_sort(timeline.lines.begin(), timeline.lines.end(),
-                     [&](std::size_t a, std::size_t b) { return lines[a].own.value() > lines[b].own.value(); });
+    std::stable_sort(timeline.lines.begin(), timeline.lines.end(), [&](std::size_t a, std::size_t b) {
+        return lines[a].own.value() > lines[b].own.value();
+    });
     timeline.lines.resize(std::min(timeline.lines.size(), most_lines));
 
-    const auto step_at = [&](WallTime end) { return std::max<std::int64_t>(0, (end - 1ns - timeline.start) / step); };
+    const auto step_at = [&](WallTime end) {
+        return std::max<std::int64_t>(0, (end - 1ns - timeline.start) / step);
+    };
     timeline.charges.assign(step_at(recorded.end) + 1, std::vector<Count>(timeline.lines.size() + 1));
     source.read({tally.key(), recorded, step}, [&](const Usage& usage) {
         const auto series = std::find(timeline.lines.begin(), timeline.lines.end(), tally.line_of(usage));
-        timeline.charges.at(step_at(std::min(usage.step.end, recorded.end)))[series - timeline.lines.begin()] +=
-            usage.charged.value;
+        timeline.charges.at(step_at(
+            std::min(usage.step.end, recorded.end)))[series - timeline.lines.begin()] += usage.charged.value;
     });
     return timeline;
 }

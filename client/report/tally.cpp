@@ -96,7 +96,8 @@ Tally::Identity Tally::identity_of(const Usage& usage) const {
     if (key_ == Key::user) {
         return {Kind::user, usage.user.uid ? std::to_string(*usage.user.uid) : usage.user.name};
     }
-    return key_ == Key::cgroup ? Identity{Kind::cgroup, usage.cgroup} : Identity{Kind::command, usage.command};
+    return key_ == Key::cgroup ? Identity{Kind::cgroup, usage.cgroup}
+                               : Identity{Kind::command, usage.command};
 }
 
 Line& Tally::line_for(const Identity& identity, const User& user) {
@@ -120,7 +121,8 @@ void Tally::name_cgroups(const UsageSource& source) {
     std::map<std::string, std::size_t> bearers;
     for (Line& line : lines_) {
         if (line.cgroup) {
-            line.name = readable_cgroup(*line.cgroup, [&](std::uint32_t uid) { return source.name_of_user(uid); });
+            line.name =
+                readable_cgroup(*line.cgroup, [&](std::uint32_t uid) { return source.name_of_user(uid); });
             ++bearers[line.name];
         }
     }
@@ -135,12 +137,14 @@ void Tally::put_in_order() {
     std::vector<std::size_t> order(lines_.size());
     std::iota(order.begin(), order.end(), 0);
     const std::size_t accounts = shares_ != nullptr ? shares_->accounts().size() : 0;
-    std::sort(order.begin() + static_cast<std::ptrdiff_t>(accounts), order.end(), [&](std::size_t a, std::size_t b) {
-        const auto rank = [](const Line& line) {
-            return std::tuple(line.kind, ~line.charged.value(), std::string_view(line.name), line.uid);
-        };
-        return rank(lines_[a]) < rank(lines_[b]);
-    });
+    std::sort(order.begin() + static_cast<std::ptrdiff_t>(accounts), order.end(),
+              [&](std::size_t a, std::size_t b) {
+                  const auto rank = [](const Line& line) {
+                      return std::tuple(line.kind, ~line.charged.value(), std::string_view(line.name),
+                                        line.uid);
+                  };
+                  return rank(lines_[a]) < rank(lines_[b]);
+              });
     std::vector<Line> sorted;
     std::vector<std::size_t> moved_to(order.size());
     for (const std::size_t old : order) {

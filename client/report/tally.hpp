@@ -49,8 +49,8 @@ struct Line {
 /// Sums the work of a survey, each part of it into one line.
 class Tally {
 public:
-    /// With `shares`, which must outlive this, the first lines are its accounts and `by` is not used. Without,
-    /// the largest come first.
+    /// With `shares`, which must outlive this, the first lines are its accounts and `by` is not used.
+    /// Without, the largest come first.
     Tally(UsageSource& source, Key by, const Shares* shares);
 
     /// What to ask the source for.

@@ -58,14 +58,20 @@ std::vector<std::string> notes_on(const Report& report, Duration decay_resolutio
     std::vector<std::string> notes;
     if (!survey.complete) {
         notes.emplace_back(
-            "This is only your own work, so there are no shares or factors. Root and members of group cpc see "
+            "This is only your own work, so there are no shares or factors. Root and members of group cpc "
+            "see "
             "everything.");
     }
     if (unit.coverage < 1) {
-        std::string reason = unit.reason.empty() ? "" : " (" + unit.reason + ")";
-        notes.push_back(unit.name + " was counted for " + coverage_text(unit.coverage) + " of the time" + reason +
-                        (unit.state == "scaled" ? ", so the charges are estimates."
-                                                : ", and the rest is not charged. --unit cpu-time covers it all."));
+        std::string note = unit.name + " was counted for " + coverage_text(unit.coverage) + " of the time";
+        note += unit.reason.empty() ? "" : " (" + unit.reason + ")";
+        if (unit.state == "scaled") {
+            note += ", so the charges are estimates.";
+        } else {
+            note += ", and the rest is not charged.";
+            note += unit.name == "cpu-time" ? "" : " Try --unit cpu-time.";
+        }
+        notes.push_back(note);
     }
     if (!survey.gaps.empty()) {
         Duration missing{};
@@ -78,7 +84,8 @@ std::vector<std::string> notes_on(const Report& report, Duration decay_resolutio
                         period_text(survey.gaps.back()) + ".");
     }
     if (const auto half_life = report.request.half_life; half_life && decay_resolution > *half_life / 4) {
-        notes.push_back("Work is stored in stretches of up to " + readable_duration(decay_resolution.count()) +
+        notes.push_back("Work is stored in stretches of up to " +
+                        readable_duration(decay_resolution.count()) +
                         ", which is coarse for a half-life of " + length_text(*half_life) +
                         ": used shares and factors are rough.");
     }

@@ -3,47 +3,27 @@ import contextlib
 import csv
 import io
 import json
-import os
 import random
 import socketserver
 import threading
 from decimal import Decimal
 from fractions import Fraction
-from html.parser import HTMLParser
 
 import pytest
 
 from harness import as_user, cpc, run_cpc, wait_until
 from harness.checks import only
 from scenario.machine import NOON, SECOND, Machine
+from scenario.reports import needs_root, shares_file, work
 
+pytestmark = needs_root
 DAY = 86400
 SLURM_TREE = [("A", 40, None), ("B", 30, "A"), ("C", 10, "A"), ("D", 60, None), ("E", 25, "D"),
               ("F", 35, "D"), ("u1", 1, "B"), ("u2", 1, "C"), ("u3", 1, "C"), ("u4", 1, "E"), ("u5", 1, "F")]
 
 
-def shares_file(machine, *accounts, half_life=None):
-    lines = [f'half-life = "{half_life}"'] if half_life else []
-    for account in accounts:
-        lines.append("[[account]]")
-        lines += [f"{key} = {json.dumps(value)}" for key, value in {"shares": 1, **account}.items() if value]
-    path = machine.directory / "shares.toml"
-    path.write_text("\n".join(lines))
-    return path
-
-
 def column(machine, key, *args, **options):
     return {row["account"]: row[key] for row in machine.rows("report", *args, **options)}
-
-
-def work(machine, uid, cycles, name=b"work", cgroup=b"/", **more):
-    machine.run(machine.spawn(uid, name, uid=uid, cgroup=cgroup), cpu_time=1000, cycles=cycles, **more)
-
-
-@pytest.fixture(autouse=True)
-def needs_root():
-    if os.geteuid() != 0:
-        pytest.skip("seeing everybody's work takes root")
 
 
 def test_slurms_published_example(machine):
@@ -77,9 +57,11 @@ def test_shares_follow_charged_counts_and_each_slice_goes_to_one_account():
         work(machine, 4202, 100)
         machine.run("unattributed", cpu_time=5, cycles=200, share=Fraction(1, 2))
         machine.cut()
-        shares = shares_file(machine, {"name": "person", "users": [4201]}, {"name": "web", "cgroups": ["/web"]})
+        shares = shares_file(machine, {"name": "person", "users": [4201]},
+                             {"name": "web", "cgroups": ["/web"]})
         answer = machine.cpc("report", "--shares", shares)
-        assert {row["account"]: (row["raw"], row["charged"], round(row["used"], 9)) for row in answer["rows"]} == {
+        rows = answer["rows"]
+        assert {row["account"]: (row["raw"], row["charged"], round(row["used"], 9)) for row in rows} == {
             "person": (300, 300, 0.3), "web": (1000, 500, 0.5), "(unmatched)": (100, 100, 0.1),
             "(unattributed)": (200, 100, 0.1)}
         assert answer["total"] == {"raw": 1600, "charged": 1000, "cost": None}
@@ -111,7 +93,8 @@ def test_usage_fades_by_its_half_life_and_charges_do_not(machine):
     expect([1, 4, 16, 4], "--shares", shares)
     expect([1, 2, 4, 4], "--shares", shares, "--half-life", "7d")
 
-    middle = machine.cpc("report", "--since", f"@{NOON // SECOND + DAY}", "--until", f"@{NOON // SECOND + 8 * DAY}")
+    noon = NOON // SECOND
+    middle = machine.cpc("report", "--since", f"@{noon + DAY}", "--until", f"@{noon + 8 * DAY}")
     assert {row["account"]: row["used"] for row in middle["rows"]} == {"4202": 1, "(unattributed)": 0}
     assert len(middle["gaps"]) == 2 and "in 2 gaps" in middle["notes"][0]
 
@@ -158,7 +141,8 @@ def test_costs_add_up_and_each_is_within_a_hundredth(machine):
         for uid, count in cycles.items():
             assert abs(Fraction(only(answer["rows"], uid=uid)["cost"]) - count * rate) < Fraction(1, 100)
 
-    shares = shares_file(machine, {"name": "lab", "users": [4200]}, {"name": "kid", "parent": "lab", "users": [4201]})
+    shares = shares_file(machine, {"name": "lab", "users": [4200]},
+                         {"name": "kid", "parent": "lab", "users": [4201]})
     lab, kid, *rest = machine.rows("report", "--shares", shares, "--price", "999/total")
     assert sum(Decimal(row["cost"]) for row in [lab, kid, *rest]) == 999
     assert Decimal(lab["subtotal"]) == Decimal(lab["cost"]) + Decimal(kid["cost"])
@@ -171,8 +155,9 @@ def test_cgroups_have_readable_names_unless_two_would_share_one(machine):
         work(machine, 4200 + uid, 10 - uid, cgroup=cgroup)
     machine.cut()
     rows = machine.rows("report", "--by", "cgroup")
-    assert [row["account"] for row in rows] == ["db.service", "/system.slice/web.service", "/other.slice/web.service",
-                                                "root: session-1.scope", "(unattributed)"]
+    assert [row["account"] for row in rows] == [
+        "db.service", "/system.slice/web.service", "/other.slice/web.service", "root: session-1.scope",
+        "(unattributed)"]
     assert rows[0]["cgroup"] == "/system.slice/db.service"
 
 
@@ -212,9 +197,11 @@ def test_a_period_without_rollups_is_unknown_and_not_zero(machine):
 
 def test_mistakes_are_refused_with_their_cause(machine):
     shares = shares_file(machine, {"name": "a"}, {"name": "b", "users": ["no such user"]})
-    for args, status, cause in [(["--shares", shares], 1, f"{shares}:7: "), (["--shares", "/absent"], 1, "ENOENT"),
+    for args, status, cause in [(["--shares", shares], 1, f"{shares}:7: "),
+                                (["--shares", "/absent"], 1, "ENOENT"),
                                 (["--price", "5/1h"], 2, "--unit"), (["--price", "5"], 2, "1200/total"),
-                                (["--half-life", "0"], 2, "none"), (["--since", "1m", "--until", "2m"], 2, "--until")]:
+                                (["--half-life", "0"], 2, "none"),
+                                (["--since", "1m", "--until", "2m"], 2, "--until")]:
         done = machine.run_cpc("report", *args)
         assert (done.returncode, done.stdout) == (status, "") and cause in done.stderr, args
 
@@ -229,10 +216,11 @@ def with_row_limit(machine, most):
             while message := self.request.recv(65536):
                 call = json.loads(message[:-1])
                 with machine.connect() as connection:
-                    reply = {"parameters": connection.call(call["method"].split(".")[-1], **call["parameters"])}
+                    reply = {"parameters": connection.call(call["method"], **call["parameters"])}
                 if len(reply["parameters"]["answer"]["rows"]) > most:
                     refusals.append(call)
-                    reply = {"error": "io.cpc.Counters.LimitExceeded", "parameters": {"message": "too many rows"}}
+                    reply = {"error": "io.cpc.Counters.LimitExceeded",
+                             "parameters": {"message": "too many rows"}}
                 self.request.sendall(json.dumps(reply).encode() + b"\0")
 
     with socketserver.UnixStreamServer(str(machine.directory / f"relay-{most}"), Relay) as server:
@@ -256,68 +244,3 @@ def test_a_period_with_too_many_rows_is_read_in_parts(machine):
         assert [row[key] for row in parts["rows"]] == pytest.approx([row[key] for row in whole["rows"]])
     with with_row_limit(machine, 2) as (socket, _):
         assert "too many rows" in run_cpc("report", "--by", "command", socket=socket).stderr
-
-
-class Page(HTMLParser):
-    """Each element as its tag, attributes and text."""
-
-    def __init__(self, text):
-        super().__init__()
-        self.elements, self._open = [], []
-        self.feed(text)
-        assert self._open == []
-
-    def handle_starttag(self, tag, attributes):
-        self.elements.append({"tag": tag, "text": "", **dict(attributes)})
-        self._open += [self.elements[-1]] if tag != "meta" else []
-
-    def handle_endtag(self, tag):
-        assert self._open.pop()["tag"] == tag
-
-    def handle_data(self, data):
-        for element in self._open:
-            element["text"] += data
-
-    def all(self, tag):
-        return [element for element in self.elements if element["tag"] == tag]
-
-
-def test_the_page_draws_the_numbers(machine):
-    for cycles in [(1000, 1000), (5000, 1000)]:
-        work(machine, 4201, cycles[0], b"sort")
-        work(machine, 4202, cycles[1], b"grep")
-        machine.cut()
-    shares = shares_file(machine, {"name": "big", "users": [4201]}, {"name": "small", "users": [4202]},
-                         half_life="none")
-    page = Page(machine.run_cpc("report", "--shares", shares, "--price", "2000/total", format="html").stdout)
-    assert "big used 75.0% against a share of 50.0%" in only(page.all("main"))["text"]
-    assert [bar["style"] for bar in page.all("i") if "style" in bar][:4] == [
-        "width:100.00%", "left:66.67%", "width:33.33%", "left:66.67%"]
-    heights = [float(bar["height"]) for bar in page.all("rect")]
-    assert [height / heights[0] for height in heights] == pytest.approx([1, 1, 5, 1], rel=0.01)
-    assert [cell["text"] for cell in page.all("td")][:7] == ["1", "6000", "6000", "50.0%", "75.0%", "0.354", "1,500.00"]
-    assert {"sort", "grep", "4201"} <= {name["text"] for name in page.all("bdi")}
-
-
-def test_hostile_names_stay_text_in_every_format(machine):
-    names = [b"<script>x()//", b"</title><img>", b'" onclick="x()', b"&lt;'", b"=1+1", b"\x1b[2J\xff\n",
-             "\u202eevil".encode(), b"(unattributed)"]
-    shown = ["<script>x()//", "</title><img>", '" onclick="x()', "&lt;'", "=1+1", r"\x1b[2J\xff\x0a",
-             r"\xe2\x80\xaeevil", '"(unattributed)"']
-    for uid, name in enumerate(names):
-        work(machine, 4200 + uid, 100 - uid, name, b"/" + name)
-    machine.cut()
-    shares = shares_file(machine, {"name": "</style><a href=x>", "users": [4200]})
-    for args in [["--by", "command"], ["--by", "cgroup"], ["--shares", shares]]:
-        text = machine.run_cpc("report", *args, format="html").stdout
-        page = Page(text)
-        assert set(shown) <= {name["text"] for name in page.all("bdi")}
-        assert not {element["tag"] for element in page.elements} & {"script", "img", "a", "link"}
-        assert not {key for element in page.elements for key in element} & {"onclick", "src", "href"}
-        assert "url(" not in text and "\x1b" not in text
-
-    table = machine.run_cpc("report", "--by", "command").stdout
-    assert [line.split("  ")[0] for line in table.splitlines()[3:11]] == shown
-    rows = machine.rows("report", "--by", "command")[:-1]
-    assert [bytes.fromhex(row.get("account_hex", "")) or row["account"].encode() for row in rows] == names
-    assert "'=1+1" in machine.run_cpc("report", "--by", "command", format="csv").stdout
