@@ -86,10 +86,11 @@ int cpc_switch(__u64* arguments) {
         return 0;
     }
     if (may_be_watched(outgoing)) {
-        withdraw(slot_of(outgoing), cpu->counting != 0);
+        withdraw(slot_of(outgoing));
     }
     if (!cpu->counting) {
         show_busy(cpu, 0);
+        note_gap(outgoing);
         if (is_dead(outgoing, 1)) {
             const __u32 slot = slot_of(outgoing);
             const __u32 settled = settle(outgoing, 1, slot, cpu);
@@ -100,6 +101,9 @@ int cpc_switch(__u64* arguments) {
     const __u32 slot = charge(outgoing, 1, cpu, cpu_number);
     struct task_struct* incoming = (void*)arguments[2];
     show_busy(cpu, incoming->pid);
+    if (may_be_watched(outgoing)) {
+        check_tsc(slot);
+    }
     // This switch is a thread's last event. The exit tracepoint comes too early: it misses the teardown.
     if (is_dead(outgoing, 1)) {
         end_thread(outgoing, slot, cpu);
@@ -127,10 +131,12 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
     if (cpu == 0) {
         return 0;
     }
-    withdraw(running_slot(), cpu->counting != 0);
+    withdraw(running_slot());
     if (cpu->counting) {
         charge((void*)bpf_get_current_task(), 0, cpu, cpu_number);
+        check_tsc(running_slot());
     } else {
+        note_gap((void*)bpf_get_current_task());
         cpu->active = 0;
         show_busy(cpu, 0);
         cpu->last_ns = bpf_ktime_get_ns();

@@ -54,14 +54,24 @@ static __always_inline struct cpc_page_thread* entry_of(__u32 slot) {
 }
 
 // Before the slice is charged, which may move the thread to another record. Like those of counters.h,
-// these two are global so that each is verified once.
-__noinline int withdraw(__u32 slot, __u32 counted) {
+// these three are global so that each is verified once.
+__noinline int withdraw(__u32 slot) {
     struct cpc_page_thread* entry = entry_of(slot);
-    struct cpc_record* record = record_in(slot);
-    if (entry != 0 && record != 0) {
+    if (entry != 0) {
         entry->since_ns = 0;
-        if (!counted) {
-            record->identity.incomplete = 1;
+        // The entry may go to another thread, whose CPU need not write the fields in order.
+        entry->thread_id = 0;
+    }
+    return 0;
+}
+
+// At both ends of a slice, since the counter may have been taken away in between.
+__noinline int check_tsc(__u32 slot) {
+    const struct cpc_cpu* cpu = this_cpu();
+    if (tsc_event < CPC_MAX_EVENTS && cpu != 0 && (cpu->active >> tsc_event & 1) == 0) {
+        struct cpc_page_thread* entry = entry_of(slot);
+        if (entry != 0) {
+            entry->tsc_missed_ns = cpu->last_ns;
         }
     }
     return 0;
@@ -78,17 +88,15 @@ __noinline int publish(__u32 slot) {
     const __u64* even = set_of(record, 0) + 1;
     const __u64* odd = set_of(record, 1) + 1;
     entry->thread_id = record->identity.thread;
-    entry->part = record->sequence;
+    entry->part = CPC_PART(record->sequence, record->identity.gaps);
     entry->cpu_time_ns = even[CPC_CPU_TIME] + odd[CPC_CPU_TIME];
     const __u64 event = tsc_event;
     if (event < CPC_MAX_EVENTS) {
         entry->tsc = even[CPC_FIRST_EVENT + event] + odd[CPC_FIRST_EVENT + event];
         entry->rate_ticks = cpu->sums.total[CPC_FIRST_EVENT + event];
         entry->rate_ns = cpu->sums.total[CPC_CPU_TIME] - cpu->sums.missed_ns[event];
-        if ((cpu->active >> event & 1) == 0) {
-            entry->tsc_missed_ns = cpu->last_ns;
-        }
     }
+    check_tsc(slot);
     entry->since_ns = cpu->last_ns;
     return 0;
 }

@@ -11,7 +11,7 @@
 
 // Raise it with any change to these types, to the maps, or to what they mean. Kept counts in another
 // format cannot be taken up, so an upgrade then leaves a gap.
-#define CPC_FORMAT 1
+#define CPC_FORMAT 2
 
 #define CPC_MAX_EVENTS 8
 #define CPC_MAX_SIBLINGS 7
@@ -43,7 +43,8 @@ struct cpc_identity {
     __u8 leader;
     __u8 secure_exec;  // the program is set-uid, set-gid or has file capabilities
     __u8 from_birth;   // its first record was opened by the fork
-    __u8 incomplete;   // some slice of it is in none of its records
+    __u8 incomplete;   // the table has had no room for its next record
+    __u32 gaps;        // slices that it has run on CPUs that were not counting
 };
 
 // One thread under one standing. A change of user or cgroup closes the record and opens the next, so
@@ -136,6 +137,7 @@ struct cpc_control {
 #define CPC_WATCH(page, entry) ((page) << 8 | ((entry) + 1))
 #define CPC_WATCH_PAGE(watch) ((watch) >> 8)
 #define CPC_WATCH_ENTRY(watch) (((watch)&0xff) - 1)
+#define CPC_PART(sequence, gaps) ((__u64)((gaps)&0x7fffffff) << 32 | (sequence))
 
 // Which threads have an entry in a page. Like the pages, it ends with its daemon.
 struct cpc_watching {

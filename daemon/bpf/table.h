@@ -118,6 +118,13 @@ static __noinline void mark_incomplete(__u32 slot) {
     }
 }
 
+static __noinline void note_gap(struct task_struct* task) {
+    struct cpc_record* record = record_in(slot_of(task));
+    if (record != 0) {
+        record->identity.gaps += 1;
+    }
+}
+
 // Gives the task a record, which follows the one in `old_slot` if there is one. NO_SLOT: there is no room.
 static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slot, struct cpc_cpu* cpu) {
     __u32 slot = 0;

@@ -24,8 +24,12 @@ struct LiveReading {
     Owner owner;
     /// By the boot clock, if the thread has had a record since then.
     std::optional<Duration> born;
-    /// Some slice of the thread is in none of its records.
+    /// The table has had no room for one of the thread's records.
     bool incomplete = false;
+    /// Slices that the thread has run on CPUs that were not counting.
+    std::uint32_t gaps = 0;
+    /// What its entry in a page has for as long as the record is open and there are no more gaps.
+    std::uint64_t part = 0;
     Readings counts{};
 };
 

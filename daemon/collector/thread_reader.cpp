@@ -24,8 +24,13 @@ void ThreadReader::note(const Snapshot& snapshot) {
 }
 
 std::optional<LiveReading> ThreadReader::find(std::optional<std::uint32_t> pid_namespace, Tid tid) {
-    const auto slot = index_.find(pid_namespace, tid);
-    return slot ? read(*slot) : std::nullopt;
+    const auto look = [&] {
+        const auto slot = index_.find(pid_namespace, tid);
+        return slot ? read(*slot) : std::nullopt;
+    };
+    // The thread may have moved to its next record during the first look.
+    const auto found = look();
+    return found ? found : look();
 }
 
 LiveThreads::Running ThreadReader::catch_up(std::uint32_t slot) {
@@ -61,6 +66,8 @@ std::optional<LiveReading> ThreadReader::read(std::uint32_t slot) const {
     for (std::size_t column = 0; column < columns_.size(); ++column) {
         reading.counts.at(columns_[column]) = load(even[column]) + load(odd[column]);
     }
+    reading.gaps = identity.gaps;
+    reading.part = CPC_PART(reading.sequence, reading.gaps);
     return load(record.closed_epoch) == 0 ? std::optional(reading) : std::nullopt;
 }
 

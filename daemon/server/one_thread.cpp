@@ -88,6 +88,7 @@ void write_reading(JsonWriter& writer, const Events& events, LiveThreads& thread
     };
     writer.key("reading").begin_object().key("counting_id").count(threads.counting_id());
     writer.key("thread_id").count(raw(reading.thread));
+    writer.key("gaps").count(reading.gaps);
     writer.key("monotonic_ns").integer(read_clock(CLOCK_MONOTONIC).count());
     write_list("events", [&](std::size_t column, const Continuity&) { writer.string(events[column].name); });
     write_list("counts", [&](std::size_t column, const Continuity& event) {
@@ -98,7 +99,8 @@ void write_reading(JsonWriter& writer, const Events& events, LiveThreads& thread
         event.measured ? writer.count(event.unmeasured_ns) : writer.null();
     });
     write_list("from_birth", [&](std::size_t, const Continuity& event) {
-        writer.boolean(event.measured && earlier.all_visible && reading.born >= event.steady_since);
+        writer.boolean(event.measured && earlier.all_visible && reading.gaps == 0 &&
+                       reading.born >= event.steady_since);
     });
     writer.end_object();
 }
@@ -106,7 +108,7 @@ void write_reading(JsonWriter& writer, const Events& events, LiveThreads& thread
 void write_place(JsonWriter& writer, const Events& events, ProcessPages::Place place,
                  const LiveReading& reading, const Earlier& earlier) {
     writer.key("place").begin_object().key("page").count(place.page).key("entry").count(place.entry);
-    writer.key("part").count(reading.sequence).key("base").begin_array();
+    writer.key("part").count(reading.part).key("base").begin_array();
     for (std::size_t column = 0; column < events.size(); ++column) {
         writer.count(earlier.visible[column]);
     }

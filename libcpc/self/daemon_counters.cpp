@@ -45,11 +45,13 @@ bool is_built_in(const std::string& name) {
 }
 
 std::size_t column_of(const std::string& event, const std::vector<cpcq_value>& names) {
-    auto found = std::find_if(names.begin(), names.end(), [&](const cpcq_value& name) { return name.text == event; });
+    auto found =
+        std::find_if(names.begin(), names.end(), [&](const cpcq_value& name) { return name.text == event; });
     if (found == names.end() && !is_built_in(event)) {
-        found = std::find_if(names.begin(), names.end(), [wanted = resolve_event(event)](const cpcq_value& name) {
-            return !is_built_in(name.text) && same_event(resolve_event(name.text), wanted);
-        });
+        found =
+            std::find_if(names.begin(), names.end(), [wanted = resolve_event(event)](const cpcq_value& name) {
+                return !is_built_in(name.text) && same_event(resolve_event(name.text), wanted);
+            });
     }
     if (found == names.end()) {
         throw Error("read " + quote(event) + " from cpcd", "it is not one of the daemon's events", EOPNOTSUPP,
@@ -77,6 +79,7 @@ struct DaemonCounters::Remote {
     uid_t user = 0;
     std::uint64_t counting_id = 0;
     std::uint64_t thread_id = 0;
+    std::uint64_t gaps = 0;
     std::vector<Event> events;
 
     /// Set if a page can serve the events. Only that thread uses what follows.
@@ -90,8 +93,8 @@ const cpcq_value& DaemonCounters::Remote::count_of(const Event& event, const cpc
     const cpcq_value& count = item(reading, "counts", event.column);
     if (count.type == CPCQ_NULL) {
         throw Error("read " + quote(event.name) + " from cpcd",
-                    "counting is paused, or the event does not have a counter to itself on every CPU", ENODATA,
-                    "`cpc status` says which.");
+                    "counting is paused, or the event does not have a counter to itself on every CPU",
+                    ENODATA, "`cpc status` says which.");
     }
     return count;
 }
@@ -104,14 +107,18 @@ void DaemonCounters::Remote::read_totals(const DaemonLink::Reply& reply, std::ui
     if (number(member(reading, "thread_id")) != thread_id) {
         throw Error(operation, "the thread has exited", ESRCH);
     }
+    if (number(member(reading, "gaps")) != gaps) {
+        throw Error(operation, "the thread has run on a CPU that the daemon was not counting", ESTALE,
+                    start_again);
+    }
     if (reply.user != user) {
         throw Error(operation, "this process has had to connect again, as another user", ESTALE, start_again);
     }
     for (const Event& event : events) {
         *totals++ = number(count_of(event, reading));
         if (number(item(reading, "unmeasured_ns", event.column)) != event.unmeasured_ns) {
-            throw Error("read " + quote(event.name) + " from cpcd", "it was not counted for some of the time", ESTALE,
-                        start_again);
+            throw Error("read " + quote(event.name) + " from cpcd", "it was not counted for some of the time",
+                        ESTALE, start_again);
         }
     }
 }
@@ -126,6 +133,7 @@ DaemonCounters::DaemonCounters(const std::vector<std::string>& events, pid_t tid
     remote.user = reply.user;
     remote.counting_id = number(member(reading, "counting_id"));
     remote.thread_id = number(member(reading, "thread_id"));
+    remote.gaps = number(member(reading, "gaps"));
 
     const std::vector<cpcq_value>& names = member(reading, "events").members;
     bool clocks_only = remote.tid == gettid() && events.size() <= std::numeric_limits<std::uint64_t>::digits;
@@ -175,7 +183,8 @@ bool DaemonCounters::map(std::uint64_t* totals) {
         if (error.code() == ETIMEDOUT) {
             throw;
         }
-        remote.map_again_ns = monotonic_ns() + (error.code() == EBUSY ? retry_when_busy_ns : retry_when_refused_ns);
+        remote.map_again_ns =
+            monotonic_ns() + (error.code() == EBUSY ? retry_when_busy_ns : retry_when_refused_ns);
         return false;
     }
     const std::uint64_t after_ns = monotonic_ns();
@@ -190,11 +199,12 @@ bool DaemonCounters::map(std::uint64_t* totals) {
     }
     page_ = reply.page->page.at<cpc_page>();
     lifeline_ = reply.page->lifeline.at<std::uint32_t>();
-    slice_.start({.entry = &page_->threads[entry],
-                  .thread_id = remote.thread_id,
-                  .part = number(member(place, "part")),
-                  .base = {mapped_ns, number(item(place, "base", 0)), number(item(place, "base", remote.tsc_column))},
-                  .with_tsc = tsc_events_ != 0});
+    slice_.start(
+        {.entry = &page_->threads[entry],
+         .thread_id = remote.thread_id,
+         .part = number(member(place, "part")),
+         .base = {mapped_ns, number(item(place, "base", 0)), number(item(place, "base", remote.tsc_column))},
+         .with_tsc = tsc_events_ != 0});
     remote.page = std::move(reply.page);
     owner_ = remote.mapper;
     return true;

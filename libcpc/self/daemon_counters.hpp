@@ -24,6 +24,7 @@ namespace cpc {
 ///   ENODATA     it is not counting an event now, or all of this thread: paused, no counter, table full
 ///   ESRCH       there is no such thread that the caller may see, or no longer
 ///   EAGAIN      one of its limits
+///   EBUSY       the thread keeps changing its user or cgroup
 ///   ESTALE      the totals have had a gap since the object was made, or the process has forked; for good
 class DaemonCounters {
 public:

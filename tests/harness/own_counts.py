@@ -1,15 +1,12 @@
-"""A process that reads a thread's totals through the library. tests/scenario/own_counts.cpp has its verbs."""
+"""A process that reads a thread's totals through the library. tests/workloads/own_counts.cpp has its verbs."""
+from .guest import GuestProcess
 from .workload import Workload
 
 
-class OwnCounts(Workload):
-    def __init__(self, daemon, wrapper=()):
-        super().__init__("../scenario/own-counts", wrapper=["env", f"CPC_SOCKET={daemon.socket}", *wrapper])
-        self.own_pid = self.read()["pid"]
-
+class Verbs:
     def attempt(self, *words):
         """The answer, which may have an `error`."""
-        self.process.stdin.write(" ".join(map(str, words)).encode() + b"\n")
+        self.send(" ".join(map(str, words)) + "\n")
         return self.read()
 
     def do(self, *words):
@@ -19,3 +16,24 @@ class OwnCounts(Workload):
 
     def total(self, event):
         return self.do("read")["totals"][event]
+
+    def error(self, *words):
+        return self.attempt(*words).get("error")
+
+
+class OwnCounts(Verbs, Workload):
+    def __init__(self, daemon, wrapper=()):
+        super().__init__("own_counts", wrapper=["env", f"CPC_SOCKET={daemon.socket}", *wrapper])
+        self.own_pid = self.read()["pid"]
+
+    def send(self, line):
+        self.process.stdin.write(line.encode())
+
+
+class GuestOwnCounts(Verbs, GuestProcess):
+    def __init__(self, daemon, wrapper=()):
+        super().__init__(daemon.guest, ["env", f"CPC_SOCKET={daemon.socket or ''}", *wrapper, "own_counts"])
+        self.read()
+
+    def send(self, line):
+        self._guest.write(f"{self._directory}/in", line)

@@ -1,5 +1,6 @@
 """These tests run the real daemon against the running kernel."""
 import os
+import subprocess
 import uuid
 
 import pytest
@@ -44,3 +45,15 @@ def new_cgroup():
     for directory in reversed(made):
         if directory.exists():
             directory.rmdir()
+
+
+@pytest.fixture
+def private_bpffs(scratch):
+    """A folder for pins, and the words that run a command in the one mount namespace that has it."""
+    (scratch / "bpf").mkdir()
+    holder = subprocess.Popen(
+        ["unshare", "--mount", "sh", "-c", 'mount -t bpf bpf "$1" && echo && exec cat', "sh",
+         scratch / "bpf"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    with holder:
+        assert holder.stdout.readline() == b"\n"
+        yield scratch / "bpf/cpc", ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt"]

@@ -17,18 +17,6 @@ BPFTOOL = "/usr/sbin/bpftool"
 
 
 @pytest.fixture
-def private_bpffs(scratch):
-    """A folder for pins, and the words that run a command in the one mount namespace that has it."""
-    (scratch / "bpf").mkdir()
-    holder = subprocess.Popen(
-        ["unshare", "--mount", "sh", "-c", 'mount -t bpf bpf "$1" && echo && exec cat', "sh",
-         scratch / "bpf"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    with holder:
-        assert holder.stdout.readline() == b"\n"
-        yield scratch / "bpf/cpc", ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt"]
-
-
-@pytest.fixture
 def pinned(private_bpffs):
     folder, wrapper = private_bpffs
     with contextlib.ExitStack() as stack:

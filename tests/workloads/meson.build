@@ -6,3 +6,5 @@ foreach name : ['bound', 'sampler']
   executable(name, name + '.c', c_args: '-D_GNU_SOURCE', link_with: workload_lib, dependencies: [libcpc, threads])
 endforeach
 workloads = declare_dependency(link_with: workload_lib, include_directories: '.', dependencies: threads)
+executable('own_counts', 'own_counts.cpp', link_with: workload_lib, dependencies: libcpc_static)
+executable('read_thread', 'read_thread.c', c_args: '-D_GNU_SOURCE', link_with: workload_lib, dependencies: threads)

@@ -1,12 +1,17 @@
 // Uses DaemonCounters as its input says, and answers each line with a line of JSON.
 //
-//   open EVENTS [TID], close, read, touch PAGES, spin NS
+//   open EVENTS [TID], close, read, touch PAGES, spin NS, uid UID, cpu INDEX
 //   race SAMPLES        samples while other threads preempt and move this one
 //   signals SAMPLES     samples while a signal handler does too
 //   threads COUNT AT_ONCE   each has an object of its own, and spins for 200 us
 //   fork                the child tries the inherited object and a new one, and stays as long as this
 //   exec                starts this program afresh
-//   cost                nanoseconds for a sample, and for its peers
+//   sealed NS           a new thread samples for so long, and any system call kills the process
+//   loop INSTRUCTIONS   what a loop gains
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -25,8 +30,8 @@
 #include "wire/json_writer.hpp"
 
 extern "C" {
-#include "../workloads/private_event.h"
-#include "../workloads/work.h"
+#include "private_event.h"
+#include "work.h"
 }
 
 namespace {
@@ -113,7 +118,8 @@ void race(long samples, JsonWriter& out) {
         }
         if (bracket) {
             const std::uint64_t within_ns = std::clamp(time_ns, earliest_ns, cpc::monotonic_ns());
-            clock_error_ns = std::max(clock_error_ns, std::max(time_ns, within_ns) - std::min(time_ns, within_ns));
+            clock_error_ns =
+                std::max(clock_error_ns, std::max(time_ns, within_ns) - std::min(time_ns, within_ns));
         }
         backwards += now[0] < last[0] || now[1] < last[1] || time_ns < last_ns ? 1 : 0;
         // A total that had run ahead would be held still until the truth caught up.
@@ -125,7 +131,10 @@ void race(long samples, JsonWriter& out) {
     write_totals(out, "gained", last, before);
     out.key("backwards").count(backwards).key("unmapped").count(unmapped).key("stalled").count(stalled);
     out.key("clock_error_ns").count(clock_error_ns).key("cpus").integer(cpus);
-    out.key("switches").count(read_private_event(switches)).key("migrations").count(read_private_event(migrations));
+    out.key("switches")
+        .count(read_private_event(switches))
+        .key("migrations")
+        .count(read_private_event(migrations));
 }
 
 void sample_under_signals(long samples, JsonWriter& out) {
@@ -133,8 +142,10 @@ void sample_under_signals(long samples, JsonWriter& out) {
     std::signal(SIGALRM, [](int) {
         Totals totals{};
         std::uint64_t time_ns = 0;
-        wrong += !counters->read_mapped(totals.data(), time_ns) || totals[0] < latest ? 1 : 0;
-        ++handled;
+        if (counters->read_mapped(totals.data(), time_ns)) {
+            wrong += totals[0] < latest ? 1 : 0;
+            ++handled;
+        }
     });
     const itimerval often = {{0, 100}, {0, 100}};
     setitimer(ITIMER_REAL, &often, nullptr);
@@ -151,7 +162,10 @@ void sample_under_signals(long samples, JsonWriter& out) {
 
 void run_threads(long count, long at_once, JsonWriter& out) {
     constexpr std::uint64_t length_ns = 200'000;
-    std::atomic<long> right = 0;
+    std::atomic<long> unmapped = 0;
+    std::atomic<long> from_birth = 0;
+    std::atomic<long> too_little = 0;
+    std::atomic<long> too_much = 0;
     for (long done = 0; done < count; done += at_once) {
         std::barrier all_open(at_once);
         std::vector<std::jthread> threads;
@@ -164,29 +178,52 @@ void run_threads(long count, long at_once, JsonWriter& out) {
                 spin(length_ns);
                 mapped = own.read_mapped(&after, end_ns) && mapped;
                 const std::uint64_t gain = after - before;
-                right += mapped && own.from_birth() && gain > length_ns / 2 && gain < end_ns - start_ns + 1000;
+                unmapped += mapped ? 0 : 1;
+                from_birth += own.from_birth() ? 1 : 0;
+                too_little += mapped && gain < length_ns / 2 ? 1 : 0;
+                too_much += mapped && gain > end_ns - start_ns + 1000 ? 1 : 0;
             });
         }
     }
-    out.key("right").integer(right);
+    out.key("unmapped").integer(unmapped).key("from_birth").integer(from_birth);
+    out.key("too_little").integer(too_little).key("too_much").integer(too_much);
 }
 
-template <class Step>
-void write_cost(JsonWriter& out, const char* key, int times, Step step) {
-    const std::uint64_t start_ns = cpc::monotonic_ns();
-    for (int time = 0; time < times; ++time) {
-        step();
-    }
-    out.key(key).real(static_cast<double>(cpc::monotonic_ns() - start_ns) / times);
+void sample_sealed(std::uint64_t length_ns, JsonWriter& out) {
+    Totals before{};
+    Totals after{};
+    const auto body = [&] {
+        counters.emplace(events);
+        // The first page may have been late.
+        std::uint64_t time_ns = 0;
+        for (; !counters->read_mapped(before.data(), time_ns); usleep(1000)) {
+            counters->read(before.data());
+        }
+        std::array<sock_filter, 4> only_exit = {
+            {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+             BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit, 0, 1),
+             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS)}};
+        const sock_fprog filter{only_exit.size(), only_exit.data()};
+        require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0,
+                "seccomp");
+        do {
+            counters->read_mapped(after.data(), time_ns);
+        } while (after[0] < before[0] + length_ns);
+        syscall(SYS_exit, 0);
+    };
+    std::thread(body).join();
+    write_totals(out, "gained", after, before);
 }
 
-void write_costs(JsonWriter& out) {
-    static Totals totals;
-    const int peer = open_private_event("cpu-time", 0);
-    write_cost(out, "sample", 1'000'000, [] { counters->read(totals.data()); });
-    write_cost(out, "read", 50'000, [peer] { read_private_event(peer); });
-    close(peer);
-    write_cost(out, "thread_clock", 50'000, [] { clock_ns(CLOCK_THREAD_CPUTIME_ID); });
+void measure_loop(long instructions, JsonWriter& out) {
+    Totals before{};
+    Totals after{};
+    counters.value().read(before.data());
+    run_instructions(instructions);
+    counters.value().read(after.data());
+    write_totals(out, "gained", after, before);
 }
 
 template <class Step>
@@ -233,15 +270,23 @@ void obey(std::istream& words, JsonWriter& out) {
         sample_under_signals(first, out);
     } else if (verb == "threads") {
         run_threads(first, second, out);
+    } else if (verb == "uid") {
+        const auto user = static_cast<uid_t>(first);
+        require(setresuid(user, user, user) == 0, "setresuid");
+    } else if (verb == "cpu") {
+        pin_to_usable_cpu(static_cast<int>(first));
+    } else if (verb == "sealed") {
+        sample_sealed(first, out);
     } else {
-        require(verb == "cost", verb.c_str());
-        write_costs(out);
+        require(verb == "loop", verb.c_str());
+        measure_loop(first, out);
     }
 }
 
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
+    usable_cpus();
     answer([](JsonWriter& out) { out.key("pid").integer(getpid()); });
     for (std::string line; std::getline(std::cin, line);) {
         std::array<int, 2> ends{};
