@@ -48,9 +48,14 @@ static __always_inline struct cpc_page_thread* entry_of(__u32 slot) {
     }
     const __u32 watch = slot % 2 == 0 ? pair[0] : pair[1];
     struct cpc_page* page = watch != 0 ? page_at(CPC_WATCH_PAGE(watch)) : 0;
+    if (page == 0) {
+        return 0;
+    }
+    // Or the compiler adds to the pointer before it tests it, which older verifiers refuse.
+    barrier_var(page);
     __u64 entry = CPC_WATCH_ENTRY(watch);
     barrier_var(entry);
-    return page != 0 && entry < CPC_PAGE_THREADS ? &page->threads[entry] : 0;
+    return entry < CPC_PAGE_THREADS ? &page->threads[entry] : 0;
 }
 
 // Before the slice is charged, which may move the thread to another record. Like those of counters.h,

@@ -1,4 +1,4 @@
-"""A process that reads a thread's totals through the library. tests/workloads/own_counts.cpp has its verbs."""
+"""Reads a thread's totals through the library. tests/workloads/own_counts.cpp has its verbs."""
 from .guest import GuestProcess
 from .workload import Workload
 

@@ -10,6 +10,7 @@ import struct
 import subprocess
 import threading
 import time
+from subprocess import PIPE
 
 import pytest
 
@@ -76,7 +77,8 @@ def test_a_running_thread_is_read_up_to_the_moment_and_the_books_still_balance(d
         for _ in range(200):
             time.sleep(0.001)
             least = kernel_ns()
-            assert count(connection.call("ReadThread", tid=tid)["reading"], "cpu-time") > 0.98 * least - 500_000
+            reading = connection.call("ReadThread", tid=tid)["reading"]
+            assert count(reading, "cpu-time") > 0.98 * least - 500_000
     daemon.wait_for_rollup()
     assert_balanced(daemon.cpc("status")["books"])
 
@@ -86,7 +88,7 @@ def test_a_hidden_thread_is_answered_like_one_that_is_not_there(daemon, scratch)
     os.chown(set_uid, BOB, BOB)
     os.chmod(set_uid, 0o4755)
     with Workload("steps", "pause", wrapper=as_user(BOB)) as bobs, daemon.connect(ALICE) as alice, \
-            subprocess.Popen([*as_user(ALICE), set_uid], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as cat:
+            subprocess.Popen([*as_user(ALICE), set_uid], stdin=PIPE, stdout=PIPE) as cat:
         bobs.read()
         cat.stdin.write(b"\n")
         cat.stdin.flush()
@@ -117,7 +119,8 @@ def test_not_even_root_maps_a_thread_of_another_process(daemon):
             connection.call("MapThread", tid=steps.pid)
 
 
-@pytest.mark.parametrize("parameters", [{}, {"tid": 0}, {"tid": -1}, {"tid": 2**31}, {"tid": "1"}, {"tid": 1, "x": 1}])
+@pytest.mark.parametrize("parameters",
+                         [{}, {"tid": 0}, {"tid": -1}, {"tid": 2**31}, {"tid": "1"}, {"tid": 1, "x": 1}])
 def test_a_bad_parameter_is_refused(daemon, parameters):
     with daemon.connect() as connection, pytest.raises(VarlinkError, match="InvalidParameter"):
         connection.call("ReadThread", **parameters)
@@ -132,7 +135,7 @@ def test_a_page_has_one_thread_and_ends_with_its_connection(daemon):
         os.close(lifeline_file)
         reading, place = reply["parameters"]["reading"], reply["parameters"]["place"]
         start = 64 + 64 * place["entry"]
-        copy = wait_until(lambda: (copy := page[:]) == page[:] and any(copy[start:start + 8]) and copy, "a slice")
+        copy = wait_until(lambda: (now := page[:]) == page[:] and any(now[start:][:8]) and now, "a slice")
         later = connection.call("ReadThread", tid=threading.get_native_id())["reading"]
         since_ns, thread_id, part, cpu_time_ns = struct.unpack_from("4Q", copy, start)
         assert (thread_id, part) == (reading["thread_id"], place["part"])

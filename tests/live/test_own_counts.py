@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from harness import Workload, as_user, wait_until
-from harness.checks import FAULT_SLACK, only
+from harness.checks import FAULT_SLACK, assert_faults, only
 from harness.machine import HAS_TSC
 from harness.own_counts import OwnCounts
 
@@ -46,10 +46,10 @@ def test_a_thread_is_told_its_page_faults_since_birth(daemon):
         own.do("touch", 5000)
         after = own.total("page-faults")
         assert 5000 <= after - before <= 5000 + FAULT_SLACK
-        assert after == pytest.approx(only(daemon.rows("threads", "--pid", own.pid))["counts"]["page-faults"], abs=5)
+        assert_faults(only(daemon.rows("threads", "--pid", own.pid)), after, slack=5)
 
 
-@pytest.mark.skipif(CLOCK_SOURCE not in ("tsc", "arch_sys_counter"), reason="the clock may take a system call")
+@pytest.mark.skipif(CLOCK_SOURCE not in ("tsc", "arch_sys_counter"), reason="the clock may be a system call")
 def test_the_clocks_are_read_with_no_system_call(daemon):
     with OwnCounts(daemon, as_user(USER)) as own:
         own.do("open", CLOCKS)
@@ -193,7 +193,7 @@ def test_a_page_is_not_trusted_once_its_daemon_is_gone(start_daemon, events_flag
 
 
 @pytest.mark.parametrize("end", ["kill", "stop"])
-def test_with_pins_the_totals_go_on_through_a_restart(start_daemon, events_flag, private_bpffs, new_cgroup, end):
+def test_with_pins_the_totals_outlast_a_restart(start_daemon, events_flag, private_bpffs, new_cgroup, end):
     folder, wrapper = private_bpffs
     daemon = start_daemon(events_flag, "--pin-dir", folder, wrapper=wrapper)
     cgroup, _ = new_cgroup()
