@@ -36,7 +36,7 @@ Html section(const char* title, const Html& content) {
     return element("section", element("h2", title) + content);
 }
 
-Html card(const char* title, const Html& value, const Html& detail) {
+Html card(const std::string& title, const Html& value, const Html& detail) {
     return element("div", "card",
                    element("div", "caption", title) + element("div", "value", value) +
                        element("div", "caption", detail));
@@ -78,7 +78,7 @@ Html cards_of(const Report& report) {
                       report.request.price->per ? "at " + report.request.price_text : "divided by charges");
     }
     if (const Line* largest = greatest(report, [](const Line& line) { return line.own.value(); })) {
-        cards += card("Largest consumer", element("div", "name", name_html(*largest)),
+        cards += card("Largest " + noun_of(report.request), element("div", "name", name_html(*largest)),
                       percent_text(fraction_of(largest->own.value(), report.total.charged.value())) +
                           " of all charges");
     }

@@ -143,6 +143,7 @@ Html ranking_chart(const std::vector<Line>& lines, std::size_t most, const Unit&
         total += line.own.value();
         if (line.is_party() && shown.size() < most) {
             shown.push_back(line);
+            widest = std::max(widest, line.own.value());
         } else {
             rest.own += line.own;
         }
@@ -150,13 +151,11 @@ Html ranking_chart(const std::vector<Line>& lines, std::size_t most, const Unit&
     if (rest.own.value() > 0) {
         shown.push_back(rest);
     }
-    for (const Line& line : shown) {
-        widest = std::max(widest, line.own.value());
-    }
+
     Html rows;
     for (const Line& line : shown) {
         const Html bar =
-            placed(line.is_party() ? "fill" : "fill rest", "width", fraction_of(line.own.value(), widest));
+            line.is_party() ? placed("fill", "width", fraction_of(line.own.value(), widest)) : Html();
         const bool counted = line.own.amount().counted();
         rows += element(
             "div", line.is_party() ? "row" : "row aside",

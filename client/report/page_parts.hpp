@@ -22,7 +22,7 @@ Standing standing_of(const Line& line);
 
 /// For each account, a bar of what it used and a mark at what it is entitled to.
 Html shares_chart(const Report& report);
-/// Bars for the first `most` of the lines, and one for the rest.
+/// Bars for the first `most` of the lines, and the sum of the rest.
 Html ranking_chart(const std::vector<Line>& lines, std::size_t most, const Unit& unit);
 Html timeline_chart(const Report& report, const Timeline& timeline);
 Html figures_table(const Report& report);
