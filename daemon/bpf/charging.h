@@ -52,10 +52,13 @@ __noinline __u64 share_of_core(__u32 cpu_number, __u64 slice_ns) {
 // Adds to one charged column of the CPU, and of the record in `slot` or else of what is unattributed.
 __noinline int add_charge(__u64 charged, __u32 cpu_number, __u32 slot, __u64 count) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
-    if (cpu == 0 || charged >= charged_count) {
+    __u64 column = RAW_COLUMNS + charged;
+    // Older verifiers must see the bound on the very register that is used.
+    barrier_var(column);
+    if (cpu == 0 || column >= COLUMNS) {
         return 0;
     }
-    const __u64 column = RAW_COLUMNS + charged;
+    barrier_var(column);
     const __u64 weighed = cpc_weigh(count, cpu->weight);
     struct cpc_record* record = record_in(slot);
     cpu->sums.total[column] += weighed;
