@@ -55,7 +55,11 @@ static __always_inline struct cpc_page_thread* entry_of(__u32 slot) {
     barrier_var(page);
     __u64 entry = CPC_WATCH_ENTRY(watch);
     barrier_var(entry);
-    return entry < CPC_PAGE_THREADS ? &page->threads[entry] : 0;
+    if (entry >= CPC_PAGE_THREADS) {
+        return 0;
+    }
+    barrier_var(entry);
+    return &page->threads[entry];
 }
 
 // Before the slice is charged, which may move the thread to another record. Like those of counters.h,
