@@ -6,6 +6,13 @@
 
 #define IDLE_SLOT (NO_SLOT - 1)
 
+// A CPU goes offline in its stopper thread, and no switch after that is traced. If that thread were busy, the
+// CPU would stay so.
+static __always_inline int keeps_busy(struct task_struct* task, int typed) {
+    return charged_count != 0 && FIELD(typed, task, pid) != 0 &&
+           (FIELD(typed, task, prio) != 0 || (FIELD(typed, task, flags) & PF_KTHREAD) == 0);
+}
+
 // Tells the siblings what this CPU does from `cpu->last_ns` on.
 static __always_inline void show_busy(struct cpc_cpu* cpu, int busy) {
     if (charged_count != 0 && (cpu->busy & 1) != (busy != 0)) {
@@ -85,6 +92,16 @@ __noinline int charge_share(__u32 cpu_number, __u32 slot, __u64 slice_ns) {
         if ((charged_events >> event & 1) != 0) {
             add_charge(charged++, cpu_number, slot, cpc_part_of(cpu->last_gains[event], fraction));
         }
+    }
+    return 0;
+}
+
+// For a CPU that begins to count, at `cpu->last_ns`.
+__noinline int begin_sharing(__u32 cpu_number) {
+    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    if (cpu != 0 && charged_count != 0) {
+        show_busy(cpu, keeps_busy((void*)bpf_get_current_task(), 0));
+        share_of_core(cpu_number, 0);
     }
     return 0;
 }

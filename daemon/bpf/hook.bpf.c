@@ -100,7 +100,7 @@ int cpc_switch(__u64* arguments) {
     }
     const __u32 slot = charge(outgoing, 1, cpu, cpu_number);
     struct task_struct* incoming = (void*)arguments[2];
-    show_busy(cpu, incoming->pid);
+    show_busy(cpu, keeps_busy(incoming, 1));
     if (may_be_watched(outgoing)) {
         check_tsc(slot);
     }
@@ -138,12 +138,8 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
     } else {
         note_gap((void*)bpf_get_current_task());
         cpu->active = 0;
-        show_busy(cpu, 0);
         cpu->last_ns = bpf_ktime_get_ns();
-        show_busy(cpu, (__u32)bpf_get_current_pid_tgid() != 0);
-        if (charged_count != 0) {
-            charge_share(cpu_number, IDLE_SLOT, 0);
-        }
+        begin_sharing(cpu_number);
         cpu->counting = 1;
     }
     activate_wanted(cpu, cpu_number);

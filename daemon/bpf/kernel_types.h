@@ -5,6 +5,7 @@
 
 #define TASK_DEAD 0x80
 #define PF_EXITING 0x04
+#define PF_KTHREAD 0x200000
 #define AT_SECURE 23
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -69,6 +70,7 @@ struct thread_info {
 
 struct task_struct {
     struct thread_info thread_info;
+    int prio;
     int on_cpu;
     unsigned int __state;
     unsigned int flags;
