@@ -77,6 +77,8 @@ commands_lib = static_library('cpc-commands',
   'top/table.cpp',
   'top/terminal.cpp',
   dependencies: [client, dependency('ncursesw')],
+  # Each command has the same local names.
+  override_options: ['unity=off'],
 )
 
 # Outside /usr the loader may not look in the libdir, or not before ldconfig has run.

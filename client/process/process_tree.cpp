@@ -67,7 +67,7 @@ ProcessTree::ProcessTree(std::vector<std::string> command) : held_(signals_to_ho
         throw Error(operation, "", code);
     }
     writer = Descriptor();
-    if (TEMP_FAILURE_RETRY(read(reader.get(), &code, sizeof code)) == sizeof code) {
+    if (TEMP_FAILURE_RETRY(::read(reader.get(), &code, sizeof code)) == sizeof code) {
         exec_error_.emplace(operation, "", code,
                             code == ENOENT ? "Check its spelling, and PATH." : "Check that it is a program.");
     }

@@ -11,8 +11,6 @@
 namespace cpc::client {
 namespace {
 
-using Kind = Line::Kind;
-
 constexpr std::array<const char*, 3> own_rows = {"(unmatched)", "(other)", "(unattributed)"};
 
 /// Users are never folded, and are far fewer, so cgroups are read only if an account's work depends on them.
@@ -54,12 +52,12 @@ Tally::Tally(UsageSource& source, Key by, const Shares* shares)
     const Survey& survey = source.survey();
     if (shares != nullptr) {
         for (const Account& account : shares->accounts()) {
-            line_for({Kind::account, account.name});
+            line_for({Line::Kind::account, account.name});
         }
-        line_for({Kind::unmatched, ""});
+        line_for({Line::Kind::unmatched, ""});
     }
     if (survey.complete) {
-        line_for({Kind::unattributed, ""});
+        line_for({Line::Kind::unattributed, ""});
     }
     if (survey.recorded) {
         const auto take = [&](const Usage& usage) {
@@ -86,18 +84,18 @@ std::optional<std::size_t> Tally::line_of(const Usage& usage) const {
 
 Tally::Identity Tally::identity_of(const Usage& usage) const {
     if (usage.kind != Usage::Kind::work) {
-        return {usage.kind == Usage::Kind::folded ? Kind::other : Kind::unattributed, ""};
+        return {usage.kind == Usage::Kind::folded ? Line::Kind::other : Line::Kind::unattributed, ""};
     }
     if (shares_ != nullptr) {
         const auto account = shares_->account_of(usage.user, usage.cgroup);
-        return account ? Identity{Kind::account, shares_->accounts()[*account].name}
-                       : Identity{Kind::unmatched, ""};
+        return account ? Identity{Line::Kind::account, shares_->accounts()[*account].name}
+                       : Identity{Line::Kind::unmatched, ""};
     }
     if (key_ == Key::user) {
-        return {Kind::user, usage.user.uid ? std::to_string(*usage.user.uid) : usage.user.name};
+        return {Line::Kind::user, usage.user.uid ? std::to_string(*usage.user.uid) : usage.user.name};
     }
-    return key_ == Key::cgroup ? Identity{Kind::cgroup, usage.cgroup}
-                               : Identity{Kind::command, usage.command};
+    return key_ == Key::cgroup ? Identity{Line::Kind::cgroup, usage.cgroup}
+                               : Identity{Line::Kind::command, usage.command};
 }
 
 Line& Tally::line_for(const Identity& identity, const User& user) {
@@ -107,11 +105,11 @@ Line& Tally::line_for(const Identity& identity, const User& user) {
     }
     Line& line = lines_.emplace_back(Line{.kind = identity.first, .name = identity.second});
     if (!line.is_party()) {
-        line.name = own_rows.at(static_cast<int>(line.kind) - static_cast<int>(Kind::unmatched));
-    } else if (line.kind == Kind::user) {
+        line.name = own_rows.at(static_cast<int>(line.kind) - static_cast<int>(Line::Kind::unmatched));
+    } else if (line.kind == Line::Kind::user) {
         line.name = user.name;
         line.uid = user.uid;
-    } else if (line.kind == Kind::cgroup) {
+    } else if (line.kind == Line::Kind::cgroup) {
         line.cgroup = line.name;
     }
     return line;

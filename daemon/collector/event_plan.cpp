@@ -11,7 +11,7 @@
 namespace cpc {
 namespace {
 
-using Events = std::vector<EventSpec>;
+using Specs = std::vector<EventSpec>;
 
 constexpr std::size_t counters_left_free = 2;
 
@@ -23,8 +23,8 @@ bool takes_counter(const EventSpec& event) {
     return event.hardware && event.absent.empty();
 }
 
-Events resolve_all(const std::vector<std::string>& names, const std::string& sysfs) {
-    Events events;
+Specs resolve_all(const std::vector<std::string>& names, const std::string& sysfs) {
+    Specs events;
     for (const std::string& name : names) {
         if (std::count(builtin_names.begin(), builtin_names.end(), name) == 0 &&
             std::none_of(events.begin(), events.end(),
@@ -68,7 +68,7 @@ std::string why_absent(PerfDevice& device, const EventSpec& event, const std::ve
 }
 
 /// How many of `events` find no counter when all are pinned at once.
-std::size_t shortfall(PerfDevice& device, const Events& events, const CpuInfo& cpu) {
+std::size_t shortfall(PerfDevice& device, const Specs& events, const CpuInfo& cpu) {
     std::vector<Counter> held;
     std::size_t missing = 0;
     for (const EventSpec& event : events) {
@@ -80,11 +80,11 @@ std::size_t shortfall(PerfDevice& device, const Events& events, const CpuInfo& c
 }
 
 /// Only trying tells how many counters there are: the NMI watchdog and the hypervisor have theirs.
-void leave_counters_free(PerfDevice& device, Events& events, const std::vector<CpuInfo>& samples) {
+void leave_counters_free(PerfDevice& device, Specs& events, const std::vector<CpuInfo>& samples) {
     const auto crowded = [&](const CpuInfo& cpu) {
         // A second copy of an event cannot have a fixed counter, so it stands for any other tool's event.
         const auto last = std::find_if(events.rbegin(), events.rend(), takes_counter);
-        Events with_guests = events;
+        Specs with_guests = events;
         with_guests.insert(with_guests.end(), counters_left_free, *last);
         return shortfall(device, with_guests, cpu) != 0;
     };
@@ -97,18 +97,18 @@ void leave_counters_free(PerfDevice& device, Events& events, const std::vector<C
 
 }  // namespace
 
-std::optional<std::size_t> find_cycles(const Events& events) {
+std::optional<std::size_t> find_cycles(const Specs& events) {
     const auto cycles = std::find_if(events.begin(), events.end(), [](const EventSpec& event) {
         return is_generic(event, PERF_COUNT_HW_CPU_CYCLES);
     });
     return cycles != events.end() ? std::optional<std::size_t>(cycles - events.begin()) : std::nullopt;
 }
 
-Events choose_events(PerfDevice& device, const std::optional<std::vector<std::string>>& names,
-                     const std::vector<CpuInfo>& cpus, const std::string& sysfs) {
-    Events events = resolve_all(names.value_or(std::vector<std::string>{"cycles", "instructions",
-                                                                        "cache-misses", "cache-references"}),
-                                sysfs);
+Specs choose_events(PerfDevice& device, const std::optional<std::vector<std::string>>& names,
+                    const std::vector<CpuInfo>& cpus, const std::string& sysfs) {
+    Specs events = resolve_all(names.value_or(std::vector<std::string>{"cycles", "instructions",
+                                                                       "cache-misses", "cache-references"}),
+                               sysfs);
     const std::vector<CpuInfo> samples = one_of_each_kind(cpus);
     for (EventSpec& event : events) {
         event.absent = why_absent(device, event, samples);
@@ -141,7 +141,7 @@ Events choose_events(PerfDevice& device, const std::optional<std::vector<std::st
     return events;
 }
 
-std::vector<Placement> place_events(PerfDevice& device, const Events& events, const CpuInfo& cpu) {
+std::vector<Placement> place_events(PerfDevice& device, const Specs& events, const CpuInfo& cpu) {
     // Even software events are pinned: a pinned event that dies fails to read, and others read as frozen.
     std::vector<Placement> placements(events.size(), Placement::pinned);
     if (shortfall(device, events, cpu) == 0) {
@@ -155,7 +155,7 @@ std::vector<Placement> place_events(PerfDevice& device, const Events& events, co
     const auto in_pair = [&](std::size_t event) {
         return event == cycles || events.begin() + static_cast<std::ptrdiff_t>(event) == instructions;
     };
-    Events pair_and_one;
+    Specs pair_and_one;
     std::optional<std::size_t> other;
     for (std::size_t event = 0; event < events.size(); ++event) {
         if (in_pair(event) || (takes_counter(events[event]) && !other)) {

@@ -5,7 +5,7 @@
 namespace cpc {
 namespace {
 
-enum TaskField { process = stored_columns + 2, pid, thread, tid, name, is_thread };
+enum TaskField { process_at = stored_columns + 2, pid_at, thread_at, tid_at, name_at, is_thread_at };
 
 std::string select(const std::string& table, const std::string& more = {}) {
     return "SELECT workload, " + count_columns() + more + " FROM " + table + " WHERE rollup = ?1";
@@ -43,13 +43,13 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
     if (wanted_ >= Detail::process) {
         for (tasks_.with(rollup.id, rollup.folded ? std::nullopt : pid_); tasks_.next();) {
             load(tasks_, projection);
-            entry_.detail = tasks_.integer(is_thread) != 0 ? Detail::thread : Detail::process;
+            entry_.detail = tasks_.integer(is_thread_at) != 0 ? Detail::thread : Detail::process;
             ThreadInfo& task = entry_.thread;
-            task.process = tasks_.id<ProcessKey>(process);
-            task.pid = tasks_.id<Pid>(pid);
-            task.key = tasks_.id<ThreadKey>(thread);
-            task.tid = tasks_.id<Tid>(tid);
-            task.name = catalog_.label(wanted_ == Detail::thread ? tasks_.integer(name) : no_label);
+            task.process = tasks_.id<ProcessKey>(process_at);
+            task.pid = tasks_.id<Pid>(pid_at);
+            task.key = tasks_.id<ThreadKey>(thread_at);
+            task.tid = tasks_.id<Tid>(tid_at);
+            task.name = catalog_.label(wanted_ == Detail::thread ? tasks_.integer(name_at) : no_label);
             if (rollup.folded) {
                 in_tasks[tasks_.integer(0)] += entry_.counts;
             }
