@@ -25,7 +25,8 @@ Lifeline::Lifeline() : file_(memfd_create("cpcd-lifeline", MFD_CLOEXEC | MFD_ALL
     check(file_ && ftruncate(file_.get(), sizeof(std::uint32_t)) == 0);
     word_ = Mapping(file_.get(), sizeof(std::uint32_t), PROT_READ | PROT_WRITE, "the daemon's lifeline");
     *word_.at<std::uint32_t>() = gettid();
-    check(fcntl(file_.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0);
+    check(fcntl(file_.get(), F_ADD_SEALS, F_SEAL_FUTURE_WRITE | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ==
+          0);
     head_.list.next = &node_;
     node_.next = &head_.list;
     head_.futex_offset = reinterpret_cast<long>(word_.at<void>()) - reinterpret_cast<long>(&node_);

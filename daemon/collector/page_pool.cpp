@@ -24,7 +24,8 @@ bool is_ready(const std::future<Result>& future) {
 
 PagePool::Page install_page(int pages_fd, std::uint32_t index) {
     const bpf_map_create_opts options{.sz = sizeof(options), .map_flags = BPF_F_MMAPABLE};
-    Descriptor file(bpf_map_create(BPF_MAP_TYPE_ARRAY, "cpc_page", sizeof(__u32), sizeof(cpc_page), 1, &options));
+    Descriptor file(
+        bpf_map_create(BPF_MAP_TYPE_ARRAY, "cpc_page", sizeof(__u32), sizeof(cpc_page), 1, &options));
     const int fd = file.get();
     bpf_map_info info{};
     __u32 info_bytes = sizeof info;
@@ -72,19 +73,21 @@ void PagePool::expect_room(Uid user) {
         forget_freed(share);
     }
     if (at_limit()) {
-        throw Error("map a thread's counts", "a user may have " + std::to_string(most_of_user) + " pages", E2BIG,
-                    "Use ReadThread, or end some of the processes that have one.");
+        throw Error("map a thread's counts", "a user may have " + std::to_string(most_of_user) + " pages",
+                    E2BIG, "Use ReadThread, or end some of the processes that have one.");
     }
     if (pages_of_all_ >= (root ? CPC_MAX_PAGES : most_of_all_users)) {
-        throw Error("map a thread's counts", "the daemon has given out " + std::to_string(pages_of_all_) + " pages",
-                    E2BIG, "Use ReadThread, or try again later.");
+        throw Error("map a thread's counts",
+                    "the daemon has given out " + std::to_string(pages_of_all_) + " pages", E2BIG,
+                    "Use ReadThread, or try again later.");
     }
 }
 
 void PagePool::order_spares() {
     while (spares_.size() < spare_pages && !(stale_.empty() && empty_.empty())) {
         std::vector<std::uint32_t>& indices = stale_.empty() ? empty_ : stale_;
-        spares_.push_back({indices.back(), std::async(std::launch::async, install_page, pages_fd_, indices.back())});
+        spares_.push_back(
+            {indices.back(), std::async(std::launch::async, install_page, pages_fd_, indices.back())});
         indices.pop_back();
     }
 }
@@ -127,7 +130,9 @@ void PagePool::maintain() {
     for (auto& [user, share] : shares_) {
         forget_freed(share);
     }
-    std::erase_if(shares_, [](const auto& entry) { return entry.second.in_use == 0 && entry.second.given_back.empty(); });
+    std::erase_if(shares_, [](const auto& entry) {
+        return entry.second.in_use == 0 && entry.second.given_back.empty();
+    });
 }
 
 }  // namespace cpc

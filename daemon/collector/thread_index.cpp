@@ -15,7 +15,8 @@ void ThreadIndex::note(const ThreadReading& reading) {
     const auto update = [&](std::uint64_t key) {
         if (!reading.final) {
             slots_[key] = reading.slot;
-        } else if (const auto known = slots_.find(key); known != slots_.end() && known->second == reading.slot) {
+        } else if (const auto known = slots_.find(key);
+                   known != slots_.end() && known->second == reading.slot) {
             slots_.erase(known);
         }
     };
@@ -28,7 +29,8 @@ void ThreadIndex::note(const ThreadReading& reading) {
 
 std::optional<std::uint32_t> ThreadIndex::find(std::optional<std::uint32_t> pid_namespace, Tid tid) {
     for (const std::uint64_t key : {key_of(pid_namespace.value_or(0), tid), key_of(0, tid)}) {
-        if (const auto known = slots_.find(key); known != slots_.end() && holds(known->second, pid_namespace, tid)) {
+        if (const auto known = slots_.find(key);
+            known != slots_.end() && holds(known->second, pid_namespace, tid)) {
             return known->second;
         }
     }
@@ -45,8 +47,9 @@ bool ThreadIndex::holds(std::uint32_t slot, std::optional<std::uint32_t> pid_nam
     const cpc_record& record = hook_.record(slot);
     const cpc_identity& identity = record.identity;
     return record.opened_epoch != 0 && record.closed_epoch == 0 &&
-           (pid_namespace ? identity.local_namespace == *pid_namespace && static_cast<Tid>(identity.local_tid) == tid
-                          : static_cast<Tid>(identity.tid) == tid);
+           (pid_namespace
+                ? identity.local_namespace == *pid_namespace && static_cast<Tid>(identity.local_tid) == tid
+                : static_cast<Tid>(identity.tid) == tid);
 }
 
 /// A record that no cut has had yet is flagged as changed.

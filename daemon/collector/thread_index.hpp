@@ -21,7 +21,8 @@ public:
 
 private:
     bool holds(std::uint32_t slot, std::optional<std::uint32_t> pid_namespace, Tid tid) const;
-    std::optional<std::uint32_t> find_among_changed(std::optional<std::uint32_t> pid_namespace, Tid tid) const;
+    std::optional<std::uint32_t> find_among_changed(std::optional<std::uint32_t> pid_namespace,
+                                                    Tid tid) const;
 
     const Hook& hook_;
     /// Only hints: an exec can change a tid. A local tid has a key of its own only where it differs.

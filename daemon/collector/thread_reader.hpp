@@ -15,7 +15,8 @@ namespace cpc {
 /// cut, two totals of a thread that is being switched out may be one slice apart.
 class ThreadReader : public LiveThreads {
 public:
-    ThreadReader(Hook& hook, ColumnMap columns) : hook_(hook), columns_(std::move(columns)), index_(hook), watches_(hook) {}
+    ThreadReader(Hook& hook, ColumnMap columns)
+        : hook_(hook), columns_(std::move(columns)), index_(hook), watches_(hook) {}
 
     /// For every cut, before any of its slots is freed.
     void note(const Snapshot& snapshot);

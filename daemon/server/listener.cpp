@@ -153,8 +153,8 @@ private:
 
     /// It never waits, or a client that does not read could make the daemon hold descriptors.
     void pass_descriptors() {
-        const ssize_t sent =
-            send_with_descriptors(socket_.native_handle(), output_, std::exchange(replies_.front().descriptors, {}));
+        const ssize_t sent = send_with_descriptors(socket_.native_handle(), output_,
+                                                   std::exchange(replies_.front().descriptors, {}));
         if (sent < 0) {
             drop();
             return;

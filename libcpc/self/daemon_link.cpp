@@ -133,7 +133,8 @@ cpcq_value DaemonLink::exchange(const std::string& message, std::vector<Descript
     return query::parse_reply(text, no_rows);
 }
 
-std::shared_ptr<const MappedPage> DaemonLink::page_of(const cpcq_value& place, const std::vector<Descriptor>& passed) {
+std::shared_ptr<const MappedPage> DaemonLink::page_of(const cpcq_value& place,
+                                                      const std::vector<Descriptor>& passed) {
     constexpr std::size_t most_pages = 1 << 16;
     const cpcq_value* number = cpcq_value_get(&place, "page");
     if (number == nullptr || number->magnitude >= most_pages) {
@@ -143,8 +144,8 @@ std::shared_ptr<const MappedPage> DaemonLink::page_of(const cpcq_value& place, c
     pages_.resize(std::max(pages_.size(), index + 1));
     // A process that is out of descriptors gets fewer.
     if (passed.size() == 2) {
-        pages_[index] = std::make_shared<MappedPage>(
-            MappedPage{map_for_reading(passed[0], sizeof(cpc_page)), map_for_reading(passed[1], sizeof(std::uint32_t))});
+        pages_[index] = std::make_shared<MappedPage>(MappedPage{
+            map_for_reading(passed[0], sizeof(cpc_page)), map_for_reading(passed[1], sizeof(std::uint32_t))});
     }
     return pages_[index];
 }
