@@ -38,23 +38,44 @@ std::string reference_of(const std::string& header) {
     return source;
 }
 
-}  // namespace
-
-Files library_pages(const Sources& sources) {
-    const std::string header = sources.read("libcpc/include/cpc/query.h");
-    Files pages;
-    pages["man3/cpcq.3"] =
-        roff::heading("cpcq", 3, "Ask cpcd for the counts of threads, processes and cores") +
-        sources.fill("cpcq.3", {{"REFERENCE", reference_of(header)},
-                                {"EXAMPLE", roff::verbatim(sources.read("libcpc/examples/busiest.c"))}});
-    // So that `man cpcq_connect` finds it.
+/// So that `man cpcq_connect` finds the page that declares it.
+void add_links(Files& pages, const std::string& header, const std::string& page) {
     for (const std::string& line : split(header, '\n')) {
         const std::string before = line.substr(0, line.find('('));
         const std::string name = before.substr(before.rfind(' ') + 1);
-        if (before != line && name.starts_with("cpcq_") && !line.starts_with('/') && !line.starts_with('*')) {
-            pages["man3/" + name + ".3"] = ".so man3/cpcq.3\n";
+        const bool declares =
+            before != line && line.find_first_of("/ *#") != 0 && !line.starts_with("typedef");
+        if (declares && (name.starts_with("cpc") || name.starts_with("pctx_"))) {
+            pages["man3/" + name + ".3"] = ".so man3/" + page + ".3\n";
         }
     }
+}
+
+void add_page(Files& pages, const Sources& sources, const std::string& name, const std::string& summary,
+              const std::vector<std::string>& headers, const std::string& example) {
+    std::string reference;
+    for (const std::string& path : headers) {
+        const std::string header = sources.read("libcpc/include/" + path);
+        reference += reference_of(header);
+        add_links(pages, header, name);
+    }
+    pages["man3/" + name + ".3"] =
+        roff::heading(name, 3, summary) +
+        sources.fill(name + ".3", {{"REFERENCE", reference},
+                                   {"EXAMPLE", roff::verbatim(sources.read("libcpc/examples/" + example))}});
+}
+
+}  // namespace
+
+Files library_pages(const Sources& sources) {
+    Files pages;
+    add_page(pages, sources, "cpcq", "Ask cpcd for the counts of threads, processes and cores",
+             {"cpc/query.h"}, "busiest.c");
+    add_page(pages, sources, "libcpc", "Count events for a thread or a CPU", {"libcpc.h", "libpctx.h"},
+             "measure.c");
+    pages["man3/libcpc++.3"] =
+        roff::heading("libcpc++", 3, "Measure scopes of C++ code") +
+        sources.fill("libcpc++.3", {{"EXAMPLE", roff::verbatim(sources.read("libcpc/examples/scopes.cpp"))}});
     return pages;
 }
 

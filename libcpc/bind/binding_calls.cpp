@@ -108,7 +108,8 @@ int cpc_set_restart(cpc_t* cpc, cpc_set_t* set) {
 }
 
 int cpc_request_preset(cpc_t* cpc, int index, uint64_t preset) {
-    return finish(cpc, __func__, with_tally(nullptr, [&](Tally& it) { return it.set_preset(index, preset); }));
+    return finish(cpc, __func__,
+                  with_tally(nullptr, [&](Tally& it) { return it.set_preset(index, preset); }));
 }
 
 int cpc_enable(cpc_t* cpc) {

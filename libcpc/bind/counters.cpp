@@ -19,7 +19,8 @@ std::unique_ptr<Counters> open_counters(const Requests& requests, const Target& 
     }
     std::string without_daemon;
     try {
-        if (target.cpu >= 0 || std::any_of(requests.begin(), requests.end(), std::mem_fn(&Request::notifies))) {
+        if (target.cpu >= 0 ||
+            std::any_of(requests.begin(), requests.end(), std::mem_fn(&Request::notifies))) {
             throw Error("use cpcd", "it serves neither CPUs nor overflow signals", ENOTSUP);
         }
         return open_daemon_counters(requests, target);

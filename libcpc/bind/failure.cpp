@@ -19,6 +19,7 @@ void call(cpc_errhndlr_t* handler, const char* function, int subcode, const char
 
 /// Without stdio, whose lock the interrupted code may hold.
 void print(const char* function, const char* message) {
+    const Uncancelled uncancelled;
     const auto piece = [](const char* text) { return iovec{const_cast<char*>(text), strlen(text)}; };
     const iovec line[] = {piece("libcpc: "), piece(function), piece(": "), piece(message), piece("\n")};
     std::ignore = writev(STDERR_FILENO, line, std::size(line));

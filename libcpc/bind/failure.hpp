@@ -5,6 +5,7 @@
 #include <exception>
 
 #include "base/error.hpp"
+#include "bind/uncancelled.hpp"
 
 namespace cpc::bind {
 
@@ -43,6 +44,7 @@ int guarded(cpc_t* cpc, const char* function, Body body) {
     if (cpc == nullptr) {
         return report(cpc, function, null_argument);
     }
+    const Uncancelled uncancelled;
     try {
         body();
         return 0;

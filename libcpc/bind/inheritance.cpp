@@ -60,11 +60,13 @@ std::atomic<void*> next_thrd_create;
 }  // namespace
 
 void require_inheritance() {
-    if (hidden_by_ours<void>(next_pthread_create, "pthread_create") == dlsym(RTLD_DEFAULT, "pthread_create")) {
-        throw Refusal(CPC_RESOURCE_UNAVAIL,
-                      Error("have new threads inherit the set", "libcpc was loaded after the C library", ENOTSUP,
-                            "Link the program itself with -lcpc, name libcpc.so.0 in LD_PRELOAD, or bind the "
-                            "set in each thread."));
+    if (hidden_by_ours<void>(next_pthread_create, "pthread_create") ==
+        dlsym(RTLD_DEFAULT, "pthread_create")) {
+        throw Refusal(
+            CPC_RESOURCE_UNAVAIL,
+            Error("have new threads inherit the set", "libcpc was loaded after the C library", ENOTSUP,
+                  "Link the program itself with -lcpc, name libcpc.so.0 in LD_PRELOAD, or bind the "
+                  "set in each thread."));
     }
 }
 
@@ -78,7 +80,8 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
                    void* argument) noexcept {
     using Create = int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
     return start_thread(body, argument, EAGAIN, [&](auto* first, void* its_argument) {
-        return hidden_by_ours<Create>(next_pthread_create, "pthread_create")(thread, attributes, first, its_argument);
+        return hidden_by_ours<Create>(next_pthread_create, "pthread_create")(thread, attributes, first,
+                                                                             its_argument);
     });
 }
 

@@ -58,7 +58,10 @@ std::vector<std::string> countable_names(bool generic) {
             add(*papi, entry.event);
         } else if (!generic) {
             const std::string& name = entry.event.name;
-            add(name == "task-clock" ? "cpu-time" : name == "cpu-migrations" ? "migrations" : name, entry.event);
+            add(name == "task-clock"       ? "cpu-time"
+                : name == "cpu-migrations" ? "migrations"
+                                           : name,
+                entry.event);
         }
     }
     const std::vector<Trial> trials = try_events(events);
@@ -79,7 +82,8 @@ void walk_events(cpc_t* cpc, const char* function, bool generic, void* arg, Acti
     guarded(cpc, function, [&] {
         throw_if(action == nullptr ? null_argument : Fault{});
         if ((... || (picno >= cpc_npic(cpc)))) {
-            throw Refusal(CPC_INVALID_PICNUM, Error("list a counter's events", "there is no such counter", EINVAL));
+            throw Refusal(CPC_INVALID_PICNUM,
+                          Error("list a counter's events", "there is no such counter", EINVAL));
         }
         for (const std::string& name : countable_names(generic)) {
             action(arg, picno..., name.c_str());

@@ -24,6 +24,7 @@ void tell(pctx_errfn_t* errfn, const char* function, const char* format, ...) {
 }  // namespace
 
 pctx_t* pctx_capture(pid_t pid, void* /*arg*/, int verbose, pctx_errfn_t* errfn) try {
+    const Uncancelled uncancelled;
     const std::string operation = "capture process " + std::to_string(pid);
     Descriptor folder(open(("/proc/" + std::to_string(pid)).c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (!folder) {
@@ -43,5 +44,6 @@ pctx_t* pctx_capture(pid_t pid, void* /*arg*/, int verbose, pctx_errfn_t* errfn)
 }
 
 void pctx_release(pctx_t* pctx) {
+    const Uncancelled uncancelled;
     delete pctx;
 }

@@ -40,8 +40,8 @@ PmuTypes pmus_for(const Requests& requests, const Target& target, bool notifies)
     }
     if (notifies && types.size() > 1) {
         throw Refusal(CPC_PIC_NOT_CAPABLE,
-                      Error("signal an overflow", "each kind of core would count toward one of its own", ENOTSUP,
-                            "Confine the thread to one kind of core first."));
+                      Error("signal an overflow", "each kind of core would count toward one of its own",
+                            ENOTSUP, "Confine the thread to one kind of core first."));
     }
     return types.empty() ? PmuTypes{std::nullopt} : types;
 }

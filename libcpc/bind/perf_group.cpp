@@ -37,6 +37,9 @@ perf_event_attr attributes_for(const Request& request, [[maybe_unused]] const Ta
         attributes.exclude_kernel = 1;
     }
 #ifdef __aarch64__
+    // Without this, Arm's driver leaves a disabled leader out when it checks that the group fits. It would
+    // thaw another process's frozen set; the caller's own is closed by an exec.
+    attributes.enable_on_exec = leads && (target.tid == 0 || !request.notifies());
     if (request.event.hardware && target.is_caller()) {
         // The PMU's `rdpmc` field, without which the thread may not read the counter itself.
         attributes.config1 |= 2;
@@ -49,8 +52,8 @@ perf_event_attr attributes_for(const Request& request, [[maybe_unused]] const Ta
     const std::string operation = "count " + quote(request.name) + " with a perf event";
     if (opens_alone && (code == EINVAL || code == ENOSPC)) {
         throw Refusal(CPC_CONFLICTING_REQS,
-                      Error(operation, "the PMU has no counter for it beside the set's other requests", EINVAL,
-                            "Count fewer events at once."));
+                      Error(operation, "the PMU has no counter for it beside the set's other requests",
+                            EINVAL, "Count fewer events at once."));
     }
     if (code == EOPNOTSUPP && request.notifies()) {
         throw Refusal(CPC_PIC_NOT_CAPABLE, Error(operation, "the PMU has no overflow interrupt", ENOTSUP));
@@ -118,6 +121,7 @@ bool PerfGroup::read(GroupReading& reading) const {
         GroupReading values;
     } group;
     const std::size_t bytes = (3 + members_.size()) * sizeof(std::uint64_t);
+    const Uncancelled uncancelled;
     if (::read(members_[0].event.get(), &group, bytes) != static_cast<ssize_t>(bytes)) {
         return false;
     }

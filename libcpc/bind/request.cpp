@@ -68,7 +68,8 @@ void apply_attribute(Request& request, const std::string& name, std::uint64_t va
         refuse(request, CPC_INVALID_ATTRIBUTE, quote(name) + " is only for a raw code or a native event");
     }
     if (!set_raw_field(request.event, field->second, value)) {
-        refuse(request, CPC_ATTRIBUTE_OUT_OF_RANGE, std::to_string(value) + " is too large for " + quote(name));
+        refuse(request, CPC_ATTRIBUTE_OUT_OF_RANGE,
+               std::to_string(value) + " is too large for " + quote(name));
     }
 }
 

@@ -38,6 +38,7 @@ void forget_pin(const Seat& seat) {
 }
 
 void on_thread_exit(void* /*seat*/) {
+    const Uncancelled uncancelled;
     const auto lock = lock_library();
     vacate(*own_seat);
     forget_pin(*own_seat);
@@ -46,6 +47,7 @@ void on_thread_exit(void* /*seat*/) {
 
 /// The descriptors are the parent's events, so they are closed and not stopped.
 void on_fork_in_child() {
+    const Uncancelled uncancelled;
     for (const auto& [address, seat] : registry->seats) {
         if (const auto pin = seat->pin.lock()) {
             pin->pass_to(address == own_seat ? gettid() : Pin::nobody);
@@ -213,6 +215,7 @@ std::optional<Legacy> legacy_of_caller() {
 }
 
 void inherit(const Legacy& legacy) noexcept try {
+    const Uncancelled uncancelled;
     try {
         count_caller(legacy, true);
     } catch (const std::exception& failure) {

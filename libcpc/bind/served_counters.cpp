@@ -28,7 +28,8 @@ std::string name_for_daemon(const Request& request) {
     const std::string mode = event.exclude_kernel ? ":u" : event.exclude_user ? ":k" : "";
     std::string name = event.name.ends_with(mode) ? event.name : event.name + mode;
     if (!same_event(resolve_event(name), event) || (!mode.empty() && (request.flags & CPC_COUNT_HV) != 0)) {
-        throw Error("have cpcd count " + quote(request.name), "no name says these attributes or modes", ENOTSUP);
+        throw Error("have cpcd count " + quote(request.name), "no name says these attributes or modes",
+                    ENOTSUP);
     }
     return name;
 }
@@ -113,6 +114,7 @@ private:
     }
 
     [[gnu::noinline]] Fault ask_daemon(Reading& reading) noexcept try {
+        const Uncancelled uncancelled;
         std::array<std::uint64_t, max_requests + 1> totals{};
         reading.time_ns = static_cast<std::int64_t>(daemon_.read(totals.data()));
         reading.ticks = ticks_in(totals[clock_]);

@@ -17,8 +17,9 @@ void check_machine(cpc_t* cpc, const Request& request) {
     if (request.event.hardware) {
         const Trial trial = try_events({request.event})[0];
         if (trial.result == Trial::unsupported || trial.result == Trial::implausible) {
-            throw Refusal(CPC_INVALID_EVENT,
-                          Error::relayed(Error(operation, trial.reason, 0, "See `cpc events`.").what(), EINVAL));
+            throw Refusal(
+                CPC_INVALID_EVENT,
+                Error::relayed(Error(operation, trial.reason, 0, "See `cpc events`.").what(), EINVAL));
         }
     }
 }

@@ -34,7 +34,7 @@ inline bool read_register([[maybe_unused]] std::uint32_t counter, [[maybe_unused
         default: return false;
     }
 #undef CPC_READ
-    // clang-format on
+        // clang-format on
 #else
     return false;
 #endif

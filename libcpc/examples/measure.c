@@ -20,7 +20,8 @@ int main(void) {
     const int faults = cpc_set_add_request(cpc, set, "page-faults", 0, modes, 0, NULL);
     cpc_buf_t* before = cpc_buf_create(cpc, set);
     cpc_buf_t* after = cpc_buf_create(cpc, set);
-    if (time < 0 || faults < 0 || cpc_bind_curlwp(cpc, set, 0) != 0 || cpc_set_sample(cpc, set, before) != 0) {
+    if (time < 0 || faults < 0 || cpc_bind_curlwp(cpc, set, 0) != 0 ||
+        cpc_set_sample(cpc, set, before) != 0) {
         return 1;
     }
     fill(16 << 20);

@@ -103,7 +103,7 @@ void cpc_walk_attrs(cpc_t* cpc, void* arg, void (*action)(void* arg, const char*
 
 cpc_set_t* cpc_set_create(cpc_t* cpc);
 
-/* Unbinds it first. Fails with EINVAL for a set of another handle. */
+/* Unbinds and frees the set. Fails with EINVAL for a set of another handle. */
 int cpc_set_destroy(cpc_t* cpc, cpc_set_t* set);
 
 #define CPC_OVF_NOTIFY_EMT 1 /* send SIGEMT when the count passes UINT64_MAX */
@@ -124,8 +124,8 @@ void cpc_walk_requests(cpc_t* cpc, cpc_set_t* set, void* arg,
 /* ---- Binding ---- */
 
 /* Counts start at the presets on every bind. A bind places every request or fails, and never multiplexes:
- * EINVAL for an empty set, or one that does not fit, EACCES where the caller may not count it, and EAGAIN where
- * others hold the counters. Several threads may bind one set, each for itself; any other second bind is
+ * EINVAL for an empty set, or one that does not fit, EACCES where the caller may not count it, and EAGAIN
+ * where others hold the counters. Several threads may bind one set, each for itself; any other second bind is
  * EINVAL. A forked child finds every set unbound. */
 
 /* Counts the calling thread until it exits, in place of any set that it had. With CPC_BIND_LWP_INHERIT, each
@@ -134,11 +134,11 @@ void cpc_walk_requests(cpc_t* cpc, cpc_set_t* set, void* arg,
 #define CPC_BIND_LWP_INHERIT 1
 int cpc_bind_curlwp(cpc_t* cpc, cpc_set_t* set, uint_t flags);
 
-/* Counts the thread of a captured process whose Linux thread id is `id`, or fails with ESRCH. `flags` is 0. */
+/* Counts a captured process's thread, by its Linux thread id, or fails with ESRCH. `flags` is 0. */
 int cpc_bind_pctx(cpc_t* cpc, pctx_t* pctx, id_t id, cpc_set_t* set, uint_t flags);
 
 /* Counts all that a CPU does, idling included, and pins the caller there until the set is unbound. Threads'
- * sets go on counting. `flags` is 0. Fails with EINVAL if there is no such CPU, and ENOSYS if it is offline. */
+ * sets go on counting. `flags` is 0. Fails with EINVAL for no such CPU, and ENOSYS for an offline one. */
 int cpc_bind_cpu(cpc_t* cpc, processorid_t id, cpc_set_t* set, uint_t flags);
 
 /* From every thread that has it. Fails with EINVAL if it is not bound. */
@@ -148,7 +148,7 @@ int cpc_unbind(cpc_t* cpc, cpc_set_t* set);
 int cpc_disable(cpc_t* cpc);
 int cpc_enable(cpc_t* cpc);
 
-/* "daemon" or "perf": what counts the set. NULL with EINVAL if it is not bound. Solaris does not have this. */
+/* "daemon" or "perf": what counts the set. NULL with EINVAL if it is not bound. Solaris lacks this. */
 const char* cpc_set_source(cpc_t* cpc, cpc_set_t* set);
 
 /* ---- Overflow ---- */

@@ -59,7 +59,8 @@ private:
 /// making another ends this one.
 class Counters {
 public:
-    explicit Counters(const std::vector<std::string>& events, uint_t modes = CPC_COUNT_USER | CPC_COUNT_SYSTEM)
+    explicit Counters(const std::vector<std::string>& events,
+                      uint_t modes = CPC_COUNT_USER | CPC_COUNT_SYSTEM)
         : cpc_(cpc_open(CPC_VER_CURRENT)), size_(events.size()) {
         if (!cpc_) {
             throw std::system_error(errno, std::generic_category(), "cpc_open");
@@ -97,7 +98,8 @@ private:
         void operator()(cpc_t* handle) const noexcept { cpc_close(handle); }
     };
 
-    static void keep_message(const char* /*function*/, int /*subcode*/, const char* format, va_list arguments) {
+    static void keep_message(const char* /*function*/, int /*subcode*/, const char* format,
+                             va_list arguments) {
         std::vsnprintf(message_, sizeof message_, format, arguments);
         message_[strcspn(message_, "\n")] = '\0';
     }
@@ -125,7 +127,8 @@ private:
 /// Adds what the thread did during its life to `total`. Scopes may nest.
 class Scope {
 public:
-    Scope(Counters& counters, Counts& total) : counters_(counters), total_(total), start_(counters.sample()) {}
+    Scope(Counters& counters, Counts& total)
+        : counters_(counters), total_(total), start_(counters.sample()) {}
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
 

@@ -140,7 +140,8 @@ static void keep_captured_error(const char* function, const char* format, va_lis
 }
 
 TEST(capture_needs_a_process) {
-    CHECK(pctx_capture(0, NULL, 0, keep_captured_error) == NULL && errno == ESRCH && captured_error[0] == '\0');
+    CHECK(pctx_capture(0, NULL, 0, keep_captured_error) == NULL && errno == ESRCH &&
+          captured_error[0] == '\0');
     CHECK(pctx_capture(INT32_MAX, NULL, 1, keep_captured_error) == NULL && errno == ESRCH);
     CHECK(strstr(captured_error, "process 2147483647") != NULL);
     pctx_release(NULL);

@@ -103,7 +103,8 @@ TEST(ticks_pass_only_while_the_thread_runs) {
     const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     spin(20000000);
     usleep(200000);
-    const double per_ns = (double)(read_ticks() - start_ticks) / (double)(clock_ns(CLOCK_MONOTONIC) - start_ns);
+    const double per_ns =
+        (double)(read_ticks() - start_ticks) / (double)(clock_ns(CLOCK_MONOTONIC) - start_ns);
     CHECK(cpc_set_sample(cpc, set, buf) == 0);
     CHECK(count_in(buf, 1) > 19000000 && count_in(buf, 1) < 150000000);
     const double share = (double)cpc_buf_tick(cpc, buf) / ((double)count_in(buf, 1) * per_ns);

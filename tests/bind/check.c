@@ -117,7 +117,8 @@ void reap(pid_t child) {
 }
 
 static bool may_open_perf_events(void) {
-    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE, .size = sizeof attributes, .exclude_kernel = 1};
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof attributes, .exclude_kernel = 1};
     return close((int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0)) == 0;
 }
 

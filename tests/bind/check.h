@@ -1,4 +1,4 @@
-/* Runs each TEST in a process of its own, with a new handle. An argument chooses tests by a part of the name. */
+/* Runs each TEST in a process of its own, with a new handle. An argument picks tests by name. */
 #pragma once
 
 #include <libcpc.h>

@@ -5,10 +5,10 @@
 #include "check.h"
 
 TEST(the_constants_are_those_of_solaris) {
-    const int subcodes[] = {CPC_INVALID_EVENT, CPC_INVALID_PICNUM, CPC_INVALID_ATTRIBUTE,
+    const int subcodes[] = {CPC_INVALID_EVENT,          CPC_INVALID_PICNUM,   CPC_INVALID_ATTRIBUTE,
                             CPC_ATTRIBUTE_OUT_OF_RANGE, CPC_RESOURCE_UNAVAIL, CPC_PIC_NOT_CAPABLE,
-                            CPC_REQ_INVALID_FLAGS, CPC_CONFLICTING_REQS, CPC_ATTR_REQUIRES_PRIVILEGE,
-                            CPC_PBIND_FAILED, CPC_HV_NO_ACCESS};
+                            CPC_REQ_INVALID_FLAGS,      CPC_CONFLICTING_REQS, CPC_ATTR_REQUIRES_PRIVILEGE,
+                            CPC_PBIND_FAILED,           CPC_HV_NO_ACCESS};
     const int flags[] = {CPC_OVF_NOTIFY_EMT, CPC_COUNT_USER, CPC_COUNT_SYSTEM, CPC_COUNT_HV};
     const int others[] = {CPC_VER_CURRENT, CPC_BIND_LWP_INHERIT, CPC_CAP_OVERFLOW_INTERRUPT,
                           CPC_CAP_OVERFLOW_PRECISE};
@@ -65,7 +65,8 @@ TEST(requests_are_numbered_from_0_up_to_32) {
     for (int i = 0; i < 32; ++i) {
         CHECK(cpc_set_add_request(cpc, set, "page-faults", 10000 * i, CPC_COUNT_USER, 0, NULL) == i);
     }
-    FAILS(cpc_set_add_request(cpc, set, "page-faults", 0, CPC_COUNT_USER, 0, NULL), EINVAL, CPC_RESOURCE_UNAVAIL);
+    FAILS(cpc_set_add_request(cpc, set, "page-faults", 0, CPC_COUNT_USER, 0, NULL), EINVAL,
+          CPC_RESOURCE_UNAVAIL);
     CHECK(cpc_bind_curlwp(cpc, set, 0) == 0);
     touch_pages(1000);
     CHECK_FAULTS(count_of(set, 0), 1000);
@@ -91,7 +92,8 @@ TEST(a_wrong_request_is_refused_with_its_subcode) {
     };
     cpc_set_t* set = cpc_set_create(cpc);
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; ++i) {
-        FAILS(cpc_set_add_request(cpc, set, wrong[i].event, 0, wrong[i].flags, 0, NULL), EINVAL, wrong[i].subcode);
+        FAILS(cpc_set_add_request(cpc, set, wrong[i].event, 0, wrong[i].flags, 0, NULL), EINVAL,
+              wrong[i].subcode);
     }
     CHECK(cpc_set_add_request(cpc, set, "page-faults", 0, CPC_COUNT_USER, 0, NULL) == 0);
 }
@@ -113,8 +115,8 @@ TEST(attributes_are_checked) {
     FAILS(cpc_bind_curlwp(cpc, set, 0), EINVAL, CPC_CONFLICTING_REQS);
 }
 
-static void describe_request(void* text, int index, const char* event, uint64_t preset, uint_t flags, int nattrs,
-                             const cpc_attr_t* attrs) {
+static void describe_request(void* text, int index, const char* event, uint64_t preset, uint_t flags,
+                             int nattrs, const cpc_attr_t* attrs) {
     fprintf(text, "%d %s %" PRIu64 " %u", index, event, preset, flags);
     for (int i = 0; i < nattrs; ++i) {
         fprintf(text, " %s=%" PRIu64, attrs[i].ca_name, attrs[i].ca_val);
@@ -174,8 +176,10 @@ TEST(the_walks_list_events_that_can_be_added) {
 }
 
 TEST(the_walks_refuse_a_counter_past_the_last) {
-    REPORTS(cpc_walk_events_pic(cpc, cpc_npic(cpc), NULL, add_name_of_first_counter), EINVAL, CPC_INVALID_PICNUM);
-    REPORTS(cpc_walk_generic_events_pic(cpc, 32, NULL, add_name_of_first_counter), EINVAL, CPC_INVALID_PICNUM);
+    REPORTS(cpc_walk_events_pic(cpc, cpc_npic(cpc), NULL, add_name_of_first_counter), EINVAL,
+            CPC_INVALID_PICNUM);
+    REPORTS(cpc_walk_generic_events_pic(cpc, 32, NULL, add_name_of_first_counter), EINVAL,
+            CPC_INVALID_PICNUM);
     REPORTS(cpc_walk_events_all(cpc, NULL, NULL), EINVAL, NO_SUBCODE);
     REPORTS(cpc_walk_attrs(cpc, NULL, NULL), EINVAL, NO_SUBCODE);
 }

@@ -114,3 +114,35 @@ TEST(a_forked_child_starts_unbound_and_leaves_its_parent_counting) {
     touch_pages(1000);
     CHECK_FAULTS(count_of(set, 0), 1000);
 }
+
+static volatile bool reached_the_end;
+
+static void* work_while_cancelled(void* unused) {
+    pthread_cancel(pthread_self());
+    CHECK(cpc_bind_curlwp(cpc, set, 0) == 0);
+    touch_pages(1000);
+    CHECK_FAULTS(count_of(set, 0), 1000);
+    CHECK(cpc_disable(cpc) == 0 && cpc_enable(cpc) == 0 && cpc_set_restart(cpc, set) == 0);
+    pctx_release(pctx_capture(getpid(), NULL, 1, NULL));
+    reached_the_end = true;
+    return unused;
+}
+
+static void* wait_to_be_cancelled(void* unused) {
+    pause();
+    return unused;
+}
+
+TEST(a_thread_is_never_cancelled_inside_the_library) {
+    set = bound_fault_set(0, CPC_BIND_LWP_INHERIT);
+    const int descriptors = open_descriptors();
+    join_thread(start_thread(work_while_cancelled, NULL));
+    CHECK(reached_the_end);
+    for (int i = 0; i < 20; ++i) {
+        const pthread_t thread = start_thread(wait_to_be_cancelled, NULL);
+        void* result = NULL;
+        CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0 &&
+              result == PTHREAD_CANCELED);
+    }
+    CHECK(open_descriptors() == descriptors);
+}

@@ -53,7 +53,8 @@ TEST(counters_stop_and_restart) {
 TEST(a_failure_throws_the_librarys_reason_and_leaks_nothing) {
     const int descriptors = open_descriptors();
     const auto error = failure_of<std::system_error>([] { libcpc::Counters({"no-such-event"}); });
-    CHECK(error.code() == std::errc::invalid_argument && strstr(error.what(), "\"no-such-event\"") != nullptr);
+    CHECK(error.code() == std::errc::invalid_argument &&
+          strstr(error.what(), "\"no-such-event\"") != nullptr);
     count_faults();
     CHECK(open_descriptors() == descriptors);
 }

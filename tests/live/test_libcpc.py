@@ -25,7 +25,7 @@ def output_of(*words, **environment):
 
 @pytest.fixture(scope="module")
 def examples():
-    """Each example by name, compiled as strict C99 or C++17 against an installation in a scratch directory."""
+    """Each example by name, built as strict C99 or C++17 against an installation in a scratch directory."""
     with scratch_directory() as root:
         output_of("meson", "install", "-C", BUILD, "--no-rebuild", "--tags=runtime,devel", "--destdir", root)
         (description,) = root.rglob("libcpc.pc")
@@ -64,7 +64,8 @@ def test_an_example_says_why_it_cannot_connect(scratch, examples):
 
 @pytest.mark.parametrize("source", ["daemon", "perf"])
 def test_measure_finds_the_faults_of_its_memory(daemon, scratch, examples, source):
-    printed = output_of(examples["measure"], CPC_SOCKET=daemon.socket if source == "daemon" else scratch / "absent")
+    socket = daemon.socket if source == "daemon" else scratch / "absent"
+    printed = output_of(examples["measure"], CPC_SOCKET=socket)
     counts = dict(line.split(": ") for line in printed.splitlines())
     assert counts["source"] == source and int(counts["cpu-time"]) > 1e6
     # The kernel may use huge pages for all of it but the ends.

@@ -63,11 +63,13 @@ def test_the_main_page_leads_to_every_command(prefix, commands):
     assert re.findall(r"cpc-(\S+)\(1\)", man(prefix, "cpc")) == commands
 
 
-def test_every_query_function_has_a_page_that_declares_it(prefix):
+@pytest.mark.parametrize("first", ["cpcq_connect", "cpc_open", "pctx_capture"])
+def test_every_function_has_a_page_that_declares_it(prefix, first):
     (library,) = prefix.rglob("libcpc.so")
-    functions = re.findall(r" T (cpcq_\w+)", output_of("nm", "--dynamic", library))
-    assert sorted(page.stem for page in prefix.glob("share/man/man3/cpcq_*")) == sorted(functions)
-    page = man(prefix, "cpcq_connect")
+    family = first.split("_")[0]
+    functions = re.findall(rf" T ({family}_\w+)", output_of("nm", "--dynamic", library))
+    assert sorted(page.stem for page in prefix.glob(f"share/man/man3/{family}_*")) == sorted(functions)
+    page = man(prefix, first)
     assert [name for name in functions if f" {name}(" not in page] == []
 
 

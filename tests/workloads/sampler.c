@@ -81,7 +81,8 @@ static void run_shaken(long samples) {
     }
     printf("{\"source\": \"%s\", \"backwards\": %ld, \"private\": {", cpc_set_source(cpc, set), backwards);
     for (int i = 0; i < clock_count + 2; ++i) {
-        printf("%s\"%s\": %" PRIu64, i > 0 ? ", " : "", names[i], read_private_event(events[i]) - private.values[i]);
+        printf("%s\"%s\": %" PRIu64, i > 0 ? ", " : "", names[i],
+               read_private_event(events[i]) - private.values[i]);
     }
     printf("}, \"sampled\": {");
     for (int i = 0; i < clock_count; ++i) {
@@ -116,7 +117,8 @@ static void run_sealed(long samples) {
     const struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
     // This also gives stdout its buffer.
     printf("{\"source\": \"%s\", ", cpc_set_source(cpc, set));
-    require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0,
+    require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+                prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0,
             "installing the filter");
     const long before = reads_so_far(statistics) + 1;
     Sample sample = {0};
@@ -132,6 +134,25 @@ static double ns_each(uint64_t start_ns, long calls) {
     return (double)(clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns) / (double)calls;
 }
 
+// What a sample adds between two readings of the clock, when the last one was a while ago.
+static double ns_after_a_gap(void) {
+    enum { TURNS = 1000, GAP_NS = 50000, INTERRUPTED_NS = 2000 };
+    double sums[2] = {0};
+    for (int turn = 0; turn < 2 * TURNS;) {
+        for (const uint64_t end = clock_ns(CLOCK_MONOTONIC) + GAP_NS; clock_ns(CLOCK_MONOTONIC) < end;) {
+        }
+        const uint64_t start = clock_ns(CLOCK_MONOTONIC);
+        if (turn % 2 == 1) {
+            cpc_set_sample(cpc, set, buf);
+        }
+        const uint64_t took = clock_ns(CLOCK_MONOTONIC) - start;
+        if (took < INTERRUPTED_NS) {
+            sums[turn++ % 2] += (double)took;
+        }
+    }
+    return (sums[1] - sums[0]) / TURNS;
+}
+
 static void run_timed(long samples) {
     const int event = open_private_event("cpu-time", 0);
     uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -141,6 +162,7 @@ static void run_timed(long samples) {
     }
     printf("{\"source\": \"%s\", \"sample\": %.2f, ", cpc_set_source(cpc, set), ns_each(start, samples));
     require(failures == 0, "cpc_set_sample");
+    printf("\"after_a_gap\": %.2f, ", ns_after_a_gap());
     start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     for (long i = 0; i < samples; ++i) {
         read_private_event(event);
@@ -164,7 +186,8 @@ int main(int argc, char** argv) {
     cpc = cpc_open(CPC_VER_CURRENT);
     set = cpc_set_create(cpc);
     for (int i = 0; i < clock_count; ++i) {
-        require(cpc_set_add_request(cpc, set, clocks[i], 0, CPC_COUNT_USER | CPC_COUNT_SYSTEM, 0, NULL) == i, clocks[i]);
+        require(cpc_set_add_request(cpc, set, clocks[i], 0, CPC_COUNT_USER | CPC_COUNT_SYSTEM, 0, NULL) == i,
+                clocks[i]);
     }
     buf = cpc_buf_create(cpc, set);
     require(cpc_bind_curlwp(cpc, set, 0) == 0, "cpc_bind_curlwp");

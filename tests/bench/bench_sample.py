@@ -1,0 +1,37 @@
+"""The cost of cpc_set_sample on a thread's own clocks, against the other ways to read its time.
+
+Each round times every way in one process, one after the other.
+"""
+from harness import Daemon, run_workload
+from harness.bound import through
+from harness.machine import HAS_TSC
+
+ROUNDS = 21
+SAMPLES = 100_000
+PEERS = {"read": "read() on a perf descriptor", "thread_clock": "CLOCK_THREAD_CPUTIME_ID"}
+
+
+def compare(report, daemon, clocks):
+    rounds = [run_workload("sampler", "timed", SAMPLES, *clocks, wrapper=through(daemon))
+              for _ in range(ROUNDS)]
+    (source,) = {one["source"] for one in rounds}
+    assert source == ("daemon" if daemon else "perf")
+    print(f" {', '.join(clocks)}, from {source}")
+    report.figure("cpc_set_sample", [one["sample"] for one in rounds], "ns")
+    report.figure("cpc_set_sample, 100 us after the last", [one["after_a_gap"] for one in rounds], "ns")
+    for key, name in PEERS.items():
+        report.figure(f"cpc_set_sample / {name}", [100 * one["sample"] / one[key] for one in rounds], "%",
+                      at_most=10)
+    return rounds
+
+
+def run(report):
+    rounds = []
+    with Daemon(*(["--events=tsc"] if HAS_TSC else []), interval=None) as daemon:
+        for source in (daemon, None):
+            for clocks in [["cpu-time"], ["cpu-time", "tsc"]][:1 + HAS_TSC]:
+                rounds += compare(report, source, clocks)
+        daemon.stop()
+    print(" the other ways")
+    for key, name in {**PEERS, "monotonic": "CLOCK_MONOTONIC"}.items():
+        report.figure(name, [one[key] for one in rounds], "ns")

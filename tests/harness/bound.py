@@ -1,0 +1,21 @@
+"""Running tests/workloads/bound, whose steps are calls of <libcpc.h>."""
+import json
+import subprocess
+
+from .waiting import TIMEOUT
+from .workload import workload
+
+
+def through(daemon):
+    """The words that make the command after them use that daemon, or none."""
+    return ["env", f"CPC_SOCKET={daemon.socket if daemon else '/nonexistent'}"]
+
+
+def reports_in(printed):
+    return [json.loads(line) for line in printed.splitlines()[1:]]
+
+
+def run_bound(requests, steps, wrapper):
+    """Returns what the steps printed."""
+    words = [*wrapper, workload("bound"), requests, *steps.split()]
+    return reports_in(subprocess.check_output(list(map(str, words)), text=True, timeout=TIMEOUT))
