@@ -7,5 +7,11 @@ configure_file(
   configuration: {'sbindir': get_option('prefix') / get_option('sbindir')},
   install_dir: unit_dir,
 )
+configure_file(
+  input: 'cpc-govern.service.in',
+  output: 'cpc-govern.service',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')},
+  install_dir: unit_dir,
+)
 install_data('cpcd.socket', install_dir: unit_dir)
 install_data('cpc.sysusers', rename: 'cpc.conf', install_dir: 'lib/sysusers.d')

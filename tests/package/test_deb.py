@@ -62,6 +62,11 @@ def test_the_java_package_needs_the_c_library_alone(debs):
     assert output_of("dpkg-deb", "--field", debs["libcpc-java"], "Built-Using").startswith("libpfm4 (= ")
 
 
+def test_the_governor_is_installed_and_off(inside):
+    found = output_of(*inside, "find", "/etc/systemd/system", "/lib/systemd/system", "-name", "cpc-govern.*")
+    assert found == "/lib/systemd/system/cpc-govern.service\n"
+
+
 def test_purging_disables_the_units_and_keeps_the_history(inside, debs):
     def enabled():
         return sorted(output_of(*inside, "find", "/etc/systemd/system", "-name", "cpcd.*").split())

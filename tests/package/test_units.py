@@ -2,22 +2,24 @@
 import re
 import subprocess
 
+import pytest
+
 from package.main_job import output_of
 
 
 def test_systemd_finds_no_fault_in_the_units(prefix):
     units = sorted((prefix / "lib/systemd/system").iterdir())
-    assert [unit.name for unit in units] == ["cpcd.service", "cpcd.socket"]
+    assert [unit.name for unit in units] == ["cpc-govern.service", "cpcd.service", "cpcd.socket"]
     # It only warns of an unknown key or a wrong value, so silence is the test.
     done = subprocess.run(["systemd-analyze", "verify", *units], capture_output=True, text=True,
                           env={"MANPATH": prefix / "share/man", "PATH": "/usr/bin:/bin"})
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
 
 
-def test_the_service_scores_3_or_better(prefix):
-    report = output_of("systemd-analyze", "security", "--offline=true",
-                       prefix / "lib/systemd/system/cpcd.service")
-    assert float(re.search(r"Overall exposure level for cpcd.service: ([\d.]+)", report)[1]) <= 3.0
+@pytest.mark.parametrize("unit", ["cpcd.service", "cpc-govern.service"])
+def test_each_service_scores_3_or_better(prefix, unit):
+    report = output_of("systemd-analyze", "security", "--offline=true", prefix / "lib/systemd/system" / unit)
+    assert float(re.search(rf"Overall exposure level for {unit}: ([\d.]+)", report)[1]) <= 3.0
 
 
 def test_the_daemons_user_is_not_in_the_readers_group(prefix, scratch, needs_root):

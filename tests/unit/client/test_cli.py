@@ -150,10 +150,20 @@ def test_a_full_disk_is_a_failure(serve):
     (["cores", "--interval=0"], "--interval"), (["threads", "--uid=no such"], "no such"),
     (["history", "--cpu=0"], "--by core"), (["history", "--since=1m", "--until=2m"], "--until"),
     (["history", "--by=planet"], "planet"), (["run", "--outptu=x", "--", "true"], '"--output"'),
+    (["govern"], "--shares"), (["govern", "--restore", "--dry-run"], "--dry-run"),
+    (["govern", "--shares=x", "--interval=5ms"], "100ms"),
 ])
 def test_wrong_usage(scratch, words, named):
     done = run_cpc(*words, socket=scratch / "absent")
     assert (done.returncode, done.stdout) == (2, "") and named in done.stderr
+
+
+def test_a_shares_file_with_nothing_to_govern_is_refused(scratch):
+    shares = scratch / "shares.toml"
+    shares.write_text("".join(f'[[account]]\nname = "{name}"\nshares = 1\ncgroups = ["/{name}/job"]\n'
+                              for name in "ab"))
+    done = run_cpc("govern", "--dry-run", "--shares", shares, socket=scratch / "absent")
+    assert done.returncode == 2 and f'{shares}:8: "/b/job" is not governed' in done.stderr
 
 
 def test_each_command_has_an_example():

@@ -48,7 +48,7 @@ CONFINED = {
 }
 
 # These are functions of plain data: no system calls, files, threads or logging.
-PURE = ("daemon/ledger/", "client/fairshare/")
+PURE = ("daemon/ledger/", "client/fairshare/", "client/govern/division", "client/govern/law")
 IMPURE = r"(sys|linux|boost/asio|spdlog|bpf)[/.].*|unistd\.h|fcntl\.h|[fi]o?stream|filesystem|thread"
 
 
