@@ -18,7 +18,8 @@ Cell weight_cell(int weight) {
 
 Sheet sheet_of(const std::vector<Outcome>& outcomes, const Answer& answer, const Unit& unit, bool dry_run) {
     const auto column = [&outcomes](const char* key, const char* heading, Style style, auto cell) {
-        return Column{key, heading, style, [&outcomes, cell](std::size_t row) { return cell(outcomes[row]); }};
+        return Column{key, heading, style,
+                      [&outcomes, cell](std::size_t row) { return cell(outcomes[row]); }};
     };
     using Row = const Outcome&;
     const bool scaled = unit.state == "scaled";
@@ -30,7 +31,9 @@ Sheet sheet_of(const std::vector<Outcome>& outcomes, const Answer& answer, const
                 column("state", "STATE", Style::text,
                        [](Row row) { return Cell{state_names.at(static_cast<int>(row.decision.state))}; }),
                 column("charged", "CHARGED", unit.is_time() ? Style::duration : Style::count,
-                       [scaled](Row row) { return Cell{row.charged, scaled}; }),
+                       [scaled](Row row) {
+                           return Cell{row.charged, scaled};
+                       }),
                 column("used", "USED%", Style::percent, [](Row row) { return cell_of(row.used); }),
                 column("entitled", "ENTITLED%", Style::percent,
                        [](Row row) { return cell_of(row.decision.entitled); }),
