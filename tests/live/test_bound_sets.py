@@ -9,7 +9,6 @@ from harness import BUILD, TIMEOUT, Daemon, Workload, as_user, workload
 from harness.bound import run_bound, through
 from harness.checks import only
 from harness.machine import HAS_TSC
-from live import test_recovery
 
 USER = as_user(4361)
 CLOCKS = ["cpu-time", "tsc"] if HAS_TSC else ["cpu-time"]
@@ -19,8 +18,6 @@ PIC_NOT_CAPABLE = 6
 SLACK = 12
 # As in test_accuracy.py.
 SWITCH_NS = 20_000
-
-private_bpffs = test_recovery.private_bpffs
 
 
 @pytest.fixture(scope="module")
