@@ -205,7 +205,7 @@ def test_a_daemon_that_loses_its_counts_gives_errors_until_the_next_bind(start_d
 def test_a_set_outlives_a_daemon_whose_counts_are_pinned(start_daemon, private_bpffs):
     folder, namespace = private_bpffs
     daemon = start_daemon("--events=page-faults", "--pin-dir", folder, wrapper=namespace)
-    steps = "bind touch=1000 sample pause touch=2000 spin=50000000 machine pause touch=4000 sample"
+    steps = "bind touch=1000 sample pause touch=2000 spin=50000000 say pause touch=4000 sample"
     with Workload("bound", "page-faults,cpu-time", *steps.split(), wrapper=through(daemon)) as bound:
         bound.read(), bound.read()
         daemon.kill()

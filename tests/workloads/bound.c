@@ -11,6 +11,7 @@
 //   thread STEP... end        goes on beside the steps after it, up to `join`
 //   fork STEP... end          is waited for
 //   machine                   prints what it can count
+//   say                       prints an empty line of JSON
 #include <err.h>
 #include <libcpc.h>
 #include <stdio.h>
@@ -146,6 +147,8 @@ static void take_step(const char* step) {
         wait_for_line();
     } else if (is(step, "machine")) {
         print_machine();
+    } else if (is(step, "say")) {
+        puts("{}");
     } else {
         errx(2, "unknown step: %s", step);
     }
