@@ -16,8 +16,9 @@ def online_afterwards(guest):
 
 
 def second_counts_cycles(status):
-    core = only(status["cores"], cpu=1)
-    return core["online"] and only(core["events"], name="cycles")["state"] == "counting"
+    """A CPU that has never been online is listed only once the daemon has noticed it."""
+    return any(only(core["events"], name="cycles")["state"] == "counting"
+               for core in status["cores"] if core["cpu"] == 1 and core["online"])
 
 
 def assert_second_cpu_counts(daemon):
