@@ -1,4 +1,8 @@
 page_style = custom_target(input: 'report/page.css', output: 'page_style.inc', capture: true, command: [embed, '@INPUT@'])
+clickhouse_tables = custom_target(input: ['../schema/clickhouse/node.sql', '../schema/clickhouse/sharded.sql'],
+  output: 'clickhouse_tables.inc', capture: true, command: [embed, '@INPUT@'])
+# fleet/http.cpp loads the library when it is needed.
+curl_headers = dependency('libcurl').partial_dependency(compile_args: true, includes: true)
 
 # All but the commands, so that tests can link it.
 client_lib = static_library('cpc-client',
@@ -18,7 +22,18 @@ client_lib = static_library('cpc-client',
   'fairshare/shares.cpp',
   'fairshare/shares_file.cpp',
   'fairshare/unit.cpp',
+  'fleet/block.cpp',
+  'fleet/chain.cpp',
+  'fleet/clickhouse.cpp',
+  'fleet/fleet.cpp',
+  'fleet/fleet_history.cpp',
+  'fleet/fleet_source.cpp',
+  'fleet/hosts.cpp',
+  'fleet/http.cpp',
+  'fleet/options.cpp',
   'fleet/ship_state.cpp',
+  'fleet/shipper.cpp',
+  'fleet/sums.cpp',
   'govern/cgroups.cpp',
   'govern/division.cpp',
   'govern/feed.cpp',
@@ -57,7 +72,8 @@ client_lib = static_library('cpc-client',
   'session/session.cpp',
   'session/value.cpp',
   page_style,
-  dependencies: [internal, pmu, libcpc, cli11, dependency('tomlplusplus')],
+  clickhouse_tables,
+  dependencies: [internal, pmu, libcpc, cli11, curl_headers, dependency('tomlplusplus')],
 )
 client = declare_dependency(link_with: client_lib, include_directories: '.', dependencies: [internal, pmu, libcpc])
 
@@ -73,6 +89,7 @@ commands_lib = static_library('cpc-commands',
   'commands/report.cpp',
   'commands/resume.cpp',
   'commands/run.cpp',
+  'commands/ship.cpp',
   'commands/status.cpp',
   'commands/threads.cpp',
   'commands/top.cpp',

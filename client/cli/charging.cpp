@@ -9,10 +9,13 @@
 
 namespace cpc::client {
 
-Shares load_shares(const std::string& path) {
+Shares load_shares(const std::string& path, bool for_fleet) {
     const auto text = read_text(path);
     if (!text) {
         throw Error::from_errno("read the shares file " + quote(path));
+    }
+    if (for_fleet) {
+        return parse_shares(*text, path, {});
     }
     return parse_shares(*text, path, [](const std::string& name) {
         const passwd* entry = getpwnam(name.c_str());

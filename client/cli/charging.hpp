@@ -7,8 +7,8 @@
 
 namespace cpc::client {
 
-/// Reads a shares file, and looks its users up on this host. Throws Error.
-Shares load_shares(const std::string& path);
+/// Reads a shares file, and looks its users up on this host unless it is for a fleet. Throws Error.
+Shares load_shares(const std::string& path, bool for_fleet = false);
 
 /// choose_unit among the events of a status or an answer, by any of their spellings.
 Unit unit_of(const Value& events, const std::optional<std::string>& wanted);

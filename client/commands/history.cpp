@@ -3,20 +3,45 @@
 #include "base/error.hpp"
 #include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
+#include "fleet/fleet_history.hpp"
+#include "fleet/options.hpp"
 #include "listing/trends.hpp"
 
 namespace cpc::client {
 namespace {
 
-/// By cpcq_grouping.
+/// By cpcq_grouping, and then the fleet's own.
 std::vector<std::string> groupings() {
-    return {"thread", "process", "core", "user", "cgroup", "command", "core-kind"};
+    return {"thread", "process", "core", "user", "cgroup", "command", "core-kind", "host"};
+}
+
+Action prepare_for_fleet(const Arguments& arguments, const HttpServer& server, const FleetScope& scope) {
+    const std::map<std::string, Key> keys = {
+        {"user", Key::user}, {"cgroup", Key::cgroup}, {"command", Key::command}, {"host", Key::host}};
+    const auto by = keys.find(arguments.text("--by").value_or("user"));
+    if (by == keys.end() || arguments.has("--pid") || arguments.has("--tid") || arguments.has("--cpu")) {
+        throw Error("use --fleet", "threads, processes and cores stay on their hosts", 0,
+                    "Use --by user, cgroup, command or host, and filter by --uid, --name or --cgroup.");
+    }
+    FleetHistoryRequest request = {by->second,
+                                   arguments.duration("--step"),
+                                   {arguments.text("--uid"), arguments.text("--name")},
+                                   listing_of(arguments, CPCQ_BY_USER, Listing::Kind::history)};
+    std::string cgroup = arguments.text("--cgroup").value_or("");
+    cgroup.erase(cgroup.find_last_not_of('/') + 1);
+    if (!cgroup.empty()) {
+        request.filter.cgroup = cgroup.starts_with('/') ? cgroup : "/" + cgroup;
+    }
+    return [=] {
+        Sheet sheet;
+        Fleet::consult(with_password(server, arguments), scope,
+                       [&](Fleet& fleet) { sheet = fleet_history(fleet, request); });
+        Printer(format_of(arguments)).print(sheet);
+        return 0;
+    };
 }
 
 Action prepare(const Arguments& arguments) {
-    const std::vector<std::string> names = groupings();
-    const auto by = static_cast<cpcq_grouping>(
-        std::find(names.begin(), names.end(), arguments.text("--by").value_or("process")) - names.begin());
     const WallTime now = std::chrono::system_clock::now();
     const auto since = arguments.time("--since", now);
     const auto until = arguments.time("--until", now);
@@ -24,7 +49,13 @@ Action prepare(const Arguments& arguments) {
         throw Error("use --since", "it is later than --until", 0,
                     "A duration such as 10m counts back from now.");
     }
+    if (const auto server = fleet_of(arguments)) {
+        return prepare_for_fleet(arguments, *server, {since, until, labels_of(arguments)});
+    }
 
+    const std::vector<std::string> names = groupings();
+    const auto by = static_cast<cpcq_grouping>(
+        std::find(names.begin(), names.end(), arguments.text("--by").value_or("process")) - names.begin());
     Query query = query_of(arguments, by);
     Listing listing = listing_of(arguments, by, Listing::Kind::history);
     if (since) {
@@ -54,7 +85,7 @@ Action prepare(const Arguments& arguments) {
 
 Command history_command() {
     const Options own = {
-        {"--by", "KEY", "What a row is (default: process)", groupings()},
+        {"--by", "KEY", "What a row is (default: process; with --fleet, user)", groupings()},
         {"--since", "TIME", "Only the rollups that ended after this"},
         {"--until", "TIME", "Only the rollups that ended by this"},
         {"--step", "DURATION", "A set of rows for each stretch of this length"},
@@ -68,7 +99,7 @@ Command history_command() {
             "local time; or RFC 3339; or @SECONDS since 1970.",
         .examples = {"cpc history --since 10m", "cpc history --by user --since yesterday --until today",
                      "cpc history --by cgroup --since 2026-12-01 --step 1h --format csv"},
-        .options = own + task_filter_options() + core_filter_options() + listing_options(),
+        .options = own + task_filter_options() + core_filter_options() + listing_options() + fleet_options(),
         .prepare = prepare,
     };
 }

@@ -1,9 +1,13 @@
 #include "report/report.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "cli/charging.hpp"
 #include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
+#include "fleet/fleet_source.hpp"
+#include "fleet/options.hpp"
 #include "report/daemon_source.hpp"
 #include "report/page.hpp"
 #include "report/report_sheet.hpp"
@@ -17,6 +21,7 @@ Request request_of(const Arguments& arguments) {
     Request request = {
         .by = by == "cgroup"    ? Key::cgroup
               : by == "command" ? Key::command
+              : by == "host"    ? Key::host
                                 : Key::user,
         .algorithm = arguments.text("--algorithm") == "fair-tree" ? Algorithm::fair_tree : Algorithm::classic,
         .for_page = arguments.text("--format") == "html",
@@ -47,6 +52,25 @@ void print(const Report& report, Format format) {
     }
 }
 
+Report report_on_fleet(const HttpServer& server, const FleetScope& scope,
+                       const std::optional<std::string>& unit, const Request& request) {
+    Report report;
+    Fleet::consult(server, scope, [&](Fleet& fleet) {
+        FleetSource source(fleet, unit);
+        report = make_report(source, request);
+    });
+    const auto has_uid = [](const Account& account) {
+        return std::any_of(account.users.begin(), account.users.end(),
+                           [](const Listed<User>& user) { return user.value.uid.has_value(); });
+    };
+    if (request.shares &&
+        std::any_of(request.shares->accounts().begin(), request.shares->accounts().end(), has_uid)) {
+        report.notes.emplace_back(
+            "Uids differ between hosts, so those in the shares file match only users that have no name.");
+    }
+    return report;
+}
+
 Action prepare(const Arguments& arguments) {
     const WallTime now = std::chrono::system_clock::now();
     const auto since = arguments.time("--since", now);
@@ -55,14 +79,22 @@ Action prepare(const Arguments& arguments) {
         throw Error("use --since", "it is later than --until", 0,
                     "A duration such as 10m counts back from now.");
     }
+    const auto fleet = fleet_of(arguments);
+    const FleetScope scope = {since, until, labels_of(arguments)};
     return [=, request = request_of(arguments), endpoint = endpoint_of(arguments)]() mutable {
         if (const auto file = arguments.text("--shares")) {
-            request.shares = load_shares(*file);
+            request.shares = load_shares(*file, fleet.has_value());
             request.half_life =
                 arguments.has("--half-life") ? request.half_life : request.shares->half_life();
         }
-        DaemonSource source(endpoint, since, until, arguments.text("--unit"));
-        Report report = make_report(source, request);
+        Report report;
+        if (fleet) {
+            report =
+                report_on_fleet(with_password(*fleet, arguments), scope, arguments.text("--unit"), request);
+        } else {
+            DaemonSource source(endpoint, since, until, arguments.text("--unit"));
+            report = make_report(source, request);
+        }
         if (request.shares && arguments.has("--by")) {
             report.notes.emplace_back("The rows are the accounts of the shares file, so --by has no effect.");
         }
@@ -88,8 +120,8 @@ Command report_command() {
                      "cpc report --since 2026-11-01 --until 2026-12-01 --price 1200/total --format html > "
                      "november.html"},
         .options =
-            {
-                {"--by", "KEY", "What a row is (default: user)", {"user", "cgroup", "command"}},
+            Options{
+                {"--by", "KEY", "What a row is (default: user)", {"user", "cgroup", "command", "host"}},
                 {"--shares", "FILE", "A row for each account in this file"},
                 {"--algorithm",
                  "NAME",
@@ -100,7 +132,8 @@ Command report_command() {
                 {"--until", "TIME", "Only the rollups that ended by this"},
                 {"--half-life", "DURATION", "How fast usage fades, or none (default: the file's, else 7d)"},
                 {"--price", "PRICE", "Add each row's cost"},
-            },
+            } +
+            fleet_options(),
         .formats = {"table", "json", "csv", "html"},
         .prepare = prepare,
     };

@@ -11,8 +11,8 @@ namespace cpc::client {
 namespace {
 
 Cell kind_cell(const Line& line) {
-    constexpr std::array kinds = {"account",   "user",  "cgroup",      "command",
-                                  "unmatched", "other", "unattributed"};
+    constexpr std::array kinds = {"account", "user",      "cgroup", "command",
+                                  "host",    "unmatched", "other",  "unattributed"};
     return {std::string(kinds.at(static_cast<std::size_t>(line.kind)))};
 }
 

@@ -94,6 +94,9 @@ Tally::Identity Tally::identity_of(const Usage& usage) const {
     if (key_ == Key::user) {
         return {Line::Kind::user, usage.user.uid ? std::to_string(*usage.user.uid) : usage.user.name};
     }
+    if (key_ == Key::host) {
+        return {Line::Kind::host, std::string(usage.host)};
+    }
     return key_ == Key::cgroup ? Identity{Line::Kind::cgroup, usage.cgroup}
                                : Identity{Line::Kind::command, usage.command};
 }

@@ -23,7 +23,7 @@ private:
 
 /// A row of a report.
 struct Line {
-    enum class Kind { account, user, cgroup, command, unmatched, other, unattributed };
+    enum class Kind { account, user, cgroup, command, host, unmatched, other, unattributed };
 
     Kind kind = Kind::account;
     std::string name;

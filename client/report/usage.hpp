@@ -19,7 +19,7 @@ struct Period {
 
 /// What there is to report on.
 struct Survey {
-    std::string subject;  ///< a host's name
+    std::string subject;  ///< a host's name, or how many there are
     Period period;
     /// The period less any gaps at its ends. Empty if nothing was recorded.
     std::optional<Period> recorded;
@@ -33,7 +33,7 @@ struct Survey {
     std::vector<std::string> notes;
 };
 
-enum class Key { user, cgroup, command, user_and_cgroup };
+enum class Key { user, cgroup, command, user_and_cgroup, host };
 
 /// A sum of work in the survey's unit. It has the keys that were asked for.
 struct Usage {
@@ -43,6 +43,7 @@ struct Usage {
     User user;
     std::string_view cgroup;
     std::string_view command;
+    std::string_view host;
     Period step;
     Amount raw;
     Amount charged;

@@ -12,6 +12,9 @@ std::string noun_of(const Request& request) {
     if (request.shares) {
         return "account";
     }
+    if (request.by == Key::host) {
+        return "host";
+    }
     return request.by == Key::user ? "user" : request.by == Key::cgroup ? "cgroup" : "command";
 }
 

@@ -52,6 +52,12 @@ Answer Session::history(const Query& query) {
     return Answer(answer);
 }
 
+Document Session::batch(std::int64_t after, std::int64_t through, std::int64_t step_ns) {
+    cpcq_value* reply = nullptr;
+    check(cpcq_get_batch(client_.get(), after, through, step_ns, &reply));
+    return Document(reply);
+}
+
 void Session::track_descendants() {
     check(cpcq_track_descendants(client_.get()));
 }

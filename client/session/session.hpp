@@ -42,6 +42,7 @@ public:
     Document status();
     Answer totals(const Query& query);
     Answer history(const Query& query);
+    Document batch(std::int64_t after, std::int64_t through, std::int64_t step_ns);
 
     void track_descendants();
     Answer descendants();

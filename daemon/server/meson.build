@@ -7,6 +7,7 @@ interfaces = custom_target('interfaces.inc',
 server_sources = [interfaces, files(
   'account.cpp',
   'admission.cpp',
+  'batches.cpp',
   'call.cpp',
   'client.cpp',
   'coarse_cores.cpp',

@@ -13,6 +13,7 @@ void get_totals(Client& client, Call& call);
 void read_thread(Client& client, Call& call);
 void map_thread(Client& client, Call& call);
 void get_history(Client& client, Call& call);
+void get_batch(Client& client, Call& call);
 void watch(Client& client, Call& call);
 void track_descendants(Client& client, Call& call);
 void get_descendants(Client& client, Call& call);

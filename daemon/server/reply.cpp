@@ -8,11 +8,6 @@ namespace {
 
 constexpr std::size_t rows_per_piece = 256;
 
-void write_span(JsonWriter& writer, const Span& span) {
-    writer.begin_object().key("start_ns").integer(span.start.time_since_epoch().count());
-    writer.key("end_ns").integer(span.end.time_since_epoch().count()).end_object();
-}
-
 void write_counts(JsonWriter& writer, std::string_view key, const Counts& counts, const Events& events,
                   std::size_t EventColumns::*column = &EventColumns::raw) {
     writer.key(key).begin_array();
@@ -40,6 +35,52 @@ void write_id(JsonWriter& writer, std::string_view key, const std::optional<Id>&
     if (id) {
         writer.key(key).integer(static_cast<std::int64_t>(*id));
     }
+}
+
+/// Up to the opening of `rows`.
+void write_head(JsonWriter& writer, const Answer& answer, const Events& events) {
+    writer.begin_object().key("parameters").begin_object().key("answer").begin_object();
+    write_span(writer.key("period"), answer.period);
+    writer.key("elapsed_ns").integer(answer.elapsed.count());
+    write_events(writer, events, answer.quality);
+    if (answer.unattributed) {
+        write_counts(writer, "unattributed", *answer.unattributed, events);
+        write_counts(writer, "unattributed_charged", *answer.unattributed, events, &EventColumns::charged);
+    }
+    if (answer.resolution) {
+        writer.key("resolution_ns").integer(answer.resolution->count());
+    }
+    if (answer.resolution || !answer.gaps.empty()) {
+        writer.key("gaps").begin_array();
+        for (const Span& gap : answer.gaps) {
+            write_span(writer, gap);
+        }
+        writer.end_array();
+    }
+    writer.key("notes").begin_array();
+    for (const std::string& note : answer.notes) {
+        writer.string(note);
+    }
+    writer.end_array().key("rows").begin_array();
+}
+
+void write_tail(JsonWriter& writer, bool unfinished, bool continues) {
+    writer.end_array();
+    if (unfinished) {
+        writer.key("unfinished").boolean(true);
+    }
+    writer.end_object().end_object();
+    if (continues) {
+        writer.key("continues").boolean(true);
+    }
+    writer.end_object();
+}
+
+}  // namespace
+
+void write_span(JsonWriter& writer, const Span& span) {
+    writer.begin_object().key("start_ns").integer(span.start.time_since_epoch().count());
+    writer.key("end_ns").integer(span.end.time_since_epoch().count()).end_object();
 }
 
 void write_row(JsonWriter& writer, const Row& row, const Events& events) {
@@ -85,47 +126,6 @@ void write_row(JsonWriter& writer, const Row& row, const Events& events) {
     write_marked(writer, "partial", row.counts.marks.counted & row.counts.marks.missed, events);
     writer.end_object();
 }
-
-/// Up to the opening of `rows`.
-void write_head(JsonWriter& writer, const Answer& answer, const Events& events) {
-    writer.begin_object().key("parameters").begin_object().key("answer").begin_object();
-    write_span(writer.key("period"), answer.period);
-    writer.key("elapsed_ns").integer(answer.elapsed.count());
-    write_events(writer, events, answer.quality);
-    if (answer.unattributed) {
-        write_counts(writer, "unattributed", *answer.unattributed, events);
-        write_counts(writer, "unattributed_charged", *answer.unattributed, events, &EventColumns::charged);
-    }
-    if (answer.resolution) {
-        writer.key("resolution_ns").integer(answer.resolution->count());
-    }
-    if (answer.resolution || !answer.gaps.empty()) {
-        writer.key("gaps").begin_array();
-        for (const Span& gap : answer.gaps) {
-            write_span(writer, gap);
-        }
-        writer.end_array();
-    }
-    writer.key("notes").begin_array();
-    for (const std::string& note : answer.notes) {
-        writer.string(note);
-    }
-    writer.end_array().key("rows").begin_array();
-}
-
-void write_tail(JsonWriter& writer, bool unfinished, bool continues) {
-    writer.end_array();
-    if (unfinished) {
-        writer.key("unfinished").boolean(true);
-    }
-    writer.end_object().end_object();
-    if (continues) {
-        writer.key("continues").boolean(true);
-    }
-    writer.end_object();
-}
-
-}  // namespace
 
 void write_events(JsonWriter& writer, const Events& events, const std::vector<Quality>& quality) {
     writer.key("events").begin_array();

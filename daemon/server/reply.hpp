@@ -43,6 +43,8 @@ private:
     bool done_ = false;
 };
 
+void write_span(JsonWriter& writer, const Span& span);
+void write_row(JsonWriter& writer, const Row& row, const Events& events);
 /// The interface's `events` member.
 void write_events(JsonWriter& writer, const Events& events, const std::vector<Quality>& quality);
 /// A number, or null if it was not counted.

@@ -8,6 +8,7 @@ migrations = custom_target('migrations',
 )
 
 store_lib = static_library('store',
+  'batch.cpp',
   'catalog.cpp',
   'checkpoints.cpp',
   'columns.cpp',

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "store/batch.hpp"
 #include "store/checkpoints.hpp"
 #include "store/columns.hpp"
 #include "store/keeper.hpp"
@@ -217,6 +218,11 @@ void Store::history(Selection selection, HistoryPeriod period, Answered done, Qu
 void Store::exited(Selection selection, Answered done, QueryLimits limits) {
     workers_->query([&options = workers_->options, selection = std::move(selection)](
                         Database& database) { return read_exits(database, options, selection); },
+                    std::move(done), std::move(limits));
+}
+
+void Store::batch(std::shared_ptr<Batch> batch, Answered done, QueryLimits limits) {
+    workers_->query([batch = std::move(batch)](Database& database) { return read_batch(database, *batch); },
                     std::move(done), std::move(limits));
 }
 

@@ -16,6 +16,8 @@
 
 namespace cpc {
 
+struct Batch;
+
 struct StoreOptions {
     std::filesystem::path state_dir;
     Layout layout;                     ///< of every Interval that will be appended
@@ -70,6 +72,9 @@ public:
     /// The lifetime totals of this boot's exited threads or processes, as `selection.by` says, in the
     /// layout of the options. Only `rows` and `notes` are filled.
     void exited(Selection selection, Answered done, QueryLimits limits = {});
+
+    /// The sum of the rollups that `batch` asks for, in their own layout. It fills in the rest of `batch`.
+    void batch(std::shared_ptr<Batch> batch, Answered done, QueryLimits limits = {});
 
     StoreStatus status() const;
 

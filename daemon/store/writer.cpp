@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "store/batch.hpp"
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
 #include "store/stored_quality.hpp"
@@ -168,6 +169,7 @@ private:
 void write_rollup(Database& database, const StoreOptions& options, const Interval& interval) {
     Interner interner(database);
     const std::int64_t id = database.integer("SELECT seq FROM sqlite_sequence WHERE name = 'rollup'") + 1;
+    note_run(database, id);
     const Duration age(database.integer("SELECT age_ns FROM rollup ORDER BY id DESC LIMIT 1"));
     const Rollup header{.id = id,
                         .boot = interner.boot(options.boot_id),

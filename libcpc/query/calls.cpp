@@ -14,6 +14,7 @@ constexpr int default_timeout_ms = 30'000;
 constexpr Method get_status = {"GetStatus", "get the daemon's status", false};
 constexpr Method get_totals = {"GetTotals", "get the totals", true};
 constexpr Method get_history = {"GetHistory", "get the history", true};
+constexpr Method get_batch = {"GetBatch", "get a batch of rollups", false};
 constexpr Method watch = {"Watch", "watch the counts", true};
 constexpr Method track_descendants = {"TrackDescendants", "track this process's descendants", false};
 constexpr Method get_descendants = {"GetDescendants", "get the descendants' totals", true};
@@ -72,6 +73,17 @@ cpcq_result cpcq_get_totals(cpcq_client* client, const cpcq_query* query, cpcq_a
 
 cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer) {
     return ask(client, get_history, query, answer);
+}
+
+cpcq_result cpcq_get_batch(cpcq_client* client, int64_t after, int64_t through, int64_t step_ns,
+                           cpcq_value** reply) {
+    return guarded([&] {
+        required(reply) = nullptr;
+        required(client).call(get_batch, nullptr,
+                              {{"after", after}, {"through", through}, {"step_ns", step_ns}});
+        *reply = new cpcq_value(client->reply());
+        return CPCQ_OK;
+    });
 }
 
 cpcq_result cpcq_track_descendants(cpcq_client* client) {

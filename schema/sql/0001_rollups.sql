@@ -52,6 +52,9 @@ CREATE TABLE rollup (
 CREATE INDEX rollup_by_tier ON rollup (tier);
 CREATE INDEX rollup_by_end ON rollup (end_ns);
 
+-- Each start of the daemon that stored rollups. Its id is random, so copies of the file share only their past.
+CREATE TABLE run (first_rollup INTEGER PRIMARY KEY, id INTEGER NOT NULL);
+
 -- The longest of the stretches that make up a rollup's gap_ns.
 CREATE TABLE gap (
     rollup INTEGER NOT NULL REFERENCES rollup,

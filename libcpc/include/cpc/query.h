@@ -108,6 +108,11 @@ cpcq_result cpcq_get_totals(cpcq_client* client, const cpcq_query* query, cpcq_a
 /* Sums of the stored rollups. */
 cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer);
 
+/* For copying history elsewhere: a map with the reply to GetBatch in the varlink interface. Free it with
+ * cpcq_value_free. */
+cpcq_result cpcq_get_batch(cpcq_client* client, int64_t after, int64_t through, int64_t step_ns,
+                           cpcq_value** reply);
+
 /* Until `client` disconnects, the daemon keeps the totals of every process that the caller starts from now
  * on, and of their descendants. cpcq_get_descendants gives them, a row for each thread. wait() can return
  * before a thread's last slice is booked: its row is final once it has CPCQ_ROW_EXITED. */

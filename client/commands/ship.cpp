@@ -1,0 +1,176 @@
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <random>
+
+#include "base/error.hpp"
+#include "base/file.hpp"
+#include "cli/shared_options.hpp"
+#include "commands/commands.hpp"
+#include "fleet/options.hpp"
+#include "fleet/ship_state.hpp"
+#include "fleet/shipper.hpp"
+
+namespace cpc::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Shipping {
+    Endpoint daemon;
+    HttpServer server;
+    Sender sender;
+    std::optional<std::string> state_dir;
+};
+
+/// A hash (FNV-1a), since a machine id is not to leave its machine.
+std::uint64_t host_id_of(const std::string& host) {
+    std::uint64_t hash = 0xcbf29ce484222325;
+    for (const unsigned char byte : read_text("/etc/machine-id").value_or("") + "/" + host) {
+        hash = (hash ^ byte) * 0x100000001b3;
+    }
+    return hash;
+}
+
+Sender sender_of(const Arguments& arguments) {
+    utsname system{};
+    uname(&system);
+    const std::string host = arguments.text("--host").value_or(system.nodename);
+    const Duration step = arguments.duration("--step").value_or(5min);
+    if (host.empty()) {
+        throw Error("use --host", "the name is empty");
+    }
+    if (step < 1s || 24h % step != Duration{}) {
+        throw Error("use --step", "it must be a second or more, and divide a day");
+    }
+    return {host_id_of(host), host, labels_of(arguments), step};
+}
+
+/// Ships until nothing is left, or until `stopped`.
+void ship_round(const Shipping& shipping, bool whole_steps, const std::function<bool()>& stopped = {}) {
+    bool noting = shipping.state_dir.has_value();
+    Shipper shipper(shipping.daemon, shipping.server, shipping.sender, [&](WallTime end) {
+        try {
+            if (noting) {
+                write_shipped_until(shipping.state_dir.value_or(""), end);
+            }
+        } catch (const Error& error) {
+            // Only a metric depends on the file, so a full disk must not hold up the rollups.
+            tell_user(error.what());
+            noting = false;
+        }
+    });
+    while (!(stopped && stopped()) && shipper.send_next(whole_steps)) {
+    }
+}
+
+/// While it lives, SIGINT and SIGTERM wait to be asked for.
+class StopRequest {
+public:
+    StopRequest() {
+        sigemptyset(&signals_);
+        sigaddset(&signals_, SIGINT);
+        sigaddset(&signals_, SIGTERM);
+        sigprocmask(SIG_BLOCK, &signals_, nullptr);
+    }
+    StopRequest(const StopRequest&) = delete;
+    ~StopRequest() { sigprocmask(SIG_UNBLOCK, &signals_, nullptr); }
+
+    bool comes_within(Duration wait) {
+        const timespec limit = {wait / 1s, (wait % 1s).count()};
+        came_ = came_ || sigtimedwait(&signals_, nullptr, &limit) > 0;
+        return came_;
+    }
+
+private:
+    sigset_t signals_{};
+    bool came_ = false;
+};
+
+void ship_until_stopped(const Shipping& shipping) {
+    const Duration step = shipping.sender.step;
+    std::random_device chance;
+    const auto between = [&](Duration least, Duration most) {
+        return Duration(std::uniform_int_distribution(least.count(), most.count())(chance));
+    };
+    StopRequest stop;
+    Duration backoff{};
+    // The first round sends all there is, so that a new host shows at once.
+    bool whole_steps = false;
+    for (Duration wait{}; !stop.comes_within(wait);) {
+        try {
+            ship_round(shipping, whole_steps, [&] { return stop.comes_within({}); });
+            if (std::exchange(backoff, {}) != Duration{}) {
+                tell_user("Shipping works again.");
+            }
+            whole_steps = true;
+            wait =
+                step - std::chrono::system_clock::now().time_since_epoch() % step + between(step / 10, step);
+        } catch (const Error& error) {
+            tell_user(error.what());
+            backoff = std::clamp<Duration>(backoff * 2, 1s, std::min<Duration>(step, 5min));
+            wait = between(backoff / 2, backoff);
+        }
+    }
+}
+
+Action prepare(const Arguments& arguments) {
+    arguments.require_with("--cluster", "--create-tables");
+    Shipping shipping = {endpoint_of(arguments), server_of(arguments, "--to"), sender_of(arguments),
+                         arguments.text("--state-dir")};
+    return [=]() mutable {
+        shipping.server = with_password(shipping.server, arguments);
+        if (arguments.has("--create-tables")) {
+            ClickHouse(shipping.server).create_tables(arguments.text("--cluster"));
+            return 0;
+        }
+        if (!shipping.state_dir && access(default_ship_directory, W_OK) == 0) {
+            shipping.state_dir = default_ship_directory;
+        }
+        if (arguments.has("--once")) {
+            ship_round(shipping, false);
+            return 0;
+        }
+        ship_until_stopped(shipping);
+        // The machine may never come back. A second signal ends this at once.
+        try {
+            ship_round(shipping, false);
+        } catch (const Error& error) {
+            tell_user(error.what());
+        }
+        return 0;
+    };
+}
+
+}  // namespace
+
+Command ship_command() {
+    const Options own = {
+        {"--to", "URL", "ClickHouse's HTTP port, as in https://USER@HOST:8443"},
+        {"--host", "NAME", "What to call this host (default: its host name)"},
+        {"--labels", "LIST", "KEY=VALUE pairs that describe this host, with commas between"},
+        {"--step", "DURATION", "Send one sum for each stretch of this length (default: 5m)"},
+        {"--once", "", "Send all that is stored, and exit"},
+        {"--state-dir", "DIR", "Where to note how far shipping has got (default: /var/lib/cpc-ship)"},
+        {"--create-tables", "", "Create the tables on that server, and exit"},
+        {"--cluster", "NAME", "With --create-tables, also the table that spans this cluster's shards"},
+    };
+    return {
+        .name = "ship",
+        .summary = "Send the stored rollups to ClickHouse",
+        .details =
+            "It needs root or the group cpc. After an outage it sends what the server lacks, and no work "
+            "counts\n"
+            "twice. `cpc report --fleet` and `cpc history --fleet` read the result.",
+        .examples =
+            {"cpc ship --to http://localhost:8123 --create-tables",
+             "cpc ship --to https://cpc@db.example.org:8443 --password-file password --labels rack=r7"},
+        .options = own + server_options(),
+        .formats = {},
+        .prepare = prepare,
+    };
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,126 @@
+#include "store/batch.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "store/stored_quality.hpp"
+#include "store/usage_reader.hpp"
+
+namespace cpc {
+namespace {
+
+/// A batch is sent as one message, so it ends early once it has this many rows.
+constexpr std::size_t enough_batch_rows = 10'000;
+
+std::vector<DaemonRun> read_runs(Database& database) {
+    const std::int64_t oldest = database.integer("SELECT first_id FROM rollup ORDER BY id LIMIT 1");
+    const std::int64_t newest = database.integer("SELECT id FROM rollup ORDER BY id DESC LIMIT 1");
+    Statement row(database,
+                  "SELECT id, first_rollup, lead(first_rollup - 1, 1, ?) OVER (ORDER BY first_rollup) "
+                  "FROM run ORDER BY first_rollup");
+    std::vector<DaemonRun> runs;
+    for (row.with(newest); newest != 0 && row.next();) {
+        if (row.integer(2) >= oldest) {
+            runs.push_back({row.integer(0), row.integer(1), row.integer(2)});
+        }
+    }
+    return runs;
+}
+
+/// Sums rollups of one layout by user, cgroup and command.
+class BatchSum {
+public:
+    BatchSum(Database& database, const Rollup& first)
+        : answer{.period = first.span, .layout = read_layouts(database).at(first.layout)},
+          same_(answer.layout, answer.layout),
+          catalog_(database),
+          quality_(database, catalog_, std::nullopt),
+          usage_(database, catalog_, Detail::command),
+          unattributed_(database, "SELECT " + count_columns() + " FROM unattributed_usage WHERE rollup = ?") {
+        answer.quality.resize(answer.layout.size());
+    }
+
+    void add(const Rollup& rollup) {
+        answer.period = {std::min(answer.period.start, rollup.span.start),
+                         std::max(answer.period.end, rollup.span.end)};
+        answer.elapsed += rollup.elapsed;
+        quality_.add(rollup.id, rollup.cpu_ns, same_, answer.quality);
+        usage_.read(rollup, same_, [&](const Usage& usage) { row_of(usage).counts += usage.counts; });
+        for (unattributed_.with(rollup.id); unattributed_.next();) {
+            same_.add(unattributed_, 0,
+                      answer.unattributed ? *answer.unattributed : answer.unattributed.emplace());
+        }
+    }
+
+    Answer answer;
+
+private:
+    Row& row_of(const Usage& usage) {
+        const Uid uid = usage.thread.owner.uid;
+        const CgroupPath cgroup = usage.detail >= Detail::cgroup ? usage.thread.cgroup : CgroupPath{};
+        const auto command = usage.detail >= Detail::command ? std::optional(usage.command) : std::nullopt;
+        const auto [place, fresh] =
+            places_.try_emplace({uid, cgroup ? *cgroup : "", command}, answer.rows.size());
+        if (fresh) {
+            answer.rows.push_back({.uid = uid, .name = command, .cgroup = cgroup});
+        }
+        return answer.rows[place->second];
+    }
+
+    Projection same_;
+    Catalog catalog_;
+    QualityReader quality_;
+    UsageReader usage_;
+    Statement unattributed_;
+    std::map<std::tuple<Uid, std::string, std::optional<std::string>>, std::size_t> places_;
+};
+
+}  // namespace
+
+Answer read_batch(Database& database, Batch& batch) {
+    batch.runs = read_runs(database);
+    const auto following = [&](std::int64_t id) {
+        return find_rollups(database, "id > ? ORDER BY id LIMIT 1", id);
+    };
+    std::vector<Rollup> next = following(batch.after);
+    if (next.empty()) {
+        return {};
+    }
+    BatchSum sum(database, next[0]);
+    batch.first_rollup = next[0].first_id;
+    const auto goes_on = [&](const Rollup& last, const Rollup& rollup) {
+        if (rollup.layout != last.layout) {
+            return false;
+        }
+        const auto begins = [&](const DaemonRun& run) { return run.first_rollup == rollup.first_id; };
+        return rollup.first_id <= batch.through ||
+               (step_of(rollup.span.end, batch.step).end == step_of(last.span.end, batch.step).end &&
+                sum.answer.rows.size() < enough_batch_rows &&
+                std::none_of(batch.runs.begin(), batch.runs.end(), begins));
+    };
+    for (;;) {
+        const Rollup last = next[0];
+        sum.add(last);
+        batch.last_rollup = last.id;
+        next = following(last.id);
+        if (next.empty() || !goes_on(last, next[0])) {
+            return std::move(sum.answer);
+        }
+    }
+}
+
+void note_run(Database& database, std::int64_t rollup) {
+    // A temporary table lasts as long as the connection, and is rolled back with the rollup.
+    database.execute("CREATE TEMP TABLE IF NOT EXISTS this_run AS SELECT random() & ~(1 << 63) AS id");
+    if (database.integer("SELECT id FROM run ORDER BY first_rollup DESC LIMIT 1") ==
+        database.integer("SELECT id FROM this_run")) {
+        return;
+    }
+    database.execute(
+        "DELETE FROM run WHERE first_rollup < (SELECT max(first_rollup) FROM run "
+        "WHERE first_rollup <= (SELECT first_id FROM rollup ORDER BY id LIMIT 1))");
+    Statement(database, "INSERT OR REPLACE INTO run SELECT ?, id FROM this_run").with(rollup).run();
+}
+
+}  // namespace cpc
