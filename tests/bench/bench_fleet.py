@@ -1,0 +1,70 @@
+"""A report over 30 days of hourly batches, from 100 simulated hosts and from 1,000."""
+import subprocess
+import time
+
+from harness import SOURCE, cpc
+from harness.clickhouse import clickhouse_servers
+
+HOURS = 30 * 24
+HOUR = 3600 * 10**9
+START = 1_793_491_200 * 10**9  # 2026-11-01
+USERS = 4
+WORKLOADS = 12
+ROUNDS = 5
+
+
+def add_hosts(server, first, end):
+    """The engine makes the rows. It has counts only of cycles, since a report reads no other event's."""
+    for level, events, keys in [("batch", [""], 1),
+                                ("event", ["cpu-time", "context-switches", "migrations", "cycles"], 1),
+                                ("user", ["cycles"], USERS), ("workload", ["cycles"], WORKLOADS)]:
+        columns = {
+            "level": f"'{level}'", "run": "intHash64(h)", "host_id": "h",
+            "day": f"toDate({START // (24 * HOUR)} + intDiv(t, 24))",
+            "host": "concat('host-', toString(h))", "batch": f"intHash64(h * {HOURS} + t)",
+            "after_rollup": "t * 360", "last_rollup": "t * 360 + 360", "elapsed_ns": HOUR, "step_ns": HOUR,
+            "start_ns": f"{START} + t * {HOUR}", "end_ns": f"{START + HOUR} + t * {HOUR}",
+        }
+        if level == "event":
+            columns.update(cores_ns=64 * HOUR, coverage=1, state="'counting'")
+        elif level != "batch":
+            count = f"(1000000000000 + h * 7919 + t * 104729) * {WORKLOADS // keys}"
+            columns.update(detail="'user'", uid=f"k % {USERS}", marks=1, raw=count, charged=count,
+                           user_name=f"concat('user-', toString((h + k % {USERS}) % 50))")
+        if level == "workload":
+            columns.update(detail="'command'", command="'worker'",
+                           cgroup="concat('/system.slice/app-', toString((h + k) % 200), '.service')")
+        for event in events:
+            columns["event"] = f"'{event}'"
+            server.sql(f"INSERT INTO cpc.usage ({', '.join(columns)}) "
+                       f"SELECT {', '.join(map(str, columns.values()))} FROM (SELECT number % {keys} AS k, "
+                       f"intDiv(number, {keys}) % {HOURS} AS t, {first} + intDiv(number, {keys * HOURS}) AS h "
+                       f"FROM system.numbers LIMIT {(end - first) * HOURS * keys})", timeout=600)
+    server.sql("OPTIMIZE TABLE cpc.usage", timeout=600)
+
+
+def seconds_to_report(server, hosts, by):
+    expected = WORKLOADS * sum(10**12 + h * 7919 + t * 104729 for h in range(hosts) for t in range(HOURS))
+    times = []
+    for _ in range(ROUNDS):
+        start = time.perf_counter()
+        answer = cpc("report", "--fleet", server.url, "--by", by)
+        times.append(time.perf_counter() - start)
+        assert answer["total"]["charged"] == expected
+    return times
+
+
+def run(report):
+    subprocess.run([SOURCE / "scripts/install", "fleet", "servers"], check=True)
+    with clickhouse_servers(1) as (server,):
+        server.create_tables()
+        times = {}
+        for had, hosts in (0, 100), (100, 1000):
+            add_hosts(server, had, hosts)
+            for by in "user", "host", "cgroup":
+                times[hosts, by] = seconds_to_report(server, hosts, by)
+                report.figure(f"cpc report --fleet --by {by}, {hosts:,} hosts", times[hosts, by], "s",
+                              at_most=2 if (hosts, by) == (1000, "user") else None)
+        for by in "user", "host", "cgroup":
+            report.figure(f"1,000 hosts / 100, by {by}",
+                          [many / few for many, few in zip(times[1000, by], times[100, by])], "x", at_most=10)

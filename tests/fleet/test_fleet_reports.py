@@ -1,0 +1,142 @@
+"""`cpc report --fleet` and `cpc history --fleet`."""
+import pwd
+
+import pytest
+
+from fleet.shipping import fleet_totals, ship, work
+from harness import cpc, run_cpc, wait_until
+from harness.checks import only
+from scenario.machine import NOON, SECOND, Machine
+
+HOSTILE = b"/a'b\\\t\n\x1b[31m\xff"
+
+
+def at(seconds):
+    return f"@{NOON // SECOND + seconds}"
+
+
+def notes(server, *flags):
+    return " ".join(cpc("report", "--fleet", server.url, *flags)["notes"])
+
+
+def in_order(rows, *left_out):
+    return sorted(({key: row[key] for key in sorted(row) if key not in left_out} for row in rows), key=str)
+
+
+def test_a_fleet_of_one_host_has_that_hosts_outputs(server):
+    with Machine(events=["cycles", "instructions"], charged=["cycles"]) as machine:
+        threads = [machine.spawn(10, b"web", uid=0, cgroup=b"/system.slice/web.service"),
+                   machine.spawn(11, b"", uid=4201, cgroup=HOSTILE), machine.spawn(12, b"\xfe'", uid=4201)]
+        for minute in range(1, 7):
+            for place, who in enumerate([*threads, "unattributed"]):
+                machine.run(who, share="1/2", cpu_time=1000 * minute + place, cycles=2**61 + 2 * place,
+                            instructions=minute)
+            machine.cut(60)
+        ship(machine, server, "--step", "1m")
+        reader = server.url.replace("//", "//reader@")
+        for by in "user", "cgroup", "command":
+            for flags in [], ["--step", "2m", "--since", at(60), "--until", at(300)], ["--cgroup", HOSTILE], \
+                    ["--cgroup", "/system"], ["--name", "web"], ["--uid", "root"], ["--uid", 4201]:
+                words = ["history", "--by", by, "--charged", *flags]
+                own, fleet = machine.cpc(*words), cpc(*words, "--fleet", reader)
+                assert in_order(fleet.pop("rows"), "user") == in_order(own.pop("rows")), words
+                assert {**fleet, "notes": []} == own, words
+            words = ["report", "--by", by, "--price", "100/total"]
+            own, fleet = machine.cpc(*words), cpc(*words, "--fleet", reader)
+            assert own["total"]["raw"] > 2**65
+            assert [row["used"] for row in fleet["rows"]] == pytest.approx([row["used"] for row in own["rows"]])
+            rough = "uid", "used", "factor"
+            assert in_order(fleet.pop("rows"), *rough) == in_order(own.pop("rows"), *rough)
+            assert {**fleet, "notes": []} == {**own, "notes": []}
+    for format in "table", "csv", "html":
+        done = run_cpc("report", "--fleet", reader, "--by", "cgroup", format=format)
+        assert done.returncode == 0 and "web" in done.stdout and (format == "csv" or "\x1b" not in done.stdout)
+
+
+def test_one_batch_may_hold_more_than_64_bits(server):
+    with Machine() as machine:
+        for _ in range(9):
+            work(machine, 2**63 - 1)
+        ship(machine, server)
+    assert fleet_totals(server, "host") == {"a": 9 * (2**63 - 1)}
+    assert only(cpc("history", "--fleet", server.url, "--by", "cgroup")["rows"], cgroup="/")["partial"] == []
+
+
+def test_users_are_matched_by_name(server, scratch):
+    with Machine() as machine:
+        work(machine, 5, uid=1)
+        work(machine, 70, uid=4201)
+        ship(machine, server)
+    name = pwd.getpwuid(1).pw_name
+    # The same again from a host on which the name has another uid, and root has this one.
+    columns = [line.split()[0] for line in server.sql("DESCRIBE cpc.usage").splitlines()]
+    changed = {"run": "run + 1", "batch": "batch + 1", "host": "'b'", "host_id": "host_id + 1",
+               "uid": "if(uid = 1, 77, 1)", "user_name": "if(uid = 1, user_name, 'ada')"}
+    server.sql(f"INSERT INTO cpc.usage SELECT {', '.join(changed.get(c, c) for c in columns)} FROM cpc.usage")
+    assert fleet_totals(server, "user") == {name: 10, "4201": 70, "ada": 70}
+    assert only(cpc("history", "--fleet", server.url)["rows"], user=name)["uid"] is None
+    (scratch / "shares").write_text(f'[[account]]\nname = "x"\nshares = 1\nusers = ["{name}", 4201]\n'
+                                    '[[account]]\nname = "y"\nshares = 1\nusers = ["ada"]\n')
+    rows = cpc("report", "--fleet", server.url, "--shares", scratch / "shares")["rows"]
+    assert {row["account"]: row["charged"] for row in rows if row["charged"]} == {"x": 80, "y": 70}
+
+
+def test_unlike_units_are_kept_apart_and_hosts_are_chosen_by_label(server):
+    with Machine() as metal, Machine(events=["tsc"]) as guest:
+        work(metal, 5)
+        ship(metal, server, "--labels", "kind=metal,rack=1", host="metal")
+        guest.run(guest.spawn(100), cpu_time=3000, tsc=70)
+        guest.cut()
+        ship(guest, server, "--labels", "kind=guest,rack=1", host="guest")
+    (row,) = cpc("history", "--fleet", server.url)["rows"]
+    assert (row["counts"]["cycles"], row["counts"]["tsc"], row["partial"]) == (5, 70, ["cycles", "tsc"])
+    assert fleet_totals(server, "host") == {"metal": 5, "guest": None}
+
+    report = cpc("report", "--fleet", server.url, "--by", "host")
+    assert (report["unit"], report["total"]["charged"]) == ("cpu-time", 4000)
+    assert only(report["rows"], account="guest")["used"] == pytest.approx(0.75)
+    report = cpc("report", "--fleet", server.url, "--by", "host", "--unit", "cycles")
+    assert (report["coverage"], only(report["rows"], account="guest")["charged"]) == (0.25, None)
+    assert 'is not charged: "guest".' in " ".join(report["notes"])
+    report = cpc("report", "--fleet", server.url, "--labels", "rack=1,kind=metal")
+    assert (report["unit"], report["coverage"], report["total"]["charged"]) == ("cycles", 1, 5)
+
+
+def test_hosts_that_are_silent_or_have_gaps_are_named(server):
+    # Well in the past, by any clock that runs this.
+    past = -20 * 365 * 86400
+    for host, pause, rollups in ("steady", 0, 6), ("broken", 1800, 3), ("gone", 0, 2):
+        with Machine() as machine:
+            machine.time_ns += past * SECOND
+            machine.restart()
+            work(machine, 1, 600)
+            machine.time_ns += pause * SECOND
+            machine.restart()
+            for _ in range(rollups - 1):
+                work(machine, 1, 600)
+            ship(machine, server, host=host)
+    text = notes(server, "--until", at(past + 3600))
+    assert "3 hosts" in text and 'missing: "gone" since' in text and 'recorded: "broken" for 30m00s.' in text
+    assert "steady" not in text
+    text = notes(server, "--since", at(past + 2400), "--until", at(past + 3600))
+    assert "2 hosts" in text and "gone" in text and "broken" not in text
+    assert '"' not in notes(server, "--until", at(past + 600))
+
+
+def test_folded_work_is_an_exact_other_row(server):
+    with Machine("--keep-intervals", "20s") as machine:
+        for pid in range(1, 1101):
+            machine.run(machine.spawn(pid, b"c%d" % pid), cpu_time=pid, cycles=1)
+        for _ in range(4):
+            machine.cut(30)
+        wait_until(lambda: None in machine.totals("name", "history", "--by", "command"), "the fold")
+        ship(machine, server)
+        assert fleet_totals(server, "command") == machine.totals("name", "history", "--by", "command")
+    assert fleet_totals(server, "cgroup") == {"/": 1100}
+    assert "may be too low" in " ".join(cpc("history", "--fleet", server.url, "--name", "c1")["notes"])
+
+
+def test_an_empty_fleet_is_unknown_and_not_zero(server):
+    assert cpc("report", "--fleet", server.url)["total"]["charged"] is None
+    answer = cpc("history", "--fleet", server.url)
+    assert (answer["rows"], answer["unattributed"]["cpu-time"]) == ([], None)

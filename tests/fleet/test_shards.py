@@ -1,0 +1,130 @@
+"""Three daemons and two shards, while all that lies between them fails."""
+import collections
+import contextlib
+import os
+import pwd
+import random
+
+import pytest
+
+from fleet.relay import Relay
+from fleet.shipping import QUICK, fleet_totals, ship, shipper, stored_totals, work
+from harness import cpc, run_cpc, wait_until
+from harness.clickhouse import clickhouse_servers
+from scenario.machine import Machine
+
+
+@pytest.fixture(scope="module")
+def running_shards():
+    with clickhouse_servers(2) as servers:
+        yield servers
+
+
+@pytest.fixture
+def shards(running_shards):
+    for server in running_shards:
+        server.sql("DROP DATABASE IF EXISTS cpc")
+        server.create_tables("--cluster", "both")
+    return running_shards
+
+
+def name_of(uid):
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
+
+
+def assert_fleet_is_sum_of_files(shards, machines):
+    for by, column in ("host", "0"), ("user", "uid"), ("cgroup", "cgroup"):
+        expected = collections.Counter()
+        for host, machine in machines.items():
+            for (key, event), count in stored_totals(machine, column).items():
+                expected[host if by == "host" else name_of(key) if by == "user" else key, event] += count
+        for server in shards:
+            rows = cpc("history", "--fleet", server.url, "--by", by)["rows"]
+            found = {(row[by], event): count for row in rows for event, count in row["counts"].items()}
+            assert +collections.Counter(found) == +expected
+            report = cpc("report", "--fleet", server.url, "--by", by, "--unit", "cpu-time")
+            assert report["total"]["raw"] == sum(n for (_, event), n in expected.items() if event == "cpu-time")
+
+
+def test_the_fleets_totals_are_the_sum_of_the_files_whatever_fails(shards):
+    seed = random.randrange(2**32)
+    print("seed", seed)
+    chance, network = random.Random(seed), random.Random(seed)
+    fates = collections.Counter()
+
+    def fate(is_insert):
+        choice = network.choice(["pass"] * 12 + ["drop", "cut", "hold"] if is_insert else ["pass"] * 30 + ["drop"])
+        fates[choice] += is_insert
+        return choice
+
+    with contextlib.ExitStack() as stack:
+        relays = [stack.enter_context(Relay(server.port, fate)) for server in shards]
+        machines = {host: stack.enter_context(Machine(*QUICK)) for host in "abc"}
+        shippers = {}
+
+        def restart_shipper(host):
+            if host in shippers:
+                shippers[host].kill()
+            shippers[host] = stack.enter_context(shipper(machines[host], chance.choice(relays), host))
+
+        def on_both_shards():
+            return all(server.sql("SELECT count() FROM cpc.usage") != "0" for server in shards)
+
+        for host in machines:
+            restart_shipper(host)
+        for turn in range(1, 1000):
+            host = chance.choice("abc")
+            for _ in range(3):
+                work(machines[host], chance.randrange(2**62), chance.choice([10, 10, 10, 50, 900]),
+                     uid=chance.choice([0, 1, 4201]), cgroup=b"/%d" % chance.randrange(4))
+            if chance.random() < 0.5:
+                restart_shipper(chance.choice("abc"))
+            if chance.random() < 0.15:
+                machines[host].restart()
+            if turn % 15 == 5:
+                down = chance.choice(shards)
+                down.kill()
+            elif turn % 15 == 9:
+                down.start()
+            elif turn % 15 == 14:
+                down.wait()
+                for relay in relays:
+                    relay.release()
+                if turn > 50 and min(fates[name] for name in ("drop", "cut", "hold")) > 0 and on_both_shards():
+                    break
+        else:
+            pytest.fail(f"too little went wrong: {fates}")
+
+        for host, machine in machines.items():
+            shippers[host].kill()
+            ship(machine, shards[0], host=host)
+        for relay in relays:
+            relay.release()
+        assert_fleet_is_sum_of_files(shards, machines)
+
+
+def test_a_shard_that_is_down_is_an_error_and_not_a_smaller_total(shards):
+    shards[1].kill()
+    done = run_cpc("report", "--fleet", shards[0].url)
+    shards[1].start()
+    shards[1].wait()
+    assert (done.returncode, done.stdout) == (1, "") and "ClickHouse" in done.stderr
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="a real daemon takes root")
+def test_real_daemons_ship_what_they_stored(shards, start_daemon):
+    daemons = {host: start_daemon("--events", "page-faults", interval="200ms") for host in "abc"}
+    with contextlib.ExitStack() as stack:
+        for host, daemon in daemons.items():
+            stack.enter_context(shipper(daemon, shards[0], host))
+        wait_until(lambda: shards[0].sql("SELECT uniqExact(host) FROM cpc.all_usage") == "3", "three hosts")
+    # A stopping daemon stores one more rollup. The next start stores none for an hour.
+    for host, daemon in daemons.items():
+        daemon.flags[-1] = "1h"
+        daemon.restart()
+        ship(daemon, shards[1], host=host)
+    assert min(fleet_totals(shards[0], "host", event="page-faults").values()) > 0
+    assert_fleet_is_sum_of_files(shards, daemons)
