@@ -27,6 +27,9 @@ subdir('libcpc/java')
 subdir('daemon')
 subdir('client')
 subdir('systemd')
+foreach engine : ['clickhouse', 'prometheus']
+  install_subdir('schema' / engine, install_dir: get_option('datadir') / 'cpc')
+endforeach
 subdir('docs/man')
 if get_option('tests')
   subdir('tests')

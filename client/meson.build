@@ -77,6 +77,10 @@ client_lib = static_library('cpc-client',
 )
 client = declare_dependency(link_with: client_lib, include_directories: '.', dependencies: [internal, pmu, libcpc])
 
+# Alone, so that a unity build keeps Boost.Beast out of the other files.
+http_server_lib = static_library('cpc-http', 'metrics/http_server.cpp',
+  dependencies: [client, dependency('boost'), threads])
+
 # Apart from main, because the manual is made from their declarations.
 commands_lib = static_library('cpc-commands',
   'commands/cores.cpp',
@@ -84,6 +88,7 @@ commands_lib = static_library('cpc-commands',
   'commands/events.cpp',
   'commands/govern.cpp',
   'commands/history.cpp',
+  'commands/metrics.cpp',
   'commands/pause.cpp',
   'commands/processes.cpp',
   'commands/report.cpp',
@@ -93,6 +98,12 @@ commands_lib = static_library('cpc-commands',
   'commands/status.cpp',
   'commands/threads.cpp',
   'commands/top.cpp',
+  'metrics/counter_families.cpp',
+  'metrics/event_metrics.cpp',
+  'metrics/exposition.cpp',
+  'metrics/health_families.cpp',
+  'metrics/listen_address.cpp',
+  'metrics/scraper.cpp',
   'top/browser.cpp',
   'top/fields.cpp',
   'top/frame.cpp',
@@ -103,6 +114,7 @@ commands_lib = static_library('cpc-commands',
   'top/screen.cpp',
   'top/table.cpp',
   'top/terminal.cpp',
+  link_with: http_server_lib,
   dependencies: [client, dependency('ncursesw')],
   # Each command has the same local names.
   override_options: ['unity=off'],

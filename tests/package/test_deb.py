@@ -79,6 +79,13 @@ def test_purging_disables_the_units_and_keeps_the_history(inside, debs):
     assert output_of(*inside, "ls", "/var/lib/cpc") == "cpc.db\n"
 
 
+def test_the_exporter_and_the_shipper_are_there_but_off(inside):
+    assert output_of(*inside, "find", "/etc/systemd/system", "-name", "cpc-*") == ""
+    output_of(*inside, "ls", "/lib/systemd/system/cpc-metrics.service", "/lib/systemd/system/cpc-ship.service",
+              "/usr/share/cpc/clickhouse/node.sql",
+              "/usr/share/cpc/prometheus/alerts.yml", "/usr/share/cpc/prometheus/dashboard.json")
+
+
 def test_the_packages_have_the_programs_version(debs, prefix, version):
     assert sorted(debs) == ["cpc", "libcpc-dev", "libcpc-java", "libcpc0"]
     assert {output_of("dpkg-deb", "--field", deb, "Version") for deb in debs.values()} == {f"{version}\n"}

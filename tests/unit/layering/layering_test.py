@@ -43,7 +43,8 @@ MAY_INCLUDE = {
 # Headers from outside the tree that only some directories may use.
 CONFINED = {
     r"sqlite3\.h": ("daemon/store/",),
-    r"boost/asio.*": ("daemon/",),
+    r"boost/asio.*": ("daemon/", "client/metrics/http_server.cpp"),
+    r"boost/beast.*": ("client/metrics/http_server.cpp",),
     r"perfmon/.*": ("libcpc/pmu/",),
 }
 
