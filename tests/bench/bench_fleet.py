@@ -1,9 +1,13 @@
-"""A report over 30 days of hourly batches, from 100 simulated hosts and from 1,000."""
+"""What one host ships in a day, and a report over 30 days from 100 simulated hosts and from 1,000."""
+import random
 import subprocess
 import time
 
+from fleet.relay import Relay
+from fleet.shipping import ship
 from harness import SOURCE, cpc
 from harness.clickhouse import clickhouse_servers
+from scenario.machine import Machine
 
 HOURS = 30 * 24
 HOUR = 3600 * 10**9
@@ -38,7 +42,8 @@ def add_hosts(server, first, end):
             columns["event"] = f"'{event}'"
             server.sql(f"INSERT INTO cpc.usage ({', '.join(columns)}) "
                        f"SELECT {', '.join(map(str, columns.values()))} FROM (SELECT number % {keys} AS k, "
-                       f"intDiv(number, {keys}) % {HOURS} AS t, {first} + intDiv(number, {keys * HOURS}) AS h "
+                       f"intDiv(number, {keys}) % {HOURS} AS t, "
+                       f"{first} + intDiv(number, {keys * HOURS}) AS h "
                        f"FROM system.numbers LIMIT {(end - first) * HOURS * keys})", timeout=600)
     server.sql("OPTIMIZE TABLE cpc.usage", timeout=600)
 
@@ -54,9 +59,33 @@ def seconds_to_report(server, hosts, by):
     return times
 
 
+def measure_a_day(report, server):
+    """A scripted host with 100 workloads of 10 users, whose counts are random and so compress badly."""
+    events = ["cycles", "instructions", "cache-misses", "tsc"]
+    sizes = {"cpu_time": 10**11, "context_switches": 10**6, "migrations": 10**4, "cycles": 3 * 10**11,
+             "instructions": 5 * 10**11, "cache_misses": 10**9, "tsc": 3 * 10**11}
+    with Machine(events=events, charged=["cpu-time", "cycles", "tsc"]) as host, Relay(server.port) as relay:
+        threads = [host.spawn(pid, b"command-%d" % pid, uid=1000 + pid % 10,
+                              cgroup=b"/system.slice/app-%d.service" % (pid % 50)) for pid in range(1, 101)]
+        for _ in range(24 * 12):
+            for thread in threads:
+                counts = {event: random.randrange(size) for event, size in sizes.items()}
+                host.run(thread, share=random.uniform(0.5, 1), **counts)
+            host.cut(300)
+            ship(host, relay)
+        report.figure("sent by one host in a day", [sum(len(sent[-1]) for sent in relay.inserts) / 1e6], "MB")
+    server.sql("OPTIMIZE TABLE cpc.usage")
+    stored, rows = server.sql("SELECT sum(bytes), sum(rows) FROM system.parts "
+                              "WHERE active AND database = 'cpc'").split()
+    report.figure(f"stored for it, in {int(rows):,} rows", [int(stored) / 1e6], "MB")
+    server.sql("DROP DATABASE cpc")
+
+
 def run(report):
     subprocess.run([SOURCE / "scripts/install", "fleet", "servers"], check=True)
     with clickhouse_servers(1) as (server,):
+        server.create_tables()
+        measure_a_day(report, server)
         server.create_tables()
         times = {}
         for had, hosts in (0, 100), (100, 1000):

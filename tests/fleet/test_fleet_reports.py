@@ -44,13 +44,15 @@ def test_a_fleet_of_one_host_has_that_hosts_outputs(server):
             words = ["report", "--by", by, "--price", "100/total"]
             own, fleet = machine.cpc(*words), cpc(*words, "--fleet", reader)
             assert own["total"]["raw"] > 2**65
-            assert [row["used"] for row in fleet["rows"]] == pytest.approx([row["used"] for row in own["rows"]])
+            used = [row["used"] for row in own["rows"]]
+            assert [row["used"] for row in fleet["rows"]] == pytest.approx(used)
             rough = "uid", "used", "factor"
             assert in_order(fleet.pop("rows"), *rough) == in_order(own.pop("rows"), *rough)
             assert {**fleet, "notes": []} == {**own, "notes": []}
     for format in "table", "csv", "html":
         done = run_cpc("report", "--fleet", reader, "--by", "cgroup", format=format)
-        assert done.returncode == 0 and "web" in done.stdout and (format == "csv" or "\x1b" not in done.stdout)
+        assert done.returncode == 0 and "web" in done.stdout
+        assert format == "csv" or "\x1b" not in done.stdout
 
 
 def test_one_batch_may_hold_more_than_64_bits(server):

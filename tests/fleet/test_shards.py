@@ -46,7 +46,7 @@ def assert_fleet_is_sum_of_files(shards, machines):
             found = {(row[by], event): count for row in rows for event, count in row["counts"].items()}
             assert +collections.Counter(found) == +expected
             report = cpc("report", "--fleet", server.url, "--by", by, "--unit", "cpu-time")
-            assert report["total"]["raw"] == sum(n for (_, event), n in expected.items() if event == "cpu-time")
+            assert report["total"]["raw"] == sum(n for key, n in expected.items() if key[1] == "cpu-time")
 
 
 def test_the_fleets_totals_are_the_sum_of_the_files_whatever_fails(shards):
@@ -56,7 +56,7 @@ def test_the_fleets_totals_are_the_sum_of_the_files_whatever_fails(shards):
     fates = collections.Counter()
 
     def fate(is_insert):
-        choice = network.choice(["pass"] * 12 + ["drop", "cut", "hold"] if is_insert else ["pass"] * 30 + ["drop"])
+        choice = network.choice(["pass"] * 12 + ["drop"] + (["cut", "hold"] if is_insert else ["pass"] * 18))
         fates[choice] += is_insert
         return choice
 
@@ -93,7 +93,7 @@ def test_the_fleets_totals_are_the_sum_of_the_files_whatever_fails(shards):
                 down.wait()
                 for relay in relays:
                     relay.release()
-                if turn > 50 and min(fates[name] for name in ("drop", "cut", "hold")) > 0 and on_both_shards():
+                if turn > 50 and all(fates[name] for name in ("drop", "cut", "hold")) and on_both_shards():
                     break
         else:
             pytest.fail(f"too little went wrong: {fates}")

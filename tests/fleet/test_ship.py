@@ -157,7 +157,8 @@ def test_clones_stay_apart_and_their_common_past_counts_once(server):
 def test_a_running_shipper_outlasts_an_outage_and_sends_the_rest_when_stopped(server, machine):
     refused = []
     work(machine, 1)
-    with Relay(server.port, lambda _: refused.append(1) or "lose") as relay, shipper(machine, relay) as process:
+    relay = Relay(server.port, lambda _: refused.append(1) or "lose")
+    with relay, shipper(machine, relay) as process:
         wait_until(lambda: len(refused) >= 2, "a second attempt")
         relay.fate = lambda _: "pass"
         wait_until(lambda: batches(server) == 1, "the backlog")
@@ -224,5 +225,6 @@ def test_an_ordinary_user_gets_no_batch(machine):
     (["history", "--fleet", "URL", "--by", "thread"], "stay on their hosts"),
 ])
 def test_wrong_usage_is_explained(running_server, scratch, words, cause):
-    done = run_cpc(*[running_server.url if word == "URL" else word for word in words], socket=scratch / "none")
+    words = [running_server.url if word == "URL" else word for word in words]
+    done = run_cpc(*words, socket=scratch / "none")
     assert done.returncode == 2 and cause in done.stderr, done.stderr

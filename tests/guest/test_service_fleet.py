@@ -19,7 +19,7 @@ def test_the_shipper_reaches_the_daemon_and_a_server_which_here_is_the_exporter(
                    "the exporter's refusal", GUEST_TIMEOUT)
         shipper = guest.output("systemctl", "show", "--value", "--property=MainPID", UNITS[1]).strip()
         assert guest.read(f"/proc/{shipper}/root/run/credentials/{UNITS[1]}/cpc-ship.password") == "secret\n"
-        assert guest.output("stat", "--dereference", "--format=%U %a", "/var/lib/cpc-ship") == "cpc-ship 755\n"
+        assert guest.output("stat", "-L", "--format=%U %a", "/var/lib/cpc-ship") == "cpc-ship 755\n"
     finally:
         guest.output("systemctl", "stop", *UNITS, "cpcd.socket", "cpcd.service")
         print(guest.output("journalctl", "--unit", "cpc-*"))

@@ -62,9 +62,10 @@ def test_the_java_package_needs_the_c_library_alone(debs):
     assert output_of("dpkg-deb", "--field", debs["libcpc-java"], "Built-Using").startswith("libpfm4 (= ")
 
 
-def test_the_governor_is_installed_and_off(inside):
-    found = output_of(*inside, "find", "/etc/systemd/system", "/lib/systemd/system", "-name", "cpc-govern.*")
-    assert found == "/lib/systemd/system/cpc-govern.service\n"
+@pytest.mark.parametrize("unit", ["cpc-govern.service", "cpc-metrics.service", "cpc-ship.service"])
+def test_each_other_service_is_installed_and_off(inside, unit):
+    found = output_of(*inside, "find", "/etc/systemd/system", "/lib/systemd/system", "-name", unit)
+    assert found == f"/lib/systemd/system/{unit}\n"
 
 
 def test_purging_disables_the_units_and_keeps_the_history(inside, debs):
@@ -79,11 +80,9 @@ def test_purging_disables_the_units_and_keeps_the_history(inside, debs):
     assert output_of(*inside, "ls", "/var/lib/cpc") == "cpc.db\n"
 
 
-def test_the_exporter_and_the_shipper_are_there_but_off(inside):
-    assert output_of(*inside, "find", "/etc/systemd/system", "-name", "cpc-*") == ""
-    output_of(*inside, "ls", "/lib/systemd/system/cpc-metrics.service", "/lib/systemd/system/cpc-ship.service",
-              "/usr/share/cpc/clickhouse/node.sql",
-              "/usr/share/cpc/prometheus/alerts.yml", "/usr/share/cpc/prometheus/dashboard.json")
+def test_the_files_for_a_fleets_engines_are_there(inside):
+    found = output_of(*inside, "find", "/usr/share/cpc", "-type", "f", "-printf", "%f ")
+    assert sorted(found.split()) == ["alerts.yml", "dashboard.json", "node.sql", "sharded.sql"]
 
 
 def test_the_packages_have_the_programs_version(debs, prefix, version):
