@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <functional>
 #include <map>
-#include <random>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -63,7 +62,7 @@ public:
         }
     }
 
-    std::string bytes() const { return varint(columns_) + varint(rows_.size()) + bytes_; }
+    Block finished() const { return {names_, varint(columns_) + varint(rows_.size()) + bytes_}; }
 
 private:
     static std::string varint(std::size_t number) {
@@ -75,7 +74,7 @@ private:
     }
 
     void begin(const std::string& name, const std::string& type) {
-        ++columns_;
+        names_ += columns_++ == 0 ? name : ',' + name;
         put(name);
         put(type);
     }
@@ -87,14 +86,14 @@ private:
 
     const std::vector<BlockRow>& rows_;
     std::size_t columns_ = 0;
+    std::string names_;
     std::string bytes_;
 };
 
-std::string encode_rows(const Sender& sender, const Claim& claim, const Value& period,
-                        std::int64_t elapsed_ns, const std::vector<BlockRow>& rows) {
+Block encode_rows(const Sender& sender, const Claim& claim, const Value& period, std::int64_t elapsed_ns,
+                  const std::vector<BlockRow>& rows) {
     using In = const BlockRow&;
     const std::int64_t end_ns = period["end_ns"].integer().value_or(0);
-    std::random_device chance;
     NativeBlock block(rows);
     block.column("level", "Enum8('batch' = 0, 'event' = 1, 'user' = 2, 'workload' = 3)", &BlockRow::level);
     block.column("event", "String", &BlockRow::event);
@@ -102,7 +101,6 @@ std::string encode_rows(const Sender& sender, const Claim& claim, const Value& p
     block.constant("run", "UInt64", claim.run);
     block.constant("after_rollup", "Int64", claim.after);
     block.constant("last_rollup", "Int64", claim.last);
-    block.constant("batch", "UInt64", std::uniform_int_distribution<std::uint64_t>()(chance));
     block.constant("host_id", "UInt64", sender.host_id);
     block.constant("host", "String", sender.host);
     block.constant_list("labels", sender.labels);
@@ -123,7 +121,7 @@ std::string encode_rows(const Sender& sender, const Claim& claim, const Value& p
     block.column("marks", "UInt8", &BlockRow::marks);
     block.column("raw", "UInt64", [](In row) { return static_cast<std::uint64_t>(row.raw); });
     block.column("charged", "UInt64", [](In row) { return static_cast<std::uint64_t>(row.charged); });
-    return block.bytes();
+    return block.finished();
 }
 
 /// Asked anew for each batch, since users come and go. A directory that is down must not turn a user into a
@@ -183,7 +181,7 @@ void add_in_pieces(std::vector<BlockRow>& rows, BlockRow rest) {
 
 }  // namespace
 
-std::string block_of(const Sender& sender, const Claim& claim, const Value& batch) {
+Block block_of(const Sender& sender, const Claim& claim, const Value& batch) {
     std::vector<BlockRow> rows(1);
     std::vector<std::string> events;
     for (const Value& event : batch["events"].members()) {
@@ -222,7 +220,7 @@ std::string block_of(const Sender& sender, const Claim& claim, const Value& batc
     return encode_rows(sender, claim, batch["period"], elapsed_ns, rows);
 }
 
-std::string empty_block_of(const Sender& sender, const Claim& claim, const Value& batch) {
+Block empty_block_of(const Sender& sender, const Claim& claim, const Value& batch) {
     return encode_rows(sender, claim, batch["period"], 0, std::vector<BlockRow>(1));
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/units.hpp"
+#include "fleet/clickhouse.hpp"
 #include "session/value.hpp"
 
 namespace cpc::client {
@@ -28,9 +29,9 @@ struct Claim {
 };
 
 /// `batch` is the varlink interface's Batch. Throws Error if the system cannot look a user up.
-std::string block_of(const Sender& sender, const Claim& claim, const Value& batch);
+Block block_of(const Sender& sender, const Claim& claim, const Value& batch);
 
 /// A batch without work, which says that these rollups are in `batch`, of a later run.
-std::string empty_block_of(const Sender& sender, const Claim& claim, const Value& batch);
+Block empty_block_of(const Sender& sender, const Claim& claim, const Value& batch);
 
 }  // namespace cpc::client

@@ -106,8 +106,9 @@ ResultRows ClickHouse::select(const std::string& sql) {
              sql + " FORMAT RowBinary"));
 }
 
-void ClickHouse::insert(const std::string& block) {
-    send("&insert_distributed_sync=1&query=INSERT+INTO+" + table() + "+FORMAT+Native", block);
+void ClickHouse::insert(const Block& block) {
+    send("&insert_distributed_sync=1&query=INSERT+INTO+" + table() + "+(" + block.columns + ")+FORMAT+Native",
+         block.bytes);
 }
 
 std::string sql_text(std::string_view bytes) {

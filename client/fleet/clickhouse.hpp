@@ -31,6 +31,12 @@ private:
     std::size_t at_ = 0;
 };
 
+/// Rows in the Native format.
+struct Block {
+    std::string columns;  ///< their names, with commas between
+    std::string bytes;
+};
+
 /// A connection to the tables of schema/clickhouse. Every failure throws Error.
 class ClickHouse {
 public:
@@ -43,8 +49,8 @@ public:
     /// The table that has the whole fleet.
     const std::string& table();
     ResultRows select(const std::string& sql);
-    /// Returns once the shard has stored `block`, which is in the Native format.
-    void insert(const std::string& block);
+    /// Returns once the shard has stored it.
+    void insert(const Block& block);
 
 private:
     std::string send(const std::string& settings, std::string_view body);

@@ -14,7 +14,8 @@ CREATE TABLE IF NOT EXISTS cpc.usage (
     run UInt64,          -- a start of a daemon
     after_rollup Int64,  -- it stands for the rollups of that run after this one,
     last_rollup Int64,   -- up to and including this one
-    batch UInt64,        -- random, and new each time that it is sent
+    -- The server makes this, so that it differs even where a proxy delivers one request twice.
+    batch UInt64 DEFAULT cityHash64(run, after_rollup, last_rollup, randConstant()),
     host_id UInt64,
     host String,
     labels Array(String),

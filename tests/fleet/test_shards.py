@@ -106,6 +106,20 @@ def test_the_fleets_totals_are_the_sum_of_the_files_whatever_fails(shards):
         assert_fleet_is_sum_of_files(shards, machines)
 
 
+def test_a_request_that_is_delivered_twice_counts_once_on_either_shard(shards):
+    with Machine() as machine, Relay(shards[0].port) as relay:
+        runs = 0
+        while "0" in [server.sql("SELECT count() FROM cpc.usage") for server in shards]:
+            work(machine, 5)
+            ship(machine, relay)
+            machine.restart()
+            runs += 1
+        relay.held = relay.inserts
+        relay.release()
+    assert shards[0].sql("SELECT count() FROM cpc.all_usage WHERE level = 'batch'") == str(2 * runs)
+    assert fleet_totals(shards[1], "host") == {"a": 5 * runs}
+
+
 def test_a_shard_that_is_down_is_an_error_and_not_a_smaller_total(shards):
     shards[1].kill()
     done = run_cpc("report", "--fleet", shards[0].url)
