@@ -1,7 +1,8 @@
 daemon_includes = include_directories('.')
 
-daemon_log = declare_dependency(
-  link_with: static_library('log', 'runtime/log.cpp', dependencies: [internal, dependency('spdlog')]),
+daemon_runtime = declare_dependency(
+  link_with: static_library('runtime', 'runtime/log.cpp', 'runtime/systemd.cpp',
+    dependencies: [internal, dependency('spdlog'), dependency('libsystemd')]),
   include_directories: daemon_includes,
 )
 
@@ -17,15 +18,14 @@ daemon_lib = static_library('daemon',
   'config/config_file.cpp',
   'daemon.cpp',
   'runtime/event_loop.cpp',
-  'runtime/systemd.cpp',
   'recorder/recorder.cpp',
   'config/settings.cpp',
   server_sources,
   dependencies: [
-    ledger, store, daemon_log, cli11, json, threads,
-    dependency('boost'), dependency('libsystemd'), dependency('tomlplusplus'),
+    ledger, store, daemon_runtime, cli11, json, threads,
+    dependency('boost'), dependency('tomlplusplus'),
   ],
 )
-daemon = declare_dependency(link_with: daemon_lib, dependencies: [ledger, store, pmu, daemon_log, threads])
+daemon = declare_dependency(link_with: daemon_lib, dependencies: [ledger, store, pmu, daemon_runtime, threads])
 
 cpcd = executable('cpcd', 'main.cpp', dependencies: [daemon, collector], install: true, install_dir: get_option('sbindir'))
