@@ -39,7 +39,7 @@ struct BusyStore : ScratchStore {
 
 }  // namespace
 
-TEST_CASE_METHOD(BusyStore, "a million short tasks, each with its own name, fit a small cap") {
+TEST_CASE_METHOD(BusyStore, "a million short tasks, each with its own name, fit a small cap", "[bulk]") {
     limit(2 << 20);
     while (tasks < 1'000'000) {
         append(churn(20'000));
@@ -51,7 +51,7 @@ TEST_CASE_METHOD(BusyStore, "a million short tasks, each with its own name, fit 
     CHECK(mentions(history({}).notes, "other"));
 }
 
-TEST_CASE_METHOD(BusyStore, "detail goes before resolution, and the present is spared") {
+TEST_CASE_METHOD(BusyStore, "detail goes before resolution, and the present is spared", "[bulk]") {
     limit(2 << 20);
     while (tasks < 20'000) {
         append(churn(200));
@@ -62,7 +62,7 @@ TEST_CASE_METHOD(BusyStore, "detail goes before resolution, and the present is s
     CHECK(history({}, {.since = morning + 10s * (intervals - 1)}).rows.size() == 200);
 }
 
-TEST_CASE_METHOD(BusyStore, "a host that keeps rebooting gives up resolution and no total") {
+TEST_CASE_METHOD(BusyStore, "a host that keeps rebooting gives up resolution and no total", "[bulk]") {
     limit(1 << 20);
     for (int boot = 0; boot < 150; ++boot) {
         restart(usual, std::to_string(boot));
@@ -79,7 +79,7 @@ TEST_CASE_METHOD(BusyStore, "a host that keeps rebooting gives up resolution and
     CHECK(history({}).gaps.size() == 149);
 }
 
-TEST_CASE_METHOD(BusyStore, "cgroups beyond the cap are folded, and users stay exact") {
+TEST_CASE_METHOD(BusyStore, "cgroups beyond the cap are folded, and users stay exact", "[bulk]") {
     limit(1 << 20);
     for (const int count : {30'000, 500, 500, 2000, 500, 500, 2000, 2000, 2000, 2000, 2000}) {
         append(churn(count, false, true));

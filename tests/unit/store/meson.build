@@ -4,6 +4,8 @@ test('store',
     cpp_args: '-DSCHEMA_PAGE="@0@"'.format(meson.project_source_root() / 'docs/schema.md'),
     override_options: unoptimized,
   ),
+  # Under a sanitizer these would take many minutes, for code that the others run too.
+  args: get_option('b_sanitize') == 'none' ? [] : ['~[bulk]'],
   suite: 'unit',
   timeout: 300,
 )

@@ -135,7 +135,8 @@ Interval random_interval(std::mt19937_64& random, WallTime start, Duration lengt
 
 }  // namespace
 
-TEST_CASE_METHOD(ScratchStore, "any order of restarts, clock steps and folds conserves totals and marks") {
+TEST_CASE_METHOD(ScratchStore, "any order of restarts, clock steps and folds conserves totals and marks",
+                 "[bulk]") {
     const int seed = GENERATE(range(0, 4));
     CAPTURE(seed);
     std::mt19937_64 random(seed);

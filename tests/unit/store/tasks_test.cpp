@@ -93,7 +93,7 @@ TEST_CASE_METHOD(ScratchStore, "two copies of one cgroup path make one row") {
     CHECK(summary(history({thread})) == "a=21 ");
 }
 
-TEST_CASE_METHOD(ScratchStore, "200,000 exited threads all come back") {
+TEST_CASE_METHOD(ScratchStore, "200,000 exited threads all come back", "[bulk]") {
     ThreadInfo brief = task(1, "brief");
     for (int rollup = 0; rollup < 50; ++rollup) {
         Interval interval = ten_seconds(rollup * 10s);
