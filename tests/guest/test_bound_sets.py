@@ -34,8 +34,8 @@ def reading_registers(guest, allowed):
     return kernel_setting(guest, "perf_user_access", allowed)
 
 
-def assert_ran(report, length, source):
-    assert report["source"] == source and 0 <= report["counts"][0] - length <= COST[source], report
+def assert_ran(report, length, source, readings=1):
+    assert report["source"] == source and 0 <= report["counts"][0] - length <= readings * COST[source], report
 
 
 def assert_loops_are_counted(guest, wrapper, source):
@@ -44,8 +44,10 @@ def assert_loops_are_counted(guest, wrapper, source):
     steps = (f"inherit {threads} join restart run=20000000 disable run=9000000 enable run=5000000 "
              "sample=25000000")
     reports = run_bound(guest, "PAPI_tot_ins/u", steps, wrapper)
-    for length in [*lengths, 25_000_000]:
+    for length in lengths:
         assert_ran(only(reports, name=str(length)), length, source)
+    # The daemon's totals cannot be stopped, so `disable` reads them too.
+    assert_ran(only(reports, name="25000000"), 25_000_000, source, readings=2 if source == "daemon" else 1)
 
 
 def test_an_ordinary_user_counts_each_threads_loop_through_the_daemon(guest):
