@@ -48,6 +48,9 @@ client_lib = static_library('cpc-client',
   'listing/listing.cpp',
   'listing/rows.cpp',
   'listing/trends.cpp',
+  'process/held_signals.cpp',
+  'process/isolation.cpp',
+  'process/proc_files.cpp',
   'process/process_tree.cpp',
   'render/csv.cpp',
   'render/json.cpp',
@@ -77,6 +80,45 @@ client_lib = static_library('cpc-client',
 )
 client = declare_dependency(link_with: client_lib, include_directories: '.', dependencies: [internal, pmu, libcpc])
 
+flame_graph = custom_target(input: 'profile/flame_graph.html', output: 'flame_graph.inc', capture: true,
+  command: [embed, '@INPUT@'])
+syscalls_object = custom_target(input: 'syscalls/syscalls.bpf.c', output: 'syscalls.bpf.o', depfile: 'syscalls.bpf.d',
+  command: bpf_compile)
+syscalls_linked = custom_target(input: syscalls_object, output: 'syscalls.o', command: bpf_link)
+syscalls_skeleton = custom_target(input: syscalls_linked, output: 'syscalls.skel.h', capture: true,
+  command: bpf_skeleton + 'cpc_syscalls')
+libdw = dependency('libdw')
+
+# For `cpc profile` and `cpc syscalls`, which ask no daemon.
+profiling_lib = static_library('cpc-profiling',
+  'profile/flame_graph.cpp',
+  'profile/flat_report.cpp',
+  'profile/profiler.cpp',
+  'profile/sampling.cpp',
+  'profile/stack_report.cpp',
+  'profile/summary.cpp',
+  'syscalls/call_names.cpp',
+  'syscalls/call_sheet.cpp',
+  'syscalls/call_stacks.cpp',
+  'syscalls/tracer.cpp',
+  'unwind/elf_file.cpp',
+  'unwind/image.cpp',
+  'unwind/images.cpp',
+  'unwind/jit_map.cpp',
+  'unwind/names.cpp',
+  'unwind/rule.cpp',
+  'unwind/symbol_table.cpp',
+  'unwind/unwinder.cpp',
+  'watch/processes.cpp',
+  'watch/tap.cpp',
+  'watch/target.cpp',
+  'watch/watch.cpp',
+  flame_graph,
+  syscalls_skeleton,
+  dependencies: [client, libbpf, libdw, dependency('libelf'), dependency('libseccomp'), dependency('zlib')],
+)
+profiling = declare_dependency(link_with: profiling_lib, dependencies: client)
+
 # Alone, so that a unity build keeps Boost.Beast out of the other files.
 http_server_lib = static_library('cpc-http', 'metrics/http_server.cpp',
   dependencies: [client, dependency('boost'), threads])
@@ -91,11 +133,13 @@ commands_lib = static_library('cpc-commands',
   'commands/metrics.cpp',
   'commands/pause.cpp',
   'commands/processes.cpp',
+  'commands/profile.cpp',
   'commands/report.cpp',
   'commands/resume.cpp',
   'commands/run.cpp',
   'commands/ship.cpp',
   'commands/status.cpp',
+  'commands/syscalls.cpp',
   'commands/threads.cpp',
   'commands/top.cpp',
   'metrics/counter_families.cpp',
@@ -115,7 +159,7 @@ commands_lib = static_library('cpc-commands',
   'top/table.cpp',
   'top/terminal.cpp',
   link_with: http_server_lib,
-  dependencies: [client, dependency('ncursesw')],
+  dependencies: [profiling, dependency('ncursesw')],
   # Each command has the same local names.
   override_options: ['unity=off'],
 )

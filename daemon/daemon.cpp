@@ -1,7 +1,6 @@
 #include "daemon.hpp"
 
 #include <malloc.h>
-#include <sys/resource.h>
 
 #include <csignal>
 
@@ -15,13 +14,6 @@
 
 namespace cpc {
 namespace {
-
-void raise_descriptor_limit() {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    limit.rlim_cur = limit.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 /// A source and its store, with what the store has booked of the source's counts.
 struct Counting {

@@ -4,7 +4,7 @@ version_header = configure_file(
 )
 internal_includes = include_directories('.')
 
-# base/, pmu/ and wire/: the internals that the library, the daemon and the client share.
+# base/, kernel/, pmu/ and wire/: the internals that the library, the daemon and the client share.
 internal_lib = static_library('cpc-internal',
   'base/count.cpp',
   'base/error.cpp',
@@ -20,6 +20,7 @@ internal_lib = static_library('cpc-internal',
 )
 internal = declare_dependency(link_with: internal_lib, include_directories: internal_includes)
 
+subdir('kernel')
 subdir('pmu')
 subdir('self')
 subdir('bind')

@@ -6,12 +6,6 @@
 #include "base/text.hpp"
 
 namespace cpc::client {
-namespace {
-
-/// The kernel cuts a thread's name to this many bytes.
-constexpr std::size_t longest_name = 15;
-
-}  // namespace
 
 Endpoint endpoint_of(const Arguments& arguments) {
     const auto timeout =
@@ -22,6 +16,11 @@ Endpoint endpoint_of(const Arguments& arguments) {
 Format format_of(const Arguments& arguments) {
     const auto name = arguments.text("--format");
     return name == "json" ? Format::json : name == "csv" ? Format::csv : Format::table;
+}
+
+Output output_of(const Arguments& arguments) {
+    const auto path = arguments.text("--output");
+    return path ? Output(*path) : Output();
 }
 
 Options task_filter_options() {

@@ -8,10 +8,15 @@
 
 namespace cpc::client {
 
+/// The kernel cuts a thread's name to this many bytes.
+inline constexpr std::size_t longest_name = 15;
+
 /// --socket and --timeout
 Endpoint endpoint_of(const Arguments& arguments);
 /// --format
 Format format_of(const Arguments& arguments);
+/// --output, which this creates or empties
+Output output_of(const Arguments& arguments);
 
 Options task_filter_options();
 Options core_filter_options();

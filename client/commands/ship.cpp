@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <random>
 
 #include "base/error.hpp"
@@ -12,6 +11,7 @@
 #include "fleet/options.hpp"
 #include "fleet/ship_state.hpp"
 #include "fleet/shipper.hpp"
+#include "process/held_signals.hpp"
 
 namespace cpc::client {
 namespace {
@@ -66,42 +66,21 @@ void ship_round(const Shipping& shipping, bool whole_steps, const std::function<
     }
 }
 
-/// While it lives, SIGINT and SIGTERM wait to be asked for.
-class StopRequest {
-public:
-    StopRequest() {
-        sigemptyset(&signals_);
-        sigaddset(&signals_, SIGINT);
-        sigaddset(&signals_, SIGTERM);
-        sigprocmask(SIG_BLOCK, &signals_, nullptr);
-    }
-    StopRequest(const StopRequest&) = delete;
-    ~StopRequest() { sigprocmask(SIG_UNBLOCK, &signals_, nullptr); }
-
-    bool comes_within(Duration wait) {
-        const timespec limit = {wait / 1s, (wait % 1s).count()};
-        came_ = came_ || sigtimedwait(&signals_, nullptr, &limit) > 0;
-        return came_;
-    }
-
-private:
-    sigset_t signals_{};
-    bool came_ = false;
-};
-
 void ship_until_stopped(const Shipping& shipping) {
     const Duration step = shipping.sender.step;
     std::random_device chance;
     const auto between = [&](Duration least, Duration most) {
         return Duration(std::uniform_int_distribution(least.count(), most.count())(chance));
     };
-    StopRequest stop;
+    HeldSignals signals;
+    bool stopped = false;
+    const auto stops_within = [&](Duration wait) { return stopped = stopped || signals.take(wait); };
     Duration backoff{};
     // The first round sends all there is, so that a new host shows at once.
     bool whole_steps = false;
-    for (Duration wait{}; !stop.comes_within(wait);) {
+    for (Duration wait{}; !stops_within(wait);) {
         try {
-            ship_round(shipping, whole_steps, [&] { return stop.comes_within({}); });
+            ship_round(shipping, whole_steps, [&] { return stops_within({}); });
             if (std::exchange(backoff, {}) != Duration{}) {
                 tell_user("Shipping works again.");
             }

@@ -1,9 +1,7 @@
 #include "govern/cgroups.hpp"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +13,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "process/cgroup_mount.hpp"
 
 namespace cpc::client::govern {
 namespace {
@@ -72,20 +71,13 @@ std::uint64_t statistic_in(std::string_view statistics, const std::string& key) 
 }  // namespace
 
 Cgroups Cgroups::mounted() {
-    for (const std::string root : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
-        struct statfs mount {};
-        if (statfs(root.c_str(), &mount) != 0 || mount.f_type != CGROUP2_SUPER_MAGIC) {
-            continue;
-        }
-        // Every cgroup but the real root has this file, and the daemon's paths start from the real root.
-        if (exists(root + "/cgroup.type")) {
-            throw Error("govern", root + " shows only a part of the machine's cgroups", 0,
-                        "Run the governor on the host, outside any cgroup namespace.");
-        }
-        return Cgroups(root);
+    const std::string root = cgroup_mount("govern");
+    // Every cgroup but the real root has this file, and the daemon's paths start from the real root.
+    if (exists(root + "/cgroup.type")) {
+        throw Error("govern", root + " shows only a part of the machine's cgroups", 0,
+                    "Run the governor on the host, outside any cgroup namespace.");
     }
-    throw Error("govern", "cgroup v2 is not mounted at /sys/fs/cgroup", 0,
-                "Boot with systemd.unified_cgroup_hierarchy=1.");
+    return Cgroups(root);
 }
 
 void Cgroups::require_features() const {

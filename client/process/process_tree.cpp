@@ -1,7 +1,7 @@
 #include "process/process_tree.hpp"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,25 +14,8 @@
 #include "render/output.hpp"
 
 namespace cpc::client {
-namespace {
 
-sigset_t signals_to_hold() {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
-        // A blocked signal is queued even if it is ignored, which would undo nohup.
-        struct sigaction action {};
-        if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
-            sigaddset(&signals, signal);
-        }
-    }
-    return signals;
-}
-
-}  // namespace
-
-ProcessTree::ProcessTree(std::vector<std::string> command) : held_(signals_to_hold()) {
+ProcessTree::ProcessTree(std::vector<std::string> command, const std::function<void(pid_t)>& before_exec) {
     const std::string operation = "run " + quote(command.front());
     std::vector<char*> argv;
     argv.reserve(command.size() + 1);
@@ -41,49 +24,39 @@ ProcessTree::ProcessTree(std::vector<std::string> command) : held_(signals_to_ho
     }
     argv.push_back(nullptr);
 
-    // The pipe closes at a successful exec, and carries errno after a failed one.
+    // The child waits for a word. Its end closes at a successful exec, and carries errno after a failed one.
     std::array<int, 2> ends{};
-    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 || pipe2(ends.data(), O_CLOEXEC) != 0) {
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
+        socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
         throw Error::from_errno(operation);
     }
-    const Descriptor reader(ends[0]);
-    Descriptor writer(ends[1]);
+    const Descriptor own_end(ends[0]);
+    Descriptor childs_end(ends[1]);
 
-    // With SIGCHLD ignored, the kernel would discard the exit status.
-    struct sigaction by_default {};
-    sigaction(SIGCHLD, &by_default, &original_sigchld_);
-    sigprocmask(SIG_BLOCK, &held_, &original_mask_);
+    int code = 0;
     pid_ = fork();
     if (pid_ == 0) {
-        restore_signals();
-        execvp(argv.front(), argv.data());
-        const int code = errno;
-        [[maybe_unused]] const ssize_t written = write(writer.get(), &code, sizeof code);
+        close(own_end.get());
+        signals_.restore();
+        if (TEMP_FAILURE_RETRY(::read(childs_end.get(), &code, sizeof code)) == sizeof code) {
+            execvp(argv.front(), argv.data());
+            code = errno;
+            send(childs_end.get(), &code, sizeof code, MSG_NOSIGNAL);
+        }
         _exit(code == ENOENT ? 127 : 126);
     }
-    int code = errno;
     if (pid_ < 0) {
-        restore_signals();
-        throw Error(operation, "", code);
+        throw Error::from_errno(operation);
     }
-    writer = Descriptor();
-    if (TEMP_FAILURE_RETRY(::read(reader.get(), &code, sizeof code)) == sizeof code) {
+    childs_end = Descriptor();
+    if (before_exec) {
+        before_exec(pid_);
+    }
+    send(own_end.get(), &code, sizeof code, MSG_NOSIGNAL);
+    if (TEMP_FAILURE_RETRY(::read(own_end.get(), &code, sizeof code)) == sizeof code) {
         exec_error_.emplace(operation, "", code,
                             code == ENOENT ? "Check its spelling, and PATH." : "Check that it is a program.");
     }
-}
-
-ProcessTree::~ProcessTree() {
-    // A Ctrl-C that ended the command may still be pending here, and must not cost the report.
-    const timespec no_wait{};
-    while (sigtimedwait(&held_, nullptr, &no_wait) > 0) {
-    }
-    restore_signals();
-}
-
-void ProcessTree::restore_signals() const {
-    sigaction(SIGCHLD, &original_sigchld_, nullptr);
-    sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
 }
 
 bool ProcessTree::alive() {
@@ -97,18 +70,29 @@ bool ProcessTree::alive() {
     return ended == 0;
 }
 
+std::optional<int> ProcessTree::command_status() {
+    return alive() ? status_ : status_.value_or(1);
+}
+
+std::optional<int> ProcessTree::pass_on_signal(std::optional<Duration> wait) {
+    const auto signal = signals_.take(wait);
+    if (!signal) {
+        return std::nullopt;
+    }
+    signalled_ = true;
+    // The terminal's Ctrl-C and Ctrl-\ have reached the command already.
+    if (!status_ && (signal->si_code != SI_KERNEL || signal->si_signo == SIGHUP)) {
+        kill(pid_, signal->si_signo);
+    }
+    return signal->si_signo;
+}
+
 int ProcessTree::wait_for_command() {
-    while (alive() && !status_) {
-        siginfo_t info{};
-        if (const int signal = sigwaitinfo(&held_, &info); signal > 0 && signal != SIGCHLD) {
-            signalled_ = true;
-            // The terminal's Ctrl-C and Ctrl-\ have reached the command already.
-            if (info.si_code != SI_KERNEL || signal == SIGHUP) {
-                kill(pid_, signal);
-            }
+    for (;; pass_on_signal(std::nullopt)) {
+        if (const auto status = command_status()) {
+            return *status;
         }
     }
-    return status_.value_or(1);
 }
 
 void ProcessTree::wait_for_orphans() {
@@ -118,7 +102,6 @@ void ProcessTree::wait_for_orphans() {
         return;
     }
     const auto tell_at = std::chrono::steady_clock::now() + 1s;
-    const timespec slice = {0, std::chrono::nanoseconds(100ms).count()};
     for (bool told = false; alive();) {
         if (!told && std::chrono::steady_clock::now() >= tell_at) {
             tell_user(
@@ -126,8 +109,7 @@ void ProcessTree::wait_for_orphans() {
                 "once.");
             told = true;
         }
-        if (const int signal = sigtimedwait(&held_, nullptr, told ? nullptr : &slice);
-            signal > 0 && signal != SIGCHLD) {
+        if (signals_.take(told ? std::nullopt : std::optional<Duration>(100ms))) {
             return;
         }
     }

@@ -2,12 +2,13 @@
 
 #include <sys/types.h>
 
-#include <csignal>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/error.hpp"
+#include "process/held_signals.hpp"
 
 namespace cpc::client {
 
@@ -16,11 +17,9 @@ namespace cpc::client {
 /// would end this process are held back and dealt with in the waits.
 class ProcessTree {
 public:
-    /// Starts the command, looking for it in PATH.
-    explicit ProcessTree(std::vector<std::string> command);
-    ProcessTree(const ProcessTree&) = delete;
-    ProcessTree& operator=(const ProcessTree&) = delete;
-    ~ProcessTree();
+    /// Starts the command, looking for it in PATH. If `before_exec` throws, it is not run.
+    explicit ProcessTree(std::vector<std::string> command,
+                         const std::function<void(pid_t)>& before_exec = {});
 
     pid_t pid() const { return pid_; }
     /// Why the command could not be run. It then ends with 127 if it was not found, else with 126.
@@ -28,6 +27,9 @@ public:
 
     /// The command's exit status, or 128 plus its signal. Signals sent to this process are passed on to it.
     int wait_for_command();
+    /// The two halves of that, for a caller with a loop of its own.
+    std::optional<int> command_status();
+    std::optional<int> pass_on_signal(std::optional<Duration> wait);
 
     /// Waits until the orphans have ended or a signal comes; tells the user if that takes over a second.
     void wait_for_orphans();
@@ -36,11 +38,7 @@ public:
     bool alive();
 
 private:
-    void restore_signals() const;
-
-    sigset_t held_{};
-    sigset_t original_mask_{};
-    struct sigaction original_sigchld_ {};
+    HeldSignals signals_;
     pid_t pid_ = 0;
     std::optional<Error> exec_error_;
     std::optional<int> status_;

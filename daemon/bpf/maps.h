@@ -1,12 +1,7 @@
 // The hook's settings and maps. The collector sets the settings and the sizes before it loads them.
 #pragma once
 
-#include <linux/bpf.h>
-
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
-
-#include "kernel_types.h"
+#include "kernel/pids.h"
 #include "records.h"
 
 // The verifier knows these values, and drops the code for events that are not in use.
@@ -16,7 +11,6 @@ const volatile __u32 charged_events;
 const volatile __u32 charged_count;
 const volatile __u32 cpu_count;
 const volatile __u64 generation;
-const volatile __u32 daemon_namespace;  // 0 for the initial pid namespace
 
 #define RAW_COLUMNS (CPC_FIRST_EVENT + event_count)
 #define COLUMNS (RAW_COLUMNS + charged_count)

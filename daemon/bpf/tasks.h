@@ -3,7 +3,6 @@
 
 #include "maps.h"
 
-#define MAX_NAMESPACE_DEPTH 32
 #define MAX_CGROUP_DEPTH 32
 #define AUXV_WORDS 44
 
@@ -17,25 +16,11 @@ static __always_inline __u64 process_key(struct task_struct* task) {
     return key_of(BPF_CORE_READ(task, group_leader, start_time), BPF_CORE_READ(task, tgid));
 }
 
-// The task's number in the daemon's namespace, and in its own innermost one.
-static __noinline void read_numbers(struct pid* pid, __u32* seen, __u32* local, __u32* local_namespace) {
-    const __u32 depth = BPF_CORE_READ(pid, level);
-    for (__u32 level = 0; level <= MAX_NAMESPACE_DEPTH && level <= depth; ++level) {
-        struct upid* number = (void*)pid->numbers + level * bpf_core_type_size(struct upid);
-        *local = BPF_CORE_READ(number, nr);
-        *local_namespace = BPF_CORE_READ(number, ns, ns.inum);
-        // A task that has been reaped has no `pid` left, and all of it reads as 0.
-        if (daemon_namespace != 0 && *local_namespace == daemon_namespace) {
-            *seen = *local;
-        }
-    }
-}
-
 static __always_inline void read_ids(struct task_struct* task, struct cpc_identity* identity) {
     const __u32 tid = BPF_CORE_READ(task, pid);
     const __u32 pid = BPF_CORE_READ(task, tgid);
     identity->leader = tid == pid;
-    if (daemon_namespace == 0) {
+    if (loaders_namespace == 0) {
         identity->tid = tid;
         identity->pid = pid;
     }

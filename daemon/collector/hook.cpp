@@ -114,7 +114,7 @@ void Hook::load(std::optional<std::uint32_t> tsc_event, const Keeper* kept) {
     skeleton_->rodata->tsc_event = tsc_event.value_or(CPC_MAX_EVENTS);
     skeleton_->rodata->generation = generation_;
     skeleton_->rodata->cpu_count = plan_.cpus;
-    skeleton_->rodata->daemon_namespace = plan_.pid_namespace;
+    skeleton_->rodata->loaders_namespace = plan_.pid_namespace;
 
     const auto& maps = skeleton_->maps;
     bpf_map__set_value_size(maps.records, static_cast<__u32>(CPC_RECORD_BYTES(columns())));

@@ -16,6 +16,6 @@ collector_lib = static_library('collector',
   'thread_table.cpp',
   'watches.cpp',
   hook_skeleton,
-  dependencies: [ledger, pmu, daemon_runtime, threads, dependency('libbpf', version: '>= 1.1')],
+  dependencies: [ledger, pmu, daemon_runtime, threads, libbpf],
 )
 collector = declare_dependency(link_with: collector_lib, dependencies: [ledger, pmu])

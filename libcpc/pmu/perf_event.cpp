@@ -14,9 +14,10 @@ perf_event_attr on_pmu(perf_event_attr attributes, std::optional<std::uint32_t> 
     return attributes;
 }
 
-Descriptor open_perf_event(const perf_event_attr& attributes, pid_t pid, int cpu, int group_fd) {
+Descriptor open_perf_event(const perf_event_attr& attributes, pid_t pid, int cpu, int group_fd,
+                           unsigned long flags) {
     return Descriptor(static_cast<int>(
-        syscall(SYS_perf_event_open, &attributes, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC)));
+        syscall(SYS_perf_event_open, &attributes, pid, cpu, group_fd, flags | PERF_FLAG_FD_CLOEXEC)));
 }
 
 std::optional<PerfReading> read_perf_event(int fd) {

@@ -17,7 +17,8 @@ inline constexpr std::size_t other_descriptors = 256;
 perf_event_attr on_pmu(perf_event_attr attributes, std::optional<std::uint32_t> pmu_type);
 
 /// perf_event_open, close-on-exec. Where the result is empty, errno says why.
-Descriptor open_perf_event(const perf_event_attr& attributes, pid_t pid, int cpu, int group_fd = -1);
+Descriptor open_perf_event(const perf_event_attr& attributes, pid_t pid, int cpu, int group_fd = -1,
+                           unsigned long flags = 0);
 
 struct PerfReading {
     std::uint64_t value = 0;

@@ -37,6 +37,7 @@ int main(int argc, char** argv) {
     const bool threads = strcmp(argv[1], "threads") == 0;
     const long microseconds = argc == 5 ? parse_number(argv[3]) : 0;
     const long pages = argc == 5 ? parse_number(argv[4]) : 0;
+    const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     for (long left = parse_number(argv[2]); left > 0; --left) {
         if (threads) {
             join_thread(start_thread(do_nothing, NULL));
@@ -46,6 +47,7 @@ int main(int argc, char** argv) {
     }
     struct rusage children;
     getrusage(RUSAGE_CHILDREN, &children);
-    printf("{\"pid\": %d, \"child_faults\": %ld}\n", getpid(), children.ru_minflt + children.ru_majflt);
+    printf("{\"pid\": %d, \"child_faults\": %ld, \"elapsed_ns\": %lu}\n", getpid(),
+           children.ru_minflt + children.ru_majflt, clock_ns(CLOCK_MONOTONIC) - start_ns);
     return 0;
 }

@@ -17,12 +17,13 @@ PUBLIC = {"libcpc/include"}
 MAY_INCLUDE = {
     "libcpc/base": set(),
     "libcpc/include": set(),
+    "libcpc/kernel": set(),
     "libcpc/pmu": BASE,
     "libcpc/wire": BASE,
     "libcpc/query": INTERNALS | PUBLIC,
     "libcpc/self": INTERNALS | PUBLIC | {"libcpc/query"},
     "libcpc": INTERNALS | PUBLIC | {"libcpc/query", "libcpc/self"},
-    "daemon/bpf": set(),
+    "daemon/bpf": {"libcpc/kernel"},
     "daemon/ledger": BASE,
     "daemon/fairshare": BASE | {"daemon/ledger"},
     "daemon/runtime": BASE,
@@ -36,7 +37,7 @@ MAY_INCLUDE = {
     "daemon": DAEMON_BASE | INTERNALS | {"daemon/collector", "daemon/config", "daemon/recorder",
                                          "daemon/store", "daemon/server"},
     # The client reaches the daemon only through libcpc's public API.
-    "client": INTERNALS | PUBLIC | {"client/fairshare"},
+    "client": INTERNALS | PUBLIC | {"client/fairshare", "libcpc/kernel"},
     "client/fairshare": BASE,
 }
 
@@ -45,6 +46,7 @@ CONFINED = {
     r"sqlite3\.h": ("daemon/store/",),
     r"boost/asio.*": ("daemon/", "client/metrics/http_server.cpp"),
     r"boost/beast.*": ("client/metrics/http_server.cpp",),
+    r"elfutils/.*|gelf\.h": ("client/unwind/",),
     r"perfmon/.*": ("libcpc/pmu/",),
 }
 

@@ -1,4 +1,4 @@
-// The kernel's fields that the hook reads. libbpf finds their offsets in the running kernel's BTF.
+// The kernel's fields that the BPF programs read. libbpf finds their offsets in the running kernel's BTF.
 #pragma once
 
 #include <linux/types.h>
@@ -68,6 +68,17 @@ struct thread_info {
     __u32 cpu;
 };
 
+struct signal_struct {
+    struct {
+        int counter;
+    } live;
+};
+
+struct pt_regs {
+    unsigned long cs;  // x86-64
+    __u64 pstate;      // arm64
+};
+
 struct task_struct {
     struct thread_info thread_info;
     int prio;
@@ -82,6 +93,7 @@ struct task_struct {
     struct pid* thread_pid;
     const struct cred* real_cred;
     struct css_set* cgroups;
+    struct signal_struct* signal;
 };
 
 struct task_struct___before_5_14 {

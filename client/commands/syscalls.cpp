@@ -1,0 +1,91 @@
+#include "cli/shared_options.hpp"
+#include "commands/commands.hpp"
+#include "profile/stack_report.hpp"
+#include "render/formats.hpp"
+#include "syscalls/call_sheet.hpp"
+
+namespace cpc::client {
+namespace {
+
+void print_calls(const Trace& trace, Sheet sheet, const Arguments& arguments, Output output) {
+    add_call_rows(sheet, trace);
+    sheet.rows = std::min(sheet.rows, row_limit_of(arguments).value_or(SIZE_MAX));
+    if (arguments.has("--call") && format_of(arguments) == Format::table) {
+        for (const CallTally& tally : std::span(trace.tallies).first(sheet.rows)) {
+            const std::vector<std::string> lines = histogram_lines(tally);
+            sheet.notes.insert(sheet.notes.end(), lines.begin(), lines.end());
+        }
+    }
+    Printer(format_of(arguments), std::move(output)).print(sheet);
+}
+
+void print_call_stacks(const Trace& trace, const CallStacks& gathered, Watched watched,
+                       const Arguments& arguments, Output output) {
+    const ProcedureNames names = names_of(gathered.procedures());
+    const NamedStacks stacks = named_stacks(gathered.table(), names, "calls");
+    for (const auto& more : {gathered.notes(), names.notes}) {
+        watched.notes.insert(watched.notes.end(), more.begin(), more.end());
+    }
+    if (trace.calls > stacks.total.count) {
+        watched.notes.push_back(
+            "Calls that have no stack, because new ones came too fast or the program has 32 bits: " +
+            to_decimal(trace.calls - stacks.total.count) + ".");
+    }
+    Sheet sheet = summary_of(trace, watched.elapsed, watched.notes);
+    if (arguments.text("--format").value_or("table") == "table") {
+        Sheet calls = {.heading = std::exchange(sheet.heading, {""})};
+        add_call_rows(calls, trace);
+        render_table(calls, [&](std::string_view text) { output.write(text); });
+    }
+    print_stacks(stacks, std::move(sheet), arguments, std::move(output));
+}
+
+int trace_calls(const Arguments& arguments, const Target& target, const CallSet& calls) {
+    const Scope scope = scope_of(target);
+    Tracer tracer(target, scope, calls, wants_stacks(arguments));
+    Output output = output_of(arguments);
+    const Watched watched = watch(target, scope, tracer);
+    if (!watched.ran) {
+        return watched.status;
+    }
+    const Trace trace = tracer.trace();
+    if (const auto& stacks = tracer.stacks()) {
+        print_call_stacks(trace, *stacks, watched, arguments, std::move(output));
+    } else {
+        print_calls(trace, summary_of(trace, watched.elapsed, watched.notes), arguments, std::move(output));
+    }
+    return watched.status;
+}
+
+Action prepare(const Arguments& arguments) {
+    row_limit_of(arguments);
+    const auto list = arguments.text("--call");
+    return [arguments, target = target_of(arguments, "syscalls"),
+            calls = list ? calls_named(*list) : ~CallSet()] { return trace_calls(arguments, target, calls); };
+}
+
+}  // namespace
+
+Command syscalls_command() {
+    const Options own = {
+        {"--call", "LIST", "Only these calls, with commas between; a table then has their whole histograms"},
+        {"--stacks", "", "The stacks that make the calls; the formats folded and html imply it"},
+        {"--limit", "N", "Only the N busiest rows (default: all, but 20 stacks in a table)"},
+    };
+    return {
+        .name = "syscalls",
+        .summary = "Count and time system calls, and show which code makes them",
+        .details =
+            "It needs root but no daemon, and tells what it has itself added to each call. Ctrl-C prints "
+            "what has\n"
+            "been gathered. With CMD it exits as CMD did.",
+        .examples = {"cpc syscalls -- make -j8",
+                     "cpc syscalls --name nginx --call futex --stacks --duration 10s"},
+        .options = target_options() + own,
+        .operands = "CMD [ARG...]",
+        .formats = formats_with_stacks,
+        .prepare = prepare,
+    };
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <string>
+
+#include "base/error.hpp"
+
+namespace cpc::client {
+
+/// Where cgroup v2 is. If nowhere, throws an Error about `operation`.
+inline std::string cgroup_mount(const std::string& operation) {
+    for (const char* root : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
+        struct statfs mount {};
+        if (statfs(root, &mount) == 0 && mount.f_type == CGROUP2_SUPER_MAGIC) {
+            return root;
+        }
+    }
+    throw Error(operation, "cgroup v2 is not mounted at /sys/fs/cgroup", 0,
+                "Boot with systemd.unified_cgroup_hierarchy=1.");
+}
+
+}  // namespace cpc::client

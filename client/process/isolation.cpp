@@ -1,0 +1,68 @@
+#include "process/isolation.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "base/file.hpp"
+
+namespace cpc::client {
+namespace {
+
+[[noreturn]] void answer_from(std::size_t first, std::size_t count, std::chrono::seconds patience,
+                              const std::function<std::string(std::size_t)>& answer, int pipe) noexcept {
+    prctl(PR_SET_DUMPABLE, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    std::signal(SIGALRM, SIG_DFL);
+    for (std::size_t index = first; index < count; ++index) {
+        alarm(static_cast<unsigned>(patience.count()));
+        const std::string text = answer(index);
+        if (write(pipe, text.c_str(), text.size() + 1) < 0) {
+            break;
+        }
+    }
+    _exit(0);
+}
+
+}  // namespace
+
+std::vector<std::string> answers_in_isolation(std::size_t count, std::chrono::seconds patience,
+                                              const std::function<std::string(std::size_t)>& answer) {
+    constexpr int most_failures = 3;
+    std::vector<std::string> answers;
+    for (int failures = 0; failures < most_failures && answers.size() < count; ++failures) {
+        std::array<int, 2> ends = {-1, -1};
+        const bool piped = pipe2(ends.data(), O_CLOEXEC) == 0;
+        const Descriptor reader(ends[0]);
+        Descriptor writer(ends[1]);
+        const pid_t child = piped ? fork() : -1;
+        if (child == 0) {
+            answer_from(answers.size(), count, patience, answer, writer.get());
+        }
+        writer = Descriptor();
+        answers.emplace_back();
+        std::array<char, 4096> block{};
+        for (ssize_t got = 0;
+             (got = TEMP_FAILURE_RETRY(::read(reader.get(), block.data(), block.size()))) > 0;) {
+            for (const char byte : std::string_view(block.data(), got)) {
+                byte == '\0' ? void(answers.emplace_back()) : answers.back().push_back(byte);
+            }
+        }
+        // The one that it was at when it ended.
+        answers.back().clear();
+        if (child > 0) {
+            waitpid(child, nullptr, 0);
+        }
+    }
+    answers.resize(count);
+    return answers;
+}
+
+}  // namespace cpc::client

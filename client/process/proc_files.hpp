@@ -1,0 +1,25 @@
+// What /proc says of processes. One that has gone has nothing.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace cpc::client {
+
+inline std::string proc_folder(pid_t pid) {
+    return "/proc/" + std::to_string(pid);
+}
+
+std::vector<pid_t> all_processes();
+std::vector<pid_t> threads_of(pid_t pid);
+
+/// Those on one line of its status, such as "Uid".
+std::vector<std::int64_t> status_numbers(pid_t pid, const std::string& key);
+
+/// The inode of this process's pid namespace, or 0 for the machine's first.
+std::uint32_t own_pid_namespace();
+
+}  // namespace cpc::client

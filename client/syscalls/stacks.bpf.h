@@ -1,0 +1,181 @@
+// Sums calls by stack. tally.h has the theory.
+#pragma once
+
+#include "kernel/pids.h"
+#include "tally.h"
+
+// Places in struct pt_regs.
+#ifdef CPC_FOR_AARCH64
+enum { FRAME_AT = 29, LINK_AT = 30, STACK_AT = 31, COUNTER_AT = 32, REGISTER_WORDS = 33 };
+#define SIGNATURE_BITS (0x7fULL << 48)
+#else
+enum { FRAME_AT = 4, COUNTER_AT = 16, LINK_AT = COUNTER_AT, STACK_AT = 19, REGISTER_WORDS = 21 };
+#define SIGNATURE_BITS 0ULL
+#endif
+#define PAGE_BYTES 4096
+
+// What a call works on, which is too large for a program's stack.
+struct draft {
+    struct cpc_code_place place;
+    __u64 stack, frame, hash;
+    struct cpc_stack_sample sample;
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+    __uint(max_entries, 1);
+    __type(key, __u32);
+    __type(value, struct draft);
+} drafts SEC(".maps");
+
+// The loader sizes these three.
+struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+} new_stacks SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, __u64);
+    __type(value, __u64);
+} repeats SEC(".maps");
+
+struct {
+    __uint(type, BPF_MAP_TYPE_HASH);
+    __type(key, struct cpc_code_place);
+    __type(value, struct cpc_frame_rule);
+} rules SEC(".maps");
+
+static __always_inline __u64 mixed(__u64 hash, __u64 word) {
+    hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
+    return hash ^ hash >> 32;
+}
+
+static __always_inline struct draft* this_cpus_draft(void) {
+    const __u32 zero = 0;
+    return bpf_map_lookup_elem(&drafts, &zero);
+}
+
+enum step { STEP_TAKEN, STEP_LAST, STEP_UNKNOWN };
+
+// It stops where the command's own unwinding of a copy would. This and the two fingerprints are global, so
+// that the verifier checks each once, alone; in one piece they are too much for that of Linux 6.1.
+__noinline int step_out(void) {
+    struct draft* draft = this_cpus_draft();
+    const struct cpc_frame_rule* rule = draft != 0 ? bpf_map_lookup_elem(&rules, &draft->place) : 0;
+    if (draft == 0 || rule == 0) {
+        return STEP_UNKNOWN;
+    }
+    const __u64 lowest = draft->sample.head.registers[STACK_AT];
+    draft->hash = mixed(draft->hash, draft->place.program_counter);
+    draft->stack = (rule->from_frame_pointer ? draft->frame : draft->stack) + rule->cfa_offset;
+    const __u64 return_at = draft->stack + rule->return_words * 8;
+    const __u64 frame_at = draft->stack + rule->frame_words * 8;
+    if (rule->return_in_register) {
+        draft->place.program_counter = draft->sample.head.registers[LINK_AT];
+    } else if (rule->last || return_at - lowest >= CPC_STACK_BYTES ||
+               bpf_probe_read_user(&draft->place.program_counter, 8, (void*)return_at) != 0) {
+        return STEP_LAST;
+    }
+    draft->place.program_counter &= ~SIGNATURE_BITS;
+    if (rule->frame_saved && frame_at >= lowest) {
+        bpf_probe_read_user(&draft->frame, 8, (void*)frame_at);
+    }
+    return STEP_TAKEN;
+}
+
+// Odd, or 0 if a rule is missing.
+__noinline __u64 fingerprint_by_rules(void) {
+    struct draft* draft = this_cpus_draft();
+    if (draft == 0) {
+        return 0;
+    }
+    const struct cpc_stack_head* head = &draft->sample.head;
+    draft->place = (struct cpc_code_place){head->space, head->registers[COUNTER_AT]};
+    draft->stack = head->registers[STACK_AT];
+    draft->frame = head->registers[FRAME_AT];
+    draft->hash = mixed(head->space, head->slot);
+    int step = STEP_TAKEN;
+    for (int depth = 0; depth < CPC_STACK_FRAMES && step == STEP_TAKEN; ++depth) {
+        step = step_out();
+    }
+    return step == STEP_UNKNOWN ? 0 : draft->hash | 1;
+}
+
+// Returns how many bytes. A read is all or nothing, so it first finds where the stack ends.
+static __noinline __u64 copy_stack(struct cpc_stack_sample* sample) {
+    const __u64 lowest = sample->head.registers[STACK_AT];
+    __u64 bytes = PAGE_BYTES - lowest % PAGE_BYTES;
+    char probe;
+    for (int page = 0; page < CPC_STACK_BYTES / PAGE_BYTES; ++page) {
+        if (bpf_probe_read_user(&probe, 1, (void*)(lowest + bytes)) != 0) {
+            break;
+        }
+        bytes += PAGE_BYTES;
+    }
+    if (bytes > CPC_STACK_BYTES) {
+        bytes = CPC_STACK_BYTES;
+    }
+    return bpf_probe_read_user(sample->words, bytes, (void*)lowest) == 0 ? bytes : 0;
+}
+
+// Even.
+__noinline __u64 fingerprint_by_words(__u64 bytes) {
+    const struct draft* draft = this_cpus_draft();
+    if (draft == 0) {
+        return 0;
+    }
+    const struct cpc_stack_sample* sample = &draft->sample;
+    const struct cpc_stack_head* head = &sample->head;
+    __u64 hash = mixed(mixed(head->space, head->slot), head->registers[COUNTER_AT]);
+    hash = mixed(mixed(hash, head->registers[STACK_AT]), head->registers[LINK_AT]);
+    for (__u32 first = 0; first < CPC_STACK_BYTES / 8 && first * 8 < bytes; first += 8) {
+#pragma unroll
+        for (__u32 index = 0; index < 8; ++index) {
+            // No code lies in the first 64 KiB or above 2^48. A branch here would exhaust the verifier.
+            const __u64 word = sample->words[first + index] & ~SIGNATURE_BITS;
+            __s64 outside = (word - 0x10000) >> 48;
+            barrier_var(outside);
+            hash = mixed(hash, word & (outside - 1) >> 63);
+        }
+    }
+    return hash & ~1ULL;
+}
+
+static __always_inline void count_stack(struct pt_regs* registers, __u32 pid, __u32 slot, __u64 time_ns) {
+    struct draft* draft = this_cpus_draft();
+    if (draft == 0) {
+        return;
+    }
+    struct cpc_stack_sample* sample = &draft->sample;
+    struct cpc_stack_head* head = &sample->head;
+    struct task_struct* task = (void*)bpf_get_current_task();
+    bpf_probe_read_kernel(head->registers, REGISTER_WORDS * 8, registers);
+    head->space = mixed((__u64)BPF_CORE_READ(task, mm), pid);
+    head->slot = slot;
+
+    __u64 bytes = 0;
+    __u64 fingerprint = fingerprint_by_rules();
+    if (fingerprint == 0) {
+        bytes = copy_stack(sample);
+        fingerprint = fingerprint_by_words(bytes);
+    }
+    __u64* count = bpf_map_lookup_elem(&repeats, &fingerprint);
+    if (count != 0) {
+        __sync_fetch_and_add(count, 1);
+        return;
+    }
+
+    if (fingerprint & 1) {
+        bytes = copy_stack(sample);
+    }
+    const __u64 none = 0;
+    head->fingerprint = fingerprint;
+    head->time_ns = time_ns;
+    head->pid = pid;
+    head->remembered = bpf_map_update_elem(&repeats, &fingerprint, &none, BPF_NOEXIST) == 0;
+    barrier_var(bytes);
+    if (bytes <= CPC_STACK_BYTES && bpf_ringbuf_output(&new_stacks, sample, sizeof(*head) + bytes, 0) != 0 &&
+        head->remembered) {
+        bpf_map_delete_elem(&repeats, &fingerprint);
+    }
+}

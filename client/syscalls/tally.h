@@ -1,0 +1,70 @@
+// What the kernel's side of `cpc syscalls` shares with the command.
+//
+// Calls are summed in the kernel, by number. Stacks are too, by a fingerprint: only the first call with a new
+// one sends a copy of its stack, which the command unwinds. It then teaches the kernel the rules that it
+// used, so that a fingerprint is of the return addresses alone. Until then it is of every word that could be
+// one, which may tell equal stacks apart, but never takes two for one.
+#pragma once
+
+#include <linux/types.h>
+
+// Each call below this has a slot by its number, and the others share two.
+#define CPC_NAMED_CALLS 600
+#define CPC_OTHER_CALLS CPC_NAMED_CALLS
+#define CPC_32_BIT_CALLS (CPC_NAMED_CALLS + 1)
+#define CPC_CALL_SLOTS (CPC_NAMED_CALLS + 2)
+
+// Bucket B has latencies from 2^B ns up to twice that. The first begins at 0 and the last has no end.
+#define CPC_BUCKETS 40
+
+#define CPC_MOST_TRACED 65536
+#define CPC_STACK_BYTES 16384
+#define CPC_STACK_FRAMES 96
+
+enum cpc_phase {
+    CPC_PHASE_OFF,
+    CPC_PHASE_CALIBRATING,  // only the command's own calls count
+    CPC_PHASE_COUNTING,
+};
+
+// The value of a process in the map of those that are wanted.
+enum cpc_wanted { CPC_WANTED_AFTER_EXEC, CPC_WANTED_NOW };
+
+struct cpc_tally {
+    __u64 calls;
+    __u64 errors;
+    __u64 total_ns;
+    __u64 stack_ns;  // what taking their stacks has cost
+    __u64 buckets[CPC_BUCKETS];
+};
+
+struct cpc_stack_head {
+    __u64 fingerprint;
+    __u64 time_ns;
+    __u64 space;  // stands for the address space
+    __u32 pid;
+    __u16 slot;
+    __u16 remembered;     // whether later calls with this fingerprint are summed under it
+    __u64 registers[33];  // struct pt_regs
+};
+
+struct cpc_stack_sample {
+    struct cpc_stack_head head;
+    __u64 words[CPC_STACK_BYTES / 8];  // as many as could be read
+};
+
+struct cpc_code_place {
+    __u64 space;
+    __u64 program_counter;
+};
+
+// The commonest kind of UnwindRule.
+struct cpc_frame_rule {
+    __s32 cfa_offset;
+    __s16 return_words;  // from the CFA
+    __s16 frame_words;
+    __u8 from_frame_pointer;
+    __u8 return_in_register;
+    __u8 frame_saved;
+    __u8 last;
+};

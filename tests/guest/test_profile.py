@@ -1,0 +1,52 @@
+"""Profiles by real overflows of `cycles`, on arm64, and of the whole machine."""
+import json
+
+import pytest
+
+from harness import as_user
+from harness.checks import only
+from harness.profiles import HEAVY, assert_split_is_3_to_1, folded, share, stacks_in
+
+# Prime, so that it keeps no step with the program's rounds.
+SAMPLED = ["cpc", "profile", "--period", 100_003, "--stack-size", "8K"]
+
+
+@pytest.mark.parametrize("how, through", [("libc", ";compare;both;"), ("aligned", "main;realign;both;"),
+                                          ("signal", ";[signal];on_signal;both;")])
+def test_overflows_of_cycles_find_a_split_of_75_to_25(guest, how, through):
+    # The kernel's time would be mostly that of taking the samples.
+    answer = json.loads(guest.output(*SAMPLED, "--mode=user", "--stacks", "--format=json", "paths", how, 400))
+    assert (answer["event"], answer["lost"]) == ("cycles", 0)
+    assert answer["count"] == pytest.approx(400 * 400_000, 0.03)
+    assert_split_is_3_to_1(stacks_in(answer), through)
+
+
+def test_a_frequency_gives_the_same_split(guest):
+    stacks = folded(guest.output("cpc", "profile", "--frequency=9973", "--stack-size=8K", "--format=folded",
+                                 "paths", "plain", 400))
+    assert share(stacks, HEAVY) == pytest.approx(0.75, abs=0.03)
+
+
+def test_the_whole_machine_has_a_running_process_and_the_kernel(guest):
+    with guest.start("paths", "faults", 10**9):
+        output = guest.output(*SAMPLED, "--all", "--duration=100ms", "--format=folded")
+    stacks = folded(output)
+    assert share(stacks, "paths;_start;", HEAVY, "handle_mm_fault_[k]") > 0.1, stacks.most_common(5)
+
+
+def test_an_ordinary_user_is_told_of_the_paranoid_level(guest):
+    done = guest.run(*as_user(4371), "cpc", "profile", "echo", "ran")
+    assert (done.returncode, done.stdout) == (1, "") and "perf_event_paranoid is 3" in done.stderr
+
+
+def test_system_calls_are_counted_with_their_stacks(guest):
+    answer = json.loads(guest.output("cpc", "syscalls", "--format=json", "calls", "swaps=1000", "errors=5"))
+    assert only(answer["rows"], call="rt_sigprocmask")["calls"] == 4002
+    assert only(answer["rows"], call="chdir")["errors"] == 5
+
+    # The sleeps let the command teach the kernel its rules, so that both kinds of fingerprint are used.
+    out = guest.new_directory() + "/out"
+    guest.output("cpc", "syscalls", "--call=getppid", "--format=folded", "--output", out, "calls",
+                 "twins=10", "sleep=10000000", "twins=990")
+    stacks = folded(guest.read(out))
+    assert (stacks.total(), share(stacks, "calls;_start;", "main;often;ask;")) == (4000, 0.75)

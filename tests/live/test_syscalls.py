@@ -1,0 +1,110 @@
+"""`cpc syscalls` on programs that make known calls. Stacks are taken only of the tests' own processes."""
+import json
+import platform
+import signal
+import uuid
+
+import pytest
+
+from harness import Workload, as_user, cpc, run_cpc, workload
+from harness.checks import only
+from harness.profiles import attached, folded, share, stacks_in
+
+
+def calls_in(answer):
+    return {row["call"]: row["calls"] for row in answer["rows"]}
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="its swapcontext makes other calls")
+def test_a_coroutines_calls_are_counted_exactly_with_the_guilty_stacks_on_top():
+    command = ["--", workload("calls"), "swaps=100000"]
+    answer = cpc("syscalls", *command)
+    assert answer["rows"][0]["call"] == "rt_sigprocmask" and answer["rows"][0]["calls"] == 200_002
+    assert answer["calls"] == sum(calls_in(answer).values()) and answer["cost_ns"] > 0
+
+    answer = cpc("syscalls", "--stacks", *command)
+    (first, count), (second, same) = sorted(stacks_in(answer, "calls").most_common(2))
+    assert (count, same, stacks_in(answer, "calls").total()) == (100_000, 100_000, answer["calls"])
+    assert first.endswith(";produce;yield;swapcontext;[rt_sigprocmask]")
+    assert second.startswith("calls;_start;")
+    assert second.endswith(";main;swap;resume;swapcontext;[rt_sigprocmask]")
+
+
+def test_stacks_that_differ_only_in_one_return_address_stay_apart():
+    done = run_cpc("syscalls", "--call", "getppid", "--", workload("calls"), "twins=50000", format="folded")
+    stacks = folded(done.stdout)
+    assert (len(stacks), stacks.total(), share(stacks, "main;often;ask;")) == (2, 200_000, 0.75)
+    assert share(stacks, "main;seldom;ask;") == 0.25
+
+
+@pytest.mark.parametrize("bucket", [2**20, 2**23])
+def test_sleeps_land_in_their_buckets(bucket, scratch):
+    done = run_cpc("syscalls", "--output", scratch / "out", "--", workload("calls"),
+                   f"sleep={bucket * 9 // 8}", format="json")
+    slept = json.loads(done.stdout)["slept_ns"]
+    row = only(json.loads((scratch / "out").read_text())["rows"], call="clock_nanosleep")
+    assert (row["calls"], row["returned"], sum(row["histogram"].values())) == (20, 20, 20)
+    # A busy machine wakes some late, and the program's own clock tells which.
+    assert row["histogram"][str(bucket)] >= sum(ns < 2 * bucket for ns in slept) > 0
+    assert all(calls == 0 for start, calls in row["histogram"].items() if int(start) < bucket)
+    assert bucket * 9 // 8 <= row["mean_ns"] <= sum(slept) / 20 and row["mean_ns"] == row["total_ns"] // 20
+
+
+def test_errors_and_calls_that_never_return_are_told_apart_in_children_too():
+    answer = cpc("syscalls", "--", workload("calls"), "errors=7", "fork", "errors=30")
+    row = only(answer["rows"], call="chdir")
+    assert (row["calls"], row["errors"]) == (39, 37)
+    row = only(answer["rows"], call="exit_group")
+    assert (row["calls"], row["returned"], row["mean_ns"]) == (2, 0, None)
+
+
+def test_a_table_has_the_cost_and_a_chosen_calls_histogram():
+    lines = run_cpc("syscalls", "--call=chdir,getppid", workload("calls"), "errors=9").stdout.splitlines()
+    assert lines[0].startswith("10 calls in ") and "Measuring added about" in lines[0]
+    assert lines[3].split()[:3] == ["chdir", "10", "9"] and lines[5] == "chdir:"
+    assert sum(int(line.split()[3]) for line in lines[6:]) == 10
+
+
+@pytest.mark.parametrize("by", ["--pid", "--tid", "--name", "--cgroup"])
+def test_each_filter_leaves_out_the_neighbours(by, new_cgroup, scratch):
+    name = uuid.uuid4().hex[:12]
+    for link in name, name + "x":
+        (scratch / link).symlink_to(workload("calls"))
+    wanted, other = (Workload("calls", "threads=1000", wrapper=["sh", "-c", f'shift; exec {path} "$@"', "sh"])
+                     for path in (scratch / name, scratch / f"{name}x"))
+    with wanted, other:
+        ids = wanted.read()
+        target = {"--pid": ids["pid"], "--tid": ids["tid"], "--name": name}.get(by)
+        if by == "--cgroup":
+            folder, target = new_cgroup()
+            (folder / "cgroup.procs").write_text(str(wanted.pid))
+        with attached("syscalls", "--call", "getppid", by, target) as tracer:
+            for running in other, wanted:
+                running.resume()
+                running.finish()
+            answer = tracer.answer(None if by in ("--pid", "--tid") else signal.SIGINT)
+    assert calls_in(answer) == {"getppid": 1000 if by == "--tid" else 2000}
+
+
+def test_a_running_process_has_stacks_and_is_followed_into_its_children():
+    with Workload("calls", "pause", "twins=10", "fork", "twins=100") as calls:
+        with attached("syscalls", "--stacks", "--call", "getppid", "--pid", calls.read()["pid"]) as tracer:
+            calls.resume()
+            stacks = stacks_in(tracer.answer(), "calls")
+    assert (stacks.total(), share(stacks, "calls;_start;", "main;often;ask;")) == (440, 0.75)
+
+
+@pytest.mark.parametrize("verb, flags, count", [
+    ("syscalls", ["--call=getppid"], 40),
+    ("profile", ["--event=page-faults", "--period=1", "--stack-size=4K"], 400)])
+def test_both_commands_work_in_a_pid_namespace(verb, flags, count):
+    steps = ["calls", "fork", "twins=10"] if verb == "syscalls" else ["paths", "faults", 1]
+    answer = cpc(verb, *flags, "--stacks", "--", workload(steps[0]), *steps[1:],
+                 wrapper=["unshare", "--pid", "--fork", "--mount-proc"])
+    stacks = stacks_in(answer, "calls" if verb == "syscalls" else "samples")
+    assert 1 <= share(stacks, ";main;") * stacks.total() / count < 1.05
+
+
+def test_an_ordinary_user_is_told_what_it_takes_and_the_command_is_not_run():
+    done = run_cpc("syscalls", "--", "echo", "ran", wrapper=as_user(4371))
+    assert (done.returncode, done.stdout) == (1, "") and "CAP_BPF" in done.stderr
