@@ -1,30 +1,10 @@
 """Listing 10,000 live threads, against `ps` reading them from /proc."""
-import re
-import subprocess
-import time
-from pathlib import Path
-
 from harness import Daemon, Workload, cpc_command
+
+from .usage import bpf_map_megabytes, megabytes, milliseconds
 
 THREADS = 10_000
 ROUNDS = 21
-
-
-def milliseconds(command):
-    start = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    return (time.perf_counter() - start) * 1e3
-
-
-def megabytes(pid, field):
-    return int(re.search(rf"{field}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
-
-
-def bpf_map_megabytes(pid):
-    texts = [info.read_text() for info in Path(f"/proc/{pid}/fdinfo").iterdir()]
-    sizes = {found[2]: int(found[1]) for text in texts
-             if (found := re.search(r"memlock:\s*(\d+)\nmap_id:\s*(\d+)", text))}
-    return sum(sizes.values()) / 1e6
 
 
 def run(report):
@@ -45,6 +25,8 @@ def run(report):
             report.figure(name, times[name], "ms", at_most=100)
             report.figure(f"{name} / ps", [ours / ps for ours, ps in zip(times[name], times["ps"])], "x")
         pid = daemon.process.pid
-        report.figure("cpcd's peak resident memory", [megabytes(pid, "VmHWM")], "MB", at_most=40)
-        report.figure("its BPF maps, in the kernel", [bpf_map_megabytes(pid)], "MB")
+        peak, maps = megabytes(pid, "VmHWM"), bpf_map_megabytes(pid)
+        report.figure("cpcd's peak resident memory", [peak], "MB", at_most=40)
+        report.figure("its BPF maps, in the kernel", [maps], "MB")
+        report.figure("both, with the mapped part counted twice", [peak + maps], "MB", at_most=50)
         daemon.stop()

@@ -1,69 +1,36 @@
 """Time added to a context switch, against perf descriptors on each thread.
 
-Every measurement is the difference of two neighbouring runs, one with the counting on and one with it off,
-so that the machine's drift cancels. The order changes from round to round.
+The peer has no descriptors for switches and migrations, which the daemon always counts.
 """
-import random
+import resource
 
-from harness import Daemon, run_workload
+from harness import TIMEOUT, Workload
 
-ROUNDS = 31
-ROUND_TRIPS = 10_000
-FREE_IN_THE_HOOK = ["context-switches", "migrations"]
-
-
-def switch_ns(events=()):
-    return run_workload("pingpong", ROUND_TRIPS, *events)["ns_per_switch"]
+from .counting import event_sets, quiet_daemon
+from .pairs import added, paired, ratios
 
 
-def with_daemon(flags):
-    with Daemon(*flags, interval=None) as daemon:
-        daemon.rollups()
-        result = switch_ns()
-        daemon.stop()
-    return result
+def compare(report, flags, events, threads, switches, rounds, at_most):
+    with Workload("relay", threads, switches) as relay:
+        def switch_ns(private_events=()):
+            relay.process.stdin.write(" ".join(private_events).encode() + b"\n")
+            return relay.read(5 * TIMEOUT)["ns_per_switch"]
 
+        def with_daemon():
+            with quiet_daemon(*flags):
+                return switch_ns()
 
-def counted_events(flags):
-    with Daemon(*flags, interval=None) as daemon:
-        events = daemon.cpc("status")["events"]
-        daemon.stop()
-    return [event["name"] for event in events if event["state"] != "unavailable"]
-
-
-def compare(report, flags):
-    events = counted_events(flags)
-    fewer = [event for event in events if event not in FREE_IN_THE_HOOK]
-    ways = {
-        "cpcd": lambda: with_daemon(flags),
-        "perf descriptors": lambda: switch_ns(events),
-        "perf descriptors, without switches and migrations": lambda: switch_ns(fewer),
-    }
-    bare = []
-    added = {name: [] for name in ways}
-    for number in range(ROUNDS):
-        for name in random.sample(list(ways), len(ways)):
-            if number % 2:
-                on, off = ways[name](), switch_ns()
-            else:
-                off, on = switch_ns(), ways[name]()
-            bare.append(off)
-            added[name].append(on - off)
-
-    print(f" {', '.join(events)}")
-    report.figure("a switch with nothing counting", bare, "ns")
-    for name, values in added.items():
-        report.figure(f"+ {name}", values, "ns")
-    ours, peer, lighter_peer = added.values()
-    report.figure("cpcd / perf descriptors", ratios(ours, peer), "x", at_most=0.5)
-    report.figure("cpcd / those without switches and migrations", ratios(ours, lighter_peer), "x")
-
-
-def ratios(ours, theirs):
-    # Noise can make the peer look free. That round then counts against cpcd.
-    return [our / max(their, 1) for our, their in zip(ours, theirs)]
+        ours, theirs = paired(rounds, switch_ns, with_daemon, lambda: switch_ns(events))
+    print(f" {', '.join(events)}, with {threads:,} threads taking turns")
+    report.figure("a switch with nothing counting", [off for _, off in ours + theirs], "ns")
+    report.figure("+ cpcd", added(ours), "ns")
+    report.figure("+ perf descriptors", added(theirs), "ns")
+    report.figure("cpcd / perf descriptors", ratios(added(ours), added(theirs)), "x", at_most=at_most)
 
 
 def run(report):
-    compare(report, [])
-    compare(report, ["--events=page-faults"])
+    for flags, events in event_sets():
+        compare(report, flags, events, 2, 20_000, 41, at_most=0.33)
+        # The peer needs them all in one process.
+        descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 4
+        compare(report, flags, events, min(10_000, descriptors // len(events)), 50_000, 11, at_most=0.5)

@@ -5,14 +5,11 @@ from pathlib import Path
 from harness import Daemon, Workload, cpc_command, scratch_directory
 from harness.terminal import Terminal
 
+from .usage import cpu_ms
+
 THREADS = 10_000
 ROUNDS = 3
 SECONDS = 5
-
-
-def cpu_ms(pids):
-    return sum(int(task.read_text().split()[0]) for pid in pids
-               for task in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e6
 
 
 def cost(command, sign, others=()):

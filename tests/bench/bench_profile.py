@@ -1,0 +1,70 @@
+"""The profiler's own CPU time and bytes for each sample, against perf's, and the misses of its cache."""
+import json
+import os
+import re
+import subprocess
+
+from harness import BUILD, CPC, SOURCE, scratch_directory, workload
+from harness.profiles import folded
+
+from .pairs import ratios
+
+ROUNDS = 3
+COMPILER = ["c++", "-std=gnu++20", "-O2", "-I", SOURCE / "libcpc", "-S", "-o", "/dev/null",
+            SOURCE / "libcpc/wire/json_writer.cpp", "-include", "regex", "-include", "filesystem"]
+
+
+def cpu_seconds(command, directory, output="/dev/null"):
+    with open(directory / output, "w") as file:
+        process = subprocess.Popen(list(map(str, command)), cwd=directory, stdout=file,
+                                   stderr=subprocess.DEVNULL, env={"PATH": "/usr/bin", "HOME": directory})
+        _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, command
+    return usage.ru_utime + usage.ru_stime
+
+
+def tools_seconds(tool, work, directory):
+    """Less that of the work itself, in which the kernel takes the samples for both tools."""
+    total = cpu_seconds([*tool, "--", "bash", "-c", '"$@"; times >times', "bash", *work], directory)
+    own = re.findall(r"(\d+)m([\d.]+)s", (directory / "times").read_text())
+    return total - sum(60 * int(minutes) + float(seconds) for minutes, seconds in own)
+
+
+def with_cpc(work, directory):
+    seconds = tools_seconds([CPC, "profile", "--event=cpu-clock", "--format=folded", "--output=folded"], work,
+                            directory)
+    samples = folded((directory / "folded").read_text()).total()
+    return seconds / samples * 1e6, (directory / "folded").stat().st_size / samples
+
+
+def with_perf(work, directory):
+    seconds = tools_seconds("perf record -N -e cpu-clock -F 999 --call-graph dwarf".split(), work, directory)
+    # Its default also finds inlined functions, which cpc does not.
+    seconds += cpu_seconds(["perf", "script", "--no-inline"], directory, "script")
+    samples = (directory / "script").read_text().count(" cpu-clock")
+    return seconds / samples * 1e6, (directory / "perf.data").stat().st_size / samples
+
+
+def run(report):
+    for name, work in ("30 frames deep", [workload("paths"), "plain", 150_000]), ("the compiler", COMPILER):
+        print(f" {name}")
+        rounds = []
+        for _ in range(ROUNDS):
+            with scratch_directory() as directory:
+                rounds.append([*with_cpc(work, directory), *with_perf(work, directory)])
+        our_time, our_bytes, their_time, their_bytes = zip(*rounds)
+        report.figure("cpc profile, CPU for a sample", our_time, "us")
+        report.figure("perf record and perf script", their_time, "us")
+        report.figure("cpc / perf", ratios(our_time, their_time), "x", at_most=0.2)
+        report.figure("cpc profile, written for a sample", our_bytes, "B")
+        report.figure("perf record", their_bytes, "B")
+        report.figure("cpc / perf", [100 * part for part in ratios(our_bytes, their_bytes)], "%", at_most=1)
+
+    for size in 1024, 4096, 65536:
+        command = [BUILD / "tests/bench/cache-misses", str(size), *COMPILER]
+        result = json.loads(subprocess.check_output(command))
+        print(f" a cache of {size:,}: {result['frames']:,} frames of the compiler in {result['samples']:,} "
+              f"samples, {result['truncated']:,} truncated")
+        report.figure("misses by interval", [result["by_interval"]], "")
+        report.figure("misses by instruction pointer", [result["by_pointer"]], "")

@@ -1,0 +1,60 @@
+// Usage: cache-misses SIZE CMD...
+// Profiles a command, and gives the same frames to a cache of the same size that is keyed by instruction.
+#include <cstdio>
+#include <list>
+
+#include "profile/profiler.hpp"
+
+namespace cpc::client {
+namespace {
+
+class ComparingProfiler : public Profiler {
+public:
+    ComparingProfiler(const Sampling& sampling, const Target& target)
+        : Profiler(sampling, target), capacity_(sampling.cache_size) {}
+
+    std::uint64_t pointer_misses = 0;
+
+private:
+    using Key = std::pair<ProcedureId, std::uint64_t>;
+
+    void unwound(const std::vector<StackFrame>& frames) override {
+        for (const StackFrame& frame : frames) {
+            const auto [place, fresh] = index_.try_emplace({frame.procedure, frame.address});
+            pointer_misses += fresh ? 1 : 0;
+            if (!fresh) {
+                recent_.erase(place->second);
+            }
+            place->second = recent_.insert(recent_.begin(), place->first);
+            if (recent_.size() > capacity_) {
+                index_.erase(recent_.back());
+                recent_.pop_back();
+            }
+        }
+    }
+
+    std::size_t capacity_;
+    std::list<Key> recent_;
+    std::map<Key, std::list<Key>::iterator> index_;
+};
+
+}  // namespace
+}  // namespace cpc::client
+
+int main(int argc, char** argv) {
+    using namespace cpc::client;
+    const Sampling sampling = {.event = cpc::resolve_event("cpu-clock"),
+                               .frequency = 4999,
+                               .stack_bytes = 32 << 10,
+                               .cache_size = std::stoul(argv[1])};
+    const Target target = {.command = {argv + 2, argv + argc}};
+    ComparingProfiler profiler(sampling, target);
+    const int status = watch(target, {}, profiler).status;
+    const Profile& profile = profiler.profile();
+    std::printf(
+        "{\"samples\": %lu, \"truncated\": %lu, \"frames\": %lu, \"by_interval\": %lu, \"by_pointer\": "
+        "%lu}\n",
+        profile.total.samples, profile.too_deep + profile.broken, profile.cache.hits + profile.cache.misses,
+        profile.cache.misses, profiler.pointer_misses);
+    return status;
+}

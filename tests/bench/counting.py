@@ -1,0 +1,25 @@
+"""The daemon, for the length of one measurement."""
+import contextlib
+
+from harness import Daemon
+from harness.machine import HAS_TSC, has_pmu
+
+CLOCKS = ["cpu-time", "tsc"] if HAS_TSC else ["cpu-time"]
+
+
+@contextlib.contextmanager
+def quiet_daemon(*flags, interval=None):
+    """It has finished starting, and its log is not printed."""
+    with Daemon(*flags, interval=interval) as daemon:
+        daemon.rollups()
+        yield daemon
+        daemon.stop()
+
+
+def event_sets():
+    """The daemon's flags, and the events that a peer needs to match them."""
+    yield [f"--events={','.join(CLOCKS)}"], CLOCKS
+    if has_pmu():
+        with quiet_daemon() as daemon:
+            events = daemon.cpc("status")["events"]
+        yield [], ["cpu-time", *(event["name"] for event in events[3:] if event["state"] != "unavailable")]
