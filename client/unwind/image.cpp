@@ -33,7 +33,7 @@ Image::Contents& Image::contents() {
     if (contents_) {
         return *contents_;
     }
-    Contents& parsed = contents_.emplace();
+    Contents& parsed = contents_.emplace(Contents{});
     ElfFile file(std::move(unparsed_));
     GElf_Ehdr header;
     if (!file || gelf_getehdr(file.get(), &header) == nullptr) {

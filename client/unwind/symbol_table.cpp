@@ -63,7 +63,10 @@ SymbolTable::SymbolTable(std::vector<Symbol> symbols) : symbols_(std::move(symbo
     std::erase_if(symbols_, [](const Symbol& symbol) { return symbol.range.start >= symbol.range.end; });
     const auto start_of = [](const Symbol& symbol) { return symbol.range.start; };
     std::ranges::stable_sort(symbols_, {}, start_of);
-    symbols_.erase(std::ranges::unique(symbols_, {}, start_of).begin(), symbols_.end());
+    const auto together = [&](const Symbol& one, const Symbol& other) {
+        return start_of(one) == start_of(other);
+    };
+    symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), together), symbols_.end());
     for (std::size_t next = 1; next < symbols_.size(); ++next) {
         symbols_[next - 1].range.end = std::min(symbols_[next - 1].range.end, symbols_[next].range.start);
     }

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, CPCD, SOURCE, run_cpc
+from harness import BUILD, SOURCE, run_cpc
 from scenario.machine import SECOND, Machine
 
 RELEASE = Path(__file__).parent / "release_0_1"
@@ -86,7 +86,7 @@ def surface(machine):
                               re.sub("#.*", "", reply["description"]))
     exported = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libcpc/libcpc.so"], text=True)
     return {
-        "cpcd": flags(subprocess.check_output([CPCD, "--help"], text=True)),
+        "cpcd": flags(subprocess.check_output([machine.binary, "--help"], text=True)),
         **{f"cpc {name}": flags(run_cpc(name, "--help").stdout)
            for name in re.findall(r"(?m)^  ([a-z]+)  ", run_cpc("--help").stdout)},
         **{f"varlink {name}": re.findall(r"\w+", fields) for name, fields in declarations},
