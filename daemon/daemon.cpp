@@ -101,6 +101,8 @@ void serve(const Config& config, const SourceFactory& make_source, const KeeperF
 
 int run_daemon(int argc, const char* const* argv, const SourceFactory& make_source,
                const KeeperFactory& make_keeper) {
+    // So that the store's threads use what a long listing has left free.
+    mallopt(M_ARENA_MAX, 1);
     int failure = 2;
     try {
         if (const auto config = read_config(argc, argv)) {

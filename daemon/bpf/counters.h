@@ -55,14 +55,7 @@ static __always_inline __s64 gain_of_shared(struct cpc_counter* counter, __u64 i
     return counter->owed_ns != 0 ? cpc_scale(gain, running_ns, &counter->owed_ns) : gain;
 }
 
-// This and `activate` are global so that the verifier checks each once, alone. Inlined, the paths through
-// eight events multiply, and on Linux 6.1 the load all but hangs. Before 5.12 a global function takes only
-// integers, hence the look-up.
-__noinline __u64 gain_of(__u64 event, __u32 cpu_number, __u64 slice_ns) {
-    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
-    if (cpu == 0 || event >= CPC_MAX_EVENTS) {
-        return 0;
-    }
+static __always_inline __u64 take_gain(struct cpc_cpu* cpu, __u64 event, __u32 cpu_number, __u64 slice_ns) {
     const __u64 index = counter_index(event, cpu_number);
     __s64 gain = -1;
     if ((cpu->active >> event & 1) != 0) {
@@ -82,14 +75,25 @@ __noinline __u64 gain_of(__u64 event, __u32 cpu_number, __u64 slice_ns) {
     return gain;
 }
 
+// This and `activate` are global so that the verifier checks each once, alone. Inlined, the paths through
+// eight events multiply, and on Linux 6.1 the load all but hangs. Before 5.12 a global function takes only
+// integers, hence the look-up.
+__noinline __u64 gain_of(__u64 event, __u32 cpu_number, __u64 slice_ns) {
+    struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
+    return cpu != 0 && event < CPC_MAX_EVENTS ? take_gain(cpu, event, cpu_number, slice_ns) : 0;
+}
+
 // Fills in each event's gain since the last call on this CPU.
-static __always_inline void read_gains(__u32 cpu_number, __u64 gains[CPC_MAX_RAW_COLUMNS]) {
+static __always_inline void read_gains(struct cpc_cpu* cpu, __u32 cpu_number,
+                                       __u64 gains[CPC_MAX_RAW_COLUMNS]) {
 #pragma unroll
     for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
         if (event >= event_count) {
             break;
         }
-        gains[CPC_FIRST_EVENT + event] = gain_of(event, cpu_number, gains[CPC_CPU_TIME]);
+        gains[CPC_FIRST_EVENT + event] = event == 0 && shared_events == 0
+                                             ? take_gain(cpu, event, cpu_number, gains[CPC_CPU_TIME])
+                                             : gain_of(event, cpu_number, gains[CPC_CPU_TIME]);
     }
 }
 

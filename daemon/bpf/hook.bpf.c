@@ -34,7 +34,7 @@ static __always_inline __u32 settle(struct task_struct* task, int typed, __u32 s
             return slot;
         }
     }
-    return open_record(task, slot, cpu);
+    return open_record(task, slot, NO_SLOT, cpu);
 }
 
 // Ends the running slice on this CPU and charges it to `task`. Returns the slot that the task has.
@@ -44,14 +44,14 @@ static __always_inline __u32 charge(struct task_struct* task, int switching, str
     const __u64 now_ns = later(bpf_ktime_get_ns(), cpu->last_ns);
     __u64 gains[CPC_MAX_RAW_COLUMNS] = {[CPC_CPU_TIME] = now_ns - cpu->last_ns, [CPC_SWITCHES] = switching};
     cpu->last_ns = now_ns;
-    read_gains(cpu_number, gains);
+    read_gains(cpu, cpu_number, gains);
 
     __u32 slot = NO_SLOT;
     __u32 settled = IDLE_SLOT;
     if (FIELD(switching, task, pid) == 0) {
         add_gains(cpu->sums.idle, gains);
     } else {
-        slot = slot_of(task);
+        slot = switching ? slot_by_hint(task) : slot_of(task);
         settled = settle(task, switching, slot, cpu);
         struct cpc_record* record = record_in(settled);
         if (record == 0) {
@@ -172,7 +172,7 @@ int cpc_release(struct bpf_raw_tracepoint_args* context) {
         shared->released[column] += even[1 + column] + odd[1 + column];
         even[1 + column] = odd[1 + column] = 0;
     }
-    record->opened_epoch = record->closed_epoch = record->ended_boot_ns = 0;
+    record->open_for = record->opened_epoch = record->closed_epoch = record->ended_boot_ns = 0;
     bpf_map_push_elem(&free_slots, &slot, 0);
     return 0;
 }
@@ -194,7 +194,8 @@ int cpc_fork(__u64* arguments) {
         }
         end_thread(child, slot, cpu);
     }
-    struct cpc_record* opened = record_in(open_record(child, NO_SLOT, cpu));
+    struct cpc_record* opened =
+        record_in(open_record(child, NO_SLOT, slot_by_hint((void*)arguments[0]), cpu));
     if (opened != 0) {
         opened->identity.from_birth = 1;
     }
@@ -243,7 +244,7 @@ int cpc_adopt(struct bpf_iter__task* context) {
     if (task == 0 || cpu == 0 || (task->flags & PF_EXITING) != 0 || slot_of(task) != NO_SLOT) {
         return 0;
     }
-    const __u32 slot = open_record(task, NO_SLOT, cpu);
+    const __u32 slot = open_record(task, NO_SLOT, NO_SLOT, cpu);
     if (is_dead(task, 0)) {
         end_thread(task, slot, cpu);
     }

@@ -4,6 +4,7 @@
 #include "tasks.h"
 
 #define NO_SLOT 0xffffffffU
+#define CPC_HINTS 32768
 
 static __always_inline __u64 later(__u64 one, __u64 other) {
     return one > other ? one : other;
@@ -22,6 +23,22 @@ static __always_inline __u32 slot_of(struct task_struct* task) {
 
 static __always_inline struct cpc_record* record_in(__u32 slot) {
     return bpf_map_lookup_elem(&records, &slot);
+}
+
+// The slot that a thread with that remainder of the kernel's tid had last. It is checked, so it may be stale.
+__u32 slot_hints[CPC_HINTS];
+
+// As slot_of, for a task whose type the verifier knows. A right hint spares the hash's two cache misses and a
+// call.
+static __always_inline __u32 slot_by_hint(struct task_struct* task) {
+    __u32* hint = &slot_hints[(__u32)task->pid % CPC_HINTS];
+    __u32 slot = *hint;
+    const struct cpc_record* record = record_in(slot);
+    if (record == 0 || record->open_for != (__u64)task) {
+        slot = slot_of(task);
+        *hint = slot;
+    }
+    return slot;
 }
 
 static __always_inline void mark_changed(__u32 slot, __u64 epoch) {
@@ -55,6 +72,7 @@ static __noinline void close_record(__u32 slot, struct cpc_cpu* cpu, __u64 ended
     if (record == 0 || shared == 0) {
         return;
     }
+    record->open_for = 0;
     record->ended_boot_ns = ended_boot_ns;
     barrier();
     record->closed_epoch = latest_epoch(record, cpu);
@@ -75,7 +93,7 @@ static __always_inline void end_thread(struct task_struct* task, __u32 slot, str
     }
 }
 
-static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 old_slot,
+static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 old_slot, __u32 parents_slot,
                                     struct cpc_cpu* cpu) {
     struct cpc_record* record = record_in(slot);
     if (record == 0) {
@@ -93,6 +111,9 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     } else {
         __builtin_memset(&record->identity, 0, sizeof(record->identity));
         read_identity(task, &record->identity);
+        // A fork copies the words that it would be read from.
+        const struct cpc_record* parent = record_in(parents_slot);
+        record->identity.secure_exec = parent != 0 ? parent->identity.secure_exec : read_secure_exec(task);
         record->sequence = 0;
         record->cpu = CPC_NO_CPU;
     }
@@ -106,6 +127,7 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     }
     // The epoch is read last: if a flush has interrupted this, the record belongs to the next cut.
     record->opened_epoch = later(not_before, *(volatile __u64*)&cpu->epoch);
+    record->open_for = address;
     mark_described(slot);
     close_record(old_slot, cpu, 0);
     return slot;
@@ -125,14 +147,19 @@ static __noinline void note_gap(struct task_struct* task) {
     }
 }
 
-// Gives the task a record, which follows the one in `old_slot` if there is one. NO_SLOT: there is no room.
-static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slot, struct cpc_cpu* cpu) {
+// Gives the task a record, which follows the one in `old_slot` if there is one. At a fork, the parent's
+// spares some reading. NO_SLOT: there is no room.
+static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slot, __u32 parents_slot,
+                                         struct cpc_cpu* cpu) {
     __u32 slot = 0;
     if (bpf_map_pop_elem(&free_slots, &slot) != 0) {
         mark_incomplete(old_slot);
         return NO_SLOT;
     }
     // One after the other: nested, their frames pass the stack's 512 bytes as older verifiers round them.
-    name_cgroups(task);
-    return fill_record(task, slot, old_slot, cpu);
+    const struct cpc_record* parent = record_in(parents_slot);
+    if (parent == 0 || parent->standing.cgroup != BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id)) {
+        name_cgroups(task);
+    }
+    return fill_record(task, slot, old_slot, parents_slot, cpu);
 }

@@ -60,7 +60,6 @@ static __always_inline void read_identity(struct task_struct* task, struct cpc_i
     identity->process = process_key(task);
     identity->parent = process_key(BPF_CORE_READ(task, real_parent));
     identity->started_boot_ns = BPF_CORE_READ(task, start_boottime);
-    identity->secure_exec = read_secure_exec(task);
     read_ids(task, identity);
 }
 
