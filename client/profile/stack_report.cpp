@@ -63,10 +63,7 @@ void print_indented(const NamedStacks& stacks, Sheet sheet, std::size_t limit, c
 std::string NamedStacks::folded(const Stack& stack) const {
     std::string text;
     for (const std::uint32_t frame : stack.frames) {
-        for (const char byte : printable(texts[frame]).text) {
-            byte == ';' ? text += "\\x3b" : text += byte;
-        }
-        text += ';';
+        text.append(folded_texts[frame]) += ';';
     }
     text.pop_back();
     return text;
@@ -81,6 +78,10 @@ NamedStacks named_stacks(const StackTable& table, const ProcedureNames& names, s
     for (auto& [text, place] : places) {
         place = static_cast<std::uint32_t>(named.texts.size());
         named.texts.push_back(text);
+        std::string& safe = named.folded_texts.emplace_back();
+        for (const char byte : printable(text).text) {
+            byte == ';' ? safe += "\\x3b" : safe += byte;
+        }
     }
     std::vector<std::uint32_t> text_of(names.by_id.size());
     std::ranges::transform(names.by_id, text_of.begin(),

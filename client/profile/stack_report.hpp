@@ -19,13 +19,14 @@ struct NamedStacks {
     };
 
     std::vector<std::string> texts;
+    /// The same, safe for a terminal and without semicolons.
+    std::vector<std::string> folded_texts;
     /// The heaviest first.
     std::vector<Stack> stacks;
     Weight total;
     /// What a sample is: "samples" or "calls".
     std::string unit;
 
-    /// Safe for a terminal, with semicolons between the frames and nowhere else.
     std::string folded(const Stack& stack) const;
 };
 

@@ -102,13 +102,13 @@ RuleInRange Image::rule_at(std::uint64_t address) {
     if (!parsed.file) {
         return {{}, frame_chain_rule};
     }
-    if (const auto range = signal_return_at(address)) {
-        return {*range, {UnwindRule::signal}};
-    }
     for (Dwarf_CFI* table : {parsed.eh_frame.get(), dwarf_getcfi(parsed.dwarf.get())}) {
         if (const auto found = rule_in_table(table, address)) {
             return *found;
         }
+    }
+    if (const auto range = signal_return_at(address)) {
+        return {*range, {UnwindRule::signal}};
     }
     // The dynamic linker's first instructions have no table.
     constexpr std::uint64_t start_up_bytes = 64;

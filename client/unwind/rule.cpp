@@ -17,6 +17,7 @@ struct TableRow {
     std::unique_ptr<Dwarf_Frame, void (*)(void*)> frame{nullptr, free};
     AddressRange range;
     int return_column = 0;
+    bool signal = false;
 };
 
 TableRow row_at(Dwarf_CFI* table, std::uint64_t address) {
@@ -24,7 +25,7 @@ TableRow row_at(Dwarf_CFI* table, std::uint64_t address) {
     Dwarf_Frame* frame = nullptr;
     if (dwarf_cfi_addrframe(table, address, &frame) == 0) {
         row.frame.reset(frame);
-        row.return_column = dwarf_frame_info(frame, &row.range.start, &row.range.end, nullptr);
+        row.return_column = dwarf_frame_info(frame, &row.range.start, &row.range.end, &row.signal);
     }
     return row;
 }
@@ -203,7 +204,7 @@ std::optional<std::uint64_t> callers_value(const Saved& saved, std::uint8_t numb
 
 std::optional<RuleInRange> rule_in_table(Dwarf_CFI* table, std::uint64_t address) {
     const TableRow row = row_at(table, address);
-    if (!row.frame || !row.range.contains(address)) {
+    if (!row.frame || row.signal || !row.range.contains(address)) {
         return std::nullopt;
     }
     return RuleInRange{{true_start(table, row.range.start, address), row.range.end}, rule_of(row)};

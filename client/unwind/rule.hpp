@@ -50,7 +50,7 @@ struct RuleInRange {
     UnwindRule rule;
 };
 
-/// Empty if the table does not cover the address.
+/// Empty if the table does not cover the address, or says that it is of a signal's frame.
 std::optional<RuleInRange> rule_in_table(Dwarf_CFI_s* table, std::uint64_t address);
 
 /// A copy of a thread's stack, from its stack pointer up.

@@ -62,7 +62,9 @@ std::uint64_t take_hex(std::string_view& text) {
 SymbolTable::SymbolTable(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
     std::erase_if(symbols_, [](const Symbol& symbol) { return symbol.range.start >= symbol.range.end; });
     const auto start_of = [](const Symbol& symbol) { return symbol.range.start; };
-    std::ranges::stable_sort(symbols_, {}, start_of);
+    if (!std::ranges::is_sorted(symbols_, {}, start_of)) {
+        std::ranges::stable_sort(symbols_, {}, start_of);
+    }
     const auto together = [&](const Symbol& one, const Symbol& other) {
         return start_of(one) == start_of(other);
     };
