@@ -1,7 +1,7 @@
 """Listing 10,000 live threads, against `ps` reading them from /proc."""
 from harness import Daemon, Workload, cpc_command
 
-from .usage import bpf_map_megabytes, megabytes, milliseconds
+from .usage import bpf_map_megabytes, mapped_megabytes, megabytes, milliseconds
 
 THREADS = 10_000
 ROUNDS = 21
@@ -28,5 +28,6 @@ def run(report):
         peak, maps = megabytes(pid, "VmHWM"), bpf_map_megabytes(pid)
         report.figure("cpcd's peak resident memory", [peak], "MB", at_most=40)
         report.figure("its BPF maps, in the kernel", [maps], "MB")
-        report.figure("both, with the mapped part counted twice", [peak + maps], "MB", at_most=50)
+        report.figure("both, less what is in both", [peak + maps - mapped_megabytes(pid)],
+                      "MB", at_most=50)
         daemon.stop()

@@ -27,7 +27,7 @@ def compare(report, name, command, rounds, at_most):
             before, spent = daemon.cpc("cores")["rows"], cpu_ms([daemon.process.pid])
             result = milliseconds(command)
             spent = cpu_ms([daemon.process.pid]) - spent
-            after, hook_ns = daemon.cpc("cores")["rows"], daemon.cpc("status")["switch_ns"]
+            after, hook_ns = daemon.cpc("cores")["rows"], daemon.cpc("status")["overhead"]["switch_ns"]
         switches, busy_ns = (sum(b["counts"][event] - a["counts"][event] for a, b in zip(before, after))
                              for event in ("context-switches", "cpu-time"))
         own_share.append(100 * (switches * hook_ns + spent * 1e6) / busy_ns)

@@ -31,11 +31,12 @@ def tools_seconds(tool, work, directory):
     return total - sum(60 * int(minutes) + float(seconds) for minutes, seconds in own)
 
 
-def with_cpc(work, directory):
-    seconds = tools_seconds([CPC, "profile", "--event=cpu-clock", "--format=folded", "--output=folded"], work,
+def with_cpc(work, directory, format):
+    seconds = tools_seconds([CPC, "profile", "--event=cpu-clock", "--format", format, "--output=out"], work,
                             directory)
-    samples = folded((directory / "folded").read_text()).total()
-    return seconds / samples * 1e6, (directory / "folded").stat().st_size / samples
+    text = (directory / "out").read_text()
+    samples = folded(text).total() if format == "folded" else int(re.search(r"Samples: (\d+)", text)[1])
+    return seconds / samples * 1e6, len(text) / samples
 
 
 def with_perf(work, directory):
@@ -43,7 +44,8 @@ def with_perf(work, directory):
     # Its default also finds inlined functions, which cpc does not.
     seconds += cpu_seconds(["perf", "script", "--no-inline"], directory, "script")
     samples = (directory / "script").read_text().count(" cpu-clock")
-    return seconds / samples * 1e6, (directory / "perf.data").stat().st_size / samples
+    written = sum((directory / name).stat().st_size for name in ("perf.data", "script"))
+    return seconds / samples * 1e6, written / samples
 
 
 def run(report):
@@ -52,14 +54,16 @@ def run(report):
         rounds = []
         for _ in range(ROUNDS):
             with scratch_directory() as directory:
-                rounds.append([*with_cpc(work, directory), *with_perf(work, directory)])
-        our_time, our_bytes, their_time, their_bytes = zip(*rounds)
-        report.figure("cpc profile, CPU for a sample", our_time, "us")
-        report.figure("perf record and perf script", their_time, "us")
-        report.figure("cpc / perf", ratios(our_time, their_time), "x", at_most=0.2)
-        report.figure("cpc profile, written for a sample", our_bytes, "B")
-        report.figure("perf record", their_bytes, "B")
-        report.figure("cpc / perf", [100 * part for part in ratios(our_bytes, their_bytes)], "%", at_most=1)
+                rounds.append([*with_perf(work, directory), *with_cpc(work, directory, "folded"),
+                               *with_cpc(work, directory, "html")])
+        their_time, their_bytes, *ours = zip(*rounds)
+        report.figure("perf record and perf script, CPU for a sample", their_time, "us")
+        report.figure("written for a sample", their_bytes, "B")
+        for format, time, size in ("folded", *ours[:2]), ("html", *ours[2:]):
+            report.figure(f"cpc profile --format {format}, CPU for a sample", time, "us")
+            report.figure("cpc / perf", ratios(time, their_time), "x", at_most=0.2)
+            report.figure("written for a sample", size, "B")
+            report.figure("cpc / perf", [100 * part for part in ratios(size, their_bytes)], "%", at_most=1)
 
     for size in 1024, 4096, 65536:
         command = [BUILD / "tests/bench/cache-misses", str(size), *COMPILER]

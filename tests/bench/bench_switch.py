@@ -2,12 +2,15 @@
 
 The peer has no descriptors for switches and migrations, which the daemon always counts.
 """
+import collections
 import resource
 
 from harness import TIMEOUT, Workload
 
 from .counting import event_sets, quiet_daemon
 from .pairs import added, paired, ratios
+
+NO_COUNTER = "--events=cpu-time"
 
 
 def compare(report, flags, events, threads, switches, rounds, at_most):
@@ -16,21 +19,28 @@ def compare(report, flags, events, threads, switches, rounds, at_most):
             relay.process.stdin.write(" ".join(private_events).encode() + b"\n")
             return relay.read(5 * TIMEOUT)["ns_per_switch"]
 
-        def with_daemon():
-            with quiet_daemon(*flags):
-                return switch_ns()
+        def with_daemon(*flags):
+            with quiet_daemon(*flags) as daemon:
+                result = switch_ns()
+                inside[flags].append(daemon.cpc("status")["overhead"]["switch_ns"])
+            return result
 
-        ours, theirs = paired(rounds, switch_ns, with_daemon, lambda: switch_ns(events))
+        inside = collections.defaultdict(list)
+        ours, least, theirs = paired(rounds, switch_ns, lambda: with_daemon(*flags),
+                                     lambda: with_daemon(NO_COUNTER), lambda: switch_ns(events))
     print(f" {', '.join(events)}, with {threads:,} threads taking turns")
     report.figure("a switch with nothing counting", [off for _, off in ours + theirs], "ns")
     report.figure("+ cpcd", added(ours), "ns")
+    report.figure("  of which in the hook, by its own clock", inside[tuple(flags)], "ns")
+    report.figure("+ cpcd with cpu-time alone", added(least), "ns")
+    report.figure("  of which in the hook", inside[(NO_COUNTER,)], "ns")
     report.figure("+ perf descriptors", added(theirs), "ns")
     report.figure("cpcd / perf descriptors", ratios(added(ours), added(theirs)), "x", at_most=at_most)
 
 
 def run(report):
     for flags, events in event_sets():
-        compare(report, flags, events, 2, 20_000, 41, at_most=0.33)
+        compare(report, flags, events, 2, 10_000, 101, at_most=0.33)
         # The peer needs them all in one process.
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 4
-        compare(report, flags, events, min(10_000, descriptors // len(events)), 50_000, 11, at_most=0.5)
+        compare(report, flags, events, min(10_000, descriptors // len(events)), 50_000, 21, at_most=0.5)

@@ -25,3 +25,9 @@ def bpf_map_megabytes(pid):
     sizes = {found[2]: int(found[1]) for text in texts
              if (found := re.search(r"memlock:\s*(\d+)\nmap_id:\s*(\d+)", text))}
     return sum(sizes.values()) / 1e6
+
+
+def mapped_megabytes(pid):
+    """The part of its BPF maps that also counts as its resident memory."""
+    sizes = re.findall(r"bpf-map\n(?:.*\n)*?Rss: *(\d+)", Path(f"/proc/{pid}/smaps").read_text())
+    return sum(map(int, sizes)) * 1024 / 1e6

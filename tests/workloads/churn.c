@@ -1,8 +1,9 @@
-// Usage: churn threads COUNT
+// Usage: churn threads|timed COUNT
 //        churn forks COUNT [MICROSECONDS PAGES]
 //
 // Creates and reaps tasks one after another as fast as it can. A forked child may run for a time
-// and then, as its very last act, touch some pages.
+// and then, as its very last act, touch some pages. `timed` makes threads, and prints the time of one: the
+// median over batches.
 #include <err.h>
 #include <stdio.h>
 #include <string.h>
@@ -30,14 +31,30 @@ static void fork_and_reap(long microseconds, long pages) {
     require(waitpid(child, &status, 0) == child && status == 0, "a child failed");
 }
 
+static void time_threads(long count) {
+    enum { batch_threads = 50 };
+    double times[count / batch_threads];
+    for (long batch = 0; batch < count / batch_threads; ++batch) {
+        const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+        for (int thread = 0; thread < batch_threads; ++thread) {
+            join_thread(start_thread(do_nothing, NULL));
+        }
+        times[batch] = (double)(clock_ns(CLOCK_MONOTONIC) - start_ns) / batch_threads;
+    }
+    printf("{\"ns\": %.0f}\n", median(times, count / batch_threads));
+}
+
 int main(int argc, char** argv) {
     if (argc != 3 && argc != 5) {
-        errx(2, "usage: churn threads|forks COUNT [MICROSECONDS PAGES]");
+        errx(2, "usage: churn threads|timed|forks COUNT [MICROSECONDS PAGES]");
+    }
+    if (strcmp(argv[1], "timed") == 0) {
+        time_threads(parse_number(argv[2]));
+        return 0;
     }
     const bool threads = strcmp(argv[1], "threads") == 0;
     const long microseconds = argc == 5 ? parse_number(argv[3]) : 0;
     const long pages = argc == 5 ? parse_number(argv[4]) : 0;
-    const uint64_t start_ns = clock_ns(CLOCK_MONOTONIC);
     for (long left = parse_number(argv[2]); left > 0; --left) {
         if (threads) {
             join_thread(start_thread(do_nothing, NULL));
@@ -47,7 +64,6 @@ int main(int argc, char** argv) {
     }
     struct rusage children;
     getrusage(RUSAGE_CHILDREN, &children);
-    printf("{\"pid\": %d, \"child_faults\": %ld, \"elapsed_ns\": %lu}\n", getpid(),
-           children.ru_minflt + children.ru_majflt, clock_ns(CLOCK_MONOTONIC) - start_ns);
+    printf("{\"pid\": %d, \"child_faults\": %ld}\n", getpid(), children.ru_minflt + children.ru_majflt);
     return 0;
 }

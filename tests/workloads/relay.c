@@ -42,12 +42,6 @@ static double time_laps(long laps) {
     return (double)(clock_ns(CLOCK_MONOTONIC) - start) / (double)(laps * threads);
 }
 
-static int compare(const void* left, const void* right) {
-    const double a = *(const double*)left;
-    const double b = *(const double*)right;
-    return (a > b) - (a < b);
-}
-
 static double median_switch_ns(long switches) {
     const long laps = (least_batch + threads - 1) / threads;
     const long batches = switches / (laps * threads);
@@ -56,8 +50,7 @@ static double median_switch_ns(long switches) {
     for (long batch = 0; batch < batches; ++batch) {
         times[batch] = time_laps(laps);
     }
-    qsort(times, batches, sizeof *times, compare);
-    return times[batches / 2];
+    return median(times, batches);
 }
 
 int main(int argc, char** argv) {

@@ -119,3 +119,14 @@ bool wait_for_line(void) {
     }
     return false;
 }
+
+static int compare(const void* left, const void* right) {
+    const double a = *(const double*)left;
+    const double b = *(const double*)right;
+    return (a > b) - (a < b);
+}
+
+double median(double* values, long count) {
+    qsort(values, count, sizeof *values, compare);
+    return values[count / 2];
+}

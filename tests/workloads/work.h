@@ -12,6 +12,8 @@ void require(bool ok, const char* what);
 
 long parse_number(const char* text);
 uint64_t clock_ns(clockid_t clock);
+// Sorts them.
+double median(double* values, long count);
 
 // Runs until the calling thread has had this much more CPU time.
 void spin(uint64_t ns);
