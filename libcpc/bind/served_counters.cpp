@@ -61,19 +61,17 @@ public:
     const char* source() const override { return "daemon"; }
     std::shared_ptr<void> connection() const override { return connection_; }
 
-    Fault read(Reading& reading) noexcept override {
-        if (!started_) {
-            reading = stopped_at_;
-            reading.time_ns = now_ns();
-            return {};
+    /// This is most of a fast sample, so it is one function with one loop.
+    [[gnu::flatten, gnu::no_stack_protector]] Fault read(Reading& reading) noexcept override {
+        Clocks now;
+        if (!started_ || !daemon_.read_clocks(now)) [[unlikely]] {
+            return read_slowly(reading);
         }
-        if (const Fault fault = read_totals(reading)) {
-            return fault;
+        reading.time_ns = static_cast<std::int64_t>(now.time_ns);
+        reading.ticks = (has_tsc_ ? now.tsc : rate_->ticks_in(now.cpu_time_ns)) - skipped_.ticks;
+        for (std::size_t i = 0, size = size_; i < size; ++i) {
+            reading.counts[i] = daemon_.total_in(now, i) - skipped_.counts[i];
         }
-        for (std::size_t i = 0; i < size_; ++i) {
-            reading.counts[i] -= skipped_.counts[i];
-        }
-        reading.ticks -= skipped_.ticks;
         return {};
     }
 
@@ -103,17 +101,23 @@ public:
     }
 
 private:
-    [[gnu::always_inline]] Fault read_totals(Reading& reading) noexcept {
-        std::uint64_t time_ns = 0;
-        if (!daemon_.read_mapped(reading.counts.data(), time_ns)) [[unlikely]] {
-            return ask_daemon(reading);
+    [[gnu::noinline]] Fault read_slowly(Reading& reading) noexcept {
+        if (!started_) {
+            reading = stopped_at_;
+            reading.time_ns = now_ns();
+            return {};
         }
-        reading.time_ns = static_cast<std::int64_t>(time_ns);
-        reading.ticks = ticks_in(reading.counts[clock_]);
+        if (const Fault fault = read_totals(reading)) {
+            return fault;
+        }
+        for (std::size_t i = 0; i < size_; ++i) {
+            reading.counts[i] -= skipped_.counts[i];
+        }
+        reading.ticks -= skipped_.ticks;
         return {};
     }
 
-    [[gnu::noinline]] Fault ask_daemon(Reading& reading) noexcept try {
+    Fault read_totals(Reading& reading) noexcept try {
         const Uncancelled uncancelled;
         std::array<std::uint64_t, max_requests + 1> totals{};
         reading.time_ns = static_cast<std::int64_t>(daemon_.read(totals.data()));

@@ -54,14 +54,22 @@ public:
     /// or cgroup, or a restart, it fails until `read` has been called.
     bool read_mapped(std::uint64_t* totals, std::uint64_t& time_ns) noexcept {
         Clocks now;
-        // The page is checked after the clock is read: it was kept up until then if it still is.
-        if (owner_.load(std::memory_order_relaxed) != __builtin_thread_pointer() || *unforked_ == 0 ||
-            !slice_.read(now) || page_->ended != 0 || (*lifeline_ & lifeline_holder) == 0) [[unlikely]] {
+        if (!read_clocks(now)) {
             return false;
         }
         spread(now, totals);
         time_ns = now.time_ns;
         return true;
+    }
+
+    /// The two halves of that, for a caller that has more to do to each total.
+    bool read_clocks(Clocks& now) noexcept {
+        // The page is checked after the clock is read: it was kept up until then if it still is.
+        return owner_.load(std::memory_order_relaxed) == __builtin_thread_pointer() && *unforked_ != 0 &&
+               slice_.read(now) && page_->ended == 0 && (*lifeline_ & lifeline_holder) != 0;
+    }
+    std::uint64_t total_in(const Clocks& now, std::size_t event) const noexcept {
+        return (tsc_events_ >> event & 1) != 0 ? now.tsc : now.cpu_time_ns;
     }
 
 private:
@@ -71,7 +79,7 @@ private:
 
     void spread(const Clocks& now, std::uint64_t* totals) const noexcept {
         for (std::size_t event = 0; event < event_count_; ++event) {
-            totals[event] = (tsc_events_ >> event & 1) != 0 ? now.tsc : now.cpu_time_ns;
+            totals[event] = total_in(now, event);
         }
     }
 

@@ -44,8 +44,12 @@ public:
 
     /// False if the entry is not being kept up. It is async-signal-safe.
     bool read(Clocks& now) noexcept {
-        if (busy_) {
-            return read_nested(now);
+        if (busy_) [[unlikely]] {
+            // Through a copy, so that `now` can stay in registers.
+            Clocks nested;
+            const bool valid = read_nested(nested);
+            now = nested;
+            return valid;
         }
         set_busy(true);
         const std::uint64_t ticks = read_ticks();

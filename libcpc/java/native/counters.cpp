@@ -3,7 +3,6 @@
 #include <array>
 #include <cstdio>
 #include <memory>
-#include <vector>
 
 #include "boundary.hpp"
 #include "io_cpc_Native.h"
@@ -45,12 +44,17 @@ uint_t modes_of(std::string_view event) {
                                    : CPC_COUNT_USER | CPC_COUNT_SYSTEM;
 }
 
+class BoundSet;
+/// What `bound` holds, once it is bound. Having no destructor, this is quicker to reach.
+constinit thread_local BoundSet* sampled = nullptr;
+
 class BoundSet {
 public:
     BoundSet() { check(set_ != nullptr, "FAILED"); }
     BoundSet(const BoundSet&) = delete;
     BoundSet& operator=(const BoundSet&) = delete;
     ~BoundSet() {
+        sampled = nullptr;
         if (buffer_ != nullptr) {
             cpc_buf_destroy(cpc_, buffer_);
         }
@@ -59,29 +63,31 @@ public:
 
     void add(const char* event) {
         check(cpc_set_add_request(cpc_, set_, event, 0, modes_of(event), 0, nullptr) >= 0, "INVALID");
-        counts_.push_back(0);
+        ++size_;
     }
 
-    void bind() {
+    /// Samples go to `counts`, which Java keeps for as long as it may ask for one.
+    void bind(void* counts) {
+        counts_ = static_cast<std::uint64_t*>(counts);
         buffer_ = cpc_buf_create(cpc_, set_);
         check(buffer_ != nullptr, "FAILED");
         check(cpc_bind_curlwp(cpc_, set_, 0) == 0, "UNAVAILABLE");
+        sampled = this;
     }
 
-    void sample(JNIEnv* env, jlongArray counts) {
+    void sample() {
         check(cpc_set_sample(cpc_, set_, buffer_) == 0, "FAILED");
-        const auto size = static_cast<int>(counts_.size());
-        for (int i = 0; i < size; ++i) {
+        for (int i = 0; i < size_; ++i) {
             cpc_buf_get(cpc_, buffer_, i, &counts_[i]);
         }
-        env->SetLongArrayRegion(counts, 0, size, reinterpret_cast<const jlong*>(counts_.data()));
     }
 
 private:
     cpc_t* cpc_ = handle();
     cpc_set_t* set_ = cpc_set_create(cpc_);
     cpc_buf_t* buffer_ = nullptr;
-    std::vector<std::uint64_t> counts_;
+    int size_ = 0;
+    std::uint64_t* counts_ = nullptr;
 };
 
 // No other thread can reach it, and a thread that ends with its counters open frees them.
@@ -92,24 +98,28 @@ thread_local std::unique_ptr<BoundSet> bound;
 
 using namespace cpc::java;
 
-void Java_io_cpc_Native_bind(JNIEnv* env, jclass, jobjectArray events) {
+void Java_io_cpc_Native_bind(JNIEnv* env, jclass, jobjectArray events, jobject counts) {
     guarded(env, [&] {
         bound.reset();
         auto set = std::make_unique<BoundSet>();
         for (jsize i = 0; i < env->GetArrayLength(events); ++i) {
             set->add(from_java(env, events, i).c_str());
         }
-        set->bind();
+        if (env->GetDirectBufferCapacity(counts) < env->GetArrayLength(events)) {
+            throw Failure{"FAILED", "this JVM gives native code no access to a direct buffer"};
+        }
+        set->bind(env->GetDirectBufferAddress(counts));
         bound = std::move(set);
     });
 }
 
-void Java_io_cpc_Native_sample(JNIEnv* env, jclass, jlongArray counts) {
+void Java_io_cpc_Native_sample(JNIEnv* env, jclass) {
     guarded(env, [&] {
-        if (!bound) {
+        BoundSet* set = sampled;
+        if (set == nullptr) {
             throw Failure{"FAILED", "this thread has no counters"};
         }
-        bound->sample(env, counts);
+        set->sample();
     });
 }
 

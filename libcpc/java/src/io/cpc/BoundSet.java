@@ -1,5 +1,8 @@
 package io.cpc;
 
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.LongBuffer;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -15,12 +18,15 @@ final class BoundSet {
     private static final Map<Thread, BoundSet> BY_THREAD = Collections.synchronizedMap(new WeakHashMap<>());
 
     private final List<String> events;
-    private final long[] counts;
+    // Direct, since copying into an array from native code would cost as much as the sample.
+    private final LongBuffer counts;
     private final AtomicInteger users = new AtomicInteger();
 
     private BoundSet(List<String> events) {
         this.events = events;
-        counts = new long[events.size()];
+        counts = ByteBuffer.allocateDirect(Long.BYTES * events.size())
+                     .order(ByteOrder.nativeOrder())
+                     .asLongBuffer();
     }
 
     /** The calling thread's set, with those events in it. */
@@ -34,7 +40,7 @@ final class BoundSet {
                 names[i] = Name.of(set.events.get(i)).terminated();
             }
             Native.load();
-            Native.bind(names);
+            Native.bind(names, set.counts);
             BY_THREAD.put(thread, set);
         } else if (!set.events.containsAll(events)) {
             // Binding anew would lose what the open counters gain meanwhile.
@@ -47,9 +53,9 @@ final class BoundSet {
 
     int indexOf(String event) { return events.indexOf(event); }
 
-    /** For the set's own thread. The array is good until the next call. */
-    long[] sample() {
-        Native.sample(counts);
+    /** For the set's own thread. The buffer is good until the next call. */
+    LongBuffer sample() {
+        Native.sample();
         return counts;
     }
 

@@ -2,6 +2,7 @@ package io.cpc;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.LongBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
@@ -47,8 +48,8 @@ final class Native {
     }
 
     // These act on the calling thread's set, which the library frees when the thread ends.
-    static native void bind(byte[][] events);
-    static native void sample(long[] counts);
+    static native void bind(byte[][] events, LongBuffer counts);
+    static native void sample();
     static native void unbind();
 
     // Only a Connection holds a client. Replies are in the form that a Decoder reads. `numbers` has pairs of

@@ -1,5 +1,6 @@
 package io.cpc;
 
+import java.nio.LongBuffer;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -79,9 +80,9 @@ public final class ThreadCounters implements AutoCloseable {
             throw new IllegalArgumentException(
                 "an array of " + counts.length + " is too short for " + columns.length + " events");
         }
-        long[] totals = set.sample();
+        LongBuffer totals = set.sample();
         for (int i = 0; i < columns.length; i++) {
-            counts[i] = totals[columns[i]] - atOpen[i];
+            counts[i] = totals.get(columns[i]) - atOpen[i];
         }
     }
 
