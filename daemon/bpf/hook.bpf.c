@@ -194,8 +194,7 @@ int cpc_fork(__u64* arguments) {
         }
         end_thread(child, slot, cpu);
     }
-    struct cpc_record* opened =
-        record_in(open_record(child, NO_SLOT, slot_by_hint((void*)arguments[0]), cpu));
+    struct cpc_record* opened = record_in(open_record(child, NO_SLOT, slot_of((void*)arguments[0]), cpu));
     if (opened != 0) {
         opened->identity.from_birth = 1;
     }

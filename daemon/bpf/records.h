@@ -55,7 +55,7 @@ struct cpc_record {
     __u64 ended_boot_ns;  // 0 unless the thread has exited
     struct cpc_identity identity;
     // A switch touches only what follows.
-    __u64 open_for;  // the task's address while this is the record that `slots` gives for it, else 0
+    __u64 open_for;  // the task's address, from its first switch until the record is closed
     __u32 sequence;  // of this record among its thread's
     __u32 cpu;
     struct cpc_standing standing;

@@ -28,15 +28,19 @@ static __always_inline struct cpc_record* record_in(__u32 slot) {
 // The slot that a thread with that remainder of the kernel's tid had last. It is checked, so it may be stale.
 __u32 slot_hints[CPC_HINTS];
 
-// As slot_of, for a task whose type the verifier knows. A right hint spares the hash's two cache misses and a
-// call.
+// As slot_of, for the outgoing task of a switch, whose record nothing else can close meanwhile. A right hint
+// spares the hash's two cache misses and a call.
 static __always_inline __u32 slot_by_hint(struct task_struct* task) {
     __u32* hint = &slot_hints[(__u32)task->pid % CPC_HINTS];
     __u32 slot = *hint;
     const struct cpc_record* record = record_in(slot);
     if (record == 0 || record->open_for != (__u64)task) {
         slot = slot_of(task);
-        *hint = slot;
+        struct cpc_record* found = record_in(slot);
+        if (found != 0) {
+            found->open_for = (__u64)task;
+            *hint = slot;
+        }
     }
     return slot;
 }
@@ -111,9 +115,11 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     } else {
         __builtin_memset(&record->identity, 0, sizeof(record->identity));
         read_identity(task, &record->identity);
-        // A fork copies the words that it would be read from.
+        // A fork copies the words that it would be read from. An adopted parent may have missed an exec.
         const struct cpc_record* parent = record_in(parents_slot);
-        record->identity.secure_exec = parent != 0 ? parent->identity.secure_exec : read_secure_exec(task);
+        record->identity.secure_exec = parent != 0 && parent->identity.from_birth
+                                           ? parent->identity.secure_exec
+                                           : read_secure_exec(task);
         record->sequence = 0;
         record->cpu = CPC_NO_CPU;
     }
@@ -127,7 +133,6 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     }
     // The epoch is read last: if a flush has interrupted this, the record belongs to the next cut.
     record->opened_epoch = later(not_before, *(volatile __u64*)&cpu->epoch);
-    record->open_for = address;
     mark_described(slot);
     close_record(old_slot, cpu, 0);
     return slot;
@@ -157,9 +162,6 @@ static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slo
         return NO_SLOT;
     }
     // One after the other: nested, their frames pass the stack's 512 bytes as older verifiers round them.
-    const struct cpc_record* parent = record_in(parents_slot);
-    if (parent == 0 || parent->standing.cgroup != BPF_CORE_READ(task, cgroups, dfl_cgrp, kn, id)) {
-        name_cgroups(task);
-    }
+    name_cgroups(task);
     return fill_record(task, slot, old_slot, parents_slot, cpu);
 }
