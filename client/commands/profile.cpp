@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
+#include "process/held_signals.hpp"
 #include "process/proc_files.hpp"
 #include "profile/flat_report.hpp"
 #include "profile/stack_report.hpp"
@@ -103,6 +104,8 @@ int profile(const Arguments& arguments, const Target& target, const Sampling& wa
         return watched.status;
     }
 
+    // Ctrl-C now only cuts the naming short.
+    std::optional<HeldSignals> naming(std::in_place);
     show_progress("Naming the code of " + profiler.progress());
     const Profile& profile = profiler.profile();
     const ProcedureNames names = names_of(profile.procedures);
@@ -112,11 +115,13 @@ int profile(const Arguments& arguments, const Target& target, const Sampling& wa
     if (sampling.stack_bytes != 0) {
         const NamedStacks stacks = named_stacks(profile.stacks, names, "samples");
         show_progress("");
+        naming.reset();
         print_stacks(stacks, std::move(sheet), arguments, std::move(output));
     } else {
         add_flat_rows(sheet, profile, names, arguments.has("--lines"),
                       row_limit_of(arguments).value_or(SIZE_MAX));
         show_progress("");
+        naming.reset();
         Printer(format_of(arguments), std::move(output)).print(sheet);
     }
     if (arguments.has("--stats")) {

@@ -1,5 +1,6 @@
 #include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
+#include "process/held_signals.hpp"
 #include "profile/stack_report.hpp"
 #include "render/formats.hpp"
 #include "syscalls/call_sheet.hpp"
@@ -21,8 +22,11 @@ void print_calls(const Trace& trace, Sheet sheet, const Arguments& arguments, Ou
 
 void print_call_stacks(const Trace& trace, const CallStacks& gathered, Watched watched,
                        const Arguments& arguments, Output output) {
+    // Ctrl-C now only cuts the naming short.
+    std::optional<HeldSignals> naming(std::in_place);
     const ProcedureNames names = names_of(gathered.procedures());
     const NamedStacks stacks = named_stacks(gathered.table(), names, "calls");
+    naming.reset();
     for (const auto& more : {gathered.notes(), names.notes}) {
         watched.notes.insert(watched.notes.end(), more.begin(), more.end());
     }

@@ -1,11 +1,19 @@
 #include "process/held_signals.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace cpc::client {
+namespace {
+
+constexpr std::array stop_signals = {SIGINT, SIGQUIT, SIGTERM, SIGHUP};
+
+}  // namespace
 
 HeldSignals::HeldSignals() {
     sigemptyset(&held_);
     sigaddset(&held_, SIGCHLD);
-    for (const int signal : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) {
+    for (const int signal : stop_signals) {
         // A blocked signal is queued even if it is ignored, which would undo nohup.
         struct sigaction action {};
         if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) {
@@ -31,6 +39,12 @@ std::optional<siginfo_t> HeldSignals::take(std::optional<Duration> wait) {
     siginfo_t info{};
     const int signal = sigtimedwait(&held_, &info, wait ? &limit : nullptr);
     return signal > 0 && signal != SIGCHLD ? std::optional(info) : std::nullopt;
+}
+
+bool HeldSignals::stop_is_pending() {
+    sigset_t pending;
+    sigpending(&pending);
+    return std::ranges::any_of(stop_signals, [&](int signal) { return sigismember(&pending, signal) == 1; });
 }
 
 void HeldSignals::restore() const {

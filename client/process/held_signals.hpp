@@ -19,6 +19,9 @@ public:
     /// The next that asks to stop. Empty once `wait` is over, and when a child has ended.
     std::optional<siginfo_t> take(std::optional<Duration> wait);
 
+    /// Whether one that asks to stop is waiting, under any HeldSignals.
+    static bool stop_is_pending();
+
     /// For the child of a fork.
     void restore() const;
 

@@ -1,6 +1,7 @@
 #include "process/isolation.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <csignal>
 
 #include "base/file.hpp"
+#include "process/held_signals.hpp"
 
 namespace cpc::client {
 namespace {
@@ -31,13 +33,31 @@ namespace {
     _exit(0);
 }
 
+void read_answers(int pipe, std::vector<std::string>& answers) {
+    constexpr int round_ms = 100;
+    std::array<char, 4096> block{};
+    for (pollfd watched = {pipe, POLLIN}; pipe >= 0 && !HeldSignals::stop_is_pending();) {
+        if (poll(&watched, 1, round_ms) <= 0) {
+            continue;
+        }
+        const ssize_t got = ::read(pipe, block.data(), block.size());
+        if (got <= 0) {
+            return;
+        }
+        for (const char byte : std::string_view(block.data(), got)) {
+            byte == '\0' ? void(answers.emplace_back()) : answers.back().push_back(byte);
+        }
+    }
+}
+
 }  // namespace
 
 std::vector<std::string> answers_in_isolation(std::size_t count, std::chrono::seconds patience,
                                               const std::function<std::string(std::size_t)>& answer) {
     constexpr int most_failures = 3;
     std::vector<std::string> answers;
-    for (int failures = 0; failures < most_failures && answers.size() < count; ++failures) {
+    for (int failures = 0;
+         failures < most_failures && answers.size() < count && !HeldSignals::stop_is_pending(); ++failures) {
         std::array<int, 2> ends = {-1, -1};
         const bool piped = pipe2(ends.data(), O_CLOEXEC) == 0;
         const Descriptor reader(ends[0]);
@@ -48,16 +68,11 @@ std::vector<std::string> answers_in_isolation(std::size_t count, std::chrono::se
         }
         writer = Descriptor();
         answers.emplace_back();
-        std::array<char, 4096> block{};
-        for (ssize_t got = 0;
-             (got = TEMP_FAILURE_RETRY(::read(reader.get(), block.data(), block.size()))) > 0;) {
-            for (const char byte : std::string_view(block.data(), got)) {
-                byte == '\0' ? void(answers.emplace_back()) : answers.back().push_back(byte);
-            }
-        }
+        read_answers(reader.get(), answers);
         // The one that it was at when it ended.
         answers.back().clear();
         if (child > 0) {
+            kill(child, SIGKILL);
             waitpid(child, nullptr, 0);
         }
     }

@@ -3,7 +3,7 @@
 // Calls are summed in the kernel, by number. Stacks are too, by a fingerprint: only the first call with a new
 // one sends a copy of its stack, which the command unwinds. It then teaches the kernel the rules that it
 // used, so that a fingerprint is of the return addresses alone. Until then it is of every word that could be
-// one, which may tell equal stacks apart, but never takes two for one.
+// one, which may tell equal stacks apart, but takes two for one only if their code was at the same addresses.
 #pragma once
 
 #include <linux/types.h>

@@ -182,9 +182,11 @@ Trace Tracer::trace() const {
         trace.notes.push_back(
             "Processes that are left out, for lack of room in the table: " + std::to_string(missed) + ".");
     }
-    if (const std::uint64_t skipped = skipped_runs(skeleton_->progs.cpc_call); skipped != 0) {
+    if (const std::uint64_t skipped =
+            skipped_runs(skeleton_->progs.cpc_call) + skipped_runs(skeleton_->progs.cpc_return);
+        skipped != 0) {
         trace.notes.push_back(
-            "Calls of any process that the kernel did not show, so that counts may be too low: " +
+            "Calls and returns of any process that the kernel did not show, so that figures may be off: " +
             std::to_string(skipped) + ".");
     }
     return trace;

@@ -5,11 +5,35 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "base/text.hpp"
 
 namespace cpc::client {
+namespace {
+
+/// libelf reads a section whole, and a sparse file may claim any size.
+constexpr std::uint64_t most_table_bytes = std::uint64_t{512} << 20;
+
+/// Calls `take` with each section's header and its size once read.
+template <class Take>
+void for_each_section(Elf* elf, Take take) {
+    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
+        GElf_Shdr header{};
+        GElf_Chdr packed{};
+        gelf_getshdr(section, &header);
+        take(header, [&] {
+            const bool inflates = (header.sh_flags & SHF_COMPRESSED) != 0 &&
+                                  header.sh_size <= most_table_bytes &&
+                                  gelf_getchdr(section, &packed) != nullptr;
+            return std::min(std::max(header.sh_size, inflates ? packed.ch_size : 0), most_table_bytes + 1);
+        });
+    }
+}
+
+}  // namespace
 
 Descriptor open_regular_file(const std::string& path, int directory, int flags) {
     const Descriptor place(openat(directory, path.c_str(), O_PATH | O_CLOEXEC | flags));
@@ -24,9 +48,38 @@ Descriptor open_regular_file(const std::string& path, int directory, int flags) 
 ElfFile::ElfFile(Descriptor file) : file_(std::move(file)) {
     elf_version(EV_CURRENT);
     elf_.reset(file_ ? elf_begin(file_.get(), ELF_C_READ, nullptr) : nullptr, elf_end);
-    if (elf_kind(get()) != ELF_K_ELF) {
+    if (elf_kind(get()) != ELF_K_ELF || !tables_fit()) {
         elf_.reset();
     }
+}
+
+bool ElfFile::tables_fit() const {
+    std::size_t sections = 0;
+    std::uint64_t bytes = 0;
+    for_each_section(get(), [&](const GElf_Shdr& header, auto size) {
+        ++sections;
+        const unsigned type = header.sh_type;
+        bytes +=
+            type == SHT_STRTAB || type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_NOTE ? size() : 0;
+    });
+    // With no sections, libdw reads all of the file to find its unwind table.
+    return sections != 0 ? bytes <= most_table_bytes && is_small(".eh_frame") && is_small(".gnu_debuglink")
+                         : read(most_table_bytes, 1).empty();
+}
+
+std::uint64_t ElfFile::bytes_in(std::string_view prefix) const {
+    std::size_t names = 0;
+    elf_getshdrstrndx(get(), &names);
+    std::uint64_t bytes = 0;
+    for_each_section(get(), [&](const GElf_Shdr& header, auto size) {
+        const char* name = elf_strptr(get(), names, header.sh_name);
+        bytes += name != nullptr && std::strncmp(name, prefix.data(), prefix.size()) == 0 ? size() : 0;
+    });
+    return bytes;
+}
+
+bool ElfFile::is_small(std::string_view prefix) const {
+    return bytes_in(prefix) <= most_table_bytes;
 }
 
 std::string ElfFile::read(std::uint64_t offset, std::size_t size) const {
@@ -43,8 +96,7 @@ std::string_view ElfFile::build_id() const {
 
 std::uint32_t ElfFile::checksum() const {
     constexpr std::size_t block_bytes = 1 << 20;
-    // A sparse file may claim any size.
-    constexpr std::uint64_t most_bytes = std::uint64_t{4} << 30;
+    constexpr std::uint64_t most_bytes = std::uint64_t{1} << 30;
     uLong sum = 0;
     std::string block;
     for (std::uint64_t at = 0; at < most_bytes && !(block = read(at, block_bytes)).empty();

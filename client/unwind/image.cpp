@@ -11,19 +11,6 @@ std::uint64_t next_image_id() {
     return ++last;
 }
 
-bool has_section(Elf* elf, std::string_view name) {
-    std::size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
-    for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {
-        GElf_Shdr header;
-        const char* found = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : nullptr;
-        if (found != nullptr && found == name) {
-            return true;
-        }
-    }
-    return false;
-}
-
 }  // namespace
 
 Image::Image(std::string path, Descriptor file)
@@ -58,8 +45,10 @@ Image::Contents& Image::contents() {
     parsed.debug_file = parsed.file.debug_file(path_);
     parsed.symbols = symbols_of(parsed.file, parsed.debug_file);
     parsed.eh_frame.reset(dwarf_getcfi_elf(elf), dwarf_cfi_end);
-    if (has_section(debug_information(), ".debug_frame")) {
-        parsed.dwarf.reset(dwarf_begin_elf(debug_information(), DWARF_C_READ, nullptr), dwarf_end);
+    const ElfFile& debug = parsed.debug_file ? parsed.debug_file : parsed.file;
+    // The size of what the older kind of compression holds is not known.
+    if (debug.bytes_in(".debug_frame") != 0 && debug.is_small(".debug") && debug.bytes_in(".zdebug") == 0) {
+        parsed.dwarf.reset(dwarf_begin_elf(debug.get(), DWARF_C_READ, nullptr), dwarf_end);
     }
     return parsed;
 }

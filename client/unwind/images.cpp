@@ -2,10 +2,12 @@
 
 #include <elf.h>
 #include <linux/fs.h>
+#include <linux/magic.h>
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cinttypes>
@@ -55,14 +57,18 @@ Descriptor Images::open_mapped(pid_t pid, const MappedCode& code) const {
         long generation = 0;
         const bool reused = code.generation != 0 && ioctl(file.get(), FS_IOC_GETVERSION, &generation) == 0 &&
                             static_cast<std::uint32_t>(generation) != code.generation;
-        // An overlay may number its inodes in its own way.
-        const bool unchanged =
-            path == in_its_root && status.st_dev != code.device && status.st_ctime < began_;
-        if ((status.st_ino == code.inode && !reused) || unchanged) {
+        if (status.st_ino == code.inode && !reused) {
             return file;
         }
     }
-    return {};
+    // An overlay may number its inodes in its own way, so there it must do that the file has not changed.
+    Descriptor file = open_regular_file(in_its_root);
+    struct statfs system {};
+    struct stat status {};
+    const bool unchanged = file && fstatfs(file.get(), &system) == 0 &&
+                           system.f_type == OVERLAYFS_SUPER_MAGIC && fstat(file.get(), &status) == 0 &&
+                           status.st_ctime < began_;
+    return unchanged ? std::move(file) : Descriptor();
 }
 
 std::shared_ptr<Image> Images::image_of(pid_t pid, const MappedCode& code) {

@@ -14,7 +14,6 @@ namespace cpc::client {
 struct MappedCode {
     AddressRange range;
     std::uint64_t offset = 0;
-    dev_t device = 0;
     std::uint64_t inode = 0;
     std::uint64_t generation = 0;  ///< 0: unknown
     std::string path;

@@ -231,8 +231,10 @@ Step step_out(const UnwindRule& rule, const StackCopy& stack, Registers& registe
         values[index] = callers_value(rule.saved[index], arch::preserved[index], *cfa, stack, registers);
     }
     if (!values[0]) {
-        const bool trusted = rule.kind != UnwindRule::frame_chain;
-        return trusted && *cfa - stack.start > stack.bytes.size() ? Step::past_the_copy : Step::impossible;
+        // Code without a table may use its frame pointer for anything.
+        const std::uint64_t reach = rule.kind == UnwindRule::frame_chain ? 1 << 20 : UINT64_MAX;
+        const std::uint64_t height = *cfa - stack.start;
+        return height > stack.bytes.size() && height < reach ? Step::past_the_copy : Step::impossible;
     }
     registers.known = 0;
     registers.set(arch::program_counter, *values[0] & arch::code_address_bits);

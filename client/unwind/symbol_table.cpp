@@ -18,8 +18,7 @@ struct RankedSymbol {
 };
 
 void add_functions(Elf* elf, Elf_Scn* section, const GElf_Shdr& header, std::vector<RankedSymbol>& found) {
-    constexpr std::size_t most_bytes = std::size_t{256} << 20;
-    Elf_Data* data = header.sh_size <= most_bytes ? elf_getdata(section, nullptr) : nullptr;
+    Elf_Data* data = elf_getdata(section, nullptr);
     GElf_Sym entry;
     for (int index = 0; data != nullptr && gelf_getsym(data, index, &entry) != nullptr; ++index) {
         const int type = GELF_ST_TYPE(entry.st_info);

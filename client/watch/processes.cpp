@@ -1,6 +1,5 @@
 #include "watch/processes.hpp"
 
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include <array>
@@ -26,8 +25,7 @@ struct MapRecord {
     std::uint64_t address;
     std::uint64_t size;
     std::uint64_t offset;
-    std::uint32_t major;
-    std::uint32_t minor;
+    std::uint64_t device;
     std::uint64_t inode;
     std::uint64_t generation;
     std::uint32_t protection;
@@ -51,15 +49,13 @@ std::optional<MappedCode> code_in(const std::string& line) {
     MappedCode code;
     std::string rights;
     char separator = 0;
-    unsigned major = 0;
-    unsigned minor = 0;
+    std::string device;
     std::istringstream fields(line);
-    fields >> std::hex >> code.range.start >> separator >> code.range.end >> rights >> code.offset >> major >>
-        separator >> minor >> std::dec >> code.inode;
+    fields >> std::hex >> code.range.start >> separator >> code.range.end >> rights >> code.offset >>
+        device >> std::dec >> code.inode;
     if (!fields || rights.find('x') == std::string::npos) {
         return std::nullopt;
     }
-    code.device = makedev(major, minor);
     std::getline(fields >> std::ws, code.path);
     return code;
 }
@@ -119,7 +115,6 @@ void Processes::apply(RecordReader record, std::uint64_t time_ns) {
         map(mapped.pid, at(mapped.pid),
             {{mapped.address, mapped.address + mapped.size},
              mapped.offset,
-             makedev(mapped.major, mapped.minor),
              mapped.inode,
              mapped.generation,
              record.text()});

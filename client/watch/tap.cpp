@@ -175,7 +175,15 @@ bool Tap::is_double(const SampleHead& sample, std::size_t ring) {
         chosen_events_.clear();
     }
     const std::uint64_t key = std::uint64_t{ring} << 32 | static_cast<std::uint32_t>(sample.tid);
-    return chosen_events_.try_emplace(key, sample.event_id).first->second != sample.event_id;
+    // After a silence, the tid may be another thread's.
+    constexpr std::uint64_t silence_ns = 1'000'000'000;
+    auto& [event_id, seen_ns] = chosen_events_[key];
+    if (event_id != sample.event_id && sample.time_ns < seen_ns + silence_ns) {
+        return true;
+    }
+    event_id = sample.event_id;
+    seen_ns = sample.time_ns;
+    return false;
 }
 
 void Tap::read_until(std::uint64_t time_ns, const std::function<void(RecordReader)>& take) {

@@ -114,7 +114,8 @@ private:
     /// A thread that was born while the events were being opened may have one of its own and an inherited
     /// one.
     bool doubles_possible_ = false;
-    std::unordered_map<std::uint64_t, std::uint64_t> chosen_events_;
+    /// By ring and tid: the id of the one that counts, and the time of its latest sample.
+    std::unordered_map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> chosen_events_;
 };
 
 }  // namespace cpc::client

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "process/proc_files.hpp"
 #include "process/process_tree.hpp"
 #include "render/output.hpp"
 #include "render/readable.hpp"
@@ -17,11 +18,25 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// Signals and a command's end are noticed this late.
+/// Signals are noticed this late.
 constexpr auto round_length = 50ms;
 
-void gather_for_a_round(Gatherer& gatherer) {
-    std::vector<pollfd> watched;
+/// Unlike a pid, its descriptor tells a zombie and a successor from the process.
+struct WatchedProcess {
+    explicit WatchedProcess(pid_t number)
+        : pid(number), descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {}
+
+    bool ended() const {
+        pollfd watched = {descriptor.get(), POLLIN};
+        return descriptor ? poll(&watched, 1, 0) > 0 : threads_of(pid).empty();
+    }
+
+    pid_t pid;
+    Descriptor descriptor;
+};
+
+void gather_for_a_round(Gatherer& gatherer, int also = -1) {
+    std::vector<pollfd> watched = {{also, POLLIN}};
     for (const int fd : gatherer.descriptors()) {
         watched.push_back({fd, POLLIN});
     }
@@ -39,12 +54,13 @@ Watched watch_command(const std::vector<std::string>& command, Gatherer& gathere
         return {tree.wait_for_command(), false};
     }
     const auto began = Clock::now();
+    const WatchedProcess child(tree.pid());
     // A command gets a moment to act on a signal: a JVM writes its map as it exits.
     constexpr auto grace = 2s;
     auto give_up = Clock::time_point::max();
     int signal = 0;
     while (!tree.command_status() && Clock::now() < give_up) {
-        gather_for_a_round(gatherer);
+        gather_for_a_round(gatherer, child.descriptor.get());
         if (const auto taken = tree.pass_on_signal(0s)) {
             give_up = Clock::now() + (signal == 0 ? grace : 0s);
             signal = *taken;
@@ -60,21 +76,6 @@ Watched watch_command(const std::vector<std::string>& command, Gatherer& gathere
     return watched;
 }
 
-/// Unlike a pid, such a descriptor tells a zombie and a successor from the process.
-std::vector<Descriptor> descriptors_of(const std::vector<pid_t>& processes) {
-    std::vector<Descriptor> descriptors;
-    descriptors.reserve(processes.size());
-    for (const pid_t pid : processes) {
-        descriptors.emplace_back(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
-    }
-    return descriptors;
-}
-
-bool has_ended(const Descriptor& process) {
-    pollfd watched = {process.get(), POLLIN};
-    return !process || poll(&watched, 1, 0) > 0;
-}
-
 }  // namespace
 
 Watched watch(const Target& target, const Scope& scope, Gatherer& gatherer) {
@@ -83,7 +84,7 @@ Watched watch(const Target& target, const Scope& scope, Gatherer& gatherer) {
     }
     HeldSignals signals;
     raise_descriptor_limit();
-    const std::vector<Descriptor> processes = descriptors_of(scope.processes);
+    const std::vector<WatchedProcess> processes(scope.processes.begin(), scope.processes.end());
     gatherer.start(scope);
     tell_user("gathering; Ctrl-C prints the report.");
 
@@ -91,7 +92,8 @@ Watched watch(const Target& target, const Scope& scope, Gatherer& gatherer) {
     Duration elapsed{};
     for (Duration shown{}; elapsed < target.duration.value_or(Duration::max());
          elapsed = Clock::now() - began) {
-        if (signals.take(0s) || (!processes.empty() && std::ranges::all_of(processes, has_ended))) {
+        if (signals.take(0s) ||
+            (!processes.empty() && std::ranges::all_of(processes, &WatchedProcess::ended))) {
             break;
         }
         if (elapsed - shown >= 500ms) {

@@ -128,6 +128,19 @@ def test_damage_to_any_table_costs_only_names(scratch):
         assert sum(row["samples"] for row in answer["rows"]) == answer["samples"] > 0
 
 
+@pytest.mark.parametrize("name", [b".strtab", b".eh_frame", b".shstrtab"])
+def test_a_table_that_claims_60_gb_is_not_read(scratch, name):
+    program = build(scratch, "shop", PROGRAM)
+    image = bytearray(program.read_bytes())
+    table, = struct.unpack_from("<Q", image, 40)
+    index = [each for each, *_ in sections_of(image)].index(name)
+    struct.pack_into("<Q", image, table + 64 * index + 32, 60 * 2**30)
+    program.write_bytes(image)
+    os.truncate(program, 61 * 2**30)
+    answer = cpc(*SAMPLED, "--stacks", "--", program, wrapper=["prlimit", f"--as={2**31}"])
+    assert share(stacks_in(answer), "[shop]") > 0.8 and "damaged" in " ".join(answer["notes"])
+
+
 def renamed(scratch, names):
     """A program that spends a third of its time in each of these functions."""
     source = "".join(f'extern "C" __attribute__((noipa)) void f{n}(long turns) {LOOP}' for n in range(3))

@@ -84,7 +84,7 @@ TEST_CASE("a frame chain is followed only within the copy and upwards") {
     }
     CHECK(step_out(frame_chain_rule, stack, registers) == Step::impossible);
     registers.set(arch::frame_pointer, 0x1028);
-    CHECK(step_out(frame_chain_rule, stack, registers) == Step::impossible);
+    CHECK(step_out(frame_chain_rule, stack, registers) == Step::past_the_copy);
 }
 
 TEST_CASE("a mapping in the middle of another leaves both of its ends") {
