@@ -19,5 +19,5 @@ for name in chosen:
     module = importlib.import_module(f"bench.bench_{name}")
     print(f"\n{name}: {module.__doc__.splitlines()[0]}", flush=True)
     module.run(report)
-print(f"\n{report.met} targets met, {report.missed} missed")
+print(f"\n{report.met} targets met, {report.missed} missed, {report.skipped} benchmarks skipped")
 sys.exit(1 if report.missed else 0)

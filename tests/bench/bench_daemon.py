@@ -41,9 +41,10 @@ def peers_ms(command):
 
 
 def run(report):
-    peers = [command for command in ("pidstat -t 1", "atop -w raw 1") if shutil.which(command.split()[0])]
-    if len(peers) < 2:
-        print("  Install sysstat and atop yourself, since their packages start services.")
+    if not (shutil.which("pidstat") and shutil.which("atop")):
+        report.skip("sysstat and atop")
+        return
+    peers = ["pidstat -t 1", "atop -w raw 1"]
     with Workload("sleepers", THREADS, AWAKE) as sleepers:
         sleepers.read()
         rounds = [[daemons_ms(), *(peers_ms(peer.split()) for peer in peers)] for _ in range(ROUNDS)]
@@ -51,6 +52,5 @@ def run(report):
     report.figure(f"cpcd, each second, with {AWAKE} threads waking", ours, "ms")
     for peer, values in zip(peers, theirs):
         report.figure(peer, values, "ms")
-    if peers:
-        cheaper = [min(values) for values in zip(*theirs)]
-        report.figure("cpcd / the cheaper", [100 * part for part in ratios(ours, cheaper)], "%", at_most=2)
+    cheaper = [min(values) for values in zip(*theirs)]
+    report.figure("cpcd / the cheaper", [100 * part for part in ratios(ours, cheaper)], "%", at_most=2)

@@ -23,7 +23,7 @@ def stored(daemon):
 
 def run(report):
     if not shutil.which("atop"):
-        print("  skipped: it needs Debian's atop, whose package starts services of its own")
+        report.skip("atop")
         return
     with Workload("sleepers", 2000) as sleepers, Daemon(interval="1s") as daemon:
         sleepers.read()

@@ -93,7 +93,7 @@ def run(report):
             for by in "user", "host", "cgroup":
                 times[hosts, by] = seconds_to_report(server, hosts, by)
                 report.figure(f"cpc report --fleet --by {by}, {hosts:,} hosts", times[hosts, by], "s",
-                              at_most=2 if (hosts, by) == (1000, "user") else None)
+                              at_most=2 if hosts == 1000 else None)
         for by in "user", "host", "cgroup":
             report.figure(f"1,000 hosts / 100, by {by}",
                           [many / few for many, few in zip(times[1000, by], times[100, by])], "x", at_most=10)

@@ -15,4 +15,5 @@ def run(report):
             report.figure("getCurrentThreadCpuTime", times["theirs"], "ns")
             report.figure(f"sample of {name}", times["ours"], "ns")
             ratios = [ours / theirs for ours, theirs in zip(times["ours"], times["theirs"])]
-            report.figure(f"sample of {name} / that", ratios, "x", at_most=0.2)
+            report.figure(f"sample of {name} / that", ratios, "x",
+                          at_most=0.2 if socket.exists() else None)

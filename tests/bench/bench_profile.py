@@ -41,7 +41,7 @@ def with_cpc(work, directory, format):
 
 def with_perf(work, directory):
     seconds = tools_seconds("perf record -N -e cpu-clock -F 999 --call-graph dwarf".split(), work, directory)
-    # Its default also finds inlined functions, which cpc does not.
+    # By default it also looks for inlined functions, which cpc does not, and takes minutes over the compiler.
     seconds += cpu_seconds(["perf", "script", "--no-inline"], directory, "script")
     samples = (directory / "script").read_text().count(" cpu-clock")
     written = sum((directory / name).stat().st_size for name in ("perf.data", "script"))

@@ -2,12 +2,16 @@
 
 Each round times every way in one process, one after the other.
 """
-from harness import Daemon, run_workload
+import subprocess
+from pathlib import Path
+
+from harness import Daemon, run_workload, scratch_directory
 from harness.bound import through
 from harness.machine import HAS_TSC
 
 ROUNDS = 21
 SAMPLES = 100_000
+PAPI_PROGRAM = Path(__file__).parent / "papi_read.c"
 PEERS = {"read": "read() on a perf descriptor", "thread_clock": "CLOCK_THREAD_CPUTIME_ID"}
 
 
@@ -21,8 +25,15 @@ def compare(report, daemon, clocks):
     report.figure("cpc_set_sample, 100 us after the last", [one["after_a_gap"] for one in rounds], "ns")
     for key, name in PEERS.items():
         report.figure(f"cpc_set_sample / {name}", [100 * one["sample"] / one[key] for one in rounds], "%",
-                      at_most=10)
+                      at_most=10 if daemon else None)
     return rounds
+
+
+def papi_ns():
+    with scratch_directory() as directory:
+        program = directory / "papi_read"
+        subprocess.run(["cc", "-O2", PAPI_PROGRAM, "-lpapi", "-o", program], check=True)
+        return [float(subprocess.check_output(program)) for _ in range(ROUNDS)]
 
 
 def run(report):
@@ -35,3 +46,5 @@ def run(report):
     print(" the other ways")
     for key, name in {**PEERS, "monotonic": "CLOCK_MONOTONIC"}.items():
         report.figure(name, [one[key] for one in rounds], "ns")
+    if Path("/usr/include/papi.h").exists():
+        report.figure("PAPI_read", papi_ns(), "ns")

@@ -6,6 +6,7 @@ import collections
 import resource
 
 from harness import TIMEOUT, Workload
+from harness.bound import through
 
 from .counting import event_sets, quiet_daemon
 from .pairs import added, paired, ratios
@@ -25,15 +26,23 @@ def compare(report, flags, events, threads, switches, rounds, at_most):
                 inside[flags].append(daemon.cpc("status")["overhead"]["switch_ns"])
             return result
 
+        def beside_a_reader():
+            with quiet_daemon(*flags) as daemon, \
+                    Workload("bound", "cpu-time", "bind", "say", "pause", wrapper=through(daemon)) as reader:
+                reader.read(), reader.read()
+                return switch_ns()
+
         inside = collections.defaultdict(list)
-        ours, least, theirs = paired(rounds, switch_ns, lambda: with_daemon(*flags),
-                                     lambda: with_daemon(NO_COUNTER), lambda: switch_ns(events))
+        ours, least, watched, theirs = paired(rounds, switch_ns, lambda: with_daemon(*flags),
+                                              lambda: with_daemon(NO_COUNTER), beside_a_reader,
+                                              lambda: switch_ns(events))
     print(f" {', '.join(events)}, with {threads:,} threads taking turns")
     report.figure("a switch with nothing counting", [off for _, off in ours + theirs], "ns")
     report.figure("+ cpcd", added(ours), "ns")
     report.figure("  of which in the hook, by its own clock", inside[tuple(flags)], "ns")
     report.figure("+ cpcd with cpu-time alone", added(least), "ns")
     report.figure("  of which in the hook", inside[(NO_COUNTER,)], "ns")
+    report.figure("+ cpcd, while another thread has a page", added(watched), "ns")
     report.figure("+ perf descriptors", added(theirs), "ns")
     report.figure("cpcd / perf descriptors", ratios(added(ours), added(theirs)), "x", at_most=at_most)
 

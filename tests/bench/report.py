@@ -19,6 +19,11 @@ class Report:
     def __init__(self):
         self.met = 0
         self.missed = 0
+        self.skipped = 0
+
+    def skip(self, package):
+        self.skipped += 1
+        print(f"  skipped: install Debian's {package} yourself, since it starts services of its own")
 
     def figure(self, label, values, unit, at_most=None):
         """`at_most` is a target for the median."""
