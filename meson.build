@@ -30,6 +30,7 @@ subdir('systemd')
 foreach engine : ['clickhouse', 'prometheus']
   install_subdir('schema' / engine, install_dir: get_option('datadir') / 'cpc')
 endforeach
+install_data('schema/io.cpc.Counters.varlink', 'schema/thread_page.h', install_dir: get_option('datadir') / 'cpc')
 subdir('docs/man')
 if get_option('tests')
   subdir('tests')

@@ -23,6 +23,17 @@ Output output_of(const Arguments& arguments) {
     return path ? Output(*path) : Output();
 }
 
+std::pair<std::optional<WallTime>, std::optional<WallTime>> bounds_of(const Arguments& arguments) {
+    const WallTime now = std::chrono::system_clock::now();
+    const auto since = arguments.time("--since", now);
+    const auto until = arguments.time("--until", now);
+    if (since && until && *since > *until) {
+        throw Error("use --since", "it is later than --until", 0,
+                    "A duration such as 10m counts back from now.");
+    }
+    return {since, until};
+}
+
 Options task_filter_options() {
     return {
         {"--pid", "N", "Only this process"},

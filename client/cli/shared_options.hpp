@@ -18,6 +18,9 @@ Format format_of(const Arguments& arguments);
 /// --output, which this creates or empties
 Output output_of(const Arguments& arguments);
 
+/// --since and --until
+std::pair<std::optional<WallTime>, std::optional<WallTime>> bounds_of(const Arguments& arguments);
+
 Options task_filter_options();
 Options core_filter_options();
 /// A query with the filters that were given. Throws Error at one that does not go with the grouping.

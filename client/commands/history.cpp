@@ -42,13 +42,9 @@ Action prepare_for_fleet(const Arguments& arguments, const HttpServer& server, c
 }
 
 Action prepare(const Arguments& arguments) {
-    const WallTime now = std::chrono::system_clock::now();
-    const auto since = arguments.time("--since", now);
-    const auto until = arguments.time("--until", now);
-    if (since && until && *since > *until) {
-        throw Error("use --since", "it is later than --until", 0,
-                    "A duration such as 10m counts back from now.");
-    }
+    std::optional<WallTime> since;
+    std::optional<WallTime> until;
+    std::tie(since, until) = bounds_of(arguments);
     if (const auto server = fleet_of(arguments)) {
         return prepare_for_fleet(arguments, *server, {since, until, labels_of(arguments)});
     }

@@ -72,13 +72,9 @@ Report report_on_fleet(const HttpServer& server, const FleetScope& scope,
 }
 
 Action prepare(const Arguments& arguments) {
-    const WallTime now = std::chrono::system_clock::now();
-    const auto since = arguments.time("--since", now);
-    const auto until = arguments.time("--until", now);
-    if (since && until && *since > *until) {
-        throw Error("use --since", "it is later than --until", 0,
-                    "A duration such as 10m counts back from now.");
-    }
+    std::optional<WallTime> since;
+    std::optional<WallTime> until;
+    std::tie(since, until) = bounds_of(arguments);
     const auto fleet = fleet_of(arguments);
     const FleetScope scope = {since, until, labels_of(arguments)};
     return [=, request = request_of(arguments), endpoint = endpoint_of(arguments)]() mutable {

@@ -18,7 +18,7 @@ public:
         if (settings_.totals) {
             add_event(CPCQ_CPU_TIME, "cpu", "TIME", 0);
         } else {
-            fields_.push_back({"cpu", "CPU%", Style::percent, 6, 0,
+            fields_.push_back({"cpu", "%CPU", Style::percent, 6, 0,
                                [&frame = frame_](const Line& line) { return Cell{load_of(line, frame)}; }});
         }
         const auto cycles = first_of({"cycles", "cpu-cycles"});

@@ -78,7 +78,7 @@ const std::vector<Setting>& settings() {
         {"events", "A,B", "",
          "Count up to 8 events (default: cycles,instructions,cache-misses,cache-references)",
          [](Config& config, Text text) { config.events = split(text, ','); }},
-        {"interval", "TIME", "10s", "Store a rollup this often",
+        {"interval", "DURATION", "10s", "Store a rollup this often",
          [](Config& config, Text text) {
              config.interval = within<Duration>(parse_duration(text), 10ms, 1h, text, "from 10ms to 1h");
          }},
@@ -87,10 +87,10 @@ const std::vector<Setting>& settings() {
              config.max_disk_bytes =
                  within<std::uint64_t>(parse_bytes(text), 1 << 20, UINT64_MAX, text, "at least 1M");
          }},
-        {"keep-intervals", "TIME", "1h", "Merge rollups into minutes at this age", set_keep<0>},
-        {"keep-minutes", "TIME", "1d", "Merge minutes into hours at this age", set_keep<1>},
-        {"keep-hours", "TIME", "35d", "Merge hours into days at this age", set_keep<2>},
-        {"keep-days", "TIME", "10y", "Delete days at this age", set_keep<3>},
+        {"keep-intervals", "DURATION", "1h", "Merge rollups into minutes at this age", set_keep<0>},
+        {"keep-minutes", "DURATION", "1d", "Merge minutes into hours at this age", set_keep<1>},
+        {"keep-hours", "DURATION", "35d", "Merge hours into days at this age", set_keep<2>},
+        {"keep-days", "DURATION", "10y", "Delete days at this age", set_keep<3>},
         {"keep-exits", "N", "500000", "Keep the records of this many exited threads, and as many processes",
          set_keep_exits},
         {"max-threads", "N", "auto",

@@ -73,7 +73,7 @@ def test_the_busiest_thread_is_first_with_its_rate(terminal, daemon):
         busy.resume()
         percent = (busy.read()["counts"]["cpu-time"] - before) / (time.monotonic() - started) / 1e7
         mine = only(rows(screen), TID=str(tid))
-        assert float(mine["CPU%"]) == pytest.approx(percent, abs=8)
+        assert float(mine["%CPU"]) == pytest.approx(percent, abs=8)
         # Another program may have a core to itself as well.
         screen = terminal.wait_for(lambda screen: rows(screen) and rows(screen)[0]["TID"] == str(tid))
     assert re.search(r"^measured +.*█ peak \d+", screen, re.MULTILINE)

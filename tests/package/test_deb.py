@@ -80,9 +80,10 @@ def test_purging_disables_the_units_and_keeps_the_history(inside, debs):
     assert output_of(*inside, "ls", "/var/lib/cpc") == "cpc.db\n"
 
 
-def test_the_files_for_a_fleets_engines_are_there(inside):
+def test_the_contracts_are_there(inside):
     found = output_of(*inside, "find", "/usr/share/cpc", "-type", "f", "-printf", "%f ")
-    assert sorted(found.split()) == ["alerts.yml", "dashboard.json", "node.sql", "sharded.sql"]
+    assert sorted(found.split()) == ["alerts.yml", "dashboard.json", "io.cpc.Counters.varlink", "node.sql",
+                                     "sharded.sql", "thread_page.h"]
 
 
 def test_the_packages_have_the_programs_version(debs, prefix, version):

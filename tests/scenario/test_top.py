@@ -15,7 +15,7 @@ def test_columns_follow_the_events_and_mark_estimates():
         frame = machine.run_cpc("top", *AT).stdout
     headings, cells = [line.split() for line in frame.splitlines() if line.endswith(("NAME", "solver"))]
     assert dict(zip(headings, cells)) == {
-        "TID": "7", "USER": "root", "CPU%": "50.0", "CYCLES/s": "1.50G", "GHz": "3.00", "IPC": "2.00",
+        "TID": "7", "USER": "root", "%CPU": "50.0", "CYCLES/s": "1.50G", "GHz": "3.00", "IPC": "2.00",
         "MPKI": "~3.00", "CSW/s": "12", "MIG/s": "1", "INSTRUCTIONS/s": "3.00G", "CACHE-MISSES/s": "~9.00M",
         "CPU": "-", "NAME": "solver"}
     assert "scaled: cache-misses (50%)" in frame and "branches: unavailable: no such counter." in frame

@@ -1,0 +1,36 @@
+"""The manual's commands are ones that `cpc` accepts, and its links lead somewhere."""
+import re
+import shlex
+import subprocess
+
+from harness import BUILD, SOURCE, run_cpc
+
+PAGES = [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]
+
+
+def commands_in(text):
+    for line in re.findall(r"(?m)^ +(?:sudo |\$ |ExecStart=/usr/bin/)?cpc ([a-z-].*)", text):
+        yield shlex.split(re.split(r" [>|] ", line)[0], comments=True)
+
+
+def test_every_command_of_the_pages_and_of_the_help_is_accepted():
+    names = re.findall(r"(?m)^  ([a-z]+)  ", run_cpc("--help").stdout)
+    examples = [list(commands_in(run_cpc(name, "--help").stdout)) for name in names]
+    assert len(names) > 15 and all(examples)
+    printed = [words for page in PAGES for words in commands_in(page.read_text())]
+    assert len(printed) > 30
+    for words in sum(examples, printed):
+        done = subprocess.run([BUILD / "tests/unit/client/parse-only", *words], capture_output=True)
+        # The reader's own file.
+        assert done.returncode == 0 or b"cannot read the shares file" in done.stderr, (words, done.stderr)
+
+
+def test_every_link_has_its_file_and_heading():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", target.read_text().lower())
+                anchors = [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
+                assert anchor in anchors, (page.name, path, anchor)
