@@ -9,7 +9,8 @@ PAGES = [*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")]
 
 
 def commands_in(text):
-    for line in re.findall(r"(?m)^ +(?:sudo |\$ |ExecStart=/usr/bin/)?cpc ([a-z-].*)", text):
+    # A picture of `cpc top` begins with its name and a date.
+    for line in re.findall(r"(?m)^ +(?:sudo |\$ |ExecStart=/usr/bin/)?cpc (?!top \d)([a-z-].*)", text):
         yield shlex.split(re.split(r" [>|] ", line)[0], comments=True)
 
 
