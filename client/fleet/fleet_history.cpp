@@ -135,11 +135,7 @@ void write_fleet_members(JsonWriter& json, const FleetListing& listed) {
         event.counted() && amount.counted() ? json.key(event.name).count(amount.value)
                                             : json.key(event.name).null();
     }
-    json.end_object().key("notes").begin_array();
-    for (const std::string& note : listed.notes) {
-        json.string(note);
-    }
-    json.end_array().key("total_rows").count(listed.total_rows);
+    json.end_object().key("notes").strings(listed.notes).key("total_rows").count(listed.total_rows);
 }
 
 }  // namespace

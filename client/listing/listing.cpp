@@ -112,11 +112,7 @@ void write_members(JsonWriter& json, const Answer& answer, const Listing& listin
     }
     write_events(json, info["events"]);
     write_unattributed(json, answer);
-    json.key("notes").begin_array();
-    for (const std::string& note : notes_of(answer, listing)) {
-        json.string(note);
-    }
-    json.end_array().key("total_rows").count(answer.rows());
+    json.key("notes").strings(notes_of(answer, listing)).key("total_rows").count(answer.rows());
     if (listing.kind == Kind::tree) {
         write_tree_totals(json, answer);
     }

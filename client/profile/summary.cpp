@@ -86,11 +86,7 @@ Sheet summary_of(const Sampling& sampling, const Profile& profile, Duration elap
             .key("evictions")
             .count(profile.cache.evictions)
             .end_object();
-        json.key("notes").begin_array();
-        for (const std::string& note : notes) {
-            json.string(note);
-        }
-        json.end_array();
+        json.key("notes").strings(notes);
     };
     return sheet;
 }

@@ -23,14 +23,6 @@ void write_member(JsonWriter& json, const Column& column, const Cell& cell) {
     }
 }
 
-void write_list(JsonWriter& json, std::string_view key, const std::vector<std::string_view>& names) {
-    json.key(key).begin_array();
-    for (const std::string_view name : names) {
-        json.string(name);
-    }
-    json.end_array();
-}
-
 void write_row(JsonWriter& json, const Sheet& sheet, std::size_t row) {
     MarkedKeys marked;
     std::string_view group;
@@ -54,8 +46,8 @@ void write_row(JsonWriter& json, const Sheet& sheet, std::size_t row) {
     }
     enter({});
     if (sheet.marks) {
-        write_list(json, "scaled", marked.scaled);
-        write_list(json, "partial", marked.partial);
+        json.key("scaled").strings(marked.scaled);
+        json.key("partial").strings(marked.partial);
     }
     json.end_object();
 }

@@ -127,11 +127,7 @@ void write_members(JsonWriter& json, const Report& report) {
         sum.amount().counted() ? json.key(key).count(sum.value()) : json.key(key).null();
     }
     report.total.cost ? json.key("cost").string(money_text(*report.total.cost)) : json.key("cost").null();
-    json.end_object().key("notes").begin_array();
-    for (const std::string& note : report.notes) {
-        json.string(note);
-    }
-    json.end_array();
+    json.end_object().key("notes").strings(report.notes);
 }
 
 }  // namespace

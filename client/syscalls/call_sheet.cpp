@@ -54,11 +54,7 @@ Sheet summary_of(const Trace& trace, Duration elapsed, std::vector<std::string> 
                      ""};
     sheet.members = [=, &trace](JsonWriter& json) {
         json.key("elapsed_ns").integer(elapsed.count()).key("calls").count(trace.calls);
-        json.key("cost_ns").count(trace.cost_ns).key("notes").begin_array();
-        for (const std::string& note : notes) {
-            json.string(note);
-        }
-        json.end_array();
+        json.key("cost_ns").count(trace.cost_ns).key("notes").strings(notes);
     };
     return sheet;
 }

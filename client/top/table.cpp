@@ -54,11 +54,7 @@ Sheet sheet_of(const Table& table) {
             .integer(frame.start_ns)
             .key("end_ns")
             .integer(frame.end_ns);
-        json.end_object().key("elapsed_ns").integer(frame.elapsed_ns).key("notes").begin_array();
-        for (const std::string& note : frame.notes) {
-            json.string(note);
-        }
-        json.end_array();
+        json.end_object().key("elapsed_ns").integer(frame.elapsed_ns).key("notes").strings(frame.notes);
     };
     for (const auto& [key, time] : {std::pair{"start_ns", frame.start_ns}, {"end_ns", frame.end_ns}}) {
         sheet.csv_columns.push_back(

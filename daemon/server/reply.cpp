@@ -57,11 +57,7 @@ void write_head(JsonWriter& writer, const Answer& answer, const Events& events) 
         }
         writer.end_array();
     }
-    writer.key("notes").begin_array();
-    for (const std::string& note : answer.notes) {
-        writer.string(note);
-    }
-    writer.end_array().key("rows").begin_array();
+    writer.key("notes").strings(answer.notes).key("rows").begin_array();
 }
 
 void write_tail(JsonWriter& writer, bool unfinished, bool continues) {

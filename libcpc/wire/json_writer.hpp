@@ -29,6 +29,15 @@ public:
     JsonWriter& real(double value);
     /// Bytes that are not UTF-8 become U+FFFD.
     JsonWriter& string(std::string_view bytes);
+    /// An array of those.
+    template <class Texts>
+    JsonWriter& strings(const Texts& texts) {
+        begin_array();
+        for (const std::string_view text : texts) {
+            string(text);
+        }
+        return end_array();
+    }
     /// A value that is JSON text already.
     JsonWriter& verbatim(std::string_view json);
 
