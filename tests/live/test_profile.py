@@ -13,7 +13,7 @@ from harness.machine import has_pmu
 from harness.profiles import HEAVY, LIGHT, assert_split_is_3_to_1, attached, folded, share, stacks_in
 
 OFTEN = ["--event", "cpu-clock", "--frequency", 4999]
-ROUNDS = 20_000
+ROUNDS = 60_000
 FAULTS = ["--event", "page-faults", "--period", 1, "--stack-size", "4K"]
 
 
@@ -42,7 +42,7 @@ def test_a_split_of_75_to_25_is_found_30_frames_deep(how, through):
 
 
 def test_a_threads_stacks_reach_its_start():
-    stacks = stacks_of("thread", *OFTEN, rounds=ROUNDS // 4)
+    stacks = stacks_of("thread", *OFTEN, rounds=ROUNDS // 12)
     assert share(stacks, ";in_thread;both;") > 0.95 and share(stacks, "in_thread", "[truncated]") == 0
 
 

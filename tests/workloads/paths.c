@@ -53,9 +53,11 @@ PATH(light_)
 // clang-format on
 
 APART static void both(void) {
-    for (long round = 0; round < rounds; ++round) {
-        heavy_00(3);
-        light_00(1);
+    // Going down a path costs the same for both. Done for each round, that would move the split by a point.
+    const long at_once = faults ? 1 : 20;
+    for (long round = 0; round < rounds; round += at_once) {
+        heavy_00(3 * at_once);
+        light_00(at_once);
     }
 }
 
