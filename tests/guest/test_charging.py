@@ -2,25 +2,29 @@
 import pytest
 
 from harness.checks import only, total
+from harness.counter_jumps import expect_no_jump, repeated_after_a_jump
 from harness.guest_daemon import GuestDaemon
 
 MACHINE = {"cores": 1, "threads": 2, "icount": False}
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
+EVENTS = "--events=cycles,page-faults"
 # Rollups are slow under emulation, and would keep the sibling busy.
 QUIET = {"interval": "1h"}
 LEAD_MS = 300
 
 
-@pytest.fixture(scope="module")
-def daemon(guest):
-    with GuestDaemon(guest, "--events=cycles,page-faults", **QUIET) as running:
-        yield running
+@pytest.fixture
+def daemon(start_daemon):
+    return start_daemon(EVENTS, **QUIET)
 
 
 def spin(daemon, *times_ms):
     """Each thread's row, and when it spun by its own clock."""
     *turns, answer = daemon.cpc_lines("run", "--charged", "--", "overlap", *(LEAD_MS + ms for ms in times_ms))
-    return [(only(answer["rows"], tid=turn["tid"]), turn["from_ns"], turn["until_ns"]) for turn in turns]
+    rows = [only(answer["rows"], tid=turn["tid"]) for turn in turns]
+    for row in rows:
+        expect_no_jump(row["counts"]["cycles"], row["counts"]["cpu-time"], 0.02)
+    return [(row, turn["from_ns"], turn["until_ns"]) for row, turn in zip(rows, turns)]
 
 
 def assert_charged(row, expected_ns):
@@ -29,12 +33,14 @@ def assert_charged(row, expected_ns):
     assert row["charged"]["page-faults"] == row["counts"]["page-faults"]
 
 
+@repeated_after_a_jump
 def test_a_thread_alone_on_its_core_is_charged_in_full(daemon):
     ((row, start, end),) = spin(daemon, 0, 2000)
     assert_charged(row, end - start)
 
 
 @pytest.mark.parametrize("times_ms", [(0, 2000, 0, 2000), (0, 2000, 1200, 2700)])
+@repeated_after_a_jump
 def test_time_together_is_charged_half_to_each(daemon, times_ms):
     rows, starts, ends = zip(*spin(daemon, *times_ms))
     together = min(ends) - max(starts)
@@ -45,18 +51,19 @@ def test_time_together_is_charged_half_to_each(daemon, times_ms):
     assert total(rows, "cycles", "charged") == pytest.approx(max(ends) - min(starts), 0.03)
 
 
-def test_a_sibling_that_comes_online_shares_and_one_that_goes_does_not(guest, start_daemon):
+@repeated_after_a_jump
+def test_a_sibling_that_comes_online_shares_and_one_that_goes_does_not(guest):
     guest.write(ONLINE, 0)
     try:
-        daemon = start_daemon("--events=cycles,page-faults", "--core-weights=standard=0.6", **QUIET)
-        guest.write(ONLINE, 1)
-        daemon.wait_for_status(lambda status: status["cpus"] == 2, "the second CPU")
-        for row, start, end in spin(daemon, 0, 2000, 0, 2000):
-            assert_charged(row, 0.6 * (end - start) / 2)
-        with guest.start("taskset", "-c", 1, "loops", "forever") as spinner:
-            spinner.read()
-            guest.write(ONLINE, 0)
-        ((row, _, _),) = spin(daemon, 0, 500)
-        assert row["charged"]["cycles"] == pytest.approx(0.6 * row["counts"]["cycles"], 1e-4)
+        with GuestDaemon(guest, EVENTS, "--core-weights=standard=0.6", **QUIET) as daemon:
+            guest.write(ONLINE, 1)
+            daemon.wait_for_status(lambda status: status["cpus"] == 2, "the second CPU")
+            for row, start, end in spin(daemon, 0, 2000, 0, 2000):
+                assert_charged(row, 0.6 * (end - start) / 2)
+            with guest.start("taskset", "-c", 1, "loops", "forever") as spinner:
+                spinner.read()
+                guest.write(ONLINE, 0)
+            ((row, _, _),) = spin(daemon, 0, 500)
+            assert row["charged"]["cycles"] == pytest.approx(0.6 * row["counts"]["cycles"], 1e-4)
     finally:
         guest.write(ONLINE, 1)

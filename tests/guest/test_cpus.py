@@ -2,7 +2,9 @@
 import pytest
 
 from harness.checks import assert_balanced, only
+from harness.counter_jumps import expect_no_jump, repeated_after_a_jump
 from harness.guest import COUNTERS, perf_stat
+from harness.guest_daemon import GuestDaemon
 
 MACHINE = {"cores": 1, "threads": 2, "icount": False}
 ONLINE = "/sys/devices/system/cpu/cpu1/online"
@@ -21,37 +23,42 @@ def second_counts_cycles(status):
                for core in status["cores"] if core["cpu"] == 1 and core["online"])
 
 
+@repeated_after_a_jump
 def assert_second_cpu_counts(daemon):
     daemon.wait_for_rollup()
     daemon.wait_for_status(second_counts_cycles, "the second CPU's counters")
     answer, (ids,) = daemon.cpc_run(*ON_SECOND, "loops", 300_000_000)
     row = only(answer["rows"], **ids, cpu=1, partial=[])
+    expect_no_jump(row["counts"]["cycles"], row["counts"]["cpu-time"], 0.1)
     assert row["counts"]["cycles"] == pytest.approx(row["counts"]["cpu-time"], 0.1)
 
 
-def test_the_books_balance_while_a_cpu_goes_and_returns_under_load(guest, start_daemon):
-    daemon = start_daemon("--events=cycles,page-faults")
-    seen = []
+def checked_books(daemon):
+    books = daemon.wait_for_rollup()["books"]
+    assert_balanced(books)
+    assert books["cycles"]["unattributed"] == 0
+    assert books["cycles"]["cores"] > 0
+    # A difference taken across two counters would wrap, or count the same cycles again, on every try.
+    expect_no_jump(books["cycles"]["cores"], books["cpu-time"]["cores"], 0.02)
+    return books
 
-    def check_books():
-        seen.append(books := daemon.wait_for_rollup()["books"])
-        assert_balanced(books)
-        assert books["cycles"]["unattributed"] == 0
-        # A difference taken across two counters would wrap, or count the same cycles again.
-        assert 0 < books["cycles"]["cores"] < 1.02 * books["cpu-time"]["cores"]
 
-    with guest.start(*ON_SECOND, "loops", "forever") as spinner, \
-            guest.start("sh", "-c", "while loops 10000000; do :; done"):
-        ids = spinner.read()
-        check_books()
-        guest.write(ONLINE, 0)
-        daemon.wait_for_status(lambda status: not only(status["cores"], cpu=1)["online"], "it to go")
-        check_books()
-        only(daemon.rows("threads", "--pid", ids["pid"]), **ids, cpu=0)
-        guest.write(ONLINE, 1)
-        daemon.wait_for_status(second_counts_cycles, "the second CPU's counters")
-        check_books()
-    assert_second_cpu_counts(daemon)
+@repeated_after_a_jump
+def test_the_books_balance_while_a_cpu_goes_and_returns_under_load(guest):
+    guest.write(ONLINE, 1)
+    with GuestDaemon(guest, "--events=cycles,page-faults") as daemon:
+        with guest.start(*ON_SECOND, "loops", "forever") as spinner, \
+                guest.start("sh", "-c", "while loops 10000000; do :; done"):
+            ids = spinner.read()
+            seen = [checked_books(daemon)]
+            guest.write(ONLINE, 0)
+            daemon.wait_for_status(lambda status: not only(status["cores"], cpu=1)["online"], "it to go")
+            seen.append(checked_books(daemon))
+            only(daemon.rows("threads", "--pid", ids["pid"]), **ids, cpu=0)
+            guest.write(ONLINE, 1)
+            daemon.wait_for_status(second_counts_cycles, "the second CPU's counters")
+            seen.append(checked_books(daemon))
+        assert_second_cpu_counts(daemon)
     for event in seen[0]:
         totals = [books[event]["cores"] for books in seen]
         assert totals == sorted(totals), event
