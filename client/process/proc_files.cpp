@@ -1,7 +1,6 @@
 #include "process/proc_files.hpp"
 
 #include <dirent.h>
-#include <sys/stat.h>
 
 #include <memory>
 
@@ -43,13 +42,6 @@ std::vector<std::int64_t> status_numbers(pid_t pid, const std::string& key) {
         }
     }
     return numbers;
-}
-
-std::uint32_t own_pid_namespace() {
-    constexpr ino_t first = 0xEFFFFFFC;
-    struct stat status {};
-    stat("/proc/self/ns/pid", &status);
-    return status.st_ino == first ? 0 : static_cast<std::uint32_t>(status.st_ino);
 }
 
 }  // namespace cpc::client

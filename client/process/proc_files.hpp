@@ -19,7 +19,4 @@ std::vector<pid_t> threads_of(pid_t pid);
 /// Those on one line of its status, such as "Uid".
 std::vector<std::int64_t> status_numbers(pid_t pid, const std::string& key);
 
-/// The inode of this process's pid namespace, or 0 for the machine's first.
-std::uint32_t own_pid_namespace();
-
 }  // namespace cpc::client

@@ -1,5 +1,6 @@
 #include "profile/profiler.hpp"
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "render/readable.hpp"
 

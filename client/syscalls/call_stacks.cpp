@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "syscalls/call_names.hpp"
 

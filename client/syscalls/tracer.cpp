@@ -15,6 +15,8 @@
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
+#include "base/clock.hpp"
+#include "base/pid_namespace.hpp"
 #include "syscalls.skel.h"
 #pragma GCC diagnostic pop
 
@@ -64,7 +66,7 @@ Tracer::Tracer(const Target& target, const Scope& scope, const CallSet& calls, b
     skeleton_.reset(cpc_syscalls__open());
     check_bpf(skeleton_ ? 0 : -errno, "trace system calls");
     auto& constants = *skeleton_->rodata;
-    constants.loaders_namespace = own_pid_namespace();
+    constants.loaders_namespace = nested_pid_namespace();
     constants.own_pid = getpid();
     constants.wanted_tid = target.tid.value_or(0);
     constants.by_process = !target.command.empty() || !scope.processes.empty();

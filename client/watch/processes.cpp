@@ -5,6 +5,8 @@
 #include <array>
 #include <sstream>
 
+#include "base/clock.hpp"
+#include "base/pid_namespace.hpp"
 #include "base/text.hpp"
 #include "process/proc_files.hpp"
 #include "unwind/procedures.hpp"
@@ -84,7 +86,7 @@ Processes::Process& Processes::at(pid_t pid) {
 }
 
 void Processes::read_proc(pid_t pid, Process& process) {
-    const bool idle = pid == 0 && own_pid_namespace() == 0;
+    const bool idle = pid == 0 && nested_pid_namespace() == 0;
     process.name = read_text(proc_folder(pid) + "/comm").value_or(idle ? "[idle]" : unknown_label);
     std::string maps;
     for (const pid_t tid : threads_of(pid)) {

@@ -10,6 +10,7 @@
 #include <atomic>
 #include <bit>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "pmu/perf_event.hpp"
 
@@ -35,10 +36,6 @@ Error refusal_to(const std::string& operation) {
 }
 
 }  // namespace
-
-std::uint64_t monotonic_ns() {
-    return std::chrono::steady_clock::now().time_since_epoch() / std::chrono::nanoseconds(1);
-}
 
 Tap::Tap(perf_event_attr attributes, const Scope& scope, const Options& options) : attributes_(attributes) {
     attributes_.size = sizeof(attributes_);

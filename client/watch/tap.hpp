@@ -14,9 +14,6 @@
 
 namespace cpc::client {
 
-/// The clock of every record.
-std::uint64_t monotonic_ns();
-
 /// Takes the fields of a record in turn. Past its end they are zero or empty.
 class RecordReader {
 public:

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "ledger/layout.hpp"
-#include "runtime/clocks.hpp"
 
 namespace cpc {
 namespace {

@@ -3,11 +3,11 @@
 #include <bpf/bpf.h>
 #include <sched.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/pid_namespace.hpp"
 #include "base/text.hpp"
 #include "collector/event_plan.hpp"
 #include "ledger/counts.hpp"
@@ -36,20 +36,10 @@ std::vector<CpuInfo> settle_on_cpus(const CpuSet& excluded) {
     return cpus;
 }
 
-/// The inode of this process's pid namespace, or 0 in the initial one.
-std::uint32_t own_pid_namespace() {
-    constexpr ino_t initial = 0xEFFFFFFC;
-    struct stat status {};
-    if (stat("/proc/self/ns/pid", &status) != 0) {
-        throw Error::from_errno("find this process's pid namespace", "Mount /proc.");
-    }
-    return status.st_ino == initial ? 0 : static_cast<std::uint32_t>(status.st_ino);
-}
-
 /// FNV-1a, which unlike std::hash is the same in every release.
 std::uint64_t digest_of(const CollectorOptions& options) {
-    std::string text = std::to_string(options.max_threads) + " " + std::to_string(own_pid_namespace()) + " " +
-                       format_cpu_list(options.excluded_cpus) +
+    std::string text = std::to_string(options.max_threads) + " " + std::to_string(nested_pid_namespace()) +
+                       " " + format_cpu_list(options.excluded_cpus) +
                        (charges_differ(options.core_weights, sysfs_root) ? " charged" : "");
     for (const std::string& event : options.events.value_or(std::vector<std::string>{"(default)"})) {
         text += " " + event;
@@ -116,7 +106,7 @@ CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, 
     CountingPlan plan{.fixed = {.format = CPC_FORMAT,
                                 .cpus = static_cast<std::uint32_t>(read_topology(sysfs_root).size()),
                                 .slots = options.max_threads,
-                                .pid_namespace = own_pid_namespace(),
+                                .pid_namespace = nested_pid_namespace(),
                                 .options_digest = digest_of(options)},
                       .events = choose_events(device, options.events, cpus, sysfs_root)};
     if (getrandom(&plan.fixed.id, sizeof(plan.fixed.id), GRND_INSECURE) < 0) {

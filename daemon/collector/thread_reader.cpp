@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "runtime/clocks.hpp"
+#include "base/clock.hpp"
 
 namespace cpc {
 namespace {

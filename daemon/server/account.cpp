@@ -5,7 +5,7 @@
 #include <limits>
 #include <utility>
 
-#include "runtime/clocks.hpp"
+#include "base/clock.hpp"
 
 namespace cpc {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "base/pid_namespace.hpp"
 #include "server/methods.hpp"
 #include "server/presentation.hpp"
 

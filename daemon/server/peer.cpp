@@ -2,7 +2,6 @@
 
 #include <grp.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <string>
@@ -44,14 +43,6 @@ std::optional<gid_t> find_reader_group() {
     std::vector<char> members(1 << 20);
     getgrnam_r("cpc", &entry, members.data(), members.size(), &found);
     return found != nullptr ? std::optional(entry.gr_gid) : std::nullopt;
-}
-
-std::uint32_t own_pid_namespace() {
-    struct stat link {};
-    if (stat("/proc/self/ns/pid", &link) != 0) {
-        throw Error::from_errno("find the daemon's pid namespace");
-    }
-    return static_cast<std::uint32_t>(link.st_ino);
 }
 
 Peer identify_peer(int socket, std::optional<gid_t> reader_group) {

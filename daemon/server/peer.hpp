@@ -24,9 +24,6 @@ struct Peer {
 /// The id of group cpc, if there is one. It may ask a directory service, so do not call it on the loop.
 std::optional<gid_t> find_reader_group();
 
-/// The inode number of the daemon's pid namespace. Throws Error.
-std::uint32_t own_pid_namespace();
-
 /// Throws Error.
 Peer identify_peer(int socket, std::optional<gid_t> reader_group);
 

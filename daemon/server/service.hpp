@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "base/clock.hpp"
 #include "config/config.hpp"
 #include "recorder/recorder.hpp"
-#include "runtime/clocks.hpp"
 #include "server/channel.hpp"
 #include "server/coarse_cores.hpp"
 

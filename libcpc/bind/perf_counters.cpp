@@ -4,6 +4,7 @@
 #include <functional>
 #include <set>
 
+#include "base/clock.hpp"
 #include "bind/counters.hpp"
 #include "bind/shortcut.hpp"
 #include "pmu/topology.hpp"
@@ -157,7 +158,7 @@ private:
                 reading.counts[i] += part.counts[i];
             }
         }
-        reading.time_ns = now_ns();
+        reading.time_ns = read_clock(CLOCK_MONOTONIC).count();
         // An offline CPU's events still read, and stay where they were for good.
         if (on_cpu_ && started_ && std::exchange(floor_.enabled_ns, part.enabled_ns) == part.enabled_ns &&
             !groups_[0].has_overflowed()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
 #include "base/text.hpp"
 #include "bind/counters.hpp"
 #include "bind/ticks.hpp"
@@ -104,7 +105,7 @@ private:
     [[gnu::noinline]] Fault read_slowly(Reading& reading) noexcept {
         if (!started_) {
             reading = stopped_at_;
-            reading.time_ns = now_ns();
+            reading.time_ns = read_clock(CLOCK_MONOTONIC).count();
             return {};
         }
         if (const Fault fault = read_totals(reading)) {

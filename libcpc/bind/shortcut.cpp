@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.hpp"
+
 namespace cpc::bind {
 namespace {
 
@@ -52,7 +54,7 @@ bool Shortcut::anchor(const PerfGroup& group, GroupReading& reading) {
         return false;
     }
     // Taken after the read, these leave the clocks a little behind the kernel's, never ahead of it.
-    anchored_ns_ = now_ns();
+    anchored_ns_ = read_clock(CLOCK_MONOTONIC).count();
     anchored_tsc_ = read_tsc();
     reading = anchor_;
     return true;

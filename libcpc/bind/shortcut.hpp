@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/clock.hpp"
 #include "bind/perf_group.hpp"
 #include "bind/ticks.hpp"
 #include "bind/user_page.hpp"
@@ -33,7 +34,7 @@ public:
                 return false;
             }
         }
-        reading.time_ns = now_ns();
+        reading.time_ns = read_clock(CLOCK_MONOTONIC).count();
         const std::uint64_t passed_ns = reading.time_ns - anchored_ns_;
         const std::uint64_t passed_ticks = has_tsc_ ? read_tsc() - anchored_tsc_ : 0;
         if (lock() != anchored_lock_ || passed_ns > longest_reach_ns) {

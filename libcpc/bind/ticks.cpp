@@ -3,6 +3,8 @@
 #include <atomic>
 #include <limits>
 
+#include "base/clock.hpp"
+
 namespace cpc::bind {
 namespace {
 
@@ -27,7 +29,7 @@ Moment take_moment() {
     std::uint64_t narrowest = std::numeric_limits<std::uint64_t>::max();
     for (int attempt = 0; attempt < 16; ++attempt) {
         const std::uint64_t before = read_tsc();
-        const std::int64_t ns = now_ns(CLOCK_MONOTONIC_RAW);
+        const std::int64_t ns = read_clock(CLOCK_MONOTONIC_RAW).count();
         if (const std::uint64_t width = read_tsc() - before; width < narrowest) {
             narrowest = width;
             best = {ns, before + width / 2};

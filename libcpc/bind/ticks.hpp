@@ -1,15 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <ctime>
 
 namespace cpc::bind {
-
-inline std::int64_t now_ns(clockid_t clock = CLOCK_MONOTONIC) {
-    timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1'000'000'000 + now.tv_nsec;
-}
 
 /// Only x86-64 has the event "tsc".
 inline std::uint64_t read_tsc() {

@@ -2,17 +2,11 @@
 
 #include <atomic>
 #include <cstdint>
-#include <ctime>
 
 #include "../../schema/thread_page.h"
+#include "base/clock.hpp"
 
 namespace cpc {
-
-inline std::uint64_t monotonic_ns() noexcept {
-    timespec now{};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1'000'000'000ULL + now.tv_nsec;
-}
 
 /// The totals that grow with time alone, and the CLOCK_MONOTONIC time at which they held.
 struct Clocks {
