@@ -105,6 +105,7 @@ struct cpc_cpu {
     // The collector's own notes, here so that they outlive it.
     __u64 miscounted_ns[CPC_MAX_EVENTS];
     __u8 placements[CPC_MAX_EVENTS];
+    __u8 paused;
 } __attribute__((aligned(64)));
 
 // Fixed when counting begins from zero.

@@ -60,7 +60,7 @@ Collector::Collector(const CollectorOptions& options, Keeper* keeper)
     set_doorbell();
     // The old programs are dropped only after the new ones have taken over, so that a crash in between
     // leaves some that count. This flush also finishes a cut that a crash interrupted.
-    cores_.flush(epoch_);
+    cores_.begin(epoch_);
     hook_.take_over_uncounted_cpus();
     if (plan_.adopted) {
         hook_.drop_older_programs(*keeper_);

@@ -178,6 +178,12 @@ bool CoreCounters::maintain() {
     return changed;
 }
 
+void CoreCounters::explain_past(const Hindrance& why) {
+    for (Slot& slot : by_event_) {
+        slot.lately = slot.now.reason.empty() ? why : slot.now;
+    }
+}
+
 Hindrance CoreCounters::take_hindrance(std::size_t event, std::uint64_t& missed_ns) {
     Slot& slot = by_event_[event];
     const cpc_core_sums& sums = state().at_cut;

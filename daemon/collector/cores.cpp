@@ -5,6 +5,13 @@
 #include <utility>
 
 namespace cpc {
+namespace {
+
+Hindrance pause_hindrance() {
+    return {.paused = true, .reason = "counting is paused"};
+}
+
+}  // namespace
 
 static_assert(CPC_MAX_EVENTS == max_events && CPC_FIRST_EVENT == builtin_columns &&
               CPC_CPU_TIME == cpu_time_column && CPC_SWITCHES == switches_column &&
@@ -43,6 +50,7 @@ Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> eve
             counters.adopt(info);
             adopted_ = true;
         } else if (counted(info)) {
+            found_paused_ = found_paused_ || slots_.cpu(info.cpu).paused != 0;
             start(info);
         }
     }
@@ -58,7 +66,17 @@ void Cores::describe_cores() {
 
 void Cores::start(const CpuInfo& info) {
     CoreCounters& counters = counters_[raw(info.cpu)];
-    paused_ ? counters.close({.paused = true, .reason = "counting is paused"}) : counters.open(info);
+    slots_.cpu(info.cpu).paused = paused_ ? 1 : 0;
+    paused_ ? counters.close(pause_hindrance()) : counters.open(info);
+}
+
+void Cores::begin(std::uint64_t epoch) {
+    flush(epoch);
+    if (found_paused_) {
+        for (CoreCounters& counters : counters_) {
+            counters.explain_past(pause_hindrance());
+        }
+    }
 }
 
 std::vector<CoreReading> Cores::flush(std::uint64_t epoch, bool ever) {

@@ -28,6 +28,8 @@ public:
     Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
           CpuSet excluded, Charging charging = {});
 
+    /// The first flush, whose readings go into no snapshot.
+    void begin(std::uint64_t epoch);
     /// Starts `epoch` on every CPU, and reads those that counted in the last one, or `ever`.
     std::vector<CoreReading> flush(std::uint64_t epoch, bool ever = false);
     /// As CoreCounters::maintain, and takes up the CPUs that have come online.
@@ -54,6 +56,7 @@ private:
     std::vector<CoreCounters> counters_;
     bool paused_ = false;
     bool adopted_ = false;
+    bool found_paused_ = false;  ///< the last daemon ended during a pause
 };
 
 }  // namespace cpc

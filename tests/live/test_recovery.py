@@ -159,6 +159,16 @@ def test_a_pause_after_a_crash_frees_the_counters_and_ends_with_a_restart(pinned
     assert daemon.cpc_run("true")[0]["counts"]["page-faults"] > 0
 
 
+def test_history_blames_a_pause_for_what_a_crash_during_it_left_uncounted(pinned):
+    daemon = pinned()
+    assert daemon.run_cpc("pause").returncode == 0
+    daemon.kill()
+    daemon.start()
+    daemon.wait_for_rollup()
+    event = only(daemon.cpc("history")["events"], name="page-faults")
+    assert (event["reason"], event["coverage"] < 1) == ("counting is paused", True)
+
+
 def test_unpin_waits_for_the_daemon_and_leaves_nothing(pinned, private_bpffs):
     folder, wrapper = private_bpffs
 
