@@ -41,7 +41,8 @@ Remarks FleetSource::read(const Slicing& slicing, const Take& take) {
               .host = slicing.key == Key::host ? row.key : std::string_view(),
               .step = row.step,
               .raw = row.raw.front().amount(),
-              .charged = row.charged.front().amount()});
+              .charged = row.charged.front().amount(),
+              .weighed = slicing.decay ? std::optional(row.weighed) : std::nullopt});
     }
     return {std::move(sums.notes), survey_.resolution};
 }

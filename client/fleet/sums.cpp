@@ -44,6 +44,21 @@ Count read_halves(ResultRows& rows) {
     return low + (Count{rows.number<std::uint64_t>()} << 32);
 }
 
+/// How many steps since 1970 come before that of a row.
+std::string sql_steps_before(Duration step) {
+    return "toInt64(intDiv(end_ns - 1, " + std::to_string(step.count()) + "))";
+}
+
+/// Weighing in the engine keeps the answer to one row for each key, where steps would make hundreds.
+std::string sql_weighed(const Period& period, Duration step, const Decay& decay) {
+    const auto age = [&](WallTime time) { return std::to_string((decay.end - time).count()); };
+    const std::string length = std::to_string(step.count());
+    const std::string oldest = age(WallTime{}) + " - " + sql_steps_before(step) + " * " + length;
+    return "sum(charged * exp2((toFloat64(least(" + oldest + ", toInt64(" + age(period.start) +
+           "))) + greatest(" + oldest + " - " + length + ", toInt64(" + age(period.end) + "))) / -2 / " +
+           std::to_string(decay.half_life.count()) + "))";
+}
+
 unsigned bits_of_marks(unsigned marks) {
     return (marks & mark_counted) == 0 ? 0
                                        : CPCQ_COUNTED | ((marks & mark_missed) != 0 ? CPCQ_PARTIAL : 0) |
@@ -73,10 +88,9 @@ public:
         std::size_t groups = 0;
         for (ResultRows rows = ask(); rows.more(); add(rows)) {
             if (++groups > most_fleet_sums) {
-                throw Error(
-                    "sum the fleet", "there are more than " + std::to_string(most_fleet_sums) + " sums",
-                    E2BIG,
-                    "Ask for a shorter period, a longer step, a coarser grouping, or --half-life none.");
+                throw Error("sum the fleet",
+                            "there are more than " + std::to_string(most_fleet_sums) + " sums", E2BIG,
+                            "Ask for a shorter period, a longer step, or a coarser grouping.");
             }
         }
         FleetSums sums = {.notes = {notes_.begin(), notes_.end()}};
@@ -99,6 +113,7 @@ private:
         std::vector<std::uint64_t> parts;  ///< by event, how many of the hosts' counts went into it
     };
 
+    bool by_step() const { return slicing_.step && !slicing_.decay; }
     bool by_user() const { return slicing_.key == Key::user || slicing_.key == Key::user_and_cgroup; }
     std::size_t place_of(const std::string& event) const {
         return std::find(events_.begin(), events_.end(), event) - events_.begin();
@@ -106,9 +121,7 @@ private:
 
     ResultRows ask() {
         std::string keys = "detail";
-        if (slicing_.step) {
-            keys += ", toInt64(intDiv(end_ns - 1, " + std::to_string(slicing_.step->count()) + "))";
-        }
+        keys += by_step() ? ", " + sql_steps_before(*slicing_.step) : "";
         keys += events_.size() > 1 ? ", event" : "";
         keys += by_user() ? ", user_name" : "";
         keys += slicing_.key == Key::user      ? ""
@@ -118,13 +131,15 @@ private:
         const std::string described = slicing_.key == Key::host ? ", any(host)"
                                       : by_user()               ? ", min(uid), max(uid)"
                                                                 : "";
+        const std::string weighed =
+            slicing_.decay ? ", " + sql_weighed(slicing_.period, *slicing_.step, *slicing_.decay) : "";
         std::string names;
         for (const std::string& event : events_) {
             names += (names.empty() ? "" : ", ") + sql_text(event);
         }
         return fleet_.select(
             keys + described + ", count(), countIf(marks != 0), groupBitOr(marks), " +
-                halves_of_column("raw") + ", " + halves_of_column("charged"),
+                halves_of_column("raw") + ", " + halves_of_column("charged") + weighed,
             std::max(filtered_, detail_for(slicing_.key)) == KeyDetail::user ? "user" : "workload",
             slicing_.period,
             " AND event IN (" + names + ")" + conditions_of(filter_) + " GROUP BY " + keys + " LIMIT " +
@@ -134,7 +149,7 @@ private:
     void add(ResultRows& rows) {
         FleetRow row = {.step = slicing_.period};
         const auto detail = rows.number<KeyDetail>();
-        if (slicing_.step) {
+        if (by_step()) {
             row.step.start = WallTime(rows.number<std::int64_t>() * *slicing_.step);
             row.step.end = row.step.start + *slicing_.step;
         }
@@ -158,6 +173,7 @@ private:
         const unsigned bits = bits_of_marks(rows.number<std::uint8_t>());
         const Amount raw = {read_halves(rows), bits};
         const Amount charged = {read_halves(rows), bits};
+        const double weighed = slicing_.decay ? rows.number<double>() : 0;
 
         if (detail == KeyDetail::unattributed) {
             row = {Usage::Kind::unattributed, row.step};
@@ -182,6 +198,7 @@ private:
         sum.row.uid = sum.row.uid == row.uid ? row.uid : std::nullopt;
         sum.row.raw.at(event) += Sum(raw);
         sum.row.charged.at(event) += Sum(charged);
+        sum.row.weighed += event == 0 ? weighed : 0;
         sum.parts.at(event) += parts;
     }
 

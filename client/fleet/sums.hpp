@@ -24,6 +24,8 @@ struct FleetRow {
     /// In the order of the events that were asked for.
     std::vector<Sum> raw;
     std::vector<Sum> charged;
+    /// With a decay: the first event's charges, each weighed by its age. `step` is then the whole period.
+    double weighed = 0;
 };
 
 struct FleetSums {

@@ -26,6 +26,15 @@ Duration round_step_from(Duration least) {
     return found != round_steps.end() ? *found : (least / round_steps.back() + 1) * round_steps.back();
 }
 
+double weigh(const Usage& usage, const Period& period, const Decay& decay) {
+    if (usage.weighed) {
+        return *usage.weighed;
+    }
+    const Period part = {std::max(usage.step.start, period.start), std::min(usage.step.end, period.end)};
+    const Duration age = decay.end - part.end + part.length() / 2;
+    return static_cast<double>(usage.charged.value) * decay_weight(age, decay.half_life);
+}
+
 }  // namespace
 
 Decayed read_decayed(UsageSource& source, const Tally& tally, const Period& recorded, Duration half_life) {
@@ -35,21 +44,18 @@ Decayed read_decayed(UsageSource& source, const Tally& tally, const Period& reco
     constexpr int recent_half_lives = 20;
     constexpr int least_steps = 100;
 
+    // Shares of usage are the same from any later moment, and from this one they cannot all underflow.
+    const Decay decay = {recorded.end, half_life};
     Decayed decayed = {std::vector<double>(tally.lines().size())};
     const auto read = [&](const Period& period, Duration step) {
         const auto take = [&](const Usage& usage) {
-            const Period part = {std::max(usage.step.start, period.start),
-                                 std::min(usage.step.end, period.end)};
-            // Shares of usage are the same from any later moment, and from this one they cannot all
-            // underflow.
-            const Duration age = recorded.end - part.end + part.length() / 2;
-            const double weighed = static_cast<double>(usage.charged.value) * decay_weight(age, half_life);
+            const double weighed = weigh(usage, period, decay);
             decayed.total += weighed;
             if (const auto line = tally.line_of(usage)) {
                 decayed.own[*line] += weighed;
             }
         };
-        return source.read({tally.key(), period, step}, take).resolution;
+        return source.read({tally.key(), period, step, decay}, take).resolution;
     };
     Period recent = recorded;
     if (recorded.length() / recent_half_lives > half_life) {

@@ -47,6 +47,15 @@ struct Usage {
     Period step;
     Amount raw;
     Amount charged;
+    /// From a source that has taken up `Slicing::decay`: the charges, each weighed by its age.
+    std::optional<double> weighed;
+};
+
+/// Work counts half for each half-life from the middle of its step, as far as that is in the period, to
+/// `end`.
+struct Decay {
+    WallTime end;
+    Duration half_life{};
 };
 
 struct Slicing {
@@ -54,6 +63,8 @@ struct Slicing {
     Period period;
     /// A set of sums for each multiple of this since 1970.
     std::optional<Duration> step;
+    /// The steps are wanted only for this, so a source may weigh them itself and give their sum.
+    std::optional<Decay> decay;
 };
 
 /// What a reader of some sums should know.

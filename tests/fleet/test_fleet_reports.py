@@ -55,6 +55,27 @@ def test_a_fleet_of_one_host_has_that_hosts_outputs(server):
         assert format == "csv" or "\x1b" not in done.stdout
 
 
+@pytest.mark.parametrize("half_life_s", [20, 120, 3600])
+def test_the_engine_weighs_work_by_its_age(server, half_life_s):
+    minutes = range(1, 11)
+    cycles = {b"fading": [1000 * (11 - minute) for minute in minutes], b"growing": [7**m for m in minutes]}
+    with Machine() as machine:
+        threads = {name: machine.spawn(10 + place, name) for place, name in enumerate(cycles)}
+        for minute in minutes:
+            for name, thread in threads.items():
+                machine.run(thread, cpu_time=1000, cycles=cycles[name][minute - 1])
+            machine.cut(60)
+        ship(machine, server, "--step", "1m")
+        words = ["report", "--by", "command", "--half-life", f"{half_life_s}s"]
+        own, fleet = machine.cpc(*words), cpc(*words, "--fleet", server.url)
+    weighed = {name: sum(count * 2**(60 * minute / half_life_s) for minute, count in zip(minutes, counts))
+               for name, counts in cycles.items()}
+    for name, weight in weighed.items():
+        used = only(fleet["rows"], account=name.decode())["used"]
+        assert used == pytest.approx(weight / sum(weighed.values()), 1e-3)
+        assert used == pytest.approx(only(own["rows"], account=name.decode())["used"], 1e-9)
+
+
 def test_one_batch_may_hold_more_than_64_bits(server):
     with Machine() as machine:
         for _ in range(9):
