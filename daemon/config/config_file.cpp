@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
 #include "base/text.hpp"
 #include "config/settings.hpp"
 
@@ -41,17 +40,13 @@ std::string text_of(const toml::node& value, const std::string& place, bool take
 
 }  // namespace
 
-std::map<std::string, GivenValue> read_config_file(const std::string& path) {
-    const auto text = read_text(path);
-    if (!text) {
-        throw Error::from_errno("read the configuration file " + quote(path));
-    }
+std::map<std::string, GivenValue> parse_config_file(const std::string& text, const std::string& path) {
     const auto line_of = [&](const toml::source_region& source) {
         return path + ":" + std::to_string(source.begin.line);
     };
     toml::table table;
     try {
-        table = toml::parse(*text + "\n");
+        table = toml::parse(text + "\n");
     } catch (const toml::parse_error& error) {
         throw Error("read it as TOML", std::string(error.description()), 0,
                     "Values such as \"10s\" need their quotes.")

@@ -10,7 +10,7 @@ struct GivenValue {
     std::string place;  ///< where the user wrote it
 };
 
-/// The file's settings by key. Throws Error, which names the line.
-std::map<std::string, GivenValue> read_config_file(const std::string& path);
+/// The settings in a configuration file's text, by key. Throws Error, which names `path` and the line.
+std::map<std::string, GivenValue> parse_config_file(const std::string& text, const std::string& path);
 
 }  // namespace cpc

@@ -3,18 +3,21 @@ fuzzers = []
 # What each target needs beside the internals. Linking the daemon or the client would build all of it.
 foreach name, sources : {
   'call': files('../../daemon/server/call.cpp', '../../daemon/server/parameters.cpp'),
+  'config': files('../../daemon/config/config_file.cpp', '../../daemon/config/settings.cpp'),
   'cpu_list': [],
   'duration': [],
   'event': [],
+  'price': files('../../client/fairshare/price.cpp'),
   'printable': files('../../client/render/printable.cpp'),
   'reply': files('../../libcpc/query/answer.cpp', '../../libcpc/query/reply.cpp',
     '../../libcpc/query/row_reader.cpp', '../../libcpc/query/value.cpp'),
+  'shares': files('../../client/fairshare/shares.cpp', '../../client/fairshare/shares_file.cpp'),
   'size': [],
   'time': files('../../client/cli/times.cpp'),
 }
   fuzzers += executable('fuzz-' + name, name + '_fuzz.cpp', 'entry.cpp', sources,
     include_directories: fuzz_includes,
-    dependencies: [pmu, json],
+    dependencies: [pmu, json, dependency('tomlplusplus')],
     link_args: '-fsanitize=fuzzer',
   )
 endforeach

@@ -1,4 +1,7 @@
-"""Runs each libFuzzer target from its seeds, a line each. CPC_FUZZ_SECONDS says for how long."""
+"""Runs each libFuzzer target from its seeds, a line each with \\n for a newline.
+
+CPC_FUZZ_SECONDS says for how long.
+"""
 import os
 import re
 import subprocess
@@ -16,7 +19,7 @@ TARGETS = sorted(path.name.removesuffix("_fuzz.cpp") for path in HERE.glob("*_fu
 def test_no_input_breaks_the_parser(name, tmp_path):
     seeds = (HERE / "seeds" / f"{name}.txt").read_bytes().splitlines()
     for number, seed in enumerate(seeds):
-        (tmp_path / str(number)).write_bytes(seed)
+        (tmp_path / str(number)).write_bytes(seed.replace(b"\\n", b"\n"))
     done = subprocess.run([BUILD / f"tests/fuzz/fuzz-{name}", tmp_path, "-timeout=20",
                            f"-max_total_time={os.environ.get('CPC_FUZZ_SECONDS', 4)}",
                            f"-artifact_prefix={BUILD}/{name}-"],
