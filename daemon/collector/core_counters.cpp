@@ -29,7 +29,11 @@ std::uint64_t busy_ns(const cpc_core_sums& sums) {
 
 CoreCounters::CoreCounters(PerfDevice& device, CounterSlots& slots, const std::vector<EventSpec>& events,
                            Cpu cpu)
-    : device_(device), slots_(slots), events_(events), info_{.cpu = cpu}, by_event_(events.size()) {}
+    : device_(device), slots_(slots), events_(events), info_{.cpu = cpu}, by_event_(events.size()) {
+    for (std::size_t event = 0; event < events_.size(); ++event) {
+        by_event_[event].counted_ns = state().sums.total[CPC_CPU_TIME] - state().sums.missed_ns[event];
+    }
+}
 
 void CoreCounters::open(const CpuInfo& info) {
     info_ = info;
@@ -48,7 +52,6 @@ void CoreCounters::adopt(const CpuInfo& info) {
     info_ = info;
     for (std::size_t event = 0; event < events_.size(); ++event) {
         rebase(event);
-        by_event_[event].counted_ns = state().sums.total[CPC_CPU_TIME] - state().sums.missed_ns[event];
     }
     open_ = true;
 }
@@ -176,12 +179,6 @@ bool CoreCounters::maintain() {
         changed = changed || (state().active & retry) != 0;
     }
     return changed;
-}
-
-void CoreCounters::explain_past(const Hindrance& why) {
-    for (Slot& slot : by_event_) {
-        slot.lately = slot.now.reason.empty() ? why : slot.now;
-    }
 }
 
 Hindrance CoreCounters::take_hindrance(std::size_t event, std::uint64_t& missed_ns) {

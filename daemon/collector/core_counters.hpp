@@ -25,8 +25,6 @@ public:
     /// up what does not really count. True if an event's state has changed.
     bool maintain();
 
-    /// Gives the reason for what the events that count now have missed since the last snapshot.
-    void explain_past(const Hindrance& why);
     /// Why the event was hindered, if it was, since the last call. `missed_ns` is set to all the time that
     /// it has missed up to the cut, or turned out to have miscounted.
     Hindrance take_hindrance(std::size_t event, std::uint64_t& missed_ns);

@@ -50,7 +50,10 @@ Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> eve
             counters.adopt(info);
             adopted_ = true;
         } else if (counted(info)) {
-            found_paused_ = found_paused_ || slots_.cpu(info.cpu).paused != 0;
+            if (slots_.cpu(info.cpu).paused != 0) {
+                // The last daemon ended during a pause, which is why the time since was not counted.
+                counters.close(pause_hindrance());
+            }
             start(info);
         }
     }
@@ -71,10 +74,10 @@ void Cores::start(const CpuInfo& info) {
 }
 
 void Cores::begin(std::uint64_t epoch) {
-    flush(epoch);
-    if (found_paused_) {
-        for (CoreCounters& counters : counters_) {
-            counters.explain_past(pause_hindrance());
+    for (const CpuInfo& info : topology_) {
+        const bool was_counting = slots_.cpu(info.cpu).counting != 0;
+        if (!(was_counting || counted(info)) || !slots_.flush(info.cpu, epoch)) {
+            park(info.cpu, epoch);
         }
     }
 }
@@ -82,14 +85,12 @@ void Cores::begin(std::uint64_t epoch) {
 std::vector<CoreReading> Cores::flush(std::uint64_t epoch, bool ever) {
     std::vector<Cpu> counting;
     for (const CpuInfo& info : topology_) {
-        const bool was_counting = slots_.cpu(info.cpu).counting != 0;
-        if (was_counting || (ever && slots_.cpu(info.cpu).at_cut.total[CPC_CPU_TIME] != 0)) {
+        const cpc_cpu& state = slots_.cpu(info.cpu);
+        if (state.counting != 0 || (ever && state.at_cut.total[CPC_CPU_TIME] != 0)) {
             counting.push_back(info.cpu);
         }
-        if (!(was_counting || counted(info)) || !slots_.flush(info.cpu, epoch)) {
-            park(info.cpu, epoch);
-        }
     }
+    begin(epoch);
     std::vector<CoreReading> readings;
     readings.reserve(counting.size());
     for (const Cpu cpu : counting) {

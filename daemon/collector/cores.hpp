@@ -23,14 +23,14 @@ struct Charging {
 /// Every CPU's counters and sums, as CPUs come and go.
 class Cores {
 public:
-    /// Opens the counters that the hook does not have yet. Counting begins with the first `flush`. `excluded`
+    /// Opens the counters that the hook does not have yet. Counting begins with the first epoch. `excluded`
     /// CPUs are never touched.
     Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
           CpuSet excluded, Charging charging = {});
 
-    /// The first flush, whose readings go into no snapshot.
+    /// Starts `epoch` on every CPU.
     void begin(std::uint64_t epoch);
-    /// Starts `epoch` on every CPU, and reads those that counted in the last one, or `ever`.
+    /// As `begin`, and reads the CPUs that counted in the last one, or `ever`.
     std::vector<CoreReading> flush(std::uint64_t epoch, bool ever = false);
     /// As CoreCounters::maintain, and takes up the CPUs that have come online.
     bool maintain();
@@ -56,7 +56,6 @@ private:
     std::vector<CoreCounters> counters_;
     bool paused_ = false;
     bool adopted_ = false;
-    bool found_paused_ = false;  ///< the last daemon ended during a pause
 };
 
 }  // namespace cpc
