@@ -52,9 +52,9 @@ bool take_up(Counting& counting, const Config& config) {
     return false;
 }
 
-Counting start_counting(const Config& config, const SourceFactory& make_source, Keeper* keeper) {
+Counting start_counting(const Config& config, const SourceFactory& make_source, BpfPins* pins) {
     for (;;) {
-        Counting counting{.source = make_source(config, keeper)};
+        Counting counting{.source = make_source(config, pins)};
         counting.store = std::make_unique<Store>(
             StoreOptions{.state_dir = config.state_dir,
                          .layout = counting.source->layout(),
@@ -68,19 +68,19 @@ Counting start_counting(const Config& config, const SourceFactory& make_source, 
     }
 }
 
-void serve(const Config& config, const SourceFactory& make_source, const KeeperFactory& make_keeper) {
+void serve(const Config& config, const SourceFactory& make_source, const PinsFactory& make_pins) {
     std::signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
     // First, so that no descriptor of the daemon's own can be taken for a passed one.
     systemd::Passed passed = systemd::take_passed();
     if (config.unpin) {
-        make_keeper(config, passed)->drop_all();
+        make_pins(config, passed)->drop_all();
         return;
     }
     EventLoop loop;
     SocketFile socket(config.socket, std::move(passed.socket));
-    const std::unique_ptr<Keeper> keeper = make_keeper ? make_keeper(config, passed) : nullptr;
-    Counting counting = start_counting(config, make_source, keeper.get());
+    const std::unique_ptr<BpfPins> pins = make_pins ? make_pins(config, passed) : nullptr;
+    Counting counting = start_counting(config, make_source, pins.get());
     Store& store = *counting.store;
     Recorder recorder(loop, *counting.source, store, config.interval, std::move(counting.booked));
     Service service{loop, recorder, store, config};
@@ -100,7 +100,7 @@ void serve(const Config& config, const SourceFactory& make_source, const KeeperF
 }  // namespace
 
 int run_daemon(int argc, const char* const* argv, const SourceFactory& make_source,
-               const KeeperFactory& make_keeper) {
+               const PinsFactory& make_pins) {
     // So that the store's threads use what a long listing has left free.
     mallopt(M_ARENA_MAX, 1);
     int failure = 2;
@@ -108,7 +108,7 @@ int run_daemon(int argc, const char* const* argv, const SourceFactory& make_sour
         if (const auto config = read_config(argc, argv)) {
             log::start(config->log_level);
             failure = 1;
-            serve(*config, make_source, make_keeper);
+            serve(*config, make_source, make_pins);
         }
         return 0;
     } catch (const std::exception& error) {

@@ -3,20 +3,20 @@
 #include <functional>
 #include <memory>
 
-#include "collector/keeper.hpp"
+#include "collector/bpf_pins.hpp"
 #include "collector/source.hpp"
 #include "config/config.hpp"
 #include "runtime/systemd.hpp"
 
 namespace cpc {
 
-using SourceFactory = std::function<std::unique_ptr<SnapshotSource>(const Config&, Keeper*)>;
+using SourceFactory = std::function<std::unique_ptr<SnapshotSource>(const Config&, BpfPins*)>;
 
 /// The place where the kernel's counts outlive the daemon, if the configuration or systemd gives one.
-using KeeperFactory = std::function<std::unique_ptr<Keeper>(const Config&, systemd::Passed&)>;
+using PinsFactory = std::function<std::unique_ptr<BpfPins>(const Config&, systemd::Passed&)>;
 
 /// The whole life of a daemon whose snapshots come from `make_source`. Returns its exit status.
 int run_daemon(int argc, const char* const* argv, const SourceFactory& make_source,
-               const KeeperFactory& make_keeper = nullptr);
+               const PinsFactory& make_pins = nullptr);
 
 }  // namespace cpc

@@ -2,7 +2,7 @@ daemon_includes = include_directories('.')
 
 daemon_runtime = declare_dependency(
   link_with: static_library('runtime', 'runtime/log.cpp', 'runtime/systemd.cpp',
-    dependencies: [internal, dependency('spdlog'), dependency('libsystemd')]),
+    dependencies: [internal, fmt, dependency('spdlog'), dependency('libsystemd')]),
   include_directories: daemon_includes,
 )
 

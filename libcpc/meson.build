@@ -22,6 +22,7 @@ internal_lib = static_library('cpc-internal',
 internal = declare_dependency(link_with: internal_lib, include_directories: internal_includes)
 
 subdir('kernel')
+subdir('model')
 subdir('pmu')
 subdir('self')
 subdir('bind')

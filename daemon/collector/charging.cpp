@@ -10,7 +10,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "bpf/sharing.h"
-#include "ledger/counts.hpp"
+#include "model/counts.hpp"
 
 namespace cpc {
 namespace {
@@ -18,9 +18,11 @@ namespace {
 /// Siblings count the same ticks of these. What a thread counts of any other event is its own already.
 bool measures_time(EventSpec event) {
     event.exclude_user = event.exclude_kernel = false;
-    const auto names = {"cycles", "ref-cycles", "bus-cycles", "tsc", "cpu-clock", "task-clock"};
-    return std::any_of(names.begin(), names.end(), [&](const char* name) {
-        const EventSpec clock = resolve_event(name);
+    return std::ranges::any_of(quantities, [&](const Quantity& quantity) {
+        if (quantity.source != Source::perf || !quantity.charged) {
+            return false;
+        }
+        const EventSpec clock = resolve_event(std::string(quantity.name));
         return clock.absent.empty() && same_event(event, clock);
     });
 }

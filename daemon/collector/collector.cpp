@@ -5,13 +5,13 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "ledger/layout.hpp"
+#include "model/layout.hpp"
 
 namespace cpc {
 namespace {
 
 Layout layout_of(const CountingPlan& plan) {
-    Layout layout(builtin_names.begin(), builtin_names.end());
+    Layout layout = builtin_layout();
     for (const EventSpec& event : plan.events) {
         layout.push_back(event.name);
     }
@@ -39,11 +39,11 @@ Snapshot empty_snapshot() {
 
 }  // namespace
 
-Collector::Collector(const CollectorOptions& options, Keeper* keeper)
-    : keeper_(keeper),
-      plan_(plan_counting(options, device_, keeper)),
+Collector::Collector(const CollectorOptions& options, BpfPins* pins)
+    : pins_(pins),
+      plan_(plan_counting(options, device_, pins)),
       layout_(layout_of(plan_)),
-      hook_(plan_.fixed, find_tsc(plan_.events), plan_.adopted ? keeper : nullptr),
+      hook_(plan_.fixed, find_tsc(plan_.events), plan_.adopted ? pins : nullptr),
       threads_(hook_, columns_of(plan_.events, plan_.fixed.charged_count)),
       cores_(device_, hook_, plan_.events, sysfs_root, options.excluded_cpus,
              {charged_columns(plan_.events, plan_.fixed), options.core_weights}),
@@ -63,10 +63,10 @@ Collector::Collector(const CollectorOptions& options, Keeper* keeper)
     cores_.begin(epoch_);
     hook_.take_over_uncounted_cpus();
     if (plan_.adopted) {
-        hook_.drop_older_programs(*keeper_);
-    } else if (keeper_ != nullptr) {
-        hook_.keep_programs(*keeper_);
-        hook_.keep_maps(*keeper_);
+        hook_.drop_older_programs(*pins_);
+    } else if (pins_ != nullptr) {
+        hook_.keep_programs(*pins_);
+        hook_.keep_maps(*pins_);
     }
 }
 
@@ -94,7 +94,7 @@ Snapshot Collector::cut() {
         }
     }
     // Holding a record guards against a crash, but a full table loses the attribution for sure.
-    while (!held_.empty() && (keeper_ == nullptr || free_slots() < plan_.fixed.slots / 4)) {
+    while (!held_.empty() && (pins_ == nullptr || free_slots() < plan_.fixed.slots / 4)) {
         release_oldest();
     }
     set_doorbell();
@@ -131,7 +131,7 @@ void Collector::committed(std::uint64_t epoch) {
 
 void Collector::discard() {
     cores_.set_paused(true);
-    keeper_->drop_all();
+    pins_->drop_all();
 }
 
 std::optional<Duration> Collector::cost_per_switch() const {

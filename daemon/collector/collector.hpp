@@ -18,8 +18,8 @@ namespace cpc {
 /// Takes snapshots of this kernel.
 class Collector : public SnapshotSource, private KeptState {
 public:
-    /// Starts counting, or goes on with what `keeper` has. Without one, nothing outlives this. Throws Error.
-    Collector(const CollectorOptions& options, Keeper* keeper);
+    /// Starts counting, or goes on with what `pins` has. Without one, nothing outlives this. Throws Error.
+    Collector(const CollectorOptions& options, BpfPins* pins);
 
     const Layout& layout() const override { return layout_; }
     std::string boot_id() const override;
@@ -30,7 +30,7 @@ public:
     void set_paused(bool paused) override { cores_.set_paused(paused); }
     const std::vector<CpuInfo>& topology() const override { return cores_.topology(); }
     std::optional<Duration> cost_per_switch() const override;
-    KeptState* kept() override { return keeper_ != nullptr ? this : nullptr; }
+    KeptState* kept() override { return pins_ != nullptr ? this : nullptr; }
     LiveThreads* live_threads() override { return &reader_; }
 
 private:
@@ -50,7 +50,7 @@ private:
     void release_oldest();
     void set_doorbell();
 
-    Keeper* keeper_;
+    BpfPins* pins_;
     PerfDevice device_;
     CountingPlan plan_;
     Layout layout_;

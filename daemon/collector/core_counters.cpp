@@ -56,7 +56,7 @@ void CoreCounters::adopt(const CpuInfo& info) {
     open_ = true;
 }
 
-void CoreCounters::close(const Hindrance& why) {
+void CoreCounters::close(const NotCountingReason& why) {
     close_events(~0U);
     for (std::size_t event = 0; event < events_.size(); ++event) {
         hinder(event, why);
@@ -111,7 +111,7 @@ void CoreCounters::close_events(std::uint32_t mask) {
     }
 }
 
-void CoreCounters::hinder(std::size_t event, const Hindrance& why) {
+void CoreCounters::hinder(std::size_t event, const NotCountingReason& why) {
     by_event_[event].now = by_event_[event].lately = why;
 }
 
@@ -181,7 +181,7 @@ bool CoreCounters::maintain() {
     return changed;
 }
 
-Hindrance CoreCounters::take_hindrance(std::size_t event, std::uint64_t& missed_ns) {
+NotCountingReason CoreCounters::take_not_counting(std::size_t event, std::uint64_t& missed_ns) {
     Slot& slot = by_event_[event];
     const cpc_core_sums& sums = state().at_cut;
     const std::uint64_t counted_ns = sums.total[CPC_CPU_TIME] - sums.missed_ns[event];
@@ -189,11 +189,11 @@ Hindrance CoreCounters::take_hindrance(std::size_t event, std::uint64_t& missed_
     state().miscounted_ns[event] += std::exchange(slot.disowned, false) ? counted_since : 0;
     missed_ns = sums.missed_ns[event] + state().miscounted_ns[event];
 
-    Hindrance hindrance = std::exchange(slot.lately, slot.now);
-    if (hindrance.reason.empty()) {
-        hindrance.reason = placement(event) == Placement::pinned ? lost_reason : shared_reason;
+    NotCountingReason not_counting = std::exchange(slot.lately, slot.now);
+    if (not_counting.reason.empty()) {
+        not_counting.reason = placement(event) == Placement::pinned ? lost_reason : shared_reason;
     }
-    return hindrance;
+    return not_counting;
 }
 
 }  // namespace cpc

@@ -20,20 +20,20 @@ public:
     /// Goes on with the counters that an earlier daemon left in the hook.
     void adopt(const CpuInfo& info);
     /// Returns once the counters are free for others.
-    void close(const Hindrance& why);
+    void close(const NotCountingReason& why);
     /// To be called about once a second. Reopens what has died or never ran, less and less often, and gives
     /// up what does not really count. True if an event's state has changed.
     bool maintain();
 
     /// Why the event was hindered, if it was, since the last call. `missed_ns` is set to all the time that
     /// it has missed up to the cut, or turned out to have miscounted.
-    Hindrance take_hindrance(std::size_t event, std::uint64_t& missed_ns);
+    NotCountingReason take_not_counting(std::size_t event, std::uint64_t& missed_ns);
 
 private:
     struct Slot {
         Descriptor fd;
-        Hindrance now;                 ///< no reason: it is counting
-        Hindrance lately;              ///< since the last snapshot
+        NotCountingReason now;         ///< no reason: it is counting
+        NotCountingReason lately;      ///< since the last snapshot
         std::uint64_t missed_ns = 0;   ///< the hook's figure when last looked at
         std::uint64_t counted_ns = 0;  ///< up to the last snapshot
         bool disowned = false;         ///< what it counted since the last snapshot is not to be believed
@@ -45,7 +45,7 @@ private:
 
     void open_events(std::uint32_t mask);
     void close_events(std::uint32_t mask);
-    void hinder(std::size_t event, const Hindrance& why);
+    void hinder(std::size_t event, const NotCountingReason& why);
     bool believable();
     void rebase(std::size_t event);
     Placement placement(std::size_t event) const { return static_cast<Placement>(state().placements[event]); }

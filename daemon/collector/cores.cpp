@@ -1,13 +1,14 @@
 #include "collector/cores.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <thread>
 #include <utility>
 
 namespace cpc {
 namespace {
 
-Hindrance pause_hindrance() {
+NotCountingReason paused_reason() {
     return {.paused = true, .reason = "counting is paused"};
 }
 
@@ -18,7 +19,8 @@ static_assert(CPC_MAX_EVENTS == max_events && CPC_FIRST_EVENT == builtin_columns
               CPC_MIGRATIONS == migrations_column && CPC_MAX_COLUMNS == max_columns);
 
 ColumnMap columns_of(const std::vector<EventSpec>& events, std::size_t charged_count) {
-    ColumnMap columns = {cpu_time_column, switches_column, migrations_column};
+    ColumnMap columns(builtin_columns);
+    std::iota(columns.begin(), columns.end(), 0);
     for (std::size_t event = 0; event < events.size(); ++event) {
         if (events[event].absent.empty()) {
             columns.push_back(builtin_columns + event);
@@ -52,7 +54,7 @@ Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> eve
         } else if (counted(info)) {
             if (slots_.cpu(info.cpu).paused != 0) {
                 // The last daemon ended during a pause, which is why the time since was not counted.
-                counters.close(pause_hindrance());
+                counters.close(paused_reason());
             }
             start(info);
         }
@@ -70,7 +72,7 @@ void Cores::describe_cores() {
 void Cores::start(const CpuInfo& info) {
     CoreCounters& counters = counters_[raw(info.cpu)];
     slots_.cpu(info.cpu).paused = paused_ ? 1 : 0;
-    paused_ ? counters.close(pause_hindrance()) : counters.open(info);
+    paused_ ? counters.close(paused_reason()) : counters.open(info);
 }
 
 void Cores::begin(std::uint64_t epoch) {
@@ -115,7 +117,7 @@ CoreReading Cores::read(Cpu cpu) {
     CoreReading reading{.cpu = cpu};
     for (std::size_t event = 0; event < events_.size(); ++event) {
         reading.missed_ns.at(builtin_columns + event) = sums.total[CPC_CPU_TIME];
-        reading.hindrances.at(builtin_columns + event).reason = events_[event].absent;
+        reading.not_counting.at(builtin_columns + event).reason = events_[event].absent;
     }
     for (std::size_t in_hook = 0; in_hook < columns_.size(); ++in_hook) {
         const std::size_t column = columns_[in_hook];
@@ -125,15 +127,15 @@ CoreReading Cores::read(Cpu cpu) {
         if (in_hook >= builtin_columns && in_hook < builtin_columns + in_hook_.size()) {
             const std::size_t event = in_hook - builtin_columns;
             reading.estimated_ns.at(column) = sums.estimated_ns[event];
-            reading.hindrances.at(column) =
-                counters_[raw(cpu)].take_hindrance(event, reading.missed_ns.at(column));
+            reading.not_counting.at(column) =
+                counters_[raw(cpu)].take_not_counting(event, reading.missed_ns.at(column));
         }
     }
     std::size_t charged = builtin_columns + events_.size();
     for (const std::size_t column : charging_.columns) {
         reading.estimated_ns.at(charged) = reading.estimated_ns.at(column);
         reading.missed_ns.at(charged) = reading.missed_ns.at(column);
-        reading.hindrances.at(charged++) = reading.hindrances.at(column);
+        reading.not_counting.at(charged++) = reading.not_counting.at(column);
     }
     return reading;
 }

@@ -10,7 +10,7 @@
 #include "base/pid_namespace.hpp"
 #include "base/text.hpp"
 #include "collector/event_plan.hpp"
-#include "ledger/counts.hpp"
+#include "model/counts.hpp"
 #include "runtime/log.hpp"
 
 namespace cpc {
@@ -52,12 +52,12 @@ std::uint64_t digest_of(const CollectorOptions& options) {
 }
 
 /// The control map is kept last, so without it the rest is from a start that did not finish.
-std::optional<cpc_plan> kept_plan(const Keeper& keeper) {
-    const std::vector<std::string> names = keeper.names();
+std::optional<cpc_plan> kept_plan(const BpfPins& pins) {
+    const std::vector<std::string> names = pins.names();
     if (std::find(names.begin(), names.end(), "control") == names.end()) {
         return std::nullopt;
     }
-    const Descriptor map = keeper.open("control");
+    const Descriptor map = pins.open("control");
     bpf_map_info info{};
     std::uint32_t size = sizeof(info);
     const std::uint32_t index = 0;
@@ -86,20 +86,20 @@ CountingPlan adopt(const cpc_plan& kept, const CollectorOptions& options) {
 
 }  // namespace
 
-CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, Keeper* keeper) {
+CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, BpfPins* pins) {
     const std::vector<CpuInfo> cpus = settle_on_cpus(options.excluded_cpus);
-    if (keeper != nullptr) {
-        if (const auto kept = kept_plan(*keeper)) {
+    if (pins != nullptr) {
+        if (const auto kept = kept_plan(*pins)) {
             // A typo must not cost the counting that is under way.
             for (const std::string& name : options.events.value_or(std::vector<std::string>{})) {
-                if (std::count(builtin_names.begin(), builtin_names.end(), name) == 0) {
+                if (!is_builtin(name)) {
                     resolve_event(name);
                 }
             }
             return adopt(*kept, options);
         }
-        if (!keeper->names().empty()) {
-            keeper->drop_all();
+        if (!pins->names().empty()) {
+            pins->drop_all();
             wait_for_dropped_counters();
         }
     }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "bpf/records.h"
+#include "collector/bpf_pins.hpp"
 #include "collector/charging.hpp"
-#include "collector/keeper.hpp"
 #include "collector/perf_device.hpp"
 
 namespace cpc {
@@ -25,14 +25,14 @@ struct CollectorOptions {
 struct CountingPlan {
     cpc_plan fixed{};
     std::vector<EventSpec> events;
-    /// The maps are in the keeper already, and counting.
+    /// The maps are in the pins already, and counting.
     bool adopted = false;
     /// They were made for other options.
     bool outdated = false;
 };
 
-/// The plan of the maps that `keeper`, which may be null, has. If it has none that this release can read, it
+/// The plan of the maps that `pins`, which may be null, has. If it has none that this release can read, it
 /// is emptied and the plan is a new one. Throws Error.
-CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, Keeper* keeper);
+CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, BpfPins* pins);
 
 }  // namespace cpc

@@ -26,9 +26,8 @@ bool takes_counter(const EventSpec& event) {
 Specs resolve_all(const std::vector<std::string>& names, const std::string& sysfs) {
     Specs events;
     for (const std::string& name : names) {
-        if (std::count(builtin_names.begin(), builtin_names.end(), name) == 0 &&
-            std::none_of(events.begin(), events.end(),
-                         [&](const EventSpec& event) { return event.name == name; })) {
+        if (!is_builtin(name) && std::none_of(events.begin(), events.end(),
+                                              [&](const EventSpec& event) { return event.name == name; })) {
             events.push_back(resolve_event(name, sysfs));
         }
     }

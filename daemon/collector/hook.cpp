@@ -70,7 +70,7 @@ int run(const bpf_program* program, std::uint64_t argument, std::optional<Cpu> c
 
 }  // namespace
 
-Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, Keeper* kept)
+Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins* kept)
     : plan_(plan), skeleton_(nullptr, cpc_hook__destroy), doorbell_(nullptr, ring_buffer__free) {
     load(tsc_event, kept);
     cpus_ = map_array(skeleton_->maps.cpus, PROT_READ | PROT_WRITE);
@@ -99,7 +99,7 @@ Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, Keeper*
     }
 }
 
-void Hook::load(std::optional<std::uint32_t> tsc_event, const Keeper* kept) {
+void Hook::load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept) {
     if (access(kernel_btf, F_OK) != 0) {
         throw Error("load the hook", std::string("the kernel has no BTF at ") + kernel_btf, ENOENT,
                     "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of Debian 11 and later are.");
@@ -149,9 +149,9 @@ void Hook::attach() {
     }
 }
 
-void Hook::keep_maps(Keeper& keeper) const {
+void Hook::keep_maps(BpfPins& pins) const {
     for (const bpf_map* map : shared_maps(*skeleton_)) {
-        keeper.keep(bpf_map__name(map), bpf_map__fd(map));
+        pins.keep(bpf_map__name(map), bpf_map__fd(map));
     }
 }
 
@@ -159,20 +159,20 @@ std::string Hook::own_link_prefix() const {
     return std::string(link_prefix) + std::to_string(generation_) + "-";
 }
 
-void Hook::keep_programs(Keeper& keeper) const {
+void Hook::keep_programs(BpfPins& pins) const {
     const auto& links = skeleton_->links;
     for (const auto& [name, link] : {std::pair{"switch", links.cpc_switch},
                                      {"fork", links.cpc_fork},
                                      {"exec", links.cpc_exec},
                                      {"rename", links.cpc_rename}}) {
-        keeper.keep(own_link_prefix() + name, bpf_link__fd(link));
+        pins.keep(own_link_prefix() + name, bpf_link__fd(link));
     }
 }
 
-void Hook::drop_older_programs(Keeper& keeper) const {
-    for (const std::string& name : keeper.names()) {
+void Hook::drop_older_programs(BpfPins& pins) const {
+    for (const std::string& name : pins.names()) {
         if (name.starts_with(link_prefix) && !name.starts_with(own_link_prefix())) {
-            keeper.drop(name);
+            pins.drop(name);
         }
     }
 }

@@ -9,8 +9,8 @@
 
 #include "base/file.hpp"
 #include "base/ids.hpp"
+#include "collector/bpf_pins.hpp"
 #include "collector/counter_slots.hpp"
-#include "collector/keeper.hpp"
 
 struct cpc_hook;
 struct ring_buffer;
@@ -23,11 +23,11 @@ public:
     /// Loads and attaches, and adopts every thread. With `kept`, the programs work on the maps that are
     /// there, and are kept too. They count on a CPU from its first flush, which also retires any older ones.
     /// `tsc_event` is the place of tsc among the hook's events. Throws Error.
-    Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, Keeper* kept);
+    Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins* kept);
 
-    void keep_maps(Keeper& keeper) const;
-    void keep_programs(Keeper& keeper) const;
-    void drop_older_programs(Keeper& keeper) const;
+    void keep_maps(BpfPins& pins) const;
+    void keep_programs(BpfPins& pins) const;
+    void drop_older_programs(BpfPins& pins) const;
     /// No flush reaches the CPUs that are excluded or offline.
     void take_over_uncounted_cpus();
     std::uint64_t latest_epoch() const;
@@ -66,7 +66,7 @@ public:
 
 private:
     std::size_t columns() const { return CPC_FIRST_EVENT + plan_.event_count + plan_.charged_count; }
-    void load(std::optional<std::uint32_t> tsc_event, const Keeper* kept);
+    void load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept);
     std::string own_link_prefix() const;
     void attach();
 

@@ -76,7 +76,13 @@ private:
     }
 
     void field(Owner& owner) { (*this)(owner.uid, owner.restricted); }
-    void field(Counts& counts) { (*this)(counts.values, counts.marks); }
+    /// The ledger has at most 32 columns, so each of the marks takes 32 bits.
+    void field(Counts& counts) {
+        field(counts.values);
+        for (std::uint64_t* bits : {&counts.marks.counted, &counts.marks.missed, &counts.marks.scaled}) {
+            bytes(bits, sizeof(std::uint32_t));
+        }
+    }
     void field(OwnedCounts& part) { (*this)(part.owner, part.counts); }
     void field(Quality& quality) {
         (*this)(quality.measured_ns, quality.estimated_ns, quality.paused_ns, quality.unavailable_ns,

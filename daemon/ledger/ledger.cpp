@@ -22,15 +22,16 @@ std::pair<bool, WallTime> claim_to_lead(const ThreadInfo& thread) {
     return {thread.leader, thread.ended.value_or(WallTime::max())};
 }
 
-Quality quality_of(Count span_ns, Count estimated_ns, Count missed_ns, const Hindrance& hindrance) {
+Quality quality_of(Count span_ns, Count estimated_ns, Count missed_ns,
+                   const NotCountingReason& not_counting) {
     // perf's clock and the hook's drift apart a little, so the parts may be longer than the whole.
     missed_ns = std::min(missed_ns, span_ns);
     Quality quality;
     quality.estimated_ns = std::min(estimated_ns, span_ns - missed_ns);
     quality.measured_ns = span_ns - missed_ns - quality.estimated_ns;
-    (hindrance.paused ? quality.paused_ns : quality.unavailable_ns) = missed_ns;
+    (not_counting.paused ? quality.paused_ns : quality.unavailable_ns) = missed_ns;
     if (quality.measured_ns != span_ns || span_ns == 0) {
-        quality.reason = hindrance.reason;
+        quality.reason = not_counting.reason;
     }
     return quality;
 }
@@ -177,7 +178,7 @@ void Ledger::book_core(const CoreReading& reading, Interval& interval) {
     const Counts missed_ns = difference(reading.missed_ns, last.missed_ns);
     for (std::size_t column = 0; column < layout_.size(); ++column) {
         gain.quality.push_back(quality_of(gain.total[cpu_time_column], estimated_ns[column],
-                                          missed_ns[column], reading.hindrances.at(column)));
+                                          missed_ns[column], reading.not_counting.at(column)));
     }
     gain.total.marks = gain.idle.marks = gain.unattributed.marks = marks_of(gain.quality);
     marks_ |= gain.total.marks;

@@ -1,10 +1,8 @@
 ledger_lib = static_library('ledger',
   'books.cpp',
-  'counts.cpp',
   'descendants.cpp',
   'folding.cpp',
   'interval.cpp',
-  'layout.cpp',
   'ledger.cpp',
   'ledger_checkpoint.cpp',
   'listing.cpp',
@@ -12,6 +10,6 @@ ledger_lib = static_library('ledger',
   'selection.cpp',
   'workloads.cpp',
   include_directories: daemon_includes,
-  dependencies: [internal],
+  dependencies: [model],
 )
-ledger = declare_dependency(link_with: ledger_lib, include_directories: daemon_includes, dependencies: [internal])
+ledger = declare_dependency(link_with: ledger_lib, include_directories: daemon_includes, dependencies: [model])

@@ -28,7 +28,7 @@ struct ThreadReading {
 };
 
 /// Why an event is not on a counter all of the time.
-struct Hindrance {
+struct NotCountingReason {
     bool paused = false;
     std::string reason;
 };
@@ -41,7 +41,7 @@ struct CoreReading {
     Readings estimated_ns{};  ///< off the counter, and made up for by scaling
     Readings missed_ns{};     ///< not counted
     /// By column, for the time since the last snapshot.
-    std::array<Hindrance, std::tuple_size_v<Readings>> hindrances;
+    std::array<NotCountingReason, std::tuple_size_v<Readings>> not_counting;
 };
 
 /// All readings at one cut. Threads whose reading has not changed since the last one may be left out.

@@ -9,7 +9,7 @@
 
 #include "base/ids.hpp"
 #include "base/units.hpp"
-#include "ledger/counts.hpp"
+#include "model/layout.hpp"
 
 namespace cpc {
 

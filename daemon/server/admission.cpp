@@ -24,9 +24,9 @@ std::size_t spare_descriptors() {
 
 Admission::Admission(EventLoop& loop) : loop_(loop), most_(std::min(most_connections, spare_descriptors())) {}
 
-std::shared_ptr<Account> Admission::enter(Uid uid) {
+std::shared_ptr<UserQuota> Admission::enter(Uid uid) {
     std::erase_if(users_, [](const auto& entry) {
-        return entry.second.connections == 0 && entry.second.account->settled();
+        return entry.second.connections == 0 && entry.second.quota->settled();
     });
     const bool root = uid == Uid{0};
     const std::size_t quarter = most_ / 4;
@@ -40,12 +40,12 @@ std::shared_ptr<Account> Admission::enter(Uid uid) {
                                                   " connections and takes no more. Try again later.");
     }
     User& user = users_[uid];
-    if (!user.account) {
-        user.account = std::make_shared<Account>(loop_, uid, rows_of_all_);
+    if (!user.quota) {
+        user.quota = std::make_shared<UserQuota>(loop_, uid, rows_of_all_);
     }
     ++user.connections;
     ++connections_;
-    return user.account;
+    return user.quota;
 }
 
 void Admission::leave(Uid uid) {

@@ -3,23 +3,23 @@
 #include <map>
 #include <memory>
 
-#include "server/account.hpp"
+#include "server/user_quota.hpp"
 
 namespace cpc {
 
-/// Decides who may have one more connection, and keeps each user's account from one connection to the next.
+/// Decides who may have one more connection, and keeps each user's quota from one connection to the next.
 class Admission {
 public:
     /// Shares out the descriptors that the process has left.
     explicit Admission(EventLoop& loop);
 
-    /// The user's account. Each success must be matched by a `leave`. Throws Refusal.
-    std::shared_ptr<Account> enter(Uid uid);
+    /// The user's quota. Each success must be matched by a `leave`. Throws Refusal.
+    std::shared_ptr<UserQuota> enter(Uid uid);
     void leave(Uid uid);
 
 private:
     struct User {
-        std::shared_ptr<Account> account;
+        std::shared_ptr<UserQuota> quota;
         std::size_t connections = 0;
     };
 

@@ -15,7 +15,7 @@ std::string batch_text(const Batch& batch, const Answer& sum) {
     if (batch.last_rollup == 0) {
         return writer.end_object().take();
     }
-    const Events events = events_in(sum.layout);
+    const Quantities events = quantities_in(sum.layout);
     const Quality& time = sum.quality.at(cpu_time_column);
     writer.key("batch").begin_object().key("first_rollup").integer(batch.first_rollup);
     write_span(writer.key("last_rollup").integer(batch.last_rollup).key("period"), sum.period);
@@ -48,7 +48,7 @@ void get_batch(Client& client, Call& call) {
     }
     call.expect_no_more();
     const auto send = [&client, batch](const Answer& sum) { client.reply(Reply(batch_text(*batch, sum))); };
-    client.ask_store([&client, batch, send](const Account::Turn& turn) {
+    client.ask_store([&client, batch, send](const UserQuota::Turn& turn) {
         client.service.store.batch(batch, client.with_stored(turn, send), client.query_limits());
     });
 }

@@ -4,9 +4,9 @@
 #include <memory>
 #include <string_view>
 
-#include "server/account.hpp"
 #include "server/peer.hpp"
 #include "server/reply.hpp"
+#include "server/user_quota.hpp"
 
 namespace cpc {
 
@@ -21,7 +21,7 @@ public:
     virtual void skip_reply() = 0;
     /// Whether earlier replies are still waiting for the client to read them.
     virtual bool backed_up() const = 0;
-    virtual const std::shared_ptr<Account>& account() const = 0;
+    virtual const std::shared_ptr<UserQuota>& quota() const = 0;
 };
 
 /// The methods, as a connection sees them. It lives exactly as long as its connection is open.

@@ -74,7 +74,7 @@ void Client::stream(const Selection& selection, Answer answer) {
 EventLoop::Task Client::later(std::function<void()> step) {
     return [weak = weak_from_this(), step = std::move(step)] {
         if (const auto self = weak.lock()) {
-            self->account->run([weak, step] {
+            self->quota->run([weak, step] {
                 if (const auto still = weak.lock()) {
                     still->guarded(step);
                 }
@@ -83,8 +83,8 @@ EventLoop::Task Client::later(std::function<void()> step) {
     };
 }
 
-void Client::ask_store(std::function<void(Account::Turn)> step) {
-    account->query([weak = weak_from_this(), step = std::move(step)](const Account::Turn& turn) {
+void Client::ask_store(std::function<void(UserQuota::Turn)> step) {
+    quota->query([weak = weak_from_this(), step = std::move(step)](const UserQuota::Turn& turn) {
         if (const auto self = weak.lock()) {
             self->guarded([&] { step(turn); });
         }
@@ -93,11 +93,11 @@ void Client::ask_store(std::function<void(Account::Turn)> step) {
 
 QueryLimits Client::query_limits() {
     using namespace std::chrono_literals;
-    return {.time = account->root() ? 300s : 30s,
+    return {.time = quota->root() ? 300s : 30s,
             .abandoned = [weak = weak_from_this()] { return weak.expired(); }};
 }
 
-Store::Answered Client::with_stored(Account::Turn turn, std::function<void(Answer)> step) {
+Store::Answered Client::with_stored(UserQuota::Turn turn, std::function<void(Answer)> step) {
     auto result = std::make_shared<std::variant<Answer, Error>>();
     const auto on_loop = later([result, step = std::move(step)] {
         if (const Error* error = std::get_if<Error>(result.get())) {

@@ -15,8 +15,8 @@ public:
     Client(Service& serving, const Peer& who, Channel& channel)
         : service(serving),
           peer(who),
-          account(channel.account()),
-          descendant_rows(account),
+          quota(channel.quota()),
+          descendant_rows(quota),
           channel_(channel),
           other_pid_namespace_(who.other_pid_namespace) {}
 
@@ -33,9 +33,9 @@ public:
     /// what it throws.
     EventLoop::Task later(std::function<void()> step);
     /// The same for a `step` that asks the store, at once if the user has no other query there.
-    void ask_store(std::function<void(Account::Turn)> step);
+    void ask_store(std::function<void(UserQuota::Turn)> step);
     /// A callback for the store that does the same with its answer, and gives up the turn.
-    Store::Answered with_stored(Account::Turn turn, std::function<void(Answer)> step);
+    Store::Answered with_stored(UserQuota::Turn turn, std::function<void(Answer)> step);
     QueryLimits query_limits();
 
     bool in_other_pid_namespace() const { return other_pid_namespace_.value_or(true); }
@@ -49,7 +49,7 @@ public:
 
     Service& service;
     const Peer peer;
-    const std::shared_ptr<Account> account;
+    const std::shared_ptr<UserQuota> quota;
     /// What a stream keeps alive until the call ends.
     std::shared_ptr<void> stream_state;
     std::shared_ptr<Descendants> descendants;

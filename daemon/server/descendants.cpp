@@ -6,12 +6,12 @@ namespace {
 constexpr std::size_t most_descendant_rows = 250'000;
 
 void follow(Client& client, const Advance& advance) {
-    if (client.account->overdrawn()) {
+    if (client.quota->overdrawn()) {
         client.descendants.reset();
     }
     if (client.descendants) {
         client.descendants->keep_at_most(std::min(most_descendant_rows, client.descendant_rows.room()));
-        client.account->charge([&] { client.descendants->follow(advance); });
+        client.quota->charge([&] { client.descendants->follow(advance); });
     }
     client.descendant_rows.set(client.descendants ? client.descendants->exited().size() : 0);
 }

@@ -36,9 +36,9 @@ public:
     void start(const SessionFactory& open_session, std::optional<gid_t> reader_group) {
         try {
             const Peer peer = identify_peer(socket_.native_handle(), reader_group);
-            account_ = admission_.enter(peer.uid);
+            quota_ = admission_.enter(peer.uid);
             uid_ = peer.uid;
-            unread_.emplace(account_);
+            unread_.emplace(quota_);
             session_ = open_session(peer, *this);
             read();
         } catch (const Refusal& refusal) {
@@ -58,7 +58,7 @@ public:
 
     void skip_reply() override { read(); }
     bool backed_up() const override { return !replies_.empty(); }
-    const std::shared_ptr<Account>& account() const override { return account_; }
+    const std::shared_ptr<UserQuota>& quota() const override { return quota_; }
 
     void close() {
         Fault ignored;
@@ -76,7 +76,7 @@ private:
     }
 
     void in_turn(void (Connection::*step)()) {
-        account_->run([weak = weak_from_this(), step] {
+        quota_->run([weak = weak_from_this(), step] {
             if (const auto self = weak.lock(); self && self->socket_.is_open()) {
                 (*self.*step)();
             }
@@ -86,7 +86,7 @@ private:
     void drop() {
         if (socket_.is_open()) {
             close();
-            if (account_) {
+            if (quota_) {
                 admission_.leave(uid_);
             }
             open_.erase(shared_from_this());
@@ -133,7 +133,7 @@ private:
         if (!replies_.front().descriptors.empty()) {
             pass_descriptors();
         } else if (!output_.empty()) {
-            if (replies_.front().rows() >= long_answer_rows && !account_->root()) {
+            if (replies_.front().rows() >= long_answer_rows && !quota_->root()) {
                 stall_timer_ = loop_.at(std::chrono::steady_clock::now() + longest_stall,
                                         [this] { shared_from_this()->drop(); });
             }
@@ -181,7 +181,7 @@ private:
     Connections& open_;
     Admission& admission_;
     Uid uid_{};
-    std::shared_ptr<Account> account_;  ///< null unless it was admitted
+    std::shared_ptr<UserQuota> quota_;  ///< null unless it was admitted
     std::optional<HeldRows> unread_;
     std::shared_ptr<void> stall_timer_;
     std::shared_ptr<Session> session_;  ///< null once the connection is to end

@@ -5,7 +5,7 @@ interfaces = custom_target('interfaces.inc',
   command: [embed, '@INPUT@'],
 )
 server_sources = [interfaces, files(
-  'account.cpp',
+  'user_quota.cpp',
   'admission.cpp',
   'batches.cpp',
   'call.cpp',

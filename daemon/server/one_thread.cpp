@@ -76,8 +76,8 @@ std::optional<Earlier> earlier_totals(const Ledger& ledger, const LiveReading& r
                                [&](const OwnedCounts& part) { return selection.may_see(part.owner); })};
 }
 
-void write_reading(JsonWriter& writer, const Events& events, LiveThreads& threads, const LiveReading& reading,
-                   const Earlier& earlier) {
+void write_reading(JsonWriter& writer, const Quantities& events, LiveThreads& threads,
+                   const LiveReading& reading, const Earlier& earlier) {
     const std::span<const Continuity> continuity = threads.continuity();
     const auto write_list = [&](std::string_view key, const auto& write_item) {
         writer.key(key).begin_array();
@@ -105,7 +105,7 @@ void write_reading(JsonWriter& writer, const Events& events, LiveThreads& thread
     writer.end_object();
 }
 
-void write_place(JsonWriter& writer, const Events& events, ProcessPages::Place place,
+void write_place(JsonWriter& writer, const Quantities& events, ProcessPages::Place place,
                  const LiveReading& reading, const Earlier& earlier) {
     writer.key("place").begin_object().key("page").count(place.page).key("entry").count(place.entry);
     writer.key("part").count(reading.part).key("base").begin_array();
@@ -159,7 +159,7 @@ bool try_to_answer(Client& client, LiveThreads& threads, const Request& request)
         throw on_uncounted_cpu();
     }
     if (running == LiveThreads::Running::charged) {
-        client.account->charge_interrupt();
+        client.quota->charge_interrupt();
     }
     // A record keeps its owner: the slice in which a set-uid program began has closed this one.
     const auto reading = threads.read(found->slot);
@@ -174,7 +174,7 @@ bool try_to_answer(Client& client, LiveThreads& threads, const Request& request)
     }
 
     JsonWriter writer;
-    const Events events = events_in(ledger.layout());
+    const Quantities events = quantities_in(ledger.layout());
     write_reading(writer.begin_object(), events, threads, *reading, *earlier);
     if (request.map) {
         write_place(writer, events, place, *reading, *earlier);

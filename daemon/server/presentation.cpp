@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "ledger/layout.hpp"
+#include "model/layout.hpp"
 
 namespace cpc {
 namespace {
@@ -24,7 +24,7 @@ std::vector<Row> sum_by_kind(const std::vector<Row>& cores) {
 }
 
 bool siblings_go_uncharged(const SnapshotSource& source) {
-    return find_column(source.layout(), charged_name(builtin_names[cpu_time_column])) == cpu_time_column &&
+    return find_column(source.layout(), charged_name("cpu-time")) == cpu_time_column &&
            std::any_of(source.topology().begin(), source.topology().end(),
                        [](const CpuInfo& info) { return info.siblings.size() > 1; });
 }

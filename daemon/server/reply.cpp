@@ -8,21 +8,21 @@ namespace {
 
 constexpr std::size_t rows_per_piece = 256;
 
-void write_counts(JsonWriter& writer, std::string_view key, const Counts& counts, const Events& events,
-                  std::size_t EventColumns::*column = &EventColumns::raw) {
+void write_counts(JsonWriter& writer, std::string_view key, const Counts& counts, const Quantities& events,
+                  std::size_t QuantityColumns::*column = &QuantityColumns::raw) {
     writer.key(key).begin_array();
-    for (const EventColumns& event : events) {
+    for (const QuantityColumns& event : events) {
         write_count(writer, counts, event.*column);
     }
     writer.end_array();
 }
 
-void write_marked(JsonWriter& writer, std::string_view key, std::uint32_t columns, const Events& events) {
+void write_marked(JsonWriter& writer, std::string_view key, std::uint64_t columns, const Quantities& events) {
     if (columns == 0) {
         return;
     }
     writer.key(key).begin_array();
-    for (const EventColumns& event : events) {
+    for (const QuantityColumns& event : events) {
         if ((columns >> event.raw & 1) != 0) {
             writer.string(event.name);
         }
@@ -38,14 +38,14 @@ void write_id(JsonWriter& writer, std::string_view key, const std::optional<Id>&
 }
 
 /// Up to the opening of `rows`.
-void write_head(JsonWriter& writer, const Answer& answer, const Events& events) {
+void write_head(JsonWriter& writer, const Answer& answer, const Quantities& events) {
     writer.begin_object().key("parameters").begin_object().key("answer").begin_object();
     write_span(writer.key("period"), answer.period);
     writer.key("elapsed_ns").integer(answer.elapsed.count());
     write_events(writer, events, answer.quality);
     if (answer.unattributed) {
         write_counts(writer, "unattributed", *answer.unattributed, events);
-        write_counts(writer, "unattributed_charged", *answer.unattributed, events, &EventColumns::charged);
+        write_counts(writer, "unattributed_charged", *answer.unattributed, events, &QuantityColumns::charged);
     }
     if (answer.resolution) {
         writer.key("resolution_ns").integer(answer.resolution->count());
@@ -79,7 +79,7 @@ void write_span(JsonWriter& writer, const Span& span) {
     writer.key("end_ns").integer(span.end.time_since_epoch().count()).end_object();
 }
 
-void write_row(JsonWriter& writer, const Row& row, const Events& events) {
+void write_row(JsonWriter& writer, const Row& row, const Quantities& events) {
     writer.begin_object();
     write_id(writer, "thread_id", row.thread);
     write_id(writer, "process_id", row.process);
@@ -110,10 +110,10 @@ void write_row(JsonWriter& writer, const Row& row, const Events& events) {
         write_span(writer.key("step"), *row.step);
     }
     write_counts(writer, "counts", row.counts, events);
-    if (std::any_of(events.begin(), events.end(), [&](const EventColumns& event) {
+    if (std::any_of(events.begin(), events.end(), [&](const QuantityColumns& event) {
             return row.counts[event.charged] != row.counts[event.raw];
         })) {
-        write_counts(writer, "charged", row.counts, events, &EventColumns::charged);
+        write_counts(writer, "charged", row.counts, events, &QuantityColumns::charged);
     }
     if (row.idle) {
         write_counts(writer, "idle", *row.idle, events);
@@ -123,7 +123,7 @@ void write_row(JsonWriter& writer, const Row& row, const Events& events) {
     writer.end_object();
 }
 
-void write_events(JsonWriter& writer, const Events& events, const std::vector<Quality>& quality) {
+void write_events(JsonWriter& writer, const Quantities& events, const std::vector<Quality>& quality) {
     writer.key("events").begin_array();
     for (const auto& [name, column, charged] : events) {
         const Quality event = column < quality.size() ? quality[column] : Quality{};
@@ -159,7 +159,7 @@ Reply::Reply(const Refusal& refusal) {
 
 Reply::Reply(Answer answer, bool in_pieces, bool continues)
     : answer_(std::move(answer)),
-      events_(events_in(answer_->layout)),
+      events_(quantities_in(answer_->layout)),
       in_pieces_(in_pieces),
       continues_(continues) {}
 

@@ -7,7 +7,7 @@
 
 #include "base/file.hpp"
 #include "ledger/answer.hpp"
-#include "ledger/layout.hpp"
+#include "model/layout.hpp"
 #include "server/call.hpp"
 #include "wire/json_writer.hpp"
 
@@ -36,7 +36,7 @@ public:
 private:
     JsonWriter writer_;
     std::optional<Answer> answer_;
-    Events events_;
+    Quantities events_;
     std::size_t next_row_ = 0;
     bool in_pieces_ = false;
     bool continues_ = false;
@@ -44,9 +44,9 @@ private:
 };
 
 void write_span(JsonWriter& writer, const Span& span);
-void write_row(JsonWriter& writer, const Row& row, const Events& events);
+void write_row(JsonWriter& writer, const Row& row, const Quantities& events);
 /// The interface's `events` member.
-void write_events(JsonWriter& writer, const Events& events, const std::vector<Quality>& quality);
+void write_events(JsonWriter& writer, const Quantities& events, const std::vector<Quality>& quality);
 /// A number, or null if it was not counted.
 void write_count(JsonWriter& writer, const Counts& counts, std::size_t column);
 

@@ -4,9 +4,9 @@
 namespace cpc {
 namespace {
 
-void write_books(JsonWriter& writer, const Events& events, const Books& books, const Marks& marks) {
+void write_books(JsonWriter& writer, const Quantities& events, const Books& books, const Marks& marks) {
     writer.key("books").begin_array();
-    for (const EventColumns& event : events) {
+    for (const QuantityColumns& event : events) {
         writer.begin_object().key("event").string(event.name);
         for (const auto& [key, counts] : {std::pair{"cores", &books.cores},
                                           {"threads", &books.threads},
@@ -23,7 +23,8 @@ void write_time(JsonWriter& writer, std::string_view key, std::optional<WallTime
     time ? writer.key(key).integer(time->time_since_epoch().count()) : writer.key(key).null();
 }
 
-void write_cores(JsonWriter& writer, const Service& service, const Events& events, const Interval& recent) {
+void write_cores(JsonWriter& writer, const Service& service, const Quantities& events,
+                 const Interval& recent) {
     const Ledger& ledger = service.recorder.ledger();
     writer.key("cores").begin_array();
     for (const CpuInfo& info : service.recorder.source().topology()) {
@@ -72,7 +73,7 @@ std::string status_of(const Service& service, const Peer& peer) {
     writer.key("interval_ns").integer(service.config.interval.count());
     writer.key("privileged").boolean(peer.privileged).key("cpus").count(ledger.overall().cores.size());
     const Interval recent = recorder.recent();
-    const Events events = events_in(ledger.layout());
+    const Quantities events = quantities_in(ledger.layout());
     write_events(writer, events, recent.all_cores().quality);
     write_cores(writer, service, events, recent);
     write_time(writer, "paused_until_ns", recorder.paused_until());

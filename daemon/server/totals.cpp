@@ -25,7 +25,7 @@ void add_stored(Answer& answer, Answer stored) {
     answer.notes.insert(answer.notes.end(), stored.notes.begin(), stored.notes.end());
 }
 
-void answer_with_exited(Client& client, const Selection& selection, const Account::Turn& turn) {
+void answer_with_exited(Client& client, const Selection& selection, const UserQuota::Turn& turn) {
     const Listing listing = client.listing(selection);
     auto answer = std::make_shared<Answer>(listing.totals());
     for (const Interval* interval : client.service.recorder.unstored()) {
@@ -55,7 +55,7 @@ void get_totals(Client& client, Call& call) {
     }
     client.service.recorder.after_cut(client.later([&client, selection, exited] {
         if (exited) {
-            client.ask_store([&client, selection](const Account::Turn& turn) {
+            client.ask_store([&client, selection](const UserQuota::Turn& turn) {
                 answer_with_exited(client, selection, turn);
             });
         } else {
@@ -79,7 +79,7 @@ void get_history(Client& client, Call& call) {
         }
         client.reply(selection, std::move(answer));
     };
-    client.ask_store([&client, selection, period, send](const Account::Turn& turn) {
+    client.ask_store([&client, selection, period, send](const UserQuota::Turn& turn) {
         client.service.store.history(selection, period, client.with_stored(turn, send),
                                      client.query_limits());
     });

@@ -25,7 +25,7 @@ struct WatchOptions {
 class Stream : public std::enable_shared_from_this<Stream> {
 public:
     Stream(Client& client, WatchOptions options)
-        : client_(client), options_(std::move(options)), held_(client.account) {}
+        : client_(client), options_(std::move(options)), held_(client.quota) {}
 
     /// Call it right after a cut.
     void start() {
@@ -56,14 +56,14 @@ private:
         if (ended_) {
             return;
         }
-        client_.account->charge([&] { gather(interval); });
+        client_.quota->charge([&] { gather(interval); });
         const std::size_t room = std::min(most_exits, held_.room());
         if (gained_.usage.size() > room) {
             ended_ = "More than " + std::to_string(room) +
                      " threads ran in one interval of this stream, which is all "
                      "that it has room for. Shorten the interval, read faster, keep fewer streams, or ask "
                      "history.";
-        } else if (client_.account->overdrawn()) {
+        } else if (client_.quota->overdrawn()) {
             ended_ = "This user's streams take too much of the daemon's time. Keep fewer at once.";
         }
         if (ended_) {

@@ -1,6 +1,6 @@
 #include "store/columns.hpp"
 
-#include "ledger/layout.hpp"
+#include "model/layout.hpp"
 
 namespace cpc {
 namespace {
@@ -57,7 +57,7 @@ void Projection::add(const Statement& row, int first, Counts& sum) const {
     const auto packed = static_cast<std::uint64_t>(row.integer(first));
     sum.values.resize(positions_.size());
     for (std::size_t column = 0; column < positions_.size(); ++column) {
-        const std::uint32_t bit = 1U << column;
+        const std::uint64_t bit = 1ULL << column;
         const auto& position = positions_[column];
         const int field = first + 1 + static_cast<int>(position.value_or(0));
         if (!position || row.null(field)) {
@@ -80,7 +80,7 @@ Marks Projection::project(const Marks& stored) const {
             marks.missed |= (stored.missed >> *position & 1) << column;
             marks.scaled |= (stored.scaled >> *position & 1) << column;
         } else {
-            marks.missed |= 1U << column;
+            marks.missed |= 1ULL << column;
         }
     }
     return marks;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ledger/counts.hpp"
+#include "model/layout.hpp"
 #include "store/sqlite.hpp"
 
 namespace cpc {

@@ -14,7 +14,7 @@ std::vector<Rollup> all_of(Statement& row) {
     while (row.next()) {
         rollups.push_back({row.integer(0), row.integer(1), row.integer(2), Span{row.time(3), row.time(4)},
                            Duration(row.integer(5)), row.count(6),
-                           Marks{row.id<std::uint32_t>(7), row.id<std::uint32_t>(8)}, row.id<int>(9),
+                           Marks{row.id<std::uint64_t>(7), row.id<std::uint64_t>(8)}, row.id<int>(9),
                            Duration(row.integer(10)), row.integer(11), Duration(row.integer(12)),
                            row.integer(13) != 0, row.integer(14) != 0, row.id<std::size_t>(15)});
     }

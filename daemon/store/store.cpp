@@ -11,7 +11,7 @@
 #include "store/batch.hpp"
 #include "store/checkpoints.hpp"
 #include "store/columns.hpp"
-#include "store/keeper.hpp"
+#include "store/database_file.hpp"
 #include "store/queries.hpp"
 #include "store/schema.hpp"
 
@@ -80,8 +80,8 @@ public:
         : options(std::move(chosen)),
           file_(std::filesystem::absolute(options.state_dir / "cpc.db")),
           lock_(lock_state_dir(options.state_dir)),
-          keeper_(options, file_) {
-        Database database = keeper_.open();
+          database_file_(options, file_) {
+        Database database = database_file_.open();
         checkpoint = read_checkpoint(database);
         writer_.add_thread(std::move(database));
         // Two, so that one long query does not hold up every other.
@@ -94,9 +94,9 @@ public:
 
     void append(std::shared_ptr<const Interval> interval, Appended done) {
         writer_.post([this, interval = std::move(interval), done = std::move(done)](Database& database) {
-            auto failure = attempt("store a rollup", [&] { keeper_.append(database, *interval); });
+            auto failure = attempt("store a rollup", [&] { database_file_.append(database, *interval); });
             // Not the append's failure: a caller that tried again would store the rollup twice.
-            attempt("measure the database", [&] { keeper_.measure(database); });
+            attempt("measure the database", [&] { database_file_.measure(database); });
             if (!pruning_.exchange(true)) {
                 prune();
             }
@@ -117,7 +117,7 @@ public:
             std::variant<Answer, Error> result;
             thread_local int generation = 0;
             if (auto failure = attempt("read the database", [&] {
-                    if (const int now = keeper_.generation(); now != generation) {
+                    if (const int now = database_file_.generation(); now != generation) {
                         database = open_reader();
                         generation = now;
                     }
@@ -139,7 +139,7 @@ public:
 
     StoreStatus status() const {
         const bool pruning = pruning_;
-        StoreStatus status = keeper_.status();
+        StoreStatus status = database_file_.status();
         status.pruning = pruning;
         return status;
     }
@@ -160,8 +160,8 @@ private:
         writer_.post([this](Database& database) {
             bool more = false;
             attempt("prune the database", [&] {
-                more = !closing_ && keeper_.prune(database);
-                keeper_.measure(database);
+                more = !closing_ && database_file_.prune(database);
+                database_file_.measure(database);
             });
             if (more) {
                 prune();
@@ -174,14 +174,14 @@ private:
     /// Returns what to tell the client whose query found the damage.
     Error replace(int generation, const Error& damage) {
         writer_.post([this, generation, cause = std::string(damage.what())](Database& database) {
-            attempt("replace the database", [&] { keeper_.replace(database, generation, cause); });
+            attempt("replace the database", [&] { database_file_.replace(database, generation, cause); });
         });
         return {"read the database", "it is damaged, and is being set aside", damaged, "See `cpc status`."};
     }
 
     std::string file_;
     Descriptor lock_;
-    Keeper keeper_;
+    DatabaseFile database_file_;
     std::atomic<bool> pruning_ = false;
     std::atomic<bool> closing_ = false;
     // The readers end first, so that the writer's connection is the last and folds the WAL into the file.

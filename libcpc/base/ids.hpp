@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <type_traits>
 
@@ -15,6 +16,9 @@ enum class Cpu : std::uint32_t {};
 /// restarts of the daemon.
 enum class ThreadKey : std::uint64_t {};
 enum class ProcessKey : std::uint64_t {};
+
+/// The kernel cuts a thread's name to this many bytes.
+inline constexpr std::size_t longest_name = 15;
 
 template <class Id>
 constexpr std::underlying_type_t<Id> raw(Id id) {

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <list>
 
-#include "profile/profiler.hpp"
+#include "profiling/profile/profiler.hpp"
 
 namespace cpc::client {
 namespace {

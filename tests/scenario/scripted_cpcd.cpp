@@ -12,7 +12,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "daemon.hpp"
-#include "ledger/layout.hpp"
+#include "model/layout.hpp"
 
 namespace cpc {
 namespace {
@@ -37,15 +37,15 @@ CoreReading core_of(const Json& core) {
                         .estimated_ns = readings_of(core["estimated_ns"]),
                         .missed_ns = readings_of(core["missed_ns"])};
     for (std::size_t column = 0; column < core["reasons"].size(); ++column) {
-        reading.hindrances.at(column) = {.paused = core["reasons"][column] == "paused",
-                                         .reason = core["reasons"][column]};
+        reading.not_counting.at(column) = {.paused = core["reasons"][column] == "paused",
+                                           .reason = core["reasons"][column]};
     }
     return reading;
 }
 
 class ScriptedSource : public SnapshotSource {
 public:
-    explicit ScriptedSource(const Config& config) : layout_(builtin_names.begin(), builtin_names.end()) {
+    explicit ScriptedSource(const Config& config) : layout_(builtin_layout()) {
         for (const std::string& event : config.events.value()) {
             layout_.push_back(event);
         }
@@ -131,7 +131,7 @@ private:
 }  // namespace cpc
 
 int main(int argc, char** argv) {
-    return cpc::run_daemon(argc, argv, [](const cpc::Config& config, cpc::Keeper*) {
+    return cpc::run_daemon(argc, argv, [](const cpc::Config& config, cpc::BpfPins*) {
         return std::make_unique<cpc::ScriptedSource>(config);
     });
 }

@@ -108,7 +108,7 @@ TEST_CASE("a PMU that stops counting later has that time marked as missed, and i
     CHECK(counting.cores.maintain());
     auto cut = counting.cut();
     CHECK(cut[0].missed_ns[first] == 2 * second_ns);
-    CHECK_THAT(cut[0].hindrances[first].reason, Contains("virtual PMU"));
+    CHECK_THAT(cut[0].not_counting[first].reason, Contains("virtual PMU"));
     CHECK(cut[0].missed_ns[first + 1] == 0);
     CHECK(cut[1].missed_ns[first] == 0);
     CHECK(host.taken(Cpu{0}) == 0);
@@ -125,7 +125,7 @@ TEST_CASE("a counter that dies on one CPU is missed there until it can be had ag
     auto cut = counting.cut();
     CHECK(cut[0].missed_ns[first] == 0);
     CHECK(cut[1].missed_ns[first] == 100);
-    CHECK_THAT(cut[1].hindrances[first].reason, Contains("other perf users"));
+    CHECK_THAT(cut[1].not_counting[first].reason, Contains("other perf users"));
 
     host.counters = 1;
     counting.cores.maintain();
@@ -145,10 +145,10 @@ TEST_CASE("a pause frees every counter, and its time is told apart from a fault"
     CHECK(host.taken(Cpu{0}) == 0);
     host.run(0, 100, 7);
     counting.cores.set_paused(false);
-    CHECK(counting.cut()[0].hindrances[first].paused);
+    CHECK(counting.cut()[0].not_counting[first].paused);
     host.run(0, 10, 7);
     const CoreReading after = counting.cut()[0];
-    CHECK((after.total[first] == 7 && after.missed_ns[first] == 100 && !after.hindrances[first].paused));
+    CHECK((after.total[first] == 7 && after.missed_ns[first] == 100 && !after.not_counting[first].paused));
 }
 
 TEST_CASE("each kind of core gets its own PMU") {

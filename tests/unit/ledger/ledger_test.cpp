@@ -26,7 +26,7 @@ ThreadReading process(std::uint32_t number, std::uint32_t parent, std::uint64_t 
 }
 
 Ledger new_ledger() {
-    return {Layout(builtin_names.begin(), builtin_names.end()), WallTime{}, Duration{}};
+    return {builtin_layout(), WallTime{}, Duration{}};
 }
 
 std::map<int, std::uint64_t> time_by_pid(const Answer& answer) {

@@ -143,7 +143,7 @@ private:
     void restart() {
         pending_ = {};
         REQUIRE(Ledger::bookmark_of(disk_).has_value() == !disk_.entries.empty());
-        ledger_.emplace(Layout(builtin_names.begin(), builtin_names.end()), WallTime{}, Duration{});
+        ledger_.emplace(builtin_layout(), WallTime{}, Duration{});
         ledger_->restore(disk_);
         cut(true);
     }
@@ -199,7 +199,7 @@ TEST_CASE("what a crash loses of records that were released early is unattribute
 }
 
 TEST_CASE("a checkpoint keeps a cgroup's path however long it is") {
-    const Layout layout(builtin_names.begin(), builtin_names.end());
+    const Layout layout = builtin_layout();
     const auto path = std::make_shared<const std::string>(70'000, 'x');
     Ledger before(layout, WallTime{}, Duration{});
     before.restore({});

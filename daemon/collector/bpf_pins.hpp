@@ -11,9 +11,9 @@
 namespace cpc {
 
 /// Holds BPF maps and links by name, so that they outlive the daemon. Failures throw Error.
-class Keeper {
+class BpfPins {
 public:
-    virtual ~Keeper() = default;
+    virtual ~BpfPins() = default;
 
     virtual std::vector<std::string> names() const = 0;
     virtual Descriptor open(const std::string& name) const = 0;
@@ -31,10 +31,10 @@ public:
 };
 
 /// Pins them in a folder on a bpffs, which it creates and locks. Other files there are left alone.
-std::unique_ptr<Keeper> pin_folder(const std::string& path);
+std::unique_ptr<BpfPins> pin_folder(const std::string& path);
 
 /// Hands them to systemd's store of descriptors, which lasts through a crash or a restart but not a stop.
 /// `passed` are those that it has handed back.
-std::unique_ptr<Keeper> descriptor_store(std::map<std::string, Descriptor> passed);
+std::unique_ptr<BpfPins> descriptor_store(std::map<std::string, Descriptor> passed);
 
 }  // namespace cpc

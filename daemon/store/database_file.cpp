@@ -1,4 +1,4 @@
-#include "store/keeper.hpp"
+#include "store/database_file.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -29,7 +29,7 @@ std::uintmax_t size_of(const std::string& path) {
 
 }  // namespace
 
-Database Keeper::open() {
+Database DatabaseFile::open() {
     const auto tried = [&] {
         Database database = open_migrated(file_);
         // Damage to what every start reads must not stop every start.
@@ -48,7 +48,7 @@ Database Keeper::open() {
     return tried();
 }
 
-void Keeper::attach(Database& database) {
+void DatabaseFile::attach(Database& database) {
     if (reopen_) {
         database = open();
         reopen_ = false;
@@ -61,7 +61,7 @@ void Keeper::attach(Database& database) {
 }
 
 /// The writer's cache would hide that the file has been cut short or removed.
-void Keeper::check_file() {
+void DatabaseFile::check_file() {
     if (size_of(file_) >= file_bytes_) {
         return;
     }
@@ -72,7 +72,7 @@ void Keeper::check_file() {
     afresh.check_integrity();
 }
 
-void Keeper::append(Database& database, const Interval& interval) {
+void DatabaseFile::append(Database& database, const Interval& interval) {
     try {
         attach(database);
         check_file();
@@ -88,7 +88,7 @@ void Keeper::append(Database& database, const Interval& interval) {
     checkpoint_lost_ = checkpoint_lost_ && !interval.checkpoint.replaces;
 }
 
-void Keeper::write_within_cap(Database& database, const Interval& interval) {
+void DatabaseFile::write_within_cap(Database& database, const Interval& interval) {
     const std::size_t usual = space_->transaction_rows();
     std::optional<Interval> folded;
     std::size_t rows = usual;
@@ -141,7 +141,7 @@ void Keeper::write_within_cap(Database& database, const Interval& interval) {
     }
 }
 
-bool Keeper::prune(Database& database) {
+bool DatabaseFile::prune(Database& database) {
     try {
         attach(database);
         check_file();
@@ -156,7 +156,7 @@ bool Keeper::prune(Database& database) {
     }
 }
 
-void Keeper::replace(Database& database, int generation, const std::string& cause) {
+void DatabaseFile::replace(Database& database, int generation, const std::string& cause) {
     if (generation == generation_ && !reopen_) {
         try {
             if (!rescued_) {
@@ -173,7 +173,7 @@ void Keeper::replace(Database& database, int generation, const std::string& caus
     attach(database);
 }
 
-void Keeper::set_aside(const std::string& cause) {
+void DatabaseFile::set_aside(const std::string& cause) {
     const std::string name = move_aside(file_);
     warn("damage",
          "The database was damaged and has been set aside as " + quote(name) +
@@ -181,12 +181,12 @@ void Keeper::set_aside(const std::string& cause) {
          24h * 365);
 }
 
-void Keeper::report(Loss loss) {
+void DatabaseFile::report(Loss loss) {
     const std::string text = loss_warnings.at(raw(loss));
     warn(text, "To stay within max-disk, " + text + ". Raise max-disk (--max-disk) to keep more.", 24h);
 }
 
-void Keeper::warn(const std::string& topic, const std::string& text, Duration lasts) {
+void DatabaseFile::warn(const std::string& topic, const std::string& text, Duration lasts) {
     const auto now = std::chrono::steady_clock::now();
     Warning before;
     {
@@ -198,7 +198,7 @@ void Keeper::warn(const std::string& topic, const std::string& text, Duration la
     }
 }
 
-void Keeper::measure(Database& database) {
+void DatabaseFile::measure(Database& database) {
     file_bytes_ = size_of(file_);
     StoreStatus now{.bytes = file_bytes_ + size_of(file_ + "-wal")};
     if (const auto start =
@@ -209,7 +209,7 @@ void Keeper::measure(Database& database) {
     status_ = now;
 }
 
-StoreStatus Keeper::status() const {
+StoreStatus DatabaseFile::status() const {
     const std::lock_guard lock(mutex_);
     StoreStatus status = status_;
     for (const auto& [topic, warning] : warnings_) {

@@ -11,9 +11,9 @@ namespace cpc {
 
 /// Keeps the database file: within its cap, pruned, and replaced when it is damaged. Only `status` and
 /// `generation` may be called from other threads than the writer's.
-class Keeper {
+class DatabaseFile {
 public:
-    Keeper(const StoreOptions& options, std::string file) : options_(options), file_(std::move(file)) {}
+    DatabaseFile(const StoreOptions& options, std::string file) : options_(options), file_(std::move(file)) {}
 
     /// The connection to pass to every other call.
     Database open();

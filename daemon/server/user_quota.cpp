@@ -1,4 +1,4 @@
-#include "server/account.hpp"
+#include "server/user_quota.hpp"
 
 #include <algorithm>
 #include <ctime>
@@ -30,19 +30,19 @@ Duration loop_time() {
 
 }  // namespace
 
-Account::Account(EventLoop& loop, Uid uid, std::shared_ptr<std::size_t> rows_of_all)
+UserQuota::UserQuota(EventLoop& loop, Uid uid, std::shared_ptr<std::size_t> rows_of_all)
     : loop_(loop),
       root_(uid == Uid{0}),
       time_(time_credit),
       free_turns_(root_ ? 2 : 1),
       rows_of_all_(std::move(rows_of_all)) {}
 
-void Account::run(EventLoop::Task task) {
+void UserQuota::run(EventLoop::Task task) {
     tasks_.push_back(std::move(task));
     schedule();
 }
 
-void Account::schedule() {
+void UserQuota::schedule() {
     if (tasks_.empty() || std::exchange(scheduled_, true)) {
         return;
     }
@@ -58,7 +58,7 @@ void Account::schedule() {
     }
 }
 
-void Account::run_next() {
+void UserQuota::run_next() {
     const EventLoop::Task task = std::move(tasks_.front());
     tasks_.pop_front();
     charge(task);
@@ -66,7 +66,7 @@ void Account::run_next() {
     schedule();
 }
 
-void Account::charge(const EventLoop::Task& work) {
+void UserQuota::charge(const EventLoop::Task& work) {
     if (root_) {
         work();
         return;
@@ -76,18 +76,18 @@ void Account::charge(const EventLoop::Task& work) {
     time_.spend(time_price * (loop_time() - before), Clock::now());
 }
 
-void Account::charge_interrupt() {
+void UserQuota::charge_interrupt() {
     if (!root_) {
         time_.spend(interrupt_price, Clock::now());
     }
 }
 
-void Account::query(std::function<void(Turn)> start) {
+void UserQuota::query(std::function<void(Turn)> start) {
     queries_.push_back(std::move(start));
     start_query();
 }
 
-void Account::start_query() {
+void UserQuota::start_query() {
     if (free_turns_ == 0 || queries_.empty()) {
         return;
     }
@@ -104,31 +104,31 @@ void Account::start_query() {
     queries_.pop_front();
 }
 
-bool Account::settled() const {
+bool UserQuota::settled() const {
     return time_.ready_at() + time_credit <= Clock::now();
 }
 
-bool Account::overdrawn() const {
+bool UserQuota::overdrawn() const {
     return time_.ready_at() > Clock::now() + longest_wait;
 }
 
 void HeldRows::set(std::size_t rows) {
-    if (!account_->root_) {
-        account_->rows_ += rows - rows_;
-        *account_->rows_of_all_ += rows - rows_;
+    if (!quota_->root_) {
+        quota_->rows_ += rows - rows_;
+        *quota_->rows_of_all_ += rows - rows_;
         rows_ = rows;
     }
 }
 
 std::size_t HeldRows::room() const {
-    if (account_->root_) {
+    if (quota_->root_) {
         return std::numeric_limits<std::size_t>::max();
     }
     const auto left = [this](std::size_t most, std::size_t held) {
         return most - std::min(most, held - rows_);
     };
-    return std::max(always_room, std::min(left(most_rows_of_user, account_->rows_),
-                                          left(most_rows_of_all, *account_->rows_of_all_)));
+    return std::max(always_room, std::min(left(most_rows_of_user, quota_->rows_),
+                                          left(most_rows_of_all, *quota_->rows_of_all_)));
 }
 
 }  // namespace cpc

@@ -16,13 +16,13 @@ namespace cpc {
 /// Work for a user waits in that user's queue, and each queue runs one task in a turn of the loop. So the
 /// tick and other users wait for one task of a greedy user, never for a backlog. A connection has only a
 /// task or two waiting, which bounds the queue.
-class Account : public std::enable_shared_from_this<Account> {
+class UserQuota : public std::enable_shared_from_this<UserQuota> {
 public:
     /// The right to have one query in the store, until the last copy goes. Any thread may drop it.
     using Turn = std::shared_ptr<void>;
 
-    /// `rows_of_all` is shared by the accounts of all users but root.
-    Account(EventLoop& loop, Uid uid, std::shared_ptr<std::size_t> rows_of_all);
+    /// `rows_of_all` is shared by the quotas of all users but root.
+    UserQuota(EventLoop& loop, Uid uid, std::shared_ptr<std::size_t> rows_of_all);
 
     /// Runs the task later, once the user's earlier work has been paid for.
     void run(EventLoop::Task task);
@@ -64,7 +64,7 @@ public:
     /// So many always fit, so that nobody's hoard keeps a short answer from anyone.
     static constexpr std::size_t always_room = 256;
 
-    explicit HeldRows(std::shared_ptr<Account> account) : account_(std::move(account)) {}
+    explicit HeldRows(std::shared_ptr<UserQuota> quota) : quota_(std::move(quota)) {}
     HeldRows(const HeldRows&) = delete;
     HeldRows& operator=(const HeldRows&) = delete;
     ~HeldRows() { set(0); }
@@ -74,7 +74,7 @@ public:
     std::size_t room() const;
 
 private:
-    std::shared_ptr<Account> account_;
+    std::shared_ptr<UserQuota> quota_;
     std::size_t rows_ = 0;
 };
 

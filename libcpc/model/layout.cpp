@@ -1,4 +1,4 @@
-#include "ledger/layout.hpp"
+#include "model/layout.hpp"
 
 #include <algorithm>
 #include <string_view>
@@ -11,8 +11,16 @@ constexpr std::string_view charged_prefix = "charged:";
 
 }  // namespace
 
-std::string charged_name(const std::string& event) {
-    return std::string(charged_prefix) + event;
+Layout builtin_layout() {
+    Layout layout;
+    for (std::size_t column = 0; column < builtin_columns; ++column) {
+        layout.emplace_back(quantities.at(column).name);
+    }
+    return layout;
+}
+
+std::string charged_name(const std::string& quantity) {
+    return std::string(charged_prefix) + quantity;
 }
 
 std::optional<std::size_t> find_column(const Layout& layout, const std::string& name) {
@@ -23,14 +31,14 @@ std::optional<std::size_t> find_column(const Layout& layout, const std::string& 
     return found != layout.end() ? std::optional<std::size_t>(found - layout.begin()) : std::nullopt;
 }
 
-Events events_in(const Layout& layout) {
-    Events events;
+Quantities quantities_in(const Layout& layout) {
+    Quantities found;
     for (std::size_t column = 0; column < layout.size(); ++column) {
         if (const std::string& name = layout[column]; !name.starts_with(charged_prefix)) {
-            events.push_back({name, column, find_column(layout, charged_name(name)).value_or(column)});
+            found.push_back({name, column, find_column(layout, charged_name(name)).value_or(column)});
         }
     }
-    return events;
+    return found;
 }
 
 }  // namespace cpc

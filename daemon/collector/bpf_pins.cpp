@@ -1,4 +1,4 @@
-#include "collector/keeper.hpp"
+#include "collector/bpf_pins.hpp"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
@@ -20,7 +20,7 @@ namespace {
 
 constexpr std::string_view prefix = "cpc-";
 
-class PinFolder : public Keeper {
+class PinFolder : public BpfPins {
 public:
     explicit PinFolder(std::string path) : path_(std::move(path)) {
         const std::string operation = "pin in " + quote(path_);
@@ -87,7 +87,7 @@ private:
     Descriptor lock_;
 };
 
-class DescriptorStore : public Keeper {
+class DescriptorStore : public BpfPins {
 public:
     explicit DescriptorStore(std::map<std::string, Descriptor> passed) : held_(std::move(passed)) {}
 
@@ -119,11 +119,11 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Keeper> pin_folder(const std::string& path) {
+std::unique_ptr<BpfPins> pin_folder(const std::string& path) {
     return std::make_unique<PinFolder>(path);
 }
 
-std::unique_ptr<Keeper> descriptor_store(std::map<std::string, Descriptor> passed) {
+std::unique_ptr<BpfPins> descriptor_store(std::map<std::string, Descriptor> passed) {
     return std::make_unique<DescriptorStore>(std::move(passed));
 }
 

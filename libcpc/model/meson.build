@@ -1,0 +1,9 @@
+# For the daemon and the client. It is no part of libcpc.so, which does not link fmt.
+model = declare_dependency(
+  link_with: static_library('cpc-model',
+    'counts.cpp',
+    'layout.cpp',
+    dependencies: [internal, fmt],
+  ),
+  dependencies: [internal, fmt],
+)
