@@ -2,7 +2,7 @@
 
 #include "cli/parser.hpp"
 #include "commands/commands.hpp"
-#include "render/output.hpp"
+#include "output/output.hpp"
 
 int main(int argc, char** argv) {
     using namespace cpc::client;

@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cpc_version.h"
-#include "render/output.hpp"
+#include "output/output.hpp"
 
 namespace cpc::client {
 namespace {

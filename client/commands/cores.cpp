@@ -1,5 +1,5 @@
-#include "cli/live.hpp"
 #include "commands/commands.hpp"
+#include "querying/listing/live.hpp"
 
 namespace cpc::client {
 

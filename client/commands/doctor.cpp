@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <array>
 
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
 #include "doctor/calls.hpp"
 #include "doctor/daemon.hpp"
 #include "doctor/diagnosis.hpp"
 #include "doctor/host.hpp"
+#include "querying/options.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client {

@@ -2,11 +2,12 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/common_options.hpp"
 #include "commands/commands.hpp"
 #include "doctor/calls.hpp"
 #include "doctor/daemon.hpp"
 #include "pmu/catalogue.hpp"
+#include "querying/options.hpp"
 
 namespace cpc::client {
 namespace {

@@ -1,10 +1,10 @@
 #include <climits>
 
 #include "base/error.hpp"
-#include "cli/charging.hpp"
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
-#include "govern/loop.hpp"
+#include "querying/options.hpp"
+#include "sharing/charging.hpp"
+#include "sharing/govern/loop.hpp"
 
 namespace cpc::client {
 namespace {

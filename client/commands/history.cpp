@@ -1,11 +1,11 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
-#include "fleet/fleet_history.hpp"
-#include "fleet/options.hpp"
-#include "listing/trends.hpp"
+#include "querying/fleet/fleet_history.hpp"
+#include "querying/fleet/options.hpp"
+#include "querying/listing/trends.hpp"
+#include "querying/options.hpp"
 
 namespace cpc::client {
 namespace {

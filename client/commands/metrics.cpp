@@ -1,9 +1,9 @@
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
-#include "fleet/ship_state.hpp"
-#include "metrics/http_server.hpp"
-#include "metrics/scraper.hpp"
-#include "render/output.hpp"
+#include "export/metrics/http_server.hpp"
+#include "export/metrics/scraper.hpp"
+#include "export/ship/ship_state.hpp"
+#include "output/output.hpp"
+#include "querying/options.hpp"
 
 namespace cpc::client {
 namespace {

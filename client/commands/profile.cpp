@@ -4,13 +4,13 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/shared_options.hpp"
+#include "cli/common_options.hpp"
 #include "commands/commands.hpp"
-#include "process/held_signals.hpp"
-#include "process/proc_files.hpp"
-#include "profile/flat_report.hpp"
-#include "profile/stack_report.hpp"
-#include "profile/summary.hpp"
+#include "profiling/profile/flat_report.hpp"
+#include "profiling/profile/stack_report.hpp"
+#include "profiling/profile/summary.hpp"
+#include "system/held_signals.hpp"
+#include "system/proc_files.hpp"
 
 namespace cpc::client {
 namespace {

@@ -1,16 +1,16 @@
-#include "report/report.hpp"
+#include "sharing/report/report.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "cli/charging.hpp"
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
-#include "fleet/fleet_source.hpp"
-#include "fleet/options.hpp"
-#include "report/daemon_source.hpp"
-#include "report/page.hpp"
-#include "report/report_sheet.hpp"
+#include "querying/fleet/fleet_source.hpp"
+#include "querying/fleet/options.hpp"
+#include "querying/options.hpp"
+#include "sharing/charging.hpp"
+#include "sharing/report/daemon_source.hpp"
+#include "sharing/report/page.hpp"
+#include "sharing/report/report_sheet.hpp"
 
 namespace cpc::client {
 namespace {

@@ -1,5 +1,5 @@
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
+#include "querying/options.hpp"
 
 namespace cpc::client {
 

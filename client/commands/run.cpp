@@ -1,8 +1,8 @@
 #include <thread>
 
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
-#include "process/process_tree.hpp"
+#include "querying/options.hpp"
+#include "system/process_tree.hpp"
 
 namespace cpc::client {
 namespace {

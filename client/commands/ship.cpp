@@ -6,12 +6,12 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
-#include "fleet/options.hpp"
-#include "fleet/ship_state.hpp"
-#include "fleet/shipper.hpp"
-#include "process/held_signals.hpp"
+#include "export/ship/ship_state.hpp"
+#include "export/ship/shipper.hpp"
+#include "querying/fleet/options.hpp"
+#include "querying/options.hpp"
+#include "system/held_signals.hpp"
 
 namespace cpc::client {
 namespace {

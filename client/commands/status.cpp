@@ -1,12 +1,12 @@
 #include <array>
 #include <map>
 
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
-#include "listing/columns.hpp"
-#include "listing/events.hpp"
+#include "output/formats.hpp"
 #include "pmu/topology.hpp"
-#include "render/formats.hpp"
+#include "querying/listing/columns.hpp"
+#include "querying/listing/events.hpp"
+#include "querying/options.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client {

@@ -1,9 +1,9 @@
-#include "cli/shared_options.hpp"
+#include "cli/common_options.hpp"
 #include "commands/commands.hpp"
-#include "process/held_signals.hpp"
-#include "profile/stack_report.hpp"
-#include "render/formats.hpp"
-#include "syscalls/call_sheet.hpp"
+#include "output/formats.hpp"
+#include "profiling/profile/stack_report.hpp"
+#include "profiling/syscalls/call_sheet.hpp"
+#include "system/held_signals.hpp"
 
 namespace cpc::client {
 namespace {

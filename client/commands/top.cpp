@@ -3,10 +3,10 @@
 #include <climits>
 
 #include "base/error.hpp"
-#include "cli/shared_options.hpp"
 #include "commands/commands.hpp"
-#include "top/browser.hpp"
-#include "top/terminal.hpp"
+#include "querying/options.hpp"
+#include "querying/top/browser.hpp"
+#include "querying/top/terminal.hpp"
 
 namespace cpc::client {
 namespace {

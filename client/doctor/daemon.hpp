@@ -1,7 +1,7 @@
 #pragma once
 
 #include "doctor/facts.hpp"
-#include "session/session.hpp"
+#include "querying/session/session.hpp"
 
 namespace cpc::client {
 

@@ -7,17 +7,17 @@ foreach name, sources : {
   'cpu_list': [],
   'duration': [],
   'event': [],
-  'price': files('../../client/fairshare/price.cpp'),
-  'printable': files('../../client/render/printable.cpp'),
+  'price': files('../../client/sharing/fairshare/price.cpp'),
+  'printable': files('../../client/output/printable.cpp'),
   'reply': files('../../libcpc/query/answer.cpp', '../../libcpc/query/reply.cpp',
     '../../libcpc/query/row_reader.cpp', '../../libcpc/query/value.cpp'),
-  'shares': files('../../client/fairshare/shares.cpp', '../../client/fairshare/shares_file.cpp'),
+  'shares': files('../../client/sharing/fairshare/shares.cpp', '../../client/sharing/fairshare/shares_file.cpp'),
   'size': [],
   'time': files('../../client/cli/times.cpp'),
 }
   fuzzers += executable('fuzz-' + name, name + '_fuzz.cpp', 'entry.cpp', sources,
     include_directories: fuzz_includes,
-    dependencies: [pmu, json, dependency('tomlplusplus')],
+    dependencies: [model, pmu, json, dependency('tomlplusplus')],
     link_args: '-fsanitize=fuzzer',
   )
 endforeach

@@ -1,4 +1,4 @@
-#include "fairshare/price.hpp"
+#include "sharing/fairshare/price.hpp"
 #include "target.hpp"
 
 void cpc::fuzz::try_input(const std::string& input) {

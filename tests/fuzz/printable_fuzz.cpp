@@ -1,4 +1,4 @@
-#include "render/printable.hpp"
+#include "output/printable.hpp"
 #include "target.hpp"
 
 void cpc::fuzz::try_input(const std::string& input) {

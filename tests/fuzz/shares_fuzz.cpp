@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "fairshare/shares.hpp"
+#include "sharing/fairshare/shares.hpp"
 #include "target.hpp"
 
 void cpc::fuzz::try_input(const std::string& input) {

@@ -136,6 +136,6 @@ def test_who_may_not_open_events_is_told_so_and_sees_the_daemons(start_daemon, n
 
 
 @pytest.mark.skipif(PARANOID != 2, reason="only level 2 leaves a user with user mode alone")
-def test_a_user_tries_events_in_user_mode(nowhere):
+def test_a_user_tries_quantities_in_user_mode(nowhere):
     rows = cpc("events", socket=nowhere, wrapper=NOBODY)["rows"]
     only(rows, name="page-faults", state="counting", reason="tried in user mode only")

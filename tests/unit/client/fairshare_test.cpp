@@ -1,10 +1,10 @@
 #include <catch2/catch.hpp>
 
 #include "base/error.hpp"
-#include "fairshare/factors.hpp"
-#include "fairshare/price.hpp"
-#include "fairshare/unit.hpp"
-#include "report/cgroup_names.hpp"
+#include "sharing/fairshare/factors.hpp"
+#include "sharing/fairshare/price.hpp"
+#include "sharing/fairshare/unit.hpp"
+#include "sharing/report/cgroup_names.hpp"
 
 using namespace cpc;
 using namespace cpc::client;

@@ -1,7 +1,7 @@
 // Reads a command line as `cpc` does, and does nothing.
 #include "cli/parser.hpp"
 #include "commands/commands.hpp"
-#include "render/output.hpp"
+#include "output/output.hpp"
 
 int main(int argc, char** argv) {
     using namespace cpc::client;

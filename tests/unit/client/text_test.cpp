@@ -3,8 +3,8 @@
 
 #include "base/text.hpp"
 #include "cli/times.hpp"
-#include "render/printable.hpp"
-#include "render/readable.hpp"
+#include "output/printable.hpp"
+#include "output/readable.hpp"
 
 using namespace cpc;
 using namespace cpc::client;

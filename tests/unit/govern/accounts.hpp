@@ -1,6 +1,6 @@
 #pragma once
 
-#include "govern/plan.hpp"
+#include "sharing/govern/plan.hpp"
 
 namespace cpc::test {
 

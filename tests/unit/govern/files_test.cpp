@@ -8,7 +8,7 @@
 #include <fstream>
 
 #include "accounts.hpp"
-#include "govern/governor.hpp"
+#include "sharing/govern/governor.hpp"
 
 namespace cpc::test {
 namespace {

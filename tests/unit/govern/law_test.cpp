@@ -1,6 +1,6 @@
 #include <random>
 
-#include "govern/division.hpp"
+#include "sharing/govern/division.hpp"
 #include "simulation.hpp"
 
 namespace cpc::test {

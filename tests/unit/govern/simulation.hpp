@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "accounts.hpp"
-#include "govern/law.hpp"
+#include "sharing/govern/law.hpp"
 
 namespace cpc::test {
 

@@ -9,49 +9,62 @@ SOURCE = Path(__file__).resolve().parents[3]
 PROGRAMS = ["libcpc", "daemon", "client"]
 
 BASE = {"libcpc/base"}
-INTERNALS = BASE | {"libcpc/pmu", "libcpc/wire"}
-DAEMON_BASE = BASE | {"daemon/ledger", "daemon/runtime"}
+INTERNALS = BASE | {"libcpc/model", "libcpc/pmu", "libcpc/wire"}
+DAEMON_BASE = BASE | {"libcpc/model", "daemon/ledger", "daemon/runtime"}
 PUBLIC = {"libcpc/include"}
+# The client reaches the daemon only through libcpc's public API.
+CLIENT_BASE = INTERNALS | PUBLIC | {"client/output", "client/cli", "client/system"}
+CLIENT_GROUPS = {"client/querying", "client/sharing", "client/export", "client/profiling", "client/doctor"}
 
 # A directory that is not named here follows the rule of the nearest one above it.
 MAY_INCLUDE = {
     "libcpc/base": set(),
     "libcpc/include": set(),
     "libcpc/kernel": set(),
+    "libcpc/model": BASE,
     "libcpc/pmu": BASE,
     "libcpc/wire": BASE,
     "libcpc/query": INTERNALS | PUBLIC,
     "libcpc/self": INTERNALS | PUBLIC | {"libcpc/query"},
     "libcpc": INTERNALS | PUBLIC | {"libcpc/query", "libcpc/self"},
     "daemon/bpf": {"libcpc/kernel"},
-    "daemon/ledger": BASE,
-    "daemon/fairshare": BASE | {"daemon/ledger"},
+    "daemon/ledger": BASE | {"libcpc/model"},
     "daemon/runtime": BASE,
     # The configuration holds the store's options as they are.
     "daemon/config": INTERNALS | {"daemon/store"},
     "daemon/store": DAEMON_BASE,
     "daemon/collector": DAEMON_BASE | INTERNALS | {"daemon/bpf"},
     "daemon/recorder": DAEMON_BASE | {"daemon/collector", "daemon/store"},
-    "daemon/server": DAEMON_BASE | INTERNALS | {"daemon/config", "daemon/fairshare", "daemon/recorder",
-                                                "daemon/store"},
+    "daemon/server": DAEMON_BASE | INTERNALS | {"daemon/config", "daemon/recorder", "daemon/store"},
     "daemon": DAEMON_BASE | INTERNALS | {"daemon/collector", "daemon/config", "daemon/recorder",
                                          "daemon/store", "daemon/server"},
-    # The client reaches the daemon only through libcpc's public API.
-    "client": INTERNALS | PUBLIC | {"client/fairshare", "libcpc/kernel"},
-    "client/fairshare": BASE,
+    "client/output": BASE | {"libcpc/model", "libcpc/wire"},
+    "client/cli": BASE | {"client/output"},
+    "client/system": BASE | {"client/output"},
+    "client/querying": CLIENT_BASE,
+    "client/doctor": CLIENT_BASE | {"client/querying"},
+    "client/export": CLIENT_BASE | {"client/querying"},
+    "client/sharing": CLIENT_BASE | {"client/querying", "client/sharing/fairshare"},
+    "client/sharing/fairshare": BASE,
+    # It needs no daemon.
+    "client/profiling": CLIENT_BASE - PUBLIC | {"libcpc/kernel"},
+    "client": CLIENT_BASE | CLIENT_GROUPS | {"client/sharing/fairshare", "libcpc/kernel"},
 }
 
 # Headers from outside the tree that only some directories may use.
 CONFINED = {
     r"sqlite3\.h": ("daemon/store/",),
-    r"boost/asio.*": ("daemon/", "client/metrics/http_server.cpp"),
-    r"boost/beast.*": ("client/metrics/http_server.cpp",),
-    r"elfutils/.*|gelf\.h": ("client/unwind/",),
+    r"boost/asio.*": ("daemon/", "client/export/metrics/http_server.cpp"),
+    r"boost/beast.*": ("client/export/metrics/http_server.cpp",),
+    r"elfutils/.*|gelf\.h": ("client/profiling/unwind/",),
     r"perfmon/.*": ("libcpc/pmu/",),
+    # libcpc.so is loaded into users' programs, and needs only libpfm4 and the C++ runtime.
+    r"fmt/.*": ("daemon/", "client/", "libcpc/model/"),
 }
 
 # These are functions of plain data: no system calls, files, threads or logging.
-PURE = ("daemon/ledger/", "client/fairshare/", "client/govern/division", "client/govern/law")
+PURE = ("libcpc/model/", "daemon/ledger/", "client/sharing/fairshare/", "client/sharing/govern/division",
+        "client/sharing/govern/law")
 IMPURE = r"(sys|linux|boost/asio|spdlog|bpf)[/.].*|unistd\.h|fcntl\.h|[fi]o?stream|filesystem|thread"
 
 
@@ -86,14 +99,15 @@ class Layering(unittest.TestCase):
         files = {str(path.relative_to(SOURCE)): path.read_text()
                  for top in [*PROGRAMS, "tests"] for path in (SOURCE / top).rglob("*")
                  if path.suffix in {".c", ".h", ".cpp", ".hpp"}}
-        self.assertIn("daemon/ledger/counts.hpp", files)
+        self.assertIn("libcpc/model/counts.hpp", files)
         self.assertEqual(list(problems(files)), [])
 
     def test_the_rules_have_no_cycle(self):
         self.assertCountEqual(graphlib.TopologicalSorter(MAY_INCLUDE).static_order(), MAY_INCLUDE)
 
     def test_a_breach_is_found(self):
-        headers = dict.fromkeys(["daemon/store/a.hpp", "libcpc/query/a.hpp", "tests/scenario/a.hpp"], "")
+        headers = dict.fromkeys(["daemon/store/a.hpp", "libcpc/query/a.hpp", "tests/scenario/a.hpp",
+                                 "client/sharing/report/a.hpp", "client/querying/session/a.hpp"], "")
         for path, header in [
             ("daemon/ledger/b.cpp", "store/a.hpp"),
             ("daemon/ledger/b.cpp", "../store/a.hpp"),
@@ -101,6 +115,10 @@ class Layering(unittest.TestCase):
             ("daemon/server/b.cpp", "sqlite3.h"),
             ("daemon/main.cpp", "tests/scenario/a.hpp"),
             ("client/commands/b.cpp", "query/a.hpp"),
+            ("client/querying/fleet/b.cpp", "sharing/report/a.hpp"),
+            ("client/output/b.cpp", "querying/session/a.hpp"),
+            ("client/profiling/profile/b.cpp", "querying/session/a.hpp"),
+            ("libcpc/bind/b.cpp", "fmt/core.h"),
         ]:
             self.assertEqual(list(problems({**headers, path: f'#include "{header}"\n'})),
                              [f"{path} may not include {header}"])

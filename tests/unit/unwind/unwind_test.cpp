@@ -4,9 +4,9 @@
 #include <catch2/catch.hpp>
 #include <csignal>
 
-#include "process/isolation.hpp"
-#include "profile/stack_report.hpp"
-#include "unwind/address_space.hpp"
+#include "profiling/profile/stack_report.hpp"
+#include "profiling/unwind/address_space.hpp"
+#include "system/isolation.hpp"
 
 using namespace cpc::client;
 

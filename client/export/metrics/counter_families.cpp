@@ -1,0 +1,146 @@
+#include "export/metrics/counter_families.hpp"
+
+#include <pwd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+namespace cpc::client {
+namespace {
+
+/// Users choose the paths of their cgroups, and each path is repeated in every family.
+constexpr std::size_t longest_cgroup_labels = 1024;
+
+/// What a family holds of an event.
+struct Measure {
+    const EventMetric& event;
+    const char* prefix;
+    const char* adjective;
+    Amount (Answer::*read)(std::size_t, std::size_t) const;
+
+    void begin(Exposition& page, const std::string& subject, const std::string& of_what) const {
+        page.family("cpc_" + subject + '_' + prefix + event.stem + "_total",
+                    std::string(adjective) + ' ' + event.event + ' ' + of_what + '.');
+    }
+    std::string text(Count value) const {
+        return event.nanoseconds ? metric_seconds(value) : to_decimal(value);
+    }
+};
+
+std::vector<Measure> raw_and_charged(const std::vector<EventMetric>& events) {
+    std::vector<Measure> measures;
+    for (const EventMetric& event : events) {
+        measures.push_back({event, "", "Counted", &Answer::count});
+        if (event.charged) {
+            measures.push_back({event, "charged_", "Charged", &Answer::charged});
+        }
+    }
+    return measures;
+}
+
+/// The rows of an answer by their series' labels. Those under "" belong in "other" whatever their size.
+using RowsByLabels = std::map<std::string, std::vector<std::size_t>>;
+
+/// Returns the labels that got a series.
+std::vector<std::string_view> write_largest(Exposition& page, const Measure& measure, const Answer& answer,
+                                            const RowsByLabels& groups, std::size_t limit,
+                                            const std::string& other_labels) {
+    std::vector<std::pair<std::string_view, Count>> totals;
+    std::optional<Count> other;
+    for (const auto& [labels, rows] : groups) {
+        std::optional<Count> total;
+        for (const std::size_t row : rows) {
+            if (const Amount amount = (answer.*measure.read)(row, measure.event.column); amount.counted()) {
+                total = total.value_or(0) + amount.value;
+            }
+        }
+        if (total) {
+            // It is there from the start, as zero, so that rate() sees its first gain.
+            other = other.value_or(0) + (labels.empty() ? *total : 0);
+            if (!labels.empty()) {
+                totals.emplace_back(labels, *total);
+            }
+        }
+    }
+    std::stable_sort(totals.begin(), totals.end(),
+                     [](const auto& first, const auto& second) { return first.second > second.second; });
+    std::vector<std::string_view> named;
+    for (const auto& [labels, total] : totals) {
+        if (named.size() < limit) {
+            page.sample(measure.text(total), labels);
+            named.push_back(labels);
+        } else {
+            other = other.value_or(0) + total;
+        }
+    }
+    if (other) {
+        page.sample(measure.text(*other), other_labels);
+    }
+    return named;
+}
+
+void write_unattributed(Exposition& page, const Measure& measure, const Value& info) {
+    const bool differs = measure.read == &Answer::charged && !info["unattributed_charged"].is_null();
+    const std::vector<Value> counts = info[differs ? "unattributed_charged" : "unattributed"].members();
+    const std::size_t column = measure.event.column;
+    if (const auto count = column < counts.size() ? counts[column].count() : std::nullopt) {
+        measure.begin(page, "unattributed", "of threads for which the thread table had no room");
+        page.sample(measure.text(*count));
+    }
+}
+
+}  // namespace
+
+void write_core_families(Exposition& page, const std::vector<EventMetric>& events, const Answer& cores) {
+    const auto write = [&](const Measure& measure, const std::string& of_what) {
+        measure.begin(page, "core", of_what);
+        for (std::size_t row = 0; row < cores.rows(); ++row) {
+            if (const Amount amount = (cores.*measure.read)(row, measure.event.column); amount.counted()) {
+                page.sample(measure.text(amount.value),
+                            metric_label("cpu", std::to_string(cores.integer(row, CPCQ_ROW_CPU).value())) +
+                                ',' + metric_label("kind", cores.text(row, CPCQ_ROW_KIND).value_or("")));
+            }
+        }
+    };
+    for (const Measure& measure : raw_and_charged(events)) {
+        write(measure, "of each CPU while it was busy");
+        write_unattributed(page, measure, cores.info());
+    }
+    for (const EventMetric& event : events) {
+        write({event, "idle_", "Counted", &Answer::idle}, "of each CPU while it was idle");
+    }
+}
+
+void write_owner_families(Exposition& page, const std::vector<EventMetric>& events, const Answer& owners,
+                          std::size_t limit) {
+    RowsByLabels users;
+    RowsByLabels cgroups;
+    for (std::size_t row = 0; row < owners.rows(); ++row) {
+        users[metric_label("uid", std::to_string(owners.integer(row, CPCQ_ROW_UID).value()))].push_back(row);
+        const auto path = owners.text(row, CPCQ_ROW_CGROUP);
+        const std::string labels =
+            path && path->size() < longest_cgroup_labels ? metric_label("cgroup", *path) : "";
+        cgroups[labels.size() <= longest_cgroup_labels ? labels : ""].push_back(row);
+    }
+
+    std::set<std::string_view> named_users;
+    for (const Measure& measure : raw_and_charged(events)) {
+        measure.begin(page, "user", "of each user");
+        const auto named = write_largest(page, measure, owners, users, limit, metric_label("uid", "other"));
+        named_users.insert(named.begin(), named.end());
+        measure.begin(page, "cgroup", "of each cgroup, without those below it");
+        write_largest(page, measure, owners, cgroups, limit, metric_label("cgroup", "other"));
+    }
+
+    // Apart from the counters, which would become other series whenever a look-up failed.
+    page.family("cpc_user_info", "The name of each uid that has one.");
+    for (const auto& [labels, rows] : users) {
+        const auto uid = static_cast<uid_t>(owners.integer(rows.front(), CPCQ_ROW_UID).value());
+        if (const passwd* entry = named_users.contains(labels) ? getpwuid(uid) : nullptr) {
+            page.sample("1", labels + ',' + metric_label("user", entry->pw_name));
+        }
+    }
+}
+
+}  // namespace cpc::client

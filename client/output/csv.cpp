@@ -1,0 +1,127 @@
+#include "base/text.hpp"
+#include "output/formats.hpp"
+#include "output/printable.hpp"
+#include "wire/json_writer.hpp"
+
+namespace cpc::client {
+namespace {
+
+/// `bytes` as text that neither a terminal nor a spreadsheet acts on. Line feeds stay: CSV can quote them.
+std::string inert(std::string_view bytes) {
+    const std::size_t first = bytes.find_first_not_of(" \n");
+    const bool formula = first != std::string_view::npos &&
+                         std::string_view("=+-@").find(bytes[first]) != std::string_view::npos;
+    std::string text = formula ? "'" : "";
+    for (std::size_t end = 0; (end = bytes.find('\n')) != std::string_view::npos;
+         bytes.remove_prefix(end + 1)) {
+        text += printable(bytes.substr(0, end)).text + '\n';
+    }
+    return text + printable(bytes).text;
+}
+
+class Record {
+public:
+    void add(std::string_view field) {
+        // Some spreadsheets split at semicolons too, which would let a formula begin in mid-field.
+        if (field.find_first_of("\",;\n") == std::string_view::npos) {
+            line_ += field;
+        } else {
+            line_ += '"';
+            for (const char byte : field) {
+                line_.append(byte == '"' ? 2 : 1, byte);
+            }
+            line_ += '"';
+        }
+        line_ += ',';
+    }
+
+    void add(const std::vector<std::string_view>& names) {
+        std::string list;
+        for (const std::string_view name : names) {
+            list.append(list.empty() ? "" : " ").append(name);
+        }
+        add(inert(list));
+    }
+
+    void add(const Cell& cell, Style style) {
+        const auto* text = std::get_if<std::string>(&cell.value);
+        const std::string field = text != nullptr ? inert(*text) : number_text(cell);
+        add(field);
+        if (style == Style::name) {
+            add(text != nullptr && field != *text ? to_hex(*text) : "");
+        }
+    }
+
+    std::string finish() {
+        line_.pop_back();
+        return line_ + "\r\n";
+    }
+
+private:
+    static std::string number_text(const Cell& cell) {
+        if (const auto* count = std::get_if<Count>(&cell.value)) {
+            return JsonWriter().count(*count).take();
+        }
+        if (const auto* number = std::get_if<std::int64_t>(&cell.value)) {
+            return std::to_string(*number);
+        }
+        if (const auto* real = std::get_if<double>(&cell.value)) {
+            return JsonWriter().real(*real).take();
+        }
+        const auto* flag = std::get_if<bool>(&cell.value);
+        return flag == nullptr ? "" : *flag ? "true" : "false";
+    }
+
+    std::string line_;
+};
+
+std::vector<const Column*> columns_of(const Sheet& sheet) {
+    std::vector<const Column*> columns;
+    for (const auto* some : {&sheet.csv_columns, &sheet.columns}) {
+        for (const Column& column : *some) {
+            if (!column.key.empty()) {
+                columns.push_back(&column);
+            }
+        }
+    }
+    return columns;
+}
+
+}  // namespace
+
+std::string csv_header(const Sheet& sheet) {
+    Record record;
+    for (const Column* column : columns_of(sheet)) {
+        const bool bare = column->group.empty() || column->group == "counts";
+        const std::string name = inert(bare ? column->key : column->group + "." + column->key);
+        record.add(name);
+        if (column->style == Style::name) {
+            record.add(name + "_hex");
+        }
+    }
+    if (sheet.marks) {
+        record.add("scaled");
+        record.add("partial");
+    }
+    return record.finish();
+}
+
+void render_csv_rows(const Sheet& sheet, const Sink& sink) {
+    const std::vector<const Column*> columns = columns_of(sheet);
+    for (std::size_t row = 0; row < sheet.rows; ++row) {
+        Record record;
+        MarkedKeys marked;
+        for (const Column* column : columns) {
+            const Cell cell = column->cell(row);
+            record.add(cell, column->style);
+            marked.add(*column, cell);
+        }
+        if (sheet.marks) {
+            record.add(marked.scaled);
+            record.add(marked.partial);
+        }
+        sink(record.finish());
+    }
+}
+
+}  // namespace cpc::client

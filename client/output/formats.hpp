@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string_view>
+
+#include "output/sheet.hpp"
+
+namespace cpc::client {
+
+/// Takes a format's text a piece at a time.
+using Sink = std::function<void(std::string_view)>;
+
+void render_table(const Sheet& sheet, const Sink& sink);
+/// One line.
+void render_json(const Sheet& sheet, const Sink& sink);
+std::string csv_header(const Sheet& sheet);
+void render_csv_rows(const Sheet& sheet, const Sink& sink);
+
+/// A cell as a table shows it, with its marks but not yet safe for a terminal.
+std::string table_text(const Cell& cell, Style style);
+
+/// The keys of one row's marked cells, each once.
+struct MarkedKeys {
+    std::vector<std::string_view> scaled;
+    std::vector<std::string_view> partial;
+
+    void add(const Column& column, const Cell& cell);
+};
+
+}  // namespace cpc::client

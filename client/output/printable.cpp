@@ -1,0 +1,54 @@
+#include "output/printable.hpp"
+
+#include <algorithm>
+#include <clocale>
+#include <cwchar>
+
+#include "base/text.hpp"
+
+namespace cpc::client {
+namespace {
+
+/// The C library calls these printable, but they would reorder the rest of the line.
+bool turns_direction(wchar_t letter) {
+    return letter == 0x061c || letter == 0x200e || letter == 0x200f ||
+           (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
+}
+
+}  // namespace
+
+Printable printable(std::string_view bytes, std::size_t most_columns) {
+    if (std::all_of(bytes.begin(), bytes.end(), [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+        return {std::string(bytes.substr(0, most_columns)), std::min(bytes.size(), most_columns)};
+    }
+    static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+    const locale_t previous = uselocale(utf8);
+    Printable shown;
+    while (!bytes.empty()) {
+        std::mbstate_t state{};
+        wchar_t letter = 0;
+        const std::size_t size = std::mbrtowc(&letter, bytes.data(), bytes.size(), &state);
+        const int width = size == 0 || size > bytes.size() || turns_direction(letter) ? -1 : wcwidth(letter);
+        if (shown.width + (width < 0 ? 4 : width) > most_columns) {
+            break;
+        }
+        if (width < 0) {
+            shown.text += "\\x" + to_hex(bytes.substr(0, 1));
+            shown.width += 4;
+        } else {
+            shown.text += bytes.substr(0, size);
+            shown.width += width;
+        }
+        bytes.remove_prefix(width < 0 ? 1 : size);
+    }
+    uselocale(previous);
+    return shown;
+}
+
+std::string fitted(std::string_view bytes, std::size_t columns, Align align) {
+    Printable shown = printable(bytes, columns);
+    return std::move(
+        shown.text.insert(align == Align::left ? shown.text.size() : 0, columns - shown.width, ' '));
+}
+
+}  // namespace cpc::client

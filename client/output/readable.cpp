@@ -1,0 +1,80 @@
+#include "output/readable.hpp"
+
+#include <pwd.h>
+
+#include <array>
+#include <charconv>
+#include <ctime>
+#include <initializer_list>
+#include <map>
+
+namespace cpc::client {
+namespace {
+
+constexpr std::uint64_t second = 1'000'000'000;
+
+/// Three significant digits in the first unit that needs no more. `units` begins with the one after 1.
+std::string in_units(Count count, double ratio, std::initializer_list<const char*> units) {
+    double number = static_cast<double>(count) / ratio;
+    const auto* unit = units.begin();
+    for (; number >= 999.5 && unit + 1 != units.end(); ++unit) {
+        number /= ratio;
+    }
+    return fixed(number, number >= 99.95 ? 0 : number >= 9.995 ? 1 : 2) + *unit;
+}
+
+std::string two_units(Count small_ones, unsigned ratio, char large, char small) {
+    const Count rest = small_ones % ratio;
+    return to_decimal(small_ones / ratio) + large + (rest < 10 ? "0" : "") + to_decimal(rest) + small;
+}
+
+}  // namespace
+
+std::string readable_count(Count count) {
+    return count < 10'000 ? std::to_string(static_cast<unsigned>(count))
+                          : in_units(count, 1000, {"k", "M", "G", "T", "P", "E", "Z", "Y"});
+}
+
+std::string readable_duration(Count nanoseconds) {
+    if (nanoseconds < 1000) {
+        return to_decimal(nanoseconds) + (nanoseconds == 0 ? "" : "ns");
+    }
+    if (nanoseconds < Count{60} * second) {
+        return in_units(nanoseconds, 1000, {"us", "ms", "s"});
+    }
+    const Count seconds = nanoseconds / second;
+    if (seconds < 3600) {
+        return two_units(seconds, 60, 'm', 's');
+    }
+    return seconds < 86'400 ? two_units(seconds / 60, 60, 'h', 'm') : two_units(seconds / 3600, 24, 'd', 'h');
+}
+
+std::string readable_bytes(Count bytes) {
+    return bytes < 1024 ? to_decimal(bytes) + " B" : in_units(bytes, 1024, {" KiB", " MiB", " GiB", " TiB"});
+}
+
+std::string readable_time(std::int64_t nanoseconds_since_1970) {
+    const std::time_t seconds = nanoseconds_since_1970 / static_cast<std::int64_t>(second);
+    std::tm civil{};
+    std::array<char, 32> text{};
+    return {text.data(), std::strftime(text.data(), text.size(), "%F %T", localtime_r(&seconds, &civil))};
+}
+
+std::string fixed(double number, int decimals) {
+    std::array<char, 400> text;
+    return {text.data(),
+            std::to_chars(text.begin(), text.end(), number, std::chars_format::fixed, decimals).ptr};
+}
+
+const std::string& user_name(std::int64_t uid) {
+    // A look-up may go over the network, and most rows share a few users.
+    static std::map<std::int64_t, std::string> names;
+    const auto [found, fresh] = names.try_emplace(uid);
+    if (fresh) {
+        const passwd* entry = getpwuid(static_cast<uid_t>(uid));
+        found->second = entry != nullptr ? entry->pw_name : std::to_string(uid);
+    }
+    return found->second;
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "profiling/profile/stack_report.hpp"
+
+namespace cpc::client {
+
+/// One page that needs no other file.
+std::string flame_graph(const NamedStacks& stacks, const std::vector<std::string>& heading,
+                        const std::vector<std::string>& notes);
+
+}  // namespace cpc::client

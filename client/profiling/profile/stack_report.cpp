@@ -1,0 +1,154 @@
+#include "profiling/profile/stack_report.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "base/error.hpp"
+#include "cli/common_options.hpp"
+#include "output/printable.hpp"
+#include "output/readable.hpp"
+#include "profiling/profile/flame_graph.hpp"
+
+namespace cpc::client {
+namespace {
+
+bool is_picture(const Arguments& arguments) {
+    return arguments.text("--format") == "folded" || arguments.text("--format") == "html";
+}
+
+double share_of(const NamedStacks& stacks, const NamedStacks::Stack& stack) {
+    return static_cast<double>(stack.weight.count) / static_cast<double>(stacks.total.count);
+}
+
+void print_folded(const NamedStacks& stacks, const Output& output) {
+    constexpr std::size_t write_bytes = std::size_t{64} << 10;
+    std::string text;
+    for (const NamedStacks::Stack& stack : stacks.stacks) {
+        if (stack.even_samples != 0) {
+            text += stacks.folded(stack) + ' ' + std::to_string(stack.even_samples) + '\n';
+        }
+        if (text.size() >= write_bytes) {
+            output.write(std::exchange(text, {}));
+        }
+    }
+    output.write(text);
+}
+
+void print_indented(const NamedStacks& stacks, Sheet sheet, std::size_t limit, const Output& output) {
+    const auto line = [](const std::string& text) { return printable(text).text + '\n'; };
+    for (const std::string& text : sheet.heading) {
+        output.write(line(text));
+    }
+    for (const NamedStacks::Stack& stack :
+         std::span(stacks.stacks).first(std::min(limit, stacks.stacks.size()))) {
+        std::string text =
+            line(std::to_string(stack.weight.samples) + ' ' + stacks.unit + " (" +
+                 fixed(share_of(stacks, stack) * 100, 1) + "%) in " + stacks.texts[stack.frames[0]]);
+        std::for_each(stack.frames.rbegin(), stack.frames.rend() - 1,
+                      [&](std::uint32_t frame) { text += line("    " + stacks.texts[frame]); });
+        output.write(text + '\n');
+    }
+    if (limit < stacks.stacks.size()) {
+        sheet.notes.insert(sheet.notes.begin(), "These are " + std::to_string(limit) + " of " +
+                                                    std::to_string(stacks.stacks.size()) +
+                                                    " stacks; see --limit.");
+    }
+    for (const std::string& text : sheet.notes) {
+        output.write(line(text));
+    }
+}
+
+}  // namespace
+
+std::string NamedStacks::folded(const Stack& stack) const {
+    std::string text;
+    for (const std::uint32_t frame : stack.frames) {
+        text.append(folded_texts[frame]) += ';';
+    }
+    text.pop_back();
+    return text;
+}
+
+NamedStacks named_stacks(const StackTable& table, const ProcedureNames& names, std::string unit) {
+    NamedStacks named = {.unit = std::move(unit)};
+    std::map<std::string, std::uint32_t> places;
+    for (const ProcedureName& name : names.by_id) {
+        places[name.frame_text()];
+    }
+    for (auto& [text, place] : places) {
+        place = static_cast<std::uint32_t>(named.texts.size());
+        named.texts.push_back(text);
+        std::string& safe = named.folded_texts.emplace_back();
+        for (const char byte : printable(text).text) {
+            byte == ';' ? safe += "\\x3b" : safe += byte;
+        }
+    }
+    std::vector<std::uint32_t> text_of(names.by_id.size());
+    std::ranges::transform(names.by_id, text_of.begin(),
+                           [&](const auto& name) { return places[name.frame_text()]; });
+
+    std::map<std::vector<std::uint32_t>, Weight> sums;
+    const std::vector<StackTable::Node>& nodes = table.nodes();
+    for (const StackTable::Node& leaf : nodes) {
+        if (leaf.weight.samples == 0) {
+            continue;
+        }
+        std::vector<std::uint32_t> frames;
+        for (const auto* node = &leaf; node != &nodes[StackTable::root]; node = &nodes[node->caller]) {
+            frames.push_back(text_of[raw(node->procedure)]);
+        }
+        std::ranges::reverse(frames);
+        sums[std::move(frames)] += leaf.weight;
+        named.total += leaf.weight;
+    }
+    // Rounding the running sum keeps the total, and the share of any run of neighbours.
+    Count so_far = 0;
+    std::uint64_t given = 0;
+    while (!sums.empty()) {
+        auto entry = sums.extract(sums.begin());
+        so_far += entry.mapped().count;
+        const auto due =
+            static_cast<std::uint64_t>(so_far * named.total.samples / std::max<Count>(named.total.count, 1));
+        named.stacks.push_back({std::move(entry.key()), entry.mapped(), due - std::exchange(given, due)});
+    }
+    std::ranges::stable_sort(named.stacks, std::greater<>(),
+                             [](const auto& stack) { return stack.weight.count; });
+    return named;
+}
+
+bool wants_stacks(const Arguments& arguments) {
+    return arguments.has("--stacks") || is_picture(arguments);
+}
+
+std::optional<std::size_t> row_limit_of(const Arguments& arguments) {
+    if (arguments.has("--limit") && is_picture(arguments)) {
+        throw Error("use --limit", "this format always has every stack");
+    }
+    return arguments.integer("--limit", 1, INT_MAX);
+}
+
+void print_stacks(const NamedStacks& stacks, Sheet sheet, const Arguments& arguments, Output output) {
+    const std::string format = arguments.text("--format").value_or("table");
+    const auto limit = row_limit_of(arguments);
+    if (format == "table") {
+        constexpr std::size_t usual_limit = 20;
+        print_indented(stacks, std::move(sheet), limit.value_or(usual_limit), output);
+    } else if (format == "html") {
+        output.write(flame_graph(stacks, sheet.heading, sheet.notes));
+    } else if (format == "folded") {
+        print_folded(stacks, output);
+        std::ranges::for_each(sheet.notes, tell_user);
+    } else {
+        const auto& all = stacks.stacks;
+        sheet.rows = std::min(limit.value_or(SIZE_MAX), all.size());
+        sheet.columns = {
+            {stacks.unit, "", Style::number,
+             [&](std::size_t row) { return Cell{Count{all[row].weight.samples}}; }},
+            {"share", "", Style::percent, [&](std::size_t row) { return Cell{share_of(stacks, all[row])}; }},
+            {"stack", "", Style::text, [&](std::size_t row) { return Cell{stacks.folded(all[row])}; }},
+        };
+        Printer(format_of(arguments), std::move(output)).print(sheet);
+    }
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,181 @@
+#include "profiling/sampling/processes.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <sstream>
+
+#include "base/clock.hpp"
+#include "base/pid_namespace.hpp"
+#include "base/text.hpp"
+#include "profiling/unwind/procedures.hpp"
+#include "system/proc_files.hpp"
+
+namespace cpc::client {
+namespace {
+
+struct TaskRecord {
+    pid_t pid;
+    pid_t parent;
+    pid_t tid;
+    pid_t parents_tid;
+};
+
+struct MapRecord {
+    pid_t pid;
+    pid_t tid;
+    std::uint64_t address;
+    std::uint64_t size;
+    std::uint64_t offset;
+    std::uint64_t device;
+    std::uint64_t inode;
+    std::uint64_t generation;
+    std::uint32_t protection;
+    std::uint32_t flags;
+};
+
+perf_event_attr news_of_processes() {
+    perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    attributes.exclude_kernel = attributes.mmap = attributes.mmap2 = attributes.task = 1;
+    attributes.comm = attributes.comm_exec = 1;
+    return attributes;
+}
+
+/// An ordinary user may be able to lock no more than 512 KiB for each CPU, which the samples need most of.
+std::size_t news_ring_bytes() {
+    return std::size_t{geteuid() == 0 ? 1024U : 128U} << 10;
+}
+
+/// From a line of /proc/PID/maps. Empty unless it is executable.
+std::optional<MappedCode> code_in(const std::string& line) {
+    MappedCode code;
+    std::string rights;
+    char separator = 0;
+    std::string device;
+    std::istringstream fields(line);
+    fields >> std::hex >> code.range.start >> separator >> code.range.end >> rights >> code.offset >>
+        device >> std::dec >> code.inode;
+    if (!fields || rights.find('x') == std::string::npos) {
+        return std::nullopt;
+    }
+    std::getline(fields >> std::ws, code.path);
+    return code;
+}
+
+}  // namespace
+
+Processes::Processes(const Scope& scope, const std::string& operation)
+    : tap_(news_of_processes(), scope, {news_ring_bytes(), true, operation}) {
+    // Now, since one may be gone by the time that its first sample is read.
+    for (const pid_t pid : processes_in(scope)) {
+        if (scope.from_exec) {
+            processes_.emplace(pid, Process{"", AddressSpace(pid), {pid}});
+        } else {
+            at(pid);
+        }
+    }
+}
+
+Processes::Process& Processes::at(pid_t pid) {
+    if (const auto known = processes_.find(pid); known != processes_.end()) {
+        return known->second;
+    }
+    Process& process = processes_.emplace(pid, Process{"", AddressSpace(pid)}).first->second;
+    read_proc(pid, process);
+    return process;
+}
+
+void Processes::read_proc(pid_t pid, Process& process) {
+    const bool idle = pid == 0 && nested_pid_namespace() == 0;
+    process.name = read_text(proc_folder(pid) + "/comm").value_or(idle ? "[idle]" : unknown_label);
+    std::string maps;
+    for (const pid_t tid : threads_of(pid)) {
+        process.threads.insert(tid);
+        // A leader that has exited before its threads shows none.
+        if (maps.empty()) {
+            maps = read_text(proc_folder(tid) + "/maps").value_or("");
+        }
+    }
+    for (const std::string& line : split(maps, '\n')) {
+        if (const auto code = code_in(line)) {
+            map(pid, process, *code);
+        }
+    }
+    if (process.threads.empty()) {
+        ended_.emplace_back(monotonic_ns(), pid);
+    }
+}
+
+void Processes::map(pid_t pid, Process& process, const MappedCode& code) {
+    process.space.map(code.range, code.offset, images_.image_of(pid, code));
+}
+
+void Processes::apply(RecordReader record, std::uint64_t time_ns) {
+    const auto header = record.take<perf_event_header>();
+    if (header.type == PERF_RECORD_MMAP2) {
+        const auto mapped = record.take<MapRecord>();
+        map(mapped.pid, at(mapped.pid),
+            {{mapped.address, mapped.address + mapped.size},
+             mapped.offset,
+             mapped.inode,
+             mapped.generation,
+             record.text()});
+    } else if (header.type == PERF_RECORD_COMM) {
+        const auto [pid, tid] = record.take<std::array<pid_t, 2>>();
+        if ((header.misc & PERF_RECORD_MISC_COMM_EXEC) != 0) {
+            processes_.insert_or_assign(pid, Process{record.text(), AddressSpace(pid), {pid}});
+        } else if (pid == tid) {
+            at(pid).name = record.text();
+        }
+    } else if (header.type == PERF_RECORD_FORK) {
+        const auto born = record.take<TaskRecord>();
+        if (born.pid == born.tid) {
+            const Process& parent = at(born.parent);
+            processes_.insert_or_assign(born.pid, Process{parent.name, AddressSpace(born.pid, parent.space)});
+        }
+        at(born.pid).threads.insert(born.tid);
+    } else if (header.type == PERF_RECORD_EXIT) {
+        const auto gone = record.take<TaskRecord>();
+        const auto known = processes_.find(gone.pid);
+        if (known != processes_.end() && known->second.threads.erase(gone.tid) != 0) {
+            if (known->second.threads.empty()) {
+                ended_.emplace_back(time_ns, gone.pid);
+            }
+        }
+    }
+}
+
+void Processes::advance_to(std::uint64_t time_ns) {
+    tap_.read_until(time_ns, [&](RecordReader record) { apply(record, time_ns); });
+
+    constexpr std::uint64_t afterlife_ns = 1'000'000'000;
+    if (time_ns < swept_ns_ + afterlife_ns) {
+        return;
+    }
+    swept_ns_ = time_ns;
+    for (; !ended_.empty() && ended_.front().first + afterlife_ns < time_ns; ended_.pop_front()) {
+        const auto known = processes_.find(ended_.front().second);
+        if (known != processes_.end() && known->second.threads.empty()) {
+            processes_.erase(known);
+        }
+    }
+    images_.forget_unused();
+}
+
+std::vector<std::string> Processes::notes() const {
+    std::vector<std::string> notes;
+    if (const std::uint64_t lost = tap_.lost(); lost != 0) {
+        notes.push_back(
+            std::to_string(lost) +
+            " records of new processes and their code were lost, so names may be missing or wrong.");
+    }
+    if (tap_.by_threads()) {
+        notes.emplace_back(
+            "The kernel refused to follow the cgroup, so this is of the threads that it had at the start, "
+            "and of "
+            "those that they started.");
+    }
+    return notes;
+}
+
+}  // namespace cpc::client

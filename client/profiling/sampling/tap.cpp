@@ -1,0 +1,226 @@
+#include "profiling/sampling/tap.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "pmu/perf_event.hpp"
+
+namespace cpc::client {
+namespace {
+
+std::size_t page_bytes() {
+    static const auto bytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    return bytes;
+}
+
+Error refusal_to(const std::string& operation) {
+    const int code = errno;
+    const std::string level = read_text("/proc/sys/kernel/perf_event_paranoid").value_or("unknown");
+    return {operation, "", code,
+            code == EACCES || code == EPERM
+                ? "kernel.perf_event_paranoid is " + level +
+                      ". Without root it must be at most 2 for your own processes' user mode, 1 for their "
+                      "kernel mode, and 0 for the whole machine."
+            : code == EMFILE
+                ? "It takes two descriptors for each thread and CPU: raise `ulimit -Hn`, or use --all."
+                : ""};
+}
+
+}  // namespace
+
+Tap::Tap(perf_event_attr attributes, const Scope& scope, const Options& options) : attributes_(attributes) {
+    attributes_.size = sizeof(attributes_);
+    attributes_.sample_type |= PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
+    attributes_.sample_id_all = 1;
+    attributes_.use_clockid = 1;
+    attributes_.clockid = CLOCK_MONOTONIC;
+    attributes_.disabled = attributes_.enable_on_exec = scope.from_exec;
+    map_rings(options);
+
+    if (scope.cgroup_folder) {
+        const Descriptor folder(open(scope.cgroup_folder->c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        // That takes privilege, and perf_event must not be bound to cgroup v1.
+        by_threads_ = !open_on_each_cpu(folder.get(), PERF_FLAG_PID_CGROUP);
+        if (by_threads_) {
+            events_.clear();
+            open_on_threads(scope, options.operation);
+        }
+    } else if (!scope.processes.empty()) {
+        open_on_threads(scope, options.operation);
+    } else if (!open_on_each_cpu(-1, 0)) {
+        throw refusal_to(options.operation);
+    }
+}
+
+void Tap::map_rings(const Options& options) {
+    constexpr std::size_t all_rings_bytes = std::size_t{256} << 20;
+    // Two of the largest records.
+    constexpr std::size_t least_bytes = std::size_t{128} << 10;
+    std::vector<CpuInfo> cpus = read_topology();
+    std::erase_if(cpus, [](const CpuInfo& cpu) { return !cpu.online; });
+    ring_bytes_ = std::clamp(std::bit_floor(all_rings_bytes / cpus.size()), least_bytes, options.ring_bytes);
+
+    perf_event_attr idle = {.type = PERF_TYPE_SOFTWARE, .size = sizeof(idle), .config = PERF_COUNT_SW_DUMMY};
+    idle.disabled = idle.exclude_kernel = idle.watermark = idle.use_clockid = 1;
+    idle.clockid = CLOCK_MONOTONIC;
+    // Since Linux 6.0. Without it, a loss is only told once the ring has room again and something is written.
+    idle.read_format = PERF_FORMAT_LOST;
+    attributes_.read_format = idle.read_format = open_perf_event(idle, 0, -1) ? PERF_FORMAT_LOST : 0;
+
+    while (rings_.size() < cpus.size()) {
+        idle.wakeup_watermark = options.urgent ? 1 : static_cast<std::uint32_t>(ring_bytes_ / 4);
+        const CpuInfo& cpu = cpus[rings_.size()];
+        Descriptor owner = open_perf_event(idle, 0, static_cast<int>(raw(cpu.cpu)));
+        if (!owner) {
+            throw refusal_to(options.operation);
+        }
+        try {
+            Mapping memory(owner.get(), page_bytes() + ring_bytes_, PROT_READ | PROT_WRITE, "a ring");
+            rings_.push_back({cpu, std::move(owner), std::move(memory)});
+        } catch (const Error&) {
+            // An ordinary user may lock only so much memory.
+            if (ring_bytes_ == least_bytes) {
+                throw Error(options.operation, "there is no memory for a ring on each CPU", ENOMEM,
+                            "Raise `ulimit -l`.");
+            }
+            ring_bytes_ /= 2;
+            rings_.clear();
+        }
+    }
+}
+
+bool Tap::open_on_each_cpu(pid_t pid, unsigned long flags) {
+    return std::ranges::all_of(rings_, [&](const Ring& ring) {
+        Descriptor event = open_perf_event(on_pmu(attributes_, ring.cpu.pmu_type), pid,
+                                           static_cast<int>(raw(ring.cpu.cpu)), -1, flags);
+        if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.owner.get()) != 0) {
+            return false;
+        }
+        events_.push_back(std::move(event));
+        return true;
+    });
+}
+
+void Tap::open_on_threads(const Scope& scope, const std::string& operation) {
+    attributes_.inherit = 1;
+    std::set<pid_t> seen;
+    // A thread that is not yet tapped may start another meanwhile.
+    constexpr int most_rounds = 4;
+    for (int round = 0; round < most_rounds; ++round) {
+        const std::size_t before = seen.size();
+        for (const pid_t tid : threads_in(scope)) {
+            if (seen.insert(tid).second && !open_on_each_cpu(tid, 0) && errno != ESRCH) {
+                throw refusal_to(operation);
+            }
+        }
+        if (seen.size() == before) {
+            break;
+        }
+        doubles_possible_ = round > 0;
+    }
+}
+
+std::vector<int> Tap::descriptors() const {
+    std::vector<int> descriptors;
+    descriptors.reserve(rings_.size());
+    for (const Ring& ring : rings_) {
+        descriptors.push_back(ring.owner.get());
+    }
+    return descriptors;
+}
+
+void Tap::stop() {
+    for (const Descriptor& event : events_) {
+        ioctl(event.get(), PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+std::span<const std::byte> Tap::bytes_at(const Ring& ring, std::uint64_t position, std::size_t size) {
+    const auto* data = ring.memory.at<const std::byte>(page_bytes());
+    const std::size_t offset = position % ring_bytes_;
+    if (offset + size <= ring_bytes_) {
+        return {data + offset, size};
+    }
+    joined_.assign(data + offset, data + ring_bytes_);
+    joined_.insert(joined_.end(), data, data + (offset + size - ring_bytes_));
+    return joined_;
+}
+
+void Tap::queue_next(std::size_t index) {
+    const Ring& ring = rings_[index];
+    if (ring.tail != ring.head) {
+        const auto header = RecordReader(bytes_at(ring, ring.tail, 8)).take<perf_event_header>();
+        // Any other record ends with the time and the event's id.
+        const std::size_t at =
+            header.type == PERF_RECORD_SAMPLE ? offsetof(SampleHead, time_ns) : header.size - 16U;
+        due_.emplace(RecordReader(bytes_at(ring, ring.tail + at, 8)).take<std::uint64_t>(), index);
+    }
+}
+
+bool Tap::is_double(const SampleHead& sample, std::size_t ring) {
+    constexpr std::size_t most_remembered = 1'000'000;
+    if (chosen_events_.size() > most_remembered) {
+        chosen_events_.clear();
+    }
+    const std::uint64_t key = std::uint64_t{ring} << 32 | static_cast<std::uint32_t>(sample.tid);
+    // After a silence, the tid may be another thread's.
+    constexpr std::uint64_t silence_ns = 1'000'000'000;
+    auto& [event_id, seen_ns] = chosen_events_[key];
+    if (event_id != sample.event_id && sample.time_ns < seen_ns + silence_ns) {
+        return true;
+    }
+    event_id = sample.event_id;
+    seen_ns = sample.time_ns;
+    return false;
+}
+
+void Tap::read_until(std::uint64_t time_ns, const std::function<void(RecordReader)>& take) {
+    if (time_ns > looked_ns_) {
+        looked_ns_ = monotonic_ns();
+        due_ = {};
+        for (std::size_t index = 0; index < rings_.size(); ++index) {
+            // Acquire: the kernel writes records before it moves the head.
+            rings_[index].head = std::atomic_ref(rings_[index].memory.at<perf_event_mmap_page>()->data_head)
+                                     .load(std::memory_order_acquire);
+            queue_next(index);
+        }
+    }
+    while (!due_.empty() && due_.top().first <= time_ns) {
+        const std::size_t index = due_.top().second;
+        due_.pop();
+        Ring& ring = rings_[index];
+        const auto header = RecordReader(bytes_at(ring, ring.tail, 8)).take<perf_event_header>();
+        const RecordReader record(bytes_at(ring, ring.tail, header.size));
+        if (header.type == PERF_RECORD_LOST) {
+            lost_ += RecordReader(record).take<std::array<std::uint64_t, 3>>()[2];
+        } else if (!doubles_possible_ || header.type != PERF_RECORD_SAMPLE ||
+                   !is_double(RecordReader(record).take<SampleHead>(), index)) {
+            take(record);
+        }
+        ring.tail += header.size;
+        std::atomic_ref(ring.memory.at<perf_event_mmap_page>()->data_tail)
+            .store(ring.tail, std::memory_order_release);
+        queue_next(index);
+    }
+}
+
+std::uint64_t Tap::lost() const {
+    std::uint64_t counted = 0;
+    for (const Descriptor& event : events_) {
+        std::array<std::uint64_t, 2> value_and_lost{};
+        counted +=
+            read(event.get(), value_and_lost.data(), sizeof(value_and_lost)) > 0 ? value_and_lost[1] : 0;
+    }
+    return std::max(counted, lost_);
+}
+
+}  // namespace cpc::client

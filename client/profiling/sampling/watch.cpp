@@ -1,0 +1,116 @@
+#include "profiling/sampling/watch.hpp"
+
+#include <poll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "output/output.hpp"
+#include "output/readable.hpp"
+#include "system/proc_files.hpp"
+#include "system/process_tree.hpp"
+
+namespace cpc::client {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+/// Signals are noticed this late.
+constexpr auto round_length = 50ms;
+
+/// Unlike a pid, its descriptor tells a zombie and a successor from the process.
+struct WatchedProcess {
+    explicit WatchedProcess(pid_t number)
+        : pid(number), descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {}
+
+    bool ended() const {
+        pollfd watched = {descriptor.get(), POLLIN};
+        return descriptor ? poll(&watched, 1, 0) > 0 : threads_of(pid).empty();
+    }
+
+    pid_t pid;
+    Descriptor descriptor;
+};
+
+void gather_for_a_round(Gatherer& gatherer, int also = -1) {
+    std::vector<pollfd> watched = {{also, POLLIN}};
+    for (const int fd : gatherer.descriptors()) {
+        watched.push_back({fd, POLLIN});
+    }
+    poll(watched.data(), watched.size(), round_length.count());
+    gatherer.drain();
+}
+
+Watched watch_command(const std::vector<std::string>& command, Gatherer& gatherer) {
+    ProcessTree tree(command, [&](pid_t child) {
+        raise_descriptor_limit();
+        gatherer.start({{child}, true});
+    });
+    if (const auto& error = tree.exec_error()) {
+        tell_user(error->what());
+        return {tree.wait_for_command(), false};
+    }
+    const auto began = Clock::now();
+    const WatchedProcess child(tree.pid());
+    // A command gets a moment to act on a signal: a JVM writes its map as it exits.
+    constexpr auto grace = 2s;
+    auto give_up = Clock::time_point::max();
+    int signal = 0;
+    while (!tree.command_status() && Clock::now() < give_up) {
+        gather_for_a_round(gatherer, child.descriptor.get());
+        if (const auto taken = tree.pass_on_signal(0s)) {
+            give_up = Clock::now() + (signal == 0 ? grace : 0s);
+            signal = *taken;
+        }
+    }
+    Watched watched = {tree.command_status().value_or(128 + signal), true, Clock::now() - began};
+    gatherer.stop();
+    if (tree.alive()) {
+        watched.notes.emplace_back(tree.command_status()
+                                       ? "Processes that the command started are still running."
+                                       : "The command is still running.");
+    }
+    return watched;
+}
+
+}  // namespace
+
+Watched watch(const Target& target, const Scope& scope, Gatherer& gatherer) {
+    if (!target.command.empty()) {
+        return watch_command(target.command, gatherer);
+    }
+    HeldSignals signals;
+    raise_descriptor_limit();
+    const std::vector<WatchedProcess> processes(scope.processes.begin(), scope.processes.end());
+    gatherer.start(scope);
+    tell_user("gathering; Ctrl-C prints the report.");
+
+    const auto began = Clock::now();
+    Duration elapsed{};
+    for (Duration shown{}; elapsed < target.duration.value_or(Duration::max());
+         elapsed = Clock::now() - began) {
+        if (signals.take(0s) ||
+            (!processes.empty() && std::ranges::all_of(processes, &WatchedProcess::ended))) {
+            break;
+        }
+        if (elapsed - shown >= 500ms) {
+            shown = elapsed;
+            show_progress(gatherer.progress() + " in " + readable_duration(elapsed.count()));
+        }
+        gather_for_a_round(gatherer);
+    }
+    gatherer.stop();
+    show_progress("");
+    return {.elapsed = elapsed};
+}
+
+void show_progress(const std::string& text) {
+    if (isatty(STDERR_FILENO) != 0) {
+        std::fprintf(stderr, "\r%s\x1b[K", text.c_str());
+    }
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,109 @@
+#include "profiling/syscalls/call_sheet.hpp"
+
+#include <algorithm>
+
+#include "output/printable.hpp"
+#include "output/readable.hpp"
+#include "output/sparkline.hpp"
+#include "wire/json_writer.hpp"
+
+namespace cpc::client {
+namespace {
+
+Count bucket_start_ns(std::size_t bucket) {
+    return bucket == 0 ? 0 : Count{1} << bucket;
+}
+
+/// From the first that any of them uses to the last.
+std::vector<std::size_t> used_buckets(std::span<const CallTally> tallies) {
+    std::size_t first = CPC_BUCKETS;
+    std::size_t end = 0;
+    for (const CallTally& tally : tallies) {
+        for (std::size_t bucket = 0; bucket < CPC_BUCKETS; ++bucket) {
+            if (tally.buckets[bucket] != 0) {
+                first = std::min(first, bucket);
+                end = std::max(end, bucket + 1);
+            }
+        }
+    }
+    std::vector<std::size_t> buckets;
+    for (std::size_t bucket = first; bucket < end; ++bucket) {
+        buckets.push_back(bucket);
+    }
+    return buckets;
+}
+
+Cell small_histogram(const CallTally& tally, const std::vector<std::size_t>& buckets) {
+    std::vector<std::optional<double>> heights;
+    heights.reserve(buckets.size());
+    for (const std::size_t bucket : buckets) {
+        const auto calls = static_cast<double>(tally.buckets[bucket]);
+        heights.push_back(calls != 0 ? std::optional(calls) : std::nullopt);
+    }
+    return {sparkline(heights)};
+}
+
+}  // namespace
+
+Sheet summary_of(const Trace& trace, Duration elapsed, std::vector<std::string> notes) {
+    notes.insert(notes.end(), trace.notes.begin(), trace.notes.end());
+    Sheet sheet = {.notes = notes};
+    sheet.heading = {to_decimal(trace.calls) + " calls in " + readable_duration(elapsed.count()) +
+                         ". Measuring added about " + readable_duration(trace.cost_ns) + " to each, or " +
+                         readable_duration(trace.cost_ns * trace.calls) + " in all.",
+                     ""};
+    sheet.members = [=, &trace](JsonWriter& json) {
+        json.key("elapsed_ns").integer(elapsed.count()).key("calls").count(trace.calls);
+        json.key("cost_ns").count(trace.cost_ns).key("notes").strings(notes);
+    };
+    return sheet;
+}
+
+void add_call_rows(Sheet& sheet, const Trace& trace) {
+    using In = const CallTally&;
+    const auto column = [&](const std::string& key, const std::string& heading, Style style,
+                            const std::function<Cell(In)>& cell, const char* group = "") {
+        sheet.columns.push_back(
+            {key, heading, style, [=, &trace](std::size_t row) { return cell(trace.tallies[row]); }, group});
+    };
+    const auto if_returned = [](In row, Count value) { return row.returned != 0 ? Cell{value} : Cell{}; };
+    sheet.rows = trace.tallies.size();
+    column("call", "CALL", Style::text, [](In row) { return Cell{call_name(row.slot)}; });
+    column("calls", "CALLS", Style::number, [](In row) { return Cell{row.calls}; });
+    column("returned", "", Style::number, [](In row) { return Cell{row.returned}; });
+    column("errors", "ERRORS", Style::number, [](In row) { return Cell{row.errors}; });
+    column("total_ns", "TOTAL", Style::duration, [=](In row) { return if_returned(row, row.total_ns); });
+    column("mean_ns", "MEAN", Style::duration,
+           [=](In row) { return if_returned(row, row.total_ns / std::max<Count>(row.returned, 1)); });
+
+    const std::vector<std::size_t> buckets = used_buckets(trace.tallies);
+    if (buckets.empty()) {
+        return;
+    }
+    column("",
+           readable_duration(bucket_start_ns(buckets.front())) + " TO " +
+               readable_duration(bucket_start_ns(buckets.back() + 1)),
+           Style::text, [=](In row) { return small_histogram(row, buckets); });
+    for (const std::size_t bucket : buckets) {
+        column(
+            to_decimal(bucket_start_ns(bucket)), "", Style::number,
+            [=](In row) { return Cell{row.buckets[bucket]}; }, "histogram");
+    }
+}
+
+std::vector<std::string> histogram_lines(const CallTally& tally) {
+    constexpr unsigned widest_bar = 40;
+    const Count most = std::ranges::max(tally.buckets);
+    std::vector<std::string> lines = {call_name(tally.slot) + ":"};
+    for (const std::size_t bucket : used_buckets({&tally, 1})) {
+        const Count calls = tally.buckets[bucket];
+        lines.push_back(
+            fitted(readable_duration(bucket_start_ns(bucket)), 10, Align::right) + " to " +
+            fitted(bucket + 1 < CPC_BUCKETS ? readable_duration(bucket_start_ns(bucket + 1)) : "any", 7) +
+            fitted(to_decimal(calls), 12, Align::right) + "  " +
+            std::string(static_cast<std::size_t>((calls * widest_bar + most - 1) / most), '#'));
+    }
+    return lines;
+}
+
+}  // namespace cpc::client

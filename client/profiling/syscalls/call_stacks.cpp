@@ -1,0 +1,98 @@
+#include "profiling/syscalls/call_stacks.hpp"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "profiling/syscalls/call_names.hpp"
+
+namespace cpc::client {
+namespace {
+
+/// Empty where the kernel's simpler rule would not do the same.
+std::optional<cpc_frame_rule> rule_for_kernel(const UnwindRule& rule) {
+    if (rule.kind == UnwindRule::outermost) {
+        return cpc_frame_rule{.last = 1};
+    }
+    const Saved& counter = rule.saved[0];
+    const Saved& frame = rule.saved[1];
+    const bool linked = arch::has_link_register && counter == Saved{Saved::in_register, arch::return_address};
+    const bool simple = (rule.kind == UnwindRule::offset ||
+                         (rule.kind == UnwindRule::frame_chain && !arch::has_link_register)) &&
+                        (rule.base == arch::stack_pointer || rule.base == arch::frame_pointer) &&
+                        (linked || counter.kind == Saved::at_cfa) &&
+                        (frame.kind == Saved::same || frame.kind == Saved::at_cfa);
+    if (!simple) {
+        return std::nullopt;
+    }
+    return cpc_frame_rule{rule.cfa_offset, counter.words,
+                          frame.words,     rule.base == arch::frame_pointer,
+                          linked,          frame.kind == Saved::at_cfa};
+}
+
+}  // namespace
+
+CallStacks::CallStacks(const Scope& scope, const Maps& maps)
+    : maps_(maps), processes_(scope, "follow the processes' code"), ring_(nullptr, ring_buffer__free) {
+    const auto on_record = [](void* context, void* data, std::size_t size) {
+        auto& stacks = *static_cast<CallStacks*>(context);
+        const RecordReader record({static_cast<const std::byte*>(data), size});
+        stacks.take(record);
+        // Else a program that keeps the ring full would keep Ctrl-C from being seen.
+        return RecordReader(record).take<cpc_stack_head>().time_ns > stacks.horizon_ns_ ? -EAGAIN : 0;
+    };
+    ring_.reset(ring_buffer__new(maps.new_stacks, on_record, this, nullptr));
+    if (!ring_) {
+        throw Error::from_errno("map the ring of stacks");
+    }
+}
+
+std::vector<int> CallStacks::descriptors() const {
+    std::vector<int> all = processes_.descriptors();
+    all.push_back(maps_.new_stacks);
+    return all;
+}
+
+void CallStacks::drain() {
+    horizon_ns_ = monotonic_ns();
+    ring_buffer__consume(ring_.get());
+    processes_.advance_to(horizon_ns_);
+}
+
+void CallStacks::take(RecordReader record) {
+    const auto head = record.take<cpc_stack_head>();
+    processes_.advance_to(head.time_ns);
+    Processes::Process& process = processes_.at(static_cast<pid_t>(head.pid));
+    const StackEnd end = unwinder_.unwind(process.space, Registers::from(head.registers, arch::pt_regs_order),
+                                          record.bytes(CPC_STACK_BYTES), CPC_STACK_FRAMES, frames_);
+    teach(head.space);
+    const StackTable::Id stack = table_.callee(table_.user_stack(procedures_, process.name, frames_, end),
+                                               procedures_.label("[" + call_name(head.slot) + "]"));
+    table_.add(stack, {1, 1});
+    if (head.remembered != 0) {
+        by_fingerprint_[head.fingerprint] = stack;
+    }
+}
+
+void CallStacks::teach(std::uint64_t space) {
+    for (const StackFrame& frame : frames_) {
+        const auto rule = rule_for_kernel(frame.rule);
+        if (rule && taught_.size() < CPC_MOST_TRACED &&
+            taught_.emplace(space, frame.program_counter).second) {
+            const cpc_code_place place = {space, frame.program_counter};
+            bpf_map_update_elem(maps_.rules, &place, &*rule, BPF_ANY);
+        }
+    }
+}
+
+void CallStacks::finish() {
+    drain();
+    for (const auto& [fingerprint, stack] : by_fingerprint_) {
+        std::uint64_t repeats = 0;
+        bpf_map_lookup_elem(maps_.repeats, &fingerprint, &repeats);
+        table_.add(stack, {repeats, repeats});
+    }
+}
+
+}  // namespace cpc::client

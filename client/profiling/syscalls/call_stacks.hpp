@@ -1,0 +1,49 @@
+#pragma once
+
+#include "profiling/sampling/processes.hpp"
+#include "profiling/syscalls/tally.h"
+#include "profiling/unwind/stack_table.hpp"
+
+struct ring_buffer;
+
+namespace cpc::client {
+
+/// Unwinds the stacks that are new to the kernel, and teaches it their rules. A stack ends with its call.
+class CallStacks {
+public:
+    /// The descriptors of the BPF maps of these names.
+    struct Maps {
+        int new_stacks;
+        int repeats;
+        int rules;
+    };
+
+    /// Throws Error.
+    CallStacks(const Scope& scope, const Maps& maps);
+
+    std::vector<int> descriptors() const;
+    void drain();
+    /// Adds what the kernel has summed. It must have stopped.
+    void finish();
+
+    const Procedures& procedures() const { return procedures_; }
+    const StackTable& table() const { return table_; }
+    std::vector<std::string> notes() const { return processes_.notes(); }
+
+private:
+    void take(RecordReader record);
+    void teach(std::uint64_t space);
+
+    Maps maps_;
+    Processes processes_;
+    Procedures procedures_;
+    Unwinder unwinder_{procedures_, default_cache_size};
+    StackTable table_;
+    std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;
+    std::uint64_t horizon_ns_ = 0;
+    std::vector<StackFrame> frames_;
+    std::unordered_map<std::uint64_t, StackTable::Id> by_fingerprint_;
+    std::set<std::pair<std::uint64_t, std::uint64_t>> taught_;
+};
+
+}  // namespace cpc::client

@@ -1,0 +1,197 @@
+#include "profiling/syscalls/tracer.hpp"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/error.hpp"
+#include "output/readable.hpp"
+#include "system/proc_files.hpp"
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wconversion"
+#include "base/clock.hpp"
+#include "base/pid_namespace.hpp"
+#include "syscalls.skel.h"
+#pragma GCC diagnostic pop
+
+namespace cpc::client {
+namespace {
+
+void check_bpf(int result, const char* operation) {
+    if (result < 0) {
+        throw Error(operation, "", -result,
+                    result == -EPERM ? "It takes root, or the capabilities CAP_BPF and CAP_PERFMON."
+                                     : "It takes Linux 5.10 or later with BTF and CONFIG_FTRACE_SYSCALLS.");
+    }
+}
+
+/// The least of several rounds, since whatever else the machine does can only add to it.
+std::uint64_t cheap_call_ns() {
+    constexpr int rounds = 20;
+    constexpr int calls = 250;
+    std::uint64_t least = UINT64_MAX;
+    for (int round = 0; round < rounds; ++round) {
+        const std::uint64_t start_ns = monotonic_ns();
+        for (int call = 0; call < calls; ++call) {
+            syscall(SYS_getppid);
+        }
+        least = std::min(least, (monotonic_ns() - start_ns) / calls);
+    }
+    return least;
+}
+
+void set_phase(cpc_syscalls& programs, cpc_phase phase) {
+    std::atomic_ref(programs.bss->phase).store(phase);
+}
+
+/// Recent kernels skip a program while another run of it on that CPU is preempted.
+std::uint64_t skipped_runs(const bpf_program* program) {
+    bpf_prog_info info{};
+    std::uint32_t size = sizeof(info);
+    bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+    return info.recursion_misses;
+}
+
+}  // namespace
+
+Tracer::Tracer(const Target& target, const Scope& scope, const CallSet& calls, bool with_stacks)
+    : skeleton_(nullptr, cpc_syscalls__destroy), with_stacks_(with_stacks) {
+    libbpf_set_print(nullptr);
+    skeleton_.reset(cpc_syscalls__open());
+    check_bpf(skeleton_ ? 0 : -errno, "trace system calls");
+    auto& constants = *skeleton_->rodata;
+    constants.loaders_namespace = nested_pid_namespace();
+    constants.own_pid = getpid();
+    constants.wanted_tid = target.tid.value_or(0);
+    constants.by_process = !target.command.empty() || !scope.processes.empty();
+    constants.by_cgroup = scope.cgroup_folder.has_value();
+    constants.with_stacks = with_stacks;
+    constants.sigreturn_slot = SYS_rt_sigreturn;
+    if (target.name) {
+        // An older kernel leaves the rest of an earlier name behind the NUL.
+        constants.by_name = 1;
+        std::memcpy(constants.wanted_name, target.name->c_str(), target.name->size());
+        std::memset(constants.name_mask, 0xff, target.name->size() + 1);
+    }
+    for (std::size_t slot = 0; slot < calls.size(); ++slot) {
+        constants.wanted_calls[slot] = calls[slot];
+    }
+    constexpr std::uint32_t ring_bytes = 32 << 20;
+    bpf_map__set_max_entries(skeleton_->maps.new_stacks, with_stacks ? ring_bytes : getpagesize());
+    bpf_map__set_max_entries(skeleton_->maps.repeats, with_stacks ? CPC_MOST_TRACED : 1);
+    bpf_map__set_max_entries(skeleton_->maps.rules, with_stacks ? CPC_MOST_TRACED : 1);
+    check_bpf(cpc_syscalls__load(skeleton_.get()), "trace system calls");
+    attach_and_calibrate();
+}
+
+Tracer::~Tracer() = default;
+
+void Tracer::attach_and_calibrate() {
+    const std::uint64_t bare_ns = cheap_call_ns();
+    check_bpf(cpc_syscalls__attach(skeleton_.get()), "attach to the tracepoints of system calls");
+    set_phase(*skeleton_, CPC_PHASE_CALIBRATING);
+    call_cost_ns_ = std::max(cheap_call_ns(), bare_ns) - bare_ns;
+    set_phase(*skeleton_, CPC_PHASE_OFF);
+    // Where there is no vDSO, reading the clock was a call too.
+    const std::vector<cpc_tally> zeros(libbpf_num_possible_cpus());
+    for (const std::uint32_t slot : {SYS_getppid, SYS_clock_gettime}) {
+        check_bpf(bpf_map_update_elem(bpf_map__fd(skeleton_->maps.tallies), &slot, zeros.data(), BPF_ANY),
+                  "clear the counts");
+    }
+}
+
+void Tracer::start(const Scope& scope) {
+    const auto& maps = skeleton_->maps;
+    if (with_stacks_) {
+        // Following every process's code is cheap, and misses none that joins a cgroup.
+        stacks_.emplace(scope.cgroup_folder ? Scope{} : scope,
+                        CallStacks::Maps{bpf_map__fd(maps.new_stacks), bpf_map__fd(maps.repeats),
+                                         bpf_map__fd(maps.rules)});
+    }
+    const std::uint32_t wanted = scope.from_exec ? CPC_WANTED_AFTER_EXEC : CPC_WANTED_NOW;
+    for (const pid_t pid : scope.processes) {
+        check_bpf(bpf_map_update_elem(bpf_map__fd(maps.processes), &pid, &wanted, BPF_ANY),
+                  "filter by process");
+    }
+    if (scope.cgroup_folder) {
+        const Descriptor folder(open(scope.cgroup_folder->c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+        const std::array<int, 2> entry = {0, folder.get()};
+        check_bpf(bpf_map_update_elem(bpf_map__fd(maps.wanted_cgroup), &entry[0], &entry[1], BPF_ANY),
+                  "filter by cgroup");
+    }
+    set_phase(*skeleton_, CPC_PHASE_COUNTING);
+}
+
+std::vector<int> Tracer::descriptors() const {
+    return stacks_ ? stacks_->descriptors() : std::vector<int>();
+}
+
+void Tracer::drain() {
+    if (stacks_) {
+        stacks_->drain();
+    }
+}
+
+void Tracer::stop() {
+    set_phase(*skeleton_, CPC_PHASE_OFF);
+    cpc_syscalls__detach(skeleton_.get());
+    if (stacks_) {
+        stacks_->finish();
+    }
+}
+
+std::string Tracer::progress() {
+    return readable_count(trace().calls) + " calls";
+}
+
+std::vector<cpc_tally> Tracer::tallies_by_cpu(std::uint32_t slot) const {
+    std::vector<cpc_tally> tallies(libbpf_num_possible_cpus());
+    check_bpf(bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.tallies), &slot, tallies.data()),
+              "read the counts");
+    return tallies;
+}
+
+Trace Tracer::trace() const {
+    Trace trace;
+    Count stack_ns = 0;
+    for (std::uint32_t slot = 0; slot < CPC_CALL_SLOTS; ++slot) {
+        CallTally sum = {slot};
+        for (const cpc_tally& tally : tallies_by_cpu(slot)) {
+            sum.calls += tally.calls;
+            sum.errors += tally.errors;
+            sum.total_ns += tally.total_ns;
+            stack_ns += tally.stack_ns;
+            for (std::size_t bucket = 0; bucket < CPC_BUCKETS; ++bucket) {
+                sum.buckets[bucket] += tally.buckets[bucket];
+                sum.returned += tally.buckets[bucket];
+            }
+        }
+        trace.calls += sum.calls;
+        if (sum.calls != 0) {
+            trace.tallies.push_back(sum);
+        }
+    }
+    std::ranges::stable_sort(trace.tallies, std::greater<>(), &CallTally::calls);
+    trace.cost_ns = call_cost_ns_ + static_cast<std::uint64_t>(stack_ns / std::max<Count>(trace.calls, 1));
+
+    if (const std::uint64_t missed = skeleton_->bss->missed_processes; missed != 0) {
+        trace.notes.push_back(
+            "Processes that are left out, for lack of room in the table: " + std::to_string(missed) + ".");
+    }
+    if (const std::uint64_t skipped =
+            skipped_runs(skeleton_->progs.cpc_call) + skipped_runs(skeleton_->progs.cpc_return);
+        skipped != 0) {
+        trace.notes.push_back(
+            "Calls and returns of any process that the kernel did not show, so that figures may be off: " +
+            std::to_string(skipped) + ".");
+    }
+    return trace;
+}
+
+}  // namespace cpc::client

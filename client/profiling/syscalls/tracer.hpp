@@ -1,0 +1,56 @@
+#pragma once
+
+#include "profiling/sampling/watch.hpp"
+#include "profiling/syscalls/call_names.hpp"
+#include "profiling/syscalls/call_stacks.hpp"
+
+struct cpc_syscalls;
+
+namespace cpc::client {
+
+struct CallTally {
+    std::size_t slot = 0;
+    Count calls = 0;
+    /// These are of the calls that returned.
+    Count returned = 0;
+    Count errors = 0;
+    Count total_ns = 0;
+    std::array<Count, CPC_BUCKETS> buckets{};
+};
+
+struct Trace {
+    /// Of those that were made, the most frequent first.
+    std::vector<CallTally> tallies;
+    Count calls = 0;
+    /// What tracing added to each.
+    std::uint64_t cost_ns = 0;
+    std::vector<std::string> notes;
+};
+
+class Tracer : public Gatherer {
+public:
+    /// Loads the programs, which count nothing yet. Throws Error.
+    Tracer(const Target& target, const Scope& scope, const CallSet& calls, bool with_stacks);
+    ~Tracer() override;
+
+    void start(const Scope& scope) override;
+    std::vector<int> descriptors() const override;
+    void drain() override;
+    void stop() override;
+    std::string progress() override;
+
+    Trace trace() const;
+    /// Empty unless they were asked for.
+    const std::optional<CallStacks>& stacks() const { return stacks_; }
+
+private:
+    void attach_and_calibrate();
+    std::vector<cpc_tally> tallies_by_cpu(std::uint32_t slot) const;
+
+    std::unique_ptr<cpc_syscalls, void (*)(cpc_syscalls*)> skeleton_;
+    bool with_stacks_;
+    std::uint64_t call_cost_ns_ = 0;
+    std::optional<CallStacks> stacks_;
+};
+
+}  // namespace cpc::client

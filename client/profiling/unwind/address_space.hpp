@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+
+#include "profiling/unwind/image.hpp"
+#include "profiling/unwind/jit_map.hpp"
+
+namespace cpc::client {
+
+/// Where a process has its code. The kernel reports no unmapping, so a region stays until it is replaced.
+class AddressSpace {
+public:
+    struct Region {
+        std::uint64_t start = 0;
+        std::uint64_t offset = 0;
+        std::shared_ptr<Image> image;  ///< null: anonymous
+    };
+
+    explicit AddressSpace(pid_t pid) : pid_(pid) {}
+    /// A child's, at a fork.
+    AddressSpace(pid_t pid, const AddressSpace& parent) : pid_(pid), by_end_(parent.by_end_) {}
+
+    void map(AddressRange range, std::uint64_t offset, std::shared_ptr<Image> image) {
+        for (auto old = by_end_.upper_bound(range.start);
+             old != by_end_.end() && old->second.start < range.end;) {
+            const auto [end, region] = *old;
+            old = by_end_.erase(old);
+            if (region.start < range.start) {
+                by_end_[range.start] = region;
+            }
+            if (end > range.end) {
+                by_end_[end] = {range.end, region.offset + (range.end - region.start), region.image};
+            }
+        }
+        by_end_[range.end] = {range.start, offset, std::move(image)};
+    }
+
+    const Region* region_at(std::uint64_t address) const {
+        const auto found = by_end_.upper_bound(address);
+        return found != by_end_.end() && found->second.start <= address ? &found->second : nullptr;
+    }
+
+    const std::shared_ptr<JitMap>& jit_map() {
+        return jit_map_ ? jit_map_ : jit_map_ = std::make_shared<JitMap>(pid_);
+    }
+
+private:
+    pid_t pid_;
+    std::map<std::uint64_t, Region> by_end_;
+    std::shared_ptr<JitMap> jit_map_;
+};
+
+}  // namespace cpc::client

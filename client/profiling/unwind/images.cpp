@@ -1,0 +1,97 @@
+#include "profiling/unwind/images.hpp"
+
+#include <elf.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <cinttypes>
+#include <cstdio>
+
+namespace cpc::client {
+namespace {
+
+/// Every 64-bit process has the same one as this.
+Descriptor copy_of_vdso() {
+    Descriptor file(memfd_create("vdso", MFD_CLOEXEC));
+    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+    const bool copied = header != nullptr &&
+                        write(file.get(), header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)) > 0;
+    return copied ? std::move(file) : Descriptor();
+}
+
+bool is_anonymous(const MappedCode& code) {
+    return code.inode == 0 || code.path.starts_with("/memfd:") || code.path.starts_with("/dev/zero") ||
+           code.path.starts_with("/anon_hugepage");
+}
+
+template <class Make>
+std::shared_ptr<Image> kept_or_made(std::weak_ptr<Image>& kept, Make make) {
+    std::shared_ptr<Image> image = kept.lock();
+    if (!image) {
+        kept = image = make();
+    }
+    return image;
+}
+
+}  // namespace
+
+// Another file at the same path would give plausible wrong names.
+Descriptor Images::open_mapped(pid_t pid, const MappedCode& code) const {
+    const std::string process = "/proc/" + std::to_string(pid);
+    std::array<char, 48> mapping{};
+    std::snprintf(mapping.data(), mapping.size(), "/map_files/%" PRIx64 "-%" PRIx64, code.range.start,
+                  code.range.end);
+    const std::string in_its_root = process + "/root" + code.path;
+    for (const std::string& path : {in_its_root, process + mapping.data(), code.path}) {
+        Descriptor file = open_regular_file(path);
+        struct stat status {};
+        if (!file || fstat(file.get(), &status) != 0) {
+            continue;
+        }
+        long generation = 0;
+        const bool reused = code.generation != 0 && ioctl(file.get(), FS_IOC_GETVERSION, &generation) == 0 &&
+                            static_cast<std::uint32_t>(generation) != code.generation;
+        if (status.st_ino == code.inode && !reused) {
+            return file;
+        }
+    }
+    // An overlay may number its inodes in its own way, so there it must do that the file has not changed.
+    Descriptor file = open_regular_file(in_its_root);
+    struct statfs system {};
+    struct stat status {};
+    const bool unchanged = file && fstatfs(file.get(), &system) == 0 &&
+                           system.f_type == OVERLAYFS_SUPER_MAGIC && fstat(file.get(), &status) == 0 &&
+                           status.st_ctime < began_;
+    return unchanged ? std::move(file) : Descriptor();
+}
+
+std::shared_ptr<Image> Images::image_of(pid_t pid, const MappedCode& code) {
+    if (code.path == "[vdso]" && code.range.start > UINT32_MAX) {
+        return kept_or_made(by_name_[code.path],
+                            [&] { return std::make_shared<Image>(code.path, copy_of_vdso()); });
+    }
+    if (is_anonymous(code) && code.path != "[vdso]" && code.path != "[vsyscall]") {
+        return nullptr;
+    }
+    Descriptor file = code.inode != 0 ? open_mapped(pid, code) : Descriptor();
+    struct stat status {};
+    const bool opened = file && fstat(file.get(), &status) == 0;
+    return kept_or_made(
+        opened ? files_[{status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec}]
+               : by_name_["?" + code.path],
+        [&] { return std::make_shared<Image>(code.path, std::move(file)); });
+}
+
+void Images::forget_unused() {
+    const auto unused = [](const auto& entry) { return entry.second.expired(); };
+    std::erase_if(files_, unused);
+    std::erase_if(by_name_, unused);
+}
+
+}  // namespace cpc::client

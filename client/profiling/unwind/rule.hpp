@@ -1,0 +1,67 @@
+// How to get from one frame to its caller's, in a few bytes and with no DWARF left to interpret.
+#pragma once
+
+#include <optional>
+
+#include "profiling/unwind/interval_cache.hpp"
+#include "profiling/unwind/registers.hpp"
+
+struct Dwarf_CFI_s;
+
+namespace cpc::client {
+
+/// Where a caller's register is.
+struct Saved {
+    enum Kind : std::uint8_t { same, unknown, at_cfa, at_register, in_register };
+    Kind kind = same;
+    std::uint8_t base = 0;
+    std::int16_t words = 0;
+
+    bool operator==(const Saved&) const = default;
+};
+
+/// The CFA is the caller's stack pointer.
+struct UnwindRule {
+    enum Kind : std::uint8_t {
+        offset,       ///< CFA = base + cfa_offset
+        indirect,     ///< CFA = the word at that address, + extra
+        linkage,      ///< the same as `offset`, + 8 from byte `extra` on of each 16: x86-64's PLT
+        frame_chain,  ///< `offset` by convention, where there is no table
+        signal,       ///< the kernel has saved every register
+        outermost,
+        unusable,
+    };
+    Kind kind = unusable;
+    std::uint8_t base = 0;
+    std::int16_t extra = 0;
+    std::int32_t cfa_offset = 0;
+    std::array<Saved, arch::preserved.size()> saved{};
+
+    bool operator==(const UnwindRule&) const = default;
+};
+
+inline constexpr UnwindRule frame_chain_rule = {.kind = UnwindRule::frame_chain,
+                                                .base = arch::frame_pointer,
+                                                .cfa_offset = 16,
+                                                .saved = {{{Saved::at_cfa, 0, -1}, {Saved::at_cfa, 0, -2}}}};
+
+struct RuleInRange {
+    AddressRange range;
+    UnwindRule rule;
+};
+
+/// Empty if the table does not cover the address, or says that it is of a signal's frame.
+std::optional<RuleInRange> rule_in_table(Dwarf_CFI_s* table, std::uint64_t address);
+
+/// A copy of a thread's stack, from its stack pointer up.
+struct StackCopy {
+    std::uint64_t start = 0;
+    std::span<const std::byte> bytes;
+};
+
+enum class Step { taken, past_the_copy, impossible };
+
+/// Makes `registers` the caller's.
+Step step_out(const UnwindRule& rule, const StackCopy& stack, Registers& registers);
+
+}  // namespace cpc::client

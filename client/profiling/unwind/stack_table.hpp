@@ -1,0 +1,64 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "base/count.hpp"
+#include "base/ids.hpp"
+#include "profiling/unwind/unwinder.hpp"
+
+namespace cpc::client {
+
+struct Weight {
+    std::uint64_t samples = 0;
+    /// The events that they stand for.
+    Count count = 0;
+
+    void operator+=(const Weight& more) {
+        samples += more.samples;
+        count += more.count;
+    }
+};
+
+/// Each distinct stack once, as a tree from the outermost frame in.
+class StackTable {
+public:
+    using Id = std::uint32_t;
+    struct Node {
+        Id caller = 0;
+        ProcedureId procedure{};
+        Weight weight;
+    };
+    static constexpr Id root = 0;
+
+    Id callee(Id caller, ProcedureId procedure) {
+        const auto [place, fresh] =
+            index_.try_emplace(std::uint64_t{caller} << 32 | raw(procedure), static_cast<Id>(nodes_.size()));
+        if (fresh) {
+            nodes_.push_back({caller, procedure});
+        }
+        return place->second;
+    }
+
+    /// A thread's stack in user mode, under its process's name.
+    Id user_stack(Procedures& procedures, const std::string& application,
+                  const std::vector<StackFrame>& frames, StackEnd end) {
+        Id stack = callee(root, procedures.label(application));
+        if (end != StackEnd::complete) {
+            stack = callee(stack, procedures.label("[truncated]"));
+        }
+        for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
+            stack = callee(stack, frame->procedure);
+        }
+        return stack;
+    }
+
+    void add(Id stack, const Weight& weight) { nodes_[stack].weight += weight; }
+    /// By id.
+    const std::vector<Node>& nodes() const { return nodes_; }
+
+private:
+    std::vector<Node> nodes_{1};
+    std::unordered_map<std::uint64_t, Id> index_;
+};
+
+}  // namespace cpc::client

@@ -1,0 +1,145 @@
+#include "profiling/unwind/symbol_table.hpp"
+
+#include <gelf.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+#include <map>
+#include <tuple>
+
+namespace cpc::client {
+namespace {
+
+struct RankedSymbol {
+    Symbol symbol;
+    /// Among aliases the least wins: the exported name, with the fewest underscores in front.
+    std::tuple<bool, bool, std::size_t, std::size_t> rank;
+};
+
+void add_functions(Elf* elf, Elf_Scn* section, const GElf_Shdr& header, std::vector<RankedSymbol>& found) {
+    Elf_Data* data = elf_getdata(section, nullptr);
+    GElf_Sym entry;
+    for (int index = 0; data != nullptr && gelf_getsym(data, index, &entry) != nullptr; ++index) {
+        const int type = GELF_ST_TYPE(entry.st_info);
+        const bool function = type == STT_FUNC || type == STT_GNU_IFUNC;
+        const char* text = function && entry.st_shndx != SHN_UNDEF
+                               ? elf_strptr(elf, header.sh_link, entry.st_name)
+                               : nullptr;
+        if (text == nullptr) {
+            continue;
+        }
+        AddressRange range = {entry.st_value, entry.st_value + entry.st_size};
+        if (GElf_Shdr home; entry.st_size == 0 && gelf_getshdr(elf_getscn(elf, entry.st_shndx), &home)) {
+            range.end = home.sh_addr + home.sh_size;
+        }
+        constexpr std::size_t longest_name = 4096;
+        std::string_view name(text, strnlen(text, longest_name));
+        name = name.substr(0, name.find('@'));
+        found.push_back({{range, name},
+                         {entry.st_size == 0, GELF_ST_BIND(entry.st_info) == STB_LOCAL,
+                          name.find_first_not_of('_'), name.size()}});
+    }
+}
+
+std::string_view take_until(std::string_view& text, char separator) {
+    const std::string_view piece = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(piece.size() + 1, text.size()));
+    return piece;
+}
+
+/// 0 for anything else.
+std::uint64_t take_hex(std::string_view& text) {
+    std::string_view digits = take_until(text, ' ');
+    digits.remove_prefix(digits.starts_with("0x") ? 2 : 0);
+    std::uint64_t number = 0;
+    return std::from_chars(digits.begin(), digits.end(), number, 16).ptr == digits.end() ? number : 0;
+}
+
+}  // namespace
+
+SymbolTable::SymbolTable(std::vector<Symbol> symbols) : symbols_(std::move(symbols)) {
+    std::erase_if(symbols_, [](const Symbol& symbol) { return symbol.range.start >= symbol.range.end; });
+    const auto start_of = [](const Symbol& symbol) { return symbol.range.start; };
+    if (!std::ranges::is_sorted(symbols_, {}, start_of)) {
+        std::ranges::stable_sort(symbols_, {}, start_of);
+    }
+    const auto together = [&](const Symbol& one, const Symbol& other) {
+        return start_of(one) == start_of(other);
+    };
+    symbols_.erase(std::unique(symbols_.begin(), symbols_.end(), together), symbols_.end());
+    for (std::size_t next = 1; next < symbols_.size(); ++next) {
+        symbols_[next - 1].range.end = std::min(symbols_[next - 1].range.end, symbols_[next].range.start);
+    }
+}
+
+Symbol SymbolTable::at(std::uint64_t address) const {
+    const auto next = std::ranges::upper_bound(symbols_, address, {},
+                                               [](const Symbol& symbol) { return symbol.range.end; });
+    if (next != symbols_.end() && next->range.contains(address)) {
+        return *next;
+    }
+    return {{next == symbols_.begin() ? 0 : std::prev(next)->range.end,
+             next == symbols_.end() ? UINT64_MAX : next->range.start}};
+}
+
+SymbolTable symbols_of(const ElfFile& file, const ElfFile& debug_file) {
+    std::vector<RankedSymbol> found;
+    for (Elf* elf : {file.get(), debug_file.get()}) {
+        // A real file has one of each, and a hostile one could have thousands.
+        for (const unsigned type : {SHT_DYNSYM, SHT_SYMTAB}) {
+            GElf_Shdr header{};
+            Elf_Scn* section = nullptr;
+            while ((section = elf_nextscn(elf, section)) != nullptr &&
+                   (gelf_getshdr(section, &header) == nullptr || header.sh_type != type)) {
+            }
+            if (section != nullptr) {
+                add_functions(elf, section, header, found);
+            }
+        }
+    }
+    std::ranges::stable_sort(
+        found, {}, [](const RankedSymbol& each) { return std::pair(each.symbol.range.start, each.rank); });
+    std::vector<Symbol> symbols(found.size());
+    std::ranges::transform(found, symbols.begin(), &RankedSymbol::symbol);
+    return SymbolTable(std::move(symbols));
+}
+
+SymbolTable kernel_symbols_in(std::string_view text) {
+    // The file has no sizes. This keeps the last of a module from naming whatever lies beyond it.
+    constexpr std::uint64_t longest_function = 1 << 17;
+    std::vector<Symbol> symbols;
+    while (!text.empty()) {
+        std::string_view line = take_until(text, '\n');
+        const std::uint64_t start = take_hex(line);
+        const bool code = take_until(line, ' ').find_first_of("tTwW") == 0;
+        if (start != 0 && code) {
+            symbols.push_back({{start, start + longest_function}, take_until(line, '\t')});
+        }
+    }
+    return SymbolTable(std::move(symbols));
+}
+
+SymbolTable jit_symbols_in(std::string_view text) {
+    std::map<std::uint64_t, Symbol> by_end;
+    while (!text.empty()) {
+        std::string_view line = take_until(text, '\n');
+        const std::uint64_t start = take_hex(line);
+        const std::uint64_t end = start + take_hex(line);
+        if (start == 0 || end <= start) {
+            continue;
+        }
+        for (auto old = by_end.upper_bound(start); old != by_end.end() && old->second.range.start < end;) {
+            old = by_end.erase(old);
+        }
+        by_end[end] = {{start, end}, line};
+    }
+    std::vector<Symbol> symbols;
+    symbols.reserve(by_end.size());
+    for (const auto& [end, symbol] : by_end) {
+        symbols.push_back(symbol);
+    }
+    return SymbolTable(std::move(symbols));
+}
+
+}  // namespace cpc::client

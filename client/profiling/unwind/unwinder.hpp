@@ -1,0 +1,48 @@
+#pragma once
+
+#include "profiling/unwind/address_space.hpp"
+#include "profiling/unwind/procedures.hpp"
+
+namespace cpc::client {
+
+struct StackFrame {
+    ProcedureId procedure{};
+    UnwindRule rule;
+    /// As the registers had it.
+    std::uint64_t program_counter = 0;
+    /// Within the instruction, by its image's numbers; 0 outside an image.
+    std::uint64_t address = 0;
+};
+
+enum class StackEnd {
+    complete,
+    too_deep,  ///< for the copy of the stack, or for the most frames
+    broken,    ///< no rule leads on
+};
+
+inline constexpr std::size_t default_cache_size = 65'536;
+
+class Unwinder {
+public:
+    Unwinder(Procedures& procedures, std::size_t cache_size) : procedures_(procedures), cache_(cache_size) {}
+
+    /// Empty if the process has no code there.
+    std::optional<StackFrame> frame_at(AddressSpace& space, std::uint64_t address);
+
+    /// Fills `frames`, the innermost first.
+    StackEnd unwind(AddressSpace& space, Registers registers, std::span<const std::byte> stack,
+                    std::size_t most_frames, std::vector<StackFrame>& frames);
+
+    const CacheStats& cache_stats() const { return cache_.stats(); }
+
+private:
+    struct Site {
+        ProcedureId procedure;
+        UnwindRule rule;
+    };
+
+    Procedures& procedures_;
+    IntervalCache<Site> cache_;
+};
+
+}  // namespace cpc::client

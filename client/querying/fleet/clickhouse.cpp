@@ -1,0 +1,129 @@
+#include "querying/fleet/clickhouse.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace cpc::client {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "as are ClickHouse's binary formats");
+
+/// node.sql and sharded.sql
+constexpr std::array<std::string_view, 2> table_scripts = {
+#include "clickhouse_tables.inc"
+};
+
+/// A request takes one statement. Each ends with a semicolon at the end of a line.
+std::vector<std::string> statements_of(std::string_view script) {
+    std::vector<std::string> statements;
+    for (std::size_t end = 0; (end = script.find(";\n")) != std::string_view::npos;) {
+        statements.emplace_back(script.substr(0, end));
+        script.remove_prefix(end + 2);
+    }
+    return statements;
+}
+
+void replace_each(std::string& text, const std::string& old, const std::string& fresh) {
+    for (std::size_t at = 0; !old.empty() && (at = text.find(old, at)) != std::string::npos;
+         at += fresh.size()) {
+        text.replace(at, old.size(), fresh);
+    }
+}
+
+}  // namespace
+
+const char* ResultRows::take(std::size_t size) {
+    if (size > bytes_.size() - at_) {
+        throw Error("read ClickHouse's answer", "it ends within a row");
+    }
+    at_ += size;
+    return bytes_.data() + at_ - size;
+}
+
+std::string ResultRows::text() {
+    std::size_t size = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+        const auto byte = number<std::uint8_t>();
+        size |= std::size_t{byte & 0x7fU} << shift;
+        if (byte < 0x80) {
+            break;
+        }
+    }
+    return {take(size), size};
+}
+
+std::string ClickHouse::send(const std::string& settings, std::string_view body) {
+    // Without the wait, a failure halfway would follow the rows under a status of 200.
+    auto [status, answer] = http_.post("wait_end_of_query=1" + settings, body);
+    if (status == 200) {
+        return std::move(answer);
+    }
+    constexpr std::size_t longest_cause = 400;
+    replace_each(answer, http_.server().password, "(password)");
+    answer.resize(std::min({answer.size(), answer.find('\n'), answer.find(", e.what()"), longest_cause}));
+    throw Error("use ClickHouse at " + url(), "it answered " + std::to_string(status) + ", " + quote(answer),
+                0, status == 401 || status == 403 ? "Check the user in the URL, and --password-file." : "");
+}
+
+void ClickHouse::create_tables(const std::optional<std::string>& cluster) {
+    std::string script(table_scripts[0]);
+    if (cluster) {
+        script += table_scripts[1];
+        replace_each(script, "'CLUSTER_NAME'", sql_text(*cluster));
+    }
+    for (const std::string& statement : statements_of(script)) {
+        send("", statement);
+    }
+}
+
+const std::string& ClickHouse::table() {
+    if (table_.empty()) {
+        // An answer that is not exactly one of these comes from something other than ClickHouse.
+        const std::string names = send("",
+                                       "SELECT name FROM system.tables WHERE database = 'cpc' AND name IN "
+                                       "('all_usage', 'usage') ORDER BY name LIMIT 1 FORMAT TabSeparated");
+        if (names != "all_usage\n" && names != "usage\n") {
+            throw Error("use ClickHouse at " + url(),
+                        names.empty() ? "it has no table cpc.usage" : "the answer is not ClickHouse's", 0,
+                        names.empty() ? "Run `cpc ship --to URL --create-tables`."
+                                      : "Give the URL of its HTTP port.");
+        }
+        table_ = "cpc." + names.substr(0, names.size() - 1);
+    }
+    return table_;
+}
+
+ResultRows ClickHouse::select(const std::string& sql) {
+    // Only where a long list needs it, since a read-only user may change no setting.
+    constexpr std::size_t usual_size = 200'000;
+    const std::string room = std::to_string(sql.size() * 2);
+    return ResultRows(
+        send(sql.size() > usual_size ? "&max_query_size=" + room + "&max_ast_elements=" + room : "",
+             sql + " FORMAT RowBinary"));
+}
+
+void ClickHouse::insert(const Block& block) {
+    send("&insert_distributed_sync=1&query=INSERT+INTO+" + table() + "+(" + block.columns + ")+FORMAT+Native",
+         block.bytes);
+}
+
+std::string sql_text(std::string_view bytes) {
+    std::string literal = "'";
+    for (const char byte : bytes) {
+        const bool plain = byte >= ' ' && byte <= '~' && byte != '\'' && byte != '\\';
+        literal += plain ? std::string(1, byte) : "\\x" + to_hex({&byte, 1});
+    }
+    return literal + "'";
+}
+
+std::uint16_t day_ending(WallTime end) {
+    const auto day = std::chrono::ceil<std::chrono::days>(end).time_since_epoch().count() - 1;
+    return static_cast<std::uint16_t>(
+        std::clamp<std::int64_t>(day, 0, 49'000));  // ClickHouse 18 ends in 2105
+}
+
+}  // namespace cpc::client

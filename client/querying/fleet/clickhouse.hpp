@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "querying/fleet/http.hpp"
+
+namespace cpc::client {
+
+/// An answer in ClickHouse's RowBinary format, read value by value. Throws Error if it ends within a row.
+class ResultRows {
+public:
+    explicit ResultRows(std::string bytes) : bytes_(std::move(bytes)) {}
+
+    bool more() const { return at_ < bytes_.size(); }
+    /// `Number` must be the column's own type.
+    template <class Number>
+    Number number() {
+        Number value;
+        std::memcpy(&value, take(sizeof(value)), sizeof(value));
+        return value;
+    }
+    Duration duration() { return Duration(number<std::int64_t>()); }
+    WallTime time() { return WallTime(duration()); }
+    std::string text();
+
+private:
+    const char* take(std::size_t size);
+
+    std::string bytes_;
+    std::size_t at_ = 0;
+};
+
+/// Rows in the Native format.
+struct Block {
+    std::string columns;  ///< their names, with commas between
+    std::string bytes;
+};
+
+/// A connection to the tables of schema/clickhouse. Every failure throws Error.
+class ClickHouse {
+public:
+    explicit ClickHouse(HttpServer server) : http_(std::move(server)) {}
+
+    const std::string& url() const { return http_.server().url; }
+    /// On this server only. With `cluster`, also the table that spans its shards.
+    void create_tables(const std::optional<std::string>& cluster);
+
+    /// The table that has the whole fleet.
+    const std::string& table();
+    ResultRows select(const std::string& sql);
+    /// Returns once the shard has stored it.
+    void insert(const Block& block);
+
+private:
+    std::string send(const std::string& settings, std::string_view body);
+
+    HttpClient http_;
+    std::string table_;
+};
+
+/// Any bytes as an SQL string.
+std::string sql_text(std::string_view bytes);
+
+/// "1, 2, 3"
+template <class Numbers>
+std::string sql_list(const Numbers& numbers) {
+    std::string list;
+    for (const auto number : numbers) {
+        list.append(list.empty() ? "" : ", ").append(std::to_string(number));
+    }
+    return list;
+}
+
+/// Since 1970, in UTC. What ends at midnight belongs to the day before.
+std::uint16_t day_ending(WallTime end);
+
+}  // namespace cpc::client

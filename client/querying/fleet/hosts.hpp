@@ -1,0 +1,38 @@
+// What a fleet's batches say of its hosts: what to call them, and whose work is missing.
+#pragma once
+
+#include <map>
+
+#include "sharing/report/usage.hpp"
+
+namespace cpc::client {
+
+/// The batches of one run of a daemon.
+struct RunHeard {
+    std::uint64_t run = 0;
+    std::uint64_t host_id = 0;
+    std::string host;
+    Duration step{};
+    Period ever;
+    /// Of those that end in the period asked for, if there are any.
+    std::optional<Period> within;
+    Duration elapsed{};
+    Duration resolution{};
+};
+
+struct Hosts {
+    /// By run. No two hosts have the same.
+    std::map<std::uint64_t, std::string> names;
+    /// How many have work in the period, and the longest time that one of them counted.
+    std::size_t reporting = 0;
+    Duration elapsed{};
+    std::vector<std::string> notes;
+};
+
+Hosts hosts_of(std::vector<RunHeard> runs, std::optional<WallTime> since, std::optional<WallTime> until,
+               WallTime now);
+
+/// "a, b and 3 more"
+std::string some_of(const std::vector<std::string>& names);
+
+}  // namespace cpc::client

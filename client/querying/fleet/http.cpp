@@ -1,0 +1,100 @@
+// The only file that knows libcurl. It is loaded on first use, since linking it and its 30 libraries would
+// slow the start of every command.
+#include "querying/fleet/http.hpp"
+
+#include <curl/curl.h>
+#include <dlfcn.h>
+
+#include <array>
+
+#include "base/error.hpp"
+
+namespace cpc::client {
+namespace {
+
+constexpr std::size_t longest_response = std::size_t{1} << 30;
+
+void* curl_symbol(const char* name) {
+    static void* const library = dlopen("libcurl.so.4", RTLD_NOW | RTLD_LOCAL);
+    void* symbol = library != nullptr ? dlsym(library, name) : nullptr;
+    if (symbol == nullptr) {
+        const char* cause = dlerror();
+        throw Error("load libcurl", cause != nullptr ? cause : "it was not found", 0,
+                    "Install the package libcurl4.");
+    }
+    return symbol;
+}
+
+#define CPC_CURL(name) reinterpret_cast<decltype(&curl_##name)>(curl_symbol("curl_" #name))
+
+std::size_t append_to_body(char* data, std::size_t /*one*/, std::size_t size, void* body) {
+    auto& text = *static_cast<std::string*>(body);
+    if (text.size() + size > longest_response) {
+        return 0;
+    }
+    text.append(data, size);
+    return size;
+}
+
+}  // namespace
+
+struct HttpClient::Handle {
+    template <class Setting>
+    void set(CURLoption option, Setting value) {
+        if (const CURLcode code = CPC_CURL(easy_setopt)(easy.get(), option, value); code != CURLE_OK) {
+            throw Error("set up libcurl", CPC_CURL(easy_strerror)(code));
+        }
+    }
+
+    std::array<char, CURL_ERROR_SIZE> error{};
+    // The default type would have the server take the body for a form.
+    std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
+        CPC_CURL(slist_append)(CPC_CURL(slist_append)(nullptr, "Content-Type: application/octet-stream"),
+                               "Expect:"),
+        CPC_CURL(slist_free_all)};
+    std::unique_ptr<CURL, void (*)(CURL*)> easy{CPC_CURL(easy_init)(), CPC_CURL(easy_cleanup)};
+};
+
+HttpClient::HttpClient(HttpServer server) : server_(std::move(server)), handle_(std::make_unique<Handle>()) {
+    const long seconds =
+        std::min<long>(std::chrono::ceil<std::chrono::seconds>(server_.patience).count(), 32'000);
+    handle_->set(CURLOPT_ERRORBUFFER, handle_->error.data());
+    handle_->set(CURLOPT_HTTPHEADER, handle_->headers.get());
+    handle_->set(CURLOPT_WRITEFUNCTION, append_to_body);
+    handle_->set(CURLOPT_CONNECTTIMEOUT, seconds);
+    handle_->set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+    handle_->set(CURLOPT_LOW_SPEED_TIME, seconds);
+    if (!server_.user.empty()) {
+        handle_->set(CURLOPT_USERNAME, server_.user.c_str());
+        handle_->set(CURLOPT_PASSWORD, server_.password.c_str());
+    }
+    if (server_.ca_file) {
+        handle_->set(CURLOPT_CAINFO, server_.ca_file->c_str());
+        handle_->set(CURLOPT_CAPATH, static_cast<const char*>(nullptr));
+    }
+}
+
+HttpClient::~HttpClient() = default;
+
+HttpClient::Response HttpClient::post(const std::string& query, std::string_view body) {
+    Response response;
+    handle_->set(CURLOPT_URL, (server_.url + "?" + query).c_str());
+    handle_->set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+    handle_->set(CURLOPT_POSTFIELDS, body.data());
+    handle_->set(CURLOPT_WRITEDATA, &response.body);
+    const CURLcode code = CPC_CURL(easy_perform)(handle_->easy.get());
+    if (code != CURLE_OK) {
+        throw Error("reach " + server_.url,
+                    code == CURLE_WRITE_ERROR   ? "its answer is longer than 1 GiB"
+                    : handle_->error[0] != '\0' ? handle_->error.data()
+                                                : CPC_CURL(easy_strerror)(code),
+                    0,
+                    code == CURLE_PEER_FAILED_VERIFICATION ? "For a private authority, give --ca-file."
+                    : code == CURLE_OPERATION_TIMEDOUT     ? "A longer --timeout waits longer."
+                                                           : "");
+    }
+    CPC_CURL(easy_getinfo)(handle_->easy.get(), CURLINFO_RESPONSE_CODE, &response.status);
+    return response;
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "querying/session/answer.hpp"
+
+namespace cpc::client {
+
+/// Where the daemon is, and how long it may stay silent. What is not set is left to libcpc.
+struct Endpoint {
+    std::optional<std::string> socket;
+    int timeout_ms = 0;
+};
+
+inline bool of_cores(cpcq_grouping by) {
+    return by == CPCQ_BY_CORE || by == CPCQ_BY_CORE_KIND;
+}
+
+struct Query {
+    cpcq_grouping by = CPCQ_BY_THREAD;
+    std::map<cpcq_option, std::int64_t> numbers;
+    std::map<cpcq_option, std::string> texts;
+};
+
+/// Owns a cpcq_value.
+class Document {
+public:
+    explicit Document(cpcq_value* value) : value_(value, cpcq_value_free) {}
+    Value root() const { return Value(value_.get()); }
+
+private:
+    std::unique_ptr<cpcq_value, void (*)(cpcq_value*)> value_;
+};
+
+/// A connection to the daemon, through libcpc's public API. Every failure throws Error, whose code is
+/// E2BIG past one of the daemon's limits.
+class Session {
+public:
+    explicit Session(const Endpoint& endpoint);
+
+    Document status();
+    Answer totals(const Query& query);
+    Answer history(const Query& query);
+    Document batch(std::int64_t after, std::int64_t through, std::int64_t step_ns);
+
+    void track_descendants();
+    Answer descendants();
+
+    /// 0: until `resume`.
+    void pause(std::int64_t duration_ns);
+    void resume();
+
+    void watch(const Query& query);
+    /// Empty if `wait_ms` (negative: no limit) ran out, or a signal handler ran.
+    std::optional<Answer> next(int wait_ms = -1);
+
+    /// For the calls that have no wrapper, such as cpcq_poll_fd.
+    cpcq_client* handle() const { return client_.get(); }
+
+private:
+    std::unique_ptr<cpcq_client, void (*)(cpcq_client*)> client_{nullptr, cpcq_disconnect};
+};
+
+}  // namespace cpc::client

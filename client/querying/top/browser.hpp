@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "querying/top/screen.hpp"
+
+namespace cpc::client::top {
+
+/// The interactive screen: what each key does, and what is then drawn.
+class Browser {
+public:
+    Browser(Feed& feed, Settings settings) : feed_(feed), settings_(std::move(settings)) {}
+
+    /// False for a key that quits.
+    bool press(int key);
+    /// True if there is something new to draw.
+    bool update();
+    Screen draw(std::size_t width, std::size_t height);
+
+private:
+    enum class Prompt { none, search, interval, help };
+
+    const Picture& picture() const { return frozen_ ? *frozen_ : feed_.picture(); }
+    void type(int key);
+    bool move(int key);
+    void choose(int key);
+    void show_view(std::size_t view);
+    void shift_sort(int by);
+    void expand(int key);
+    Row draw_past(const Line& line, std::size_t width);
+    Row draw_keys() const;
+
+    Feed& feed_;
+    Settings settings_;
+    std::optional<Picture> frozen_;
+    Prompt prompt_ = Prompt::none;
+    std::string typed_;
+    std::string message_;
+    /// The selection follows this line as the order changes. While it is empty, the first is selected.
+    std::string selected_key_;
+    std::size_t selected_ = 0;
+    std::size_t first_ = 0;
+    std::size_t page_ = 1;
+};
+
+}  // namespace cpc::client::top

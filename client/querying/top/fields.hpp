@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "output/sheet.hpp"
+#include "querying/top/lines.hpp"
+
+namespace cpc::client::top {
+
+/// A column of the table.
+struct Field {
+    std::string key;  ///< for --sort
+    std::string heading;
+    Style style = Style::count;
+    std::size_t width = 0;
+    /// On a narrow terminal the highest go first.
+    int expendable = 0;
+    std::function<Cell(const Line&)> cell;
+
+    bool is_text() const { return style == Style::user || style == Style::name; }
+};
+
+/// The columns that the frame's events allow. The last is the name.
+std::vector<Field> fields_of(const Frame& frame, const Settings& settings);
+
+/// The line's CPU time over the frame's time; 1 is one core.
+double load_of(const Line& line, const Frame& frame);
+
+/// Numbers go from the largest down, ids and names up. Where the view lacks the column, the busiest is first.
+void sort_lines(std::vector<Line>& lines, const std::vector<Field>& fields, const Settings& settings);
+
+}  // namespace cpc::client::top

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "querying/session/answer.hpp"
+
+namespace cpc::client::top {
+
+/// A row of an answer, or a sum of rows.
+struct Entry {
+    std::optional<std::int64_t> thread_id, process_id, tid, pid, uid, cpu;
+    std::string name, command, cgroup;
+    bool exited = false;
+    bool other = false;
+    std::vector<Amount> counts;
+    Count idle_ns = 0;
+
+    void add(const Entry& more);
+};
+
+struct EventStatus {
+    std::string name;
+    std::string state;
+    double coverage = 1;
+};
+
+/// What one answer says, kept after the answer is gone.
+struct Frame {
+    Frame() = default;
+    Frame(const Answer& answer, cpcq_grouping grouping);
+
+    cpcq_grouping by = CPCQ_BY_THREAD;
+    std::int64_t start_ns = 0;
+    std::int64_t end_ns = 0;
+    std::int64_t elapsed_ns = 0;  ///< 0: there is no data
+    std::vector<EventStatus> events;
+    std::vector<Entry> entries;
+    std::optional<Entry> unattributed;
+    std::vector<std::string> notes;
+
+    std::optional<std::size_t> find_event(std::string_view name) const;
+};
+
+struct CorePlace {
+    std::int64_t cpu = 0;
+    std::int64_t core = 0;  ///< the lowest of its SMT siblings
+    std::string kind;
+    std::string trouble;  ///< "offline", "excluded", or empty
+};
+
+/// What is known of the daemon and its machine.
+struct Host {
+    Host() = default;
+    explicit Host(const Value& status);
+
+    std::vector<CorePlace> cores;
+    std::int64_t rollup_ns = 0;
+    std::string cost;
+    std::vector<std::string> warnings;
+};
+
+}  // namespace cpc::client::top

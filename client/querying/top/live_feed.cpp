@@ -1,0 +1,164 @@
+#include <deque>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "querying/top/feed.hpp"
+#include "querying/top/fields.hpp"
+
+namespace cpc::client::top {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr std::size_t remembered_frames = 120;
+constexpr Duration status_every = 5s;
+constexpr Duration retry_after = 500ms;
+
+/// One stream of threads feeds every view, so that a change of view shows at once. It has only the threads
+/// that ran, so its cost does not grow with those that sleep.
+class LiveFeed : public Feed {
+public:
+    LiveFeed(Endpoint endpoint, const Settings& settings) : endpoint_(std::move(endpoint)) {
+        connect(settings);
+    }
+
+    bool update(const Settings& settings) override {
+        try {
+            if (!links_ && Clock::now() < retry_at_) {
+                return false;
+            }
+            if (!links_ || links_->interval != settings.live_interval() ||
+                links_->sleepers != settings.sleepers) {
+                connect(settings);
+            }
+            return receive(settings);
+        } catch (const Error& error) {
+            // The last numbers would pass for the present ones.
+            links_.reset();
+            retry_at_ = Clock::now() + retry_after;
+            const bool news = picture_.trouble.empty();
+            picture_ = {.trouble = std::string("Waiting for the daemon: ") + error.what()};
+            if (news) {
+                loads_.emplace_back();
+            }
+            return news;
+        }
+    }
+
+    int waits_for(std::vector<pollfd>& descriptors) const override {
+        if (!links_) {
+            return static_cast<int>(retry_after / 1ms);
+        }
+        for (const Session* stream : {&links_->threads, &links_->cores}) {
+            descriptors.push_back({cpcq_poll_fd(stream->handle()), POLLIN, 0});
+        }
+        return cpcq_poll_timeout(links_->threads.handle());
+    }
+
+    Past past(const Line& line, const Settings& /*settings*/, std::size_t count) override {
+        Past values;
+        for (std::size_t frame = loads_.size() - std::min(count, loads_.size()); frame < loads_.size();
+             ++frame) {
+            const auto& loads = loads_[frame];
+            values.push_back(
+                !loads ? std::nullopt
+                       : std::optional<double>(loads->contains(line.key) ? loads->at(line.key) : 0));
+        }
+        return values;
+    }
+
+private:
+    struct Links {
+        Session calls;
+        Session threads;
+        Session cores;
+        Duration interval;
+        bool sleepers;
+    };
+
+    void connect(const Settings& settings) {
+        links_.emplace(Links{Session(endpoint_), Session(endpoint_), Session(endpoint_),
+                             settings.live_interval(), settings.sleepers});
+        read_status();
+        Query cores = Query{CPCQ_BY_CORE};
+        Query threads = Query{CPCQ_BY_THREAD};
+        cores.numbers[CPCQ_OPT_INTERVAL_NS] = threads.numbers[CPCQ_OPT_INTERVAL_NS] =
+            links_->interval.count();
+        threads.numbers[CPCQ_OPT_EXITED] = 1;
+        threads.numbers[CPCQ_OPT_ACTIVE] = settings.sleepers ? 0 : 1;
+        links_->cores.watch(cores);
+        links_->threads.watch(threads);
+    }
+
+    void read_status() {
+        picture_.host = Host(links_->calls.status().root());
+        status_at_ = Clock::now();
+    }
+
+    bool receive(const Settings& settings) {
+        // An ordinary user gets cores only with each rollup, so silence on that stream is no fault.
+        const auto receive_cores = [&] {
+            pollfd stream = {cpcq_poll_fd(links_->cores.handle()), POLLIN, 0};
+            while (poll(&stream, 1, 0) > 0) {
+                if (const auto answer = links_->cores.next(0)) {
+                    picture_.cores = Frame(*answer, CPCQ_BY_CORE);
+                }
+            }
+        };
+        bool fresh = false;
+        while (const auto answer = links_->threads.next(0)) {
+            picture_.threads = Frame(*answer, CPCQ_BY_THREAD);
+            picture_.trouble.clear();
+            receive_cores();
+            remember_loads();
+            fresh = true;
+        }
+        receive_cores();
+        if (fresh && Clock::now() - status_at_ >= status_every) {
+            read_status();
+        }
+        if (!settings.totals) {
+            picture_.grouped.reset();
+        } else if (fresh || !picture_.grouped || picture_.grouped->by != settings.by()) {
+            // Threads first, so that none seems to have more than its process.
+            if (settings.by() == CPCQ_BY_PROCESS && (settings.expand_all || !settings.toggled.empty())) {
+                picture_.thread_totals = Frame(links_->calls.totals(Query{CPCQ_BY_THREAD}), CPCQ_BY_THREAD);
+            }
+            picture_.grouped = Frame(links_->calls.totals(Query{settings.by()}), settings.by());
+            fresh = true;
+        }
+        return fresh;
+    }
+
+    void remember_loads() {
+        auto& loads = loads_.emplace_back(std::in_place);
+        for (const View& view : views) {
+            const Frame& frame = view.by == CPCQ_BY_CORE ? picture_.cores : picture_.threads;
+            for (const Line& line : group(frame, view.by)) {
+                if (const double load = load_of(line, frame); load > 0) {
+                    // A command's exited tasks have one key in two views.
+                    loads->try_emplace(line.key, static_cast<float>(load));
+                }
+            }
+        }
+        while (loads_.size() > remembered_frames) {
+            loads_.pop_front();
+        }
+    }
+
+    Endpoint endpoint_;
+    std::optional<Links> links_;
+    Clock::time_point status_at_;
+    Clock::time_point retry_at_;
+    /// For each frame, by line; empty for a time without a daemon.
+    std::deque<std::optional<std::unordered_map<std::string, float>>> loads_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> live_feed(const Endpoint& endpoint, const Settings& settings) {
+    return std::make_unique<LiveFeed>(endpoint, settings);
+}
+
+}  // namespace cpc::client::top

@@ -1,0 +1,180 @@
+#include <utility>
+
+#include "base/error.hpp"
+#include "querying/top/feed.hpp"
+
+namespace cpc::client::top {
+namespace {
+
+/// Rollups end a little after their tick, so a window of exactly one interval might have none, or two.
+constexpr std::int64_t first_reach_percent = 60;
+constexpr std::int64_t longest_reach_ns = INT64_MAX / 8;
+
+/// The stored rollups that end after `since_ns` and no later than `until_ns`.
+struct Window {
+    std::int64_t since_ns = 0;
+    std::int64_t until_ns = 0;
+};
+
+class ReplayFeed : public Feed {
+public:
+    ReplayFeed(Endpoint endpoint, const Settings& settings, WallTime at) : endpoint_(std::move(endpoint)) {
+        Session session(endpoint_);
+        picture_.host = Host(session.status().root());
+        const std::int64_t at_ns = at.time_since_epoch().count();
+        if (!seek(session, settings, at_ns, true) && !seek(session, settings, at_ns, false)) {
+            throw Error("replay", "the daemon has stored no rollup yet", 0, "Wait for one interval.");
+        }
+        load(session, settings);
+    }
+
+    bool replays() const override { return true; }
+    int waits_for(std::vector<pollfd>& /*descriptors*/) const override { return -1; }
+
+    bool update(const Settings& settings) override {
+        if (shown_by_ != settings.by() || interval_ != settings.interval) {
+            attempt([&](Session& session) {
+                if (interval_ != settings.interval) {
+                    seek(session, settings, window_.since_ns, true);
+                }
+                load(session, settings);
+            });
+        }
+        return std::exchange(fresh_, false);
+    }
+
+    bool step(int intervals, const Settings& settings) override {
+        bool moved = false;
+        attempt([&](Session& session) {
+            for (int left = std::abs(intervals);
+                 left > 0 &&
+                 seek(session, settings, intervals > 0 ? window_.until_ns : window_.since_ns, intervals > 0);
+                 --left) {
+                moved = true;
+            }
+            load(session, settings);
+        });
+        return moved;
+    }
+
+    Past past(const Line& line, const Settings& settings, std::size_t count) override {
+        if (past_key_ != line.key || past_.size() != count) {
+            past_key_ = line.key;
+            past_.assign(count, std::nullopt);
+            attempt([&](Session& session) { read_past(session, line, settings); });
+        }
+        return past_;
+    }
+
+private:
+    /// A connection for each step, so that a restart of the daemon in between does no harm.
+    template <class Step>
+    void attempt(Step step) {
+        try {
+            Session session(endpoint_);
+            step(session);
+        } catch (const Error& error) {
+            picture_ = {.host = picture_.host, .trouble = error.what()};
+            fresh_ = true;
+        }
+    }
+
+    static Answer ask(Session& session, Query query, const Window& window) {
+        query.numbers[CPCQ_OPT_SINCE_NS] = window.since_ns;
+        query.numbers[CPCQ_OPT_UNTIL_NS] = window.until_ns;
+        return session.history(query);
+    }
+
+    /// Finds the nearest rollups on one side of a moment, across gaps and whatever their tier.
+    bool seek(Session& session, const Settings& settings, std::int64_t from_ns, bool forward) {
+        std::int64_t reach_ns = settings.interval ? settings.interval->count()
+                                                  : picture_.host.rollup_ns / 100 * first_reach_percent;
+        const std::int64_t least_ns = std::max<std::int64_t>(reach_ns, 1);
+        // Outwards in growing strides until one has rollups, and then inwards by halves.
+        std::int64_t near_ns = 0;
+        const auto window = [&](std::int64_t near, std::int64_t far) {
+            return forward ? Window{from_ns + near, from_ns + far} : Window{from_ns - far, from_ns - near};
+        };
+        const auto stored = [&](std::int64_t near, std::int64_t far) {
+            return Frame(ask(session, {CPCQ_BY_CORE_KIND}, window(near, far)), CPCQ_BY_CORE_KIND);
+        };
+        for (reach_ns = least_ns; stored(near_ns, reach_ns).elapsed_ns == 0; reach_ns *= 2) {
+            if (reach_ns > longest_reach_ns) {
+                return false;
+            }
+            near_ns = reach_ns;
+        }
+        while (reach_ns - near_ns > least_ns) {
+            const std::int64_t middle_ns = near_ns + (reach_ns - near_ns) / 2;
+            (stored(near_ns, middle_ns).elapsed_ns != 0 ? reach_ns : near_ns) = middle_ns;
+        }
+        window_ = window(near_ns, reach_ns);
+        return true;
+    }
+
+    void load(Session& session, const Settings& settings) {
+        shown_by_ = settings.by();
+        interval_ = settings.interval;
+        const auto frame = [&](cpcq_grouping by) { return Frame(ask(session, Query{by}, window_), by); };
+        picture_ = {.host = picture_.host, .cores = frame(CPCQ_BY_CORE)};
+        if (shown_by_ == CPCQ_BY_THREAD || shown_by_ == CPCQ_BY_PROCESS) {
+            picture_.thread_totals = picture_.threads = frame(CPCQ_BY_THREAD);
+        }
+        // Old rollups have lost their threads, but not their users.
+        picture_.grouped = shown_by_ == CPCQ_BY_THREAD ? picture_.threads : frame(shown_by_);
+        past_key_.clear();
+        fresh_ = true;
+    }
+
+    void read_past(Session& session, const Line& line, const Settings& settings) {
+        const std::int64_t step_ns = std::max(picture_.cores.elapsed_ns, picture_.host.rollup_ns);
+        const std::int64_t first =
+            (picture_.cores.end_ns - 1) / step_ns + 1 - static_cast<std::int64_t>(past_.size());
+        const cpcq_grouping by = line.entry.thread_id ? CPCQ_BY_THREAD : settings.by();
+        Query query = Query{by};
+        query.numbers[CPCQ_OPT_STEP_NS] = step_ns;
+        if (line.entry.pid) {
+            query.numbers[CPCQ_OPT_PID] = *line.entry.pid;
+        }
+        const Window window = {first * step_ns, window_.until_ns};
+        // The cores say how much time each step has, which need not be its length.
+        const Answer cores = ask(session, {CPCQ_BY_CORE, {{CPCQ_OPT_STEP_NS, step_ns}}}, window);
+        const auto place = [&](const Answer& answer, std::size_t row) {
+            return static_cast<std::size_t>(
+                answer.integer(row, CPCQ_ROW_STEP_START_NS).value_or(0) / step_ns - first);
+        };
+        std::vector<Count> spans_ns(past_.size());
+        for (std::size_t row = 0; row < cores.rows(); ++row) {
+            if (const std::size_t at = place(cores, row); at < past_.size()) {
+                spans_ns[at] = std::max(spans_ns[at], cores.count(row, CPCQ_CPU_TIME).value +
+                                                          cores.idle(row, CPCQ_CPU_TIME).value);
+                past_[at] = 0;
+            }
+        }
+        const Answer answer = ask(session, query, window);
+        const Frame frame(answer, by);
+        for (std::size_t row = 0; row < answer.rows(); ++row) {
+            const std::size_t at = place(answer, row);
+            if (at < past_.size() && spans_ns[at] != 0 && key_of(frame.entries[row], by) == line.key) {
+                past_[at] = static_cast<double>(frame.entries[row].counts[CPCQ_CPU_TIME].value) /
+                            static_cast<double>(spans_ns[at]);
+            }
+        }
+    }
+
+    Endpoint endpoint_;
+    Window window_;
+    cpcq_grouping shown_by_ = CPCQ_BY_THREAD;
+    std::optional<Duration> interval_;
+    bool fresh_ = false;
+    std::string past_key_;
+    Past past_;
+};
+
+}  // namespace
+
+std::unique_ptr<Feed> replay_feed(const Endpoint& endpoint, const Settings& settings, WallTime at) {
+    return std::make_unique<ReplayFeed>(endpoint, settings, at);
+}
+
+}  // namespace cpc::client::top

@@ -1,0 +1,90 @@
+#include "querying/top/screen.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/text.hpp"
+#include "output/formats.hpp"
+#include "output/printable.hpp"
+
+namespace cpc::client::top {
+namespace {
+
+std::vector<Field> fit_fields(std::vector<Field> fields, const std::string& sorted, std::size_t width) {
+    const auto needed = [&] {
+        return std::accumulate(fields.begin(), fields.end(), fields.size() - 1,
+                               [](std::size_t sum, const Field& field) { return sum + field.width; });
+    };
+    const auto expendable = [&](const Field& field) { return field.key == sorted ? 0 : field.expendable; };
+    while (needed() > width) {
+        const auto least =
+            std::max_element(fields.rbegin(), fields.rend(),
+                             [&](const Field& a, const Field& b) { return expendable(a) < expendable(b); });
+        if (expendable(*least) == 0) {
+            break;
+        }
+        fields.erase(std::next(least).base());
+    }
+    fields.back().width = width - std::min(width, needed() - fields.back().width);
+    return fields;
+}
+
+/// A number that is cut would be another number, so it pushes its neighbours instead.
+std::string place(const std::string& text, const Field& field) {
+    return field.is_text() ? fitted(text, field.width)
+                           : fitted(text, std::max(field.width, text.size()), Align::right);
+}
+
+void add_wrapped(Screen& screen, const std::string& text, Ink ink, std::size_t width) {
+    std::string row;
+    for (const std::string& word : split(printable(text).text, ' ')) {
+        if (!row.empty() && row.size() + 1 + word.size() > width) {
+            screen.push_back({{std::exchange(row, {}), ink}});
+        }
+        row += (row.empty() ? "" : " ") + word;
+    }
+    screen.push_back({{row, ink}});
+}
+
+}  // namespace
+
+Screen draw_table(const Table& table, const Settings& settings, std::size_t width, std::size_t first,
+                  std::size_t count, std::optional<std::size_t> selected) {
+    const std::vector<Field> fields = fit_fields(table.fields, settings.sort, width);
+    Screen screen(1);
+    for (const Field& field : fields) {
+        screen[0].push_back(
+            {place(field.heading, field), field.key == settings.sort ? Ink::sorted : Ink::heading});
+        screen[0].push_back({&field == &fields.back() ? "" : " ", Ink::heading});
+    }
+    for (std::size_t index = first; index < table.lines.size() && index - first < count; ++index) {
+        const Line& line = table.lines[index];
+        std::string text;
+        for (const Field& field : fields) {
+            text += (text.empty() ? "" : " ") + place(table_text(field.cell(line), field.style), field);
+        }
+        screen.push_back({{text, index == selected ? Ink::selected
+                                 : line.gone != 0  ? Ink::warning
+                                                   : Ink::plain}});
+    }
+    return screen;
+}
+
+Screen draw_notes(const Picture& picture, const Table& table, std::size_t width) {
+    Screen screen;
+    if (!picture.trouble.empty()) {
+        add_wrapped(screen, picture.trouble, Ink::warning, width);
+    } else if (table.frame.elapsed_ns == 0) {
+        add_wrapped(screen, "Waiting for the first interval.", Ink::faint, width);
+    }
+    for (const std::string& warning : picture.host.warnings) {
+        add_wrapped(screen, warning, Ink::warning, width);
+    }
+    for (const std::string& note : table.frame.notes) {
+        add_wrapped(screen, note, Ink::faint, width);
+    }
+    return screen;
+}
+
+}  // namespace cpc::client::top

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "querying/top/table.hpp"
+
+namespace cpc::client::top {
+
+enum class Ink { plain, strong, faint, good, warning, bar, heading, sorted, selected };
+
+/// Text that is safe to print.
+struct Span {
+    std::string text;
+    Ink ink = Ink::plain;
+};
+
+using Row = std::vector<Span>;
+using Screen = std::vector<Row>;
+
+/// The title, the cores and the events, in at most `most_rows`.
+Screen draw_header(const Picture& picture, const Settings& settings, const std::string& mode,
+                   std::size_t width, std::size_t most_rows);
+
+/// The headings and `count` lines from `first`. Columns that do not fit are left out.
+Screen draw_table(const Table& table, const Settings& settings, std::size_t width, std::size_t first,
+                  std::size_t count, std::optional<std::size_t> selected);
+
+/// Trouble, warnings, and why columns are missing or marked.
+Screen draw_notes(const Picture& picture, const Table& table, std::size_t width);
+
+}  // namespace cpc::client::top

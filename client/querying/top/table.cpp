@@ -1,0 +1,66 @@
+#include "querying/top/table.hpp"
+
+#include "querying/listing/columns.hpp"
+#include "wire/json_writer.hpp"
+
+namespace cpc::client::top {
+
+Table::Table(const Picture& picture, const Settings& settings)
+    : frame(picture.rows(settings.by())), fields(fields_of(frame, settings)) {
+    std::vector<Line> groups = group(frame, settings.by());
+    if (settings.by() == CPCQ_BY_PROCESS) {
+        attach_threads(groups, picture.grouped ? picture.thread_totals : picture.threads);
+    }
+    std::erase_if(groups, [&](const Line& line) { return !matches(line, settings.search); });
+    sort_lines(groups, fields, settings);
+    for (Line& line : groups) {
+        std::vector<Line> threads = std::move(line.threads);
+        const bool expanded = settings.expand_all != settings.toggled.contains(line.key);
+        lines.push_back(std::move(line));
+        for (std::size_t thread = 0; expanded && thread < threads.size(); ++thread) {
+            threads[thread].label.insert(0, thread + 1 == threads.size() ? "└─ " : "├─ ");
+            lines.push_back(std::move(threads[thread]));
+        }
+    }
+}
+
+Sheet sheet_of(const Table& table) {
+    Sheet sheet = {.rows = table.lines.size(), .marks = true, .notes = table.frame.notes};
+    const auto add = [&](const std::string& key, Style style, auto read, const char* group = "") {
+        sheet.columns.push_back(
+            {key, "", style, [&table, read](std::size_t row) { return read(table.lines[row]); }, group});
+    };
+    for (const auto& [key, id] :
+         {std::pair{"tid", &Entry::tid}, {"pid", &Entry::pid}, {"uid", &Entry::uid}, {"cpu", &Entry::cpu}}) {
+        add(key, Style::number, [member = id](const Line& line) { return cell_of(line.entry.*member); });
+    }
+    for (const auto& [key, text] : {std::pair{"name", &Entry::name}, {"cgroup", &Entry::cgroup}}) {
+        add(key, Style::name, [member = text](const Line& line) {
+            return (line.entry.*member).empty() ? Cell{} : Cell{line.entry.*member};
+        });
+    }
+    add("exited_tasks", Style::number, [](const Line& line) { return Cell{Count{line.gone}}; });
+    add("other", Style::text, [](const Line& line) { return Cell{line.entry.other}; });
+    for (std::size_t event = 0; event < table.frame.events.size(); ++event) {
+        add(
+            table.frame.events[event].name, Style::count,
+            [event](const Line& line) { return amount_cell(line.entry.counts.at(event)); }, "counts");
+    }
+    const Frame& frame = table.frame;
+    sheet.members = [&frame](JsonWriter& json) {
+        json.key("period")
+            .begin_object()
+            .key("start_ns")
+            .integer(frame.start_ns)
+            .key("end_ns")
+            .integer(frame.end_ns);
+        json.end_object().key("elapsed_ns").integer(frame.elapsed_ns).key("notes").strings(frame.notes);
+    };
+    for (const auto& [key, time] : {std::pair{"start_ns", frame.start_ns}, {"end_ns", frame.end_ns}}) {
+        sheet.csv_columns.push_back(
+            {key, "", Style::time, [at = time](std::size_t) { return Cell{at}; }, "period"});
+    }
+    return sheet;
+}
+
+}  // namespace cpc::client::top

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "querying/top/feed.hpp"
+#include "querying/top/fields.hpp"
+
+namespace cpc::client::top {
+
+/// The lines of a picture as the settings have them: grouped, filtered, sorted, and each expanded process
+/// followed by its threads. It refers to both.
+struct Table {
+    Table(const Picture& picture, const Settings& settings);
+
+    const Frame& frame;
+    std::vector<Field> fields;
+    std::vector<Line> lines;
+};
+
+/// For JSON and CSV. It refers to the table.
+Sheet sheet_of(const Table& table);
+
+}  // namespace cpc::client::top

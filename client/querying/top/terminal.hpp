@@ -1,0 +1,64 @@
+#pragma once
+
+#include <poll.h>
+
+#include <csignal>
+#include <optional>
+#include <vector>
+
+#include "querying/top/screen.hpp"
+
+namespace cpc::client::top {
+
+/// A character, or one of these.
+enum Key : int {
+    up = -100,
+    down,
+    left,
+    right,
+    page_up,
+    page_down,
+    home,
+    end,
+    back_tab,
+    backspace,
+    enter,
+    escape,
+    resized,
+    f1,
+    f2,
+    f3,
+    f4,
+    f5,
+    f6,
+    f7,
+    f8,
+    f9,
+    f10
+};
+
+/// The whole terminal, which is given back however the program ends. Only this knows of ncurses.
+class Terminal {
+public:
+    /// Throws Error if the terminal cannot place its cursor.
+    Terminal();
+    Terminal(const Terminal&) = delete;
+    Terminal& operator=(const Terminal&) = delete;
+    ~Terminal();
+
+    std::size_t width() const;
+    std::size_t height() const;
+    void show(const Screen& screen) const;
+
+    /// Waits for a key, a signal or one of the descriptors. False once the program is to end.
+    bool wait(std::vector<pollfd> descriptors, int timeout_ms) const;
+    std::optional<int> key() const;
+    /// The signal that has asked the program to end, or 0.
+    static int ending_signal();
+
+private:
+    sigset_t unblocked_{};
+    bool colours_ = false;
+};
+
+}  // namespace cpc::client::top

@@ -1,0 +1,205 @@
+#include "sharing/govern/law.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "sharing/govern/division.hpp"
+
+namespace cpc::client::govern {
+namespace {
+
+/// A cgroup that wants less than this of one CPU is idle.
+constexpr double idle_cpus = 0.01;
+/// Some waiting comes with every wake-up.
+constexpr double least_wait = 0.05;
+/// How far one interval moves an estimate.
+constexpr double gain = 0.5;
+constexpr double most_yield = 2;
+/// No cgroup's rate is taken to be less than this much of the family's.
+constexpr double least_rate = 0.01;
+/// A weight is at least this much of what the shares would give in seconds,
+constexpr double floor_of_share = 0.1;
+/// and this much of the family's mean.
+constexpr double floor_of_mean = 0.01;
+
+using Observations = std::vector<Observation>;
+
+/// The CPUs that it would have used had it never waited. A cgroup with few threads wants few.
+double wanted_cpus(const Observation& seen) {
+    // The kernel counts the time for which a cgroup is throttled as waiting.
+    if (seen.throttled) {
+        return seen.cpus;
+    }
+    const double unhindered =
+        std::max(seen.cpus / (1 - std::min(seen.waited, 0.99)), seen.cpus + seen.waited);
+    return std::max(seen.cpus, std::min(unhindered, seen.quota.value_or(unhindered)));
+}
+
+State state_of(const Observation& seen) {
+    if (seen.weight == 0) {
+        return State::absent;
+    }
+    if (wanted_cpus(seen) < idle_cpus) {
+        return State::idle;
+    }
+    if (seen.throttled) {
+        return State::capped;
+    }
+    return seen.waited >= least_wait ? State::waiting : State::running;
+}
+
+std::optional<double> next_rate(const Observation& seen, std::optional<double> rate) {
+    if (seen.cpus <= 0) {
+        return rate;
+    }
+    // What a cgroup does while nearly idle says little about its real work.
+    const double trust = gain * std::min(1.0, seen.cpus / idle_cpus);
+    const double measured = seen.charged / seen.cpus;
+    return rate ? std::lerp(*rate, measured, trust) : measured;
+}
+
+/// What the family as a whole was charged, and how that should have been divided.
+struct Contest {
+    double total = 0;
+    std::vector<double> rates;
+    std::vector<double> demands;
+    std::vector<double> portions;
+
+    /// Whether the shares, and not its own demand, limit the member.
+    bool rationed(std::size_t member) const { return portions[member] < demands[member]; }
+};
+
+std::optional<Contest> contest_of(const Family& family, const Observations& seen,
+                                  const std::vector<Decision>& decisions) {
+    Contest contest;
+    double cpus = 0;
+    int active = 0;
+    bool waiting = false;
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+        contest.total += seen[i].charged;
+        cpus += seen[i].cpus;
+        active += decisions[i].state != State::absent && decisions[i].state != State::idle ? 1 : 0;
+        waiting |= decisions[i].state == State::waiting;
+    }
+    if (active < 2 || !waiting || contest.total <= 0 || cpus <= 0) {
+        return std::nullopt;
+    }
+    const double mean_rate = contest.total / cpus;
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+        const double rate = std::max(decisions[i].estimate.rate.value_or(mean_rate), least_rate * mean_rate);
+        contest.rates.push_back(rate);
+        contest.demands.push_back(seen[i].charged + (wanted_cpus(seen[i]) - seen[i].cpus) * rate);
+    }
+    contest.portions = divide(family, contest.demands, contest.total);
+    return contest;
+}
+
+/// A weight shows what it brings only in a cgroup that had work throughout and was to be held back.
+std::vector<double> measured_yields(const Observations& seen, const Contest& contest) {
+    std::vector<std::size_t> rivals;
+    double cpus = 0;
+    double weights = 0;
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+        if (state_of(seen[i]) == State::waiting && contest.rationed(i) &&
+            seen[i].cpus + seen[i].waited > 0.9) {
+            rivals.push_back(i);
+            cpus += seen[i].cpus;
+            weights += seen[i].weight;
+        }
+    }
+    std::vector<double> yields(seen.size(), 1);
+    for (const std::size_t i : rivals) {
+        const double yield = cpus > 0 ? (seen[i].cpus / cpus) / (seen[i].weight / weights) : 1;
+        yields[i] = std::clamp(yield, 1 / most_yield, most_yield);
+    }
+    return yields;
+}
+
+/// The portion that a member's weight should stand for. One that wants less than is its due gets a weight
+/// that is right for the moment when it wants more.
+double claim_of(const Family& family, const Contest& contest, std::size_t member) {
+    if (contest.rationed(member)) {
+        return contest.portions[member];
+    }
+    std::vector<double> demands = contest.demands;
+    demands[member] = std::numeric_limits<double>::infinity();
+    const std::vector<double> woken = divide(family, demands, contest.total);
+    // The others would then get less with the weights that they have now.
+    double before = 0;
+    double after = 0;
+    for (std::size_t i = 0; i < woken.size(); ++i) {
+        before += contest.rationed(i) ? contest.portions[i] : 0;
+        after += contest.rationed(i) ? woken[i] : 0;
+    }
+    return after > 0 ? woken[member] * before / after : woken[member];
+}
+
+/// The targets add up to the original weights, so that siblings that are not governed keep their standing.
+void set_targets(const Family& family, const Observations& seen, const Contest& contest,
+                 std::vector<Decision>& decisions) {
+    struct Aim {
+        Decision& decision;
+        double claim;
+        double time;
+    };
+    std::vector<Aim> aims;
+    double budget = 0;
+    double claims = 0;
+    double times = 0;
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+        if (decisions[i].state != State::absent) {
+            const double claim = claim_of(family, contest, i);
+            aims.push_back({decisions[i], claim, claim / (contest.rates[i] * decisions[i].estimate.yield)});
+            budget += seen[i].original;
+            claims += claim;
+            times += aims.back().time;
+        }
+    }
+    budget = std::min(budget, most_weight * times / std::ranges::max_element(aims, {}, &Aim::time)->time);
+    for (const Aim& aim : aims) {
+        const double fraction = std::max({aim.time / times, floor_of_share * aim.claim / claims,
+                                          floor_of_mean / static_cast<double>(aims.size())});
+        aim.decision.target =
+            std::clamp(static_cast<int>(std::lround(budget * fraction)), least_weight, most_weight);
+    }
+}
+
+int step_towards(int weight, int target) {
+    const int lowest = std::min(weight - 1, static_cast<int>(std::ceil(weight / longest_step)));
+    const int highest = std::max(weight + 1, static_cast<int>(weight * longest_step));
+    return std::clamp(target, lowest, highest);
+}
+
+}  // namespace
+
+std::vector<Decision> decide(const Family& family, const Observations& seen,
+                             const std::vector<Estimate>& estimates) {
+    std::vector<Decision> decisions;
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+        decisions.push_back({.state = state_of(seen[i]),
+                             .target = seen[i].weight,
+                             .weight = seen[i].weight,
+                             .estimate = {next_rate(seen[i], estimates[i].rate)}});
+    }
+    const std::optional<Contest> contest = contest_of(family, seen, decisions);
+    const std::vector<double> yields =
+        contest ? measured_yields(seen, *contest) : std::vector<double>(seen.size(), 1);
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+        decisions[i].estimate.yield = std::lerp(estimates[i].yield, yields[i], gain);
+    }
+    if (!contest) {
+        return decisions;
+    }
+
+    set_targets(family, seen, *contest, decisions);
+    for (std::size_t i = 0; i < seen.size(); ++i) {
+        if (decisions[i].state != State::absent) {
+            decisions[i].entitled = contest->portions[i] / contest->total;
+            decisions[i].weight = step_towards(seen[i].weight, decisions[i].target);
+        }
+    }
+    return decisions;
+}
+
+}  // namespace cpc::client::govern

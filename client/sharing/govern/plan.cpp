@@ -1,0 +1,131 @@
+#include "sharing/govern/plan.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace cpc::client::govern {
+namespace {
+
+struct Named {
+    std::size_t account;
+    std::size_t line;
+    /// Why it is left alone, if it is.
+    std::string obstacle;
+};
+
+using NamedCgroups = std::map<std::string, Named, std::less<>>;
+using Siblings = std::vector<NamedCgroups::iterator>;
+
+bool within(const Shares& shares, std::optional<std::size_t> account, std::size_t ancestor) {
+    while (account && *account != ancestor) {
+        account = shares.accounts()[*account].parent;
+    }
+    return account.has_value();
+}
+
+/// A weight acts on all that is below its cgroup, so all of that must be the account's.
+void mark_mixed(const Shares& shares, NamedCgroups& named) {
+    for (const auto& [path, inner] : named) {
+        for (auto above = parent_of(path); !above.empty(); above = parent_of(above)) {
+            const auto outer = named.find(above);
+            if (outer != named.end() && !within(shares, inner.account, outer->second.account)) {
+                outer->second.obstacle = "its weight would also act on " + quote(path) + " of account " +
+                                         quote(shares.accounts()[inner.account].name);
+            }
+        }
+    }
+}
+
+Family family_of(const Shares& shares, const Siblings& siblings) {
+    const std::vector<Account>& accounts = shares.accounts();
+    // In the order of the accounts, which puts parents first.
+    std::map<std::size_t, Siblings> needed;
+    for (const auto& cgroup : siblings) {
+        needed[cgroup->second.account].push_back(cgroup);
+        for (auto above = accounts[cgroup->second.account].parent; above; above = accounts[*above].parent) {
+            needed.try_emplace(*above);
+        }
+    }
+
+    Family family{.tree = {Node{}}};
+    const auto add_node = [&](std::size_t parent, double node_shares) {
+        family.tree[parent].children.push_back(family.tree.size());
+        family.tree.push_back({node_shares});
+        return family.tree.size() - 1;
+    };
+    std::map<std::size_t, std::size_t> nodes;
+    for (const auto& [index, cgroups] : needed) {
+        const Account& account = accounts[index];
+        nodes[index] = add_node(account.parent ? nodes.at(*account.parent) : 0, account.shares);
+        // The file gives an account's own cgroups no shares, so each ranks as its average child.
+        double own_shares = account.children.empty() ? 1 : 0;
+        for (const std::size_t child : account.children) {
+            own_shares += accounts[child].shares / static_cast<double>(account.children.size());
+        }
+        for (const auto& cgroup : cgroups) {
+            family.members.push_back({cgroup->first, account.name, add_node(nodes[index], own_shares)});
+        }
+    }
+    return family;
+}
+
+}  // namespace
+
+std::string_view parent_of(std::string_view cgroup) {
+    const std::size_t slash = cgroup.rfind('/');
+    return cgroup.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+Plan plan_of(const Shares& shares) {
+    std::multimap<std::size_t, std::string> notes;
+    NamedCgroups named;
+    for (std::size_t index = 0; const Account& account : shares.accounts()) {
+        for (const auto& [path, line] : account.cgroups) {
+            named[path] = {index, line, path == "/" ? "the root has no weight" : ""};
+        }
+        if (!account.users.empty()) {
+            notes.emplace(account.users.front().line, "the users of account " + quote(account.name) +
+                                                          " are not governed: only cgroups have a weight");
+        }
+        ++index;
+    }
+    mark_mixed(shares, named);
+
+    std::map<std::string_view, Siblings> by_parent;
+    for (auto cgroup = named.begin(); cgroup != named.end(); ++cgroup) {
+        if (cgroup->second.obstacle.empty()) {
+            by_parent[parent_of(cgroup->first)].push_back(cgroup);
+        }
+    }
+    Plan plan;
+    for (const auto& [parent, siblings] : by_parent) {
+        if (siblings.size() > most_siblings) {
+            throw Error("govern the cgroups in " + quote(parent.empty() ? "/" : parent),
+                        "the file names more than " + std::to_string(most_siblings) + " of them", 0,
+                        "Group them under several parents.")
+                .within(shares.place(siblings.back()->second.line));
+        }
+        const std::size_t first = siblings.front()->second.account;
+        if (std::ranges::any_of(siblings, [&](auto cgroup) { return cgroup->second.account != first; })) {
+            plan.families.push_back(family_of(shares, siblings));
+            continue;
+        }
+        for (const auto& cgroup : siblings) {
+            cgroup->second.obstacle = "a weight acts only among siblings, and no other account has one here";
+        }
+    }
+
+    for (const auto& [path, cgroup] : named) {
+        if (!cgroup.obstacle.empty()) {
+            notes.emplace(cgroup.line, quote(path) + " is not governed: " + cgroup.obstacle);
+        }
+    }
+    for (const auto& [line, note] : notes) {
+        plan.notes.push_back(shares.place(line) + ": " + note + ".");
+    }
+    return plan;
+}
+
+}  // namespace cpc::client::govern

@@ -1,0 +1,211 @@
+#include "sharing/report/page.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ctime>
+
+#include "output/readable.hpp"
+#include "sharing/report/page_parts.hpp"
+#include "sharing/report/wording.hpp"
+
+namespace cpc::client {
+namespace {
+
+constexpr std::array style_sheet = {
+#include "page_style.inc"
+};
+
+// The policy is a second guard, should a name ever get past the escaping.
+constexpr std::string_view prologue = R"(<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+)";
+
+std::string date_text(WallTime time, bool with_seconds) {
+    const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+    std::tm civil{};
+    std::array<char, 64> text{};
+    return {text.data(),
+            std::strftime(text.data(), text.size(), with_seconds ? "%e %B %Y, %T %Z" : "%e %B %Y, %R %Z",
+                          localtime_r(&seconds, &civil))};
+}
+
+Html section(const char* title, const Html& content) {
+    return element("section", element("h2", title) + content);
+}
+
+Html card(const std::string& title, const Html& value, const Html& detail) {
+    return element("div", "card",
+                   element("div", "caption", title) + element("div", "value", value) +
+                       element("div", "caption", detail));
+}
+
+std::string unit_text(const Unit& unit) {
+    return unit.name == "cycles" ? "CPU cycles" : unit.name == "tsc" ? "clock ticks (tsc)" : unit.name;
+}
+
+/// The party that is greatest by `measure`, if that is above zero.
+template <class Measure>
+const Line* greatest(const Report& report, Measure measure) {
+    const Line* best = nullptr;
+    for (const Line& line : report.lines) {
+        if (line.is_party() && measure(line) > (best != nullptr ? measure(*best) : 0)) {
+            best = &line;
+        }
+    }
+    return best;
+}
+
+/// "30.9 quadrillion" for 30.9P.
+std::string in_words(const Sum& sum, const Unit& unit) {
+    constexpr std::array words = {" thousand", " million",     " billion",
+                                  " trillion", " quadrillion", " quintillion"};
+    constexpr std::string_view prefixes = "kMGTPE";
+    std::string text = amount_text(sum, unit);
+    const std::size_t at = text.find_first_of(prefixes);
+    return at == std::string::npos
+               ? text
+               : text.substr(0, at) + words.at(prefixes.find(text[at])) + text.substr(at + 1);
+}
+
+Html cards_of(const Report& report) {
+    const Survey& survey = report.survey;
+    Html cards = card("Charged in all", in_words(report.total.charged, survey.unit), unit_text(survey.unit));
+    if (report.total.cost) {
+        cards += card("Cost", cost_text(*report.total.cost),
+                      report.request.price->per ? "at " + report.request.price_text : "divided by charges");
+    }
+    if (const Line* largest = greatest(report, [](const Line& line) { return line.own.value(); })) {
+        cards += card("Largest " + noun_of(report.request), element("div", "name", name_html(*largest)),
+                      percent_text(fraction_of(largest->own.value(), report.total.charged.value())) +
+                          " of all charges");
+    }
+    const double recorded =
+        survey.gaps.empty()
+            ? 1
+            : std::min(1.0, std::chrono::duration<double>(survey.elapsed) / survey.period.length());
+    cards += card("Coverage", coverage_text(survey.unit.coverage * recorded), "of the period was counted");
+    return element("div", "cards", cards);
+}
+
+/// The finding that a reader is most likely to be after.
+Html finding_of(const Report& report) {
+    const auto against_share = [&report](const Line& line) {
+        return element("b", name_html(line)) + (report.request.half_life ? " lately used " : " used ") +
+               percent_text(line.used.value_or(0)) + " against a share of " +
+               percent_text(line.entitled.value_or(0)) + ".";
+    };
+    const auto furthest = [&](Standing standing) {
+        return greatest(report, [standing](const Line& line) {
+            return standing_of(line) == standing ? std::abs(line.used.value_or(0) - line.entitled.value_or(0))
+                                                 : 0;
+        });
+    };
+    const Line* over = furthest(Standing::over);
+    const Line* under = furthest(Standing::under);
+    return element(
+               "p", "finding",
+               over != nullptr ? "Furthest over: " + against_share(*over) : "No account is over its share.") +
+           (under != nullptr ? element("p", "finding", "Furthest under: " + against_share(*under)) : Html());
+}
+
+Html notes_of(const Report& report) {
+    Html items;
+    for (const std::string& note : report.notes) {
+        items += element("li", note);
+    }
+    return items.empty() ? items : element("ul", "notes", items);
+}
+
+std::string decay_text(const Request& request) {
+    return request.half_life ? "Recent work counts most: work from " + length_text(*request.half_life) +
+                                   " earlier counts half."
+                             : "All work in the period counts equally.";
+}
+
+Html consumers_of(const Report& report) {
+    constexpr std::size_t most = 8;
+    Html lists;
+    for (const auto& [key, lines] : report.consumers) {
+        const char* title = key == Key::user     ? "Users"
+                            : key == Key::cgroup ? "Services and containers"
+                                                 : "Commands";
+        lists += element("div", element("h3", title) + ranking_chart(lines, most, report.survey.unit));
+    }
+    const Html rows = report.request.shares ? Html() : ranking_chart(report.lines, 12, report.survey.unit);
+    return element("p", "caption",
+                   "Parts of all that was charged in the period. Each list divides the same total.") +
+           rows + element("div", "lists", lists);
+}
+
+Html glossary_of(const Report& report) {
+    const Request& request = report.request;
+    Html terms;
+    const auto define = [&](const char* term, const std::string& meaning) {
+        terms += element("dt", term) + element("dd", meaning);
+    };
+    define("Raw",
+           "What the counters recorded, in " + unit_text(report.survey.unit) +
+               (report.survey.unit.is_time()
+                    ? "."
+                    : ". k, M, G, T and P are thousands, millions, billions, trillions and quadrillions."));
+    define("Charged",
+           "What was received. Time on a core that other work was using too is split between them, and kinds "
+           "of core may be weighted.");
+    if (report.survey.complete) {
+        define("Entitled", request.shares ? "The part of all usage that the account's shares stand for."
+                                          : "An equal part for each row, as no shares were given.");
+        define("Used", "The part of all usage that it took; idle time is nobody's. " + decay_text(request));
+        define("Factor", request.algorithm == Algorithm::classic
+                             ? "Slurm's classic fair-share factor. Above 0.5 is a claim to catch up, and "
+                               "below is more than was due. Within a group, the others' usage counts too."
+                             : "Slurm's Fair Tree factor, a rank: 1 has the best claim to more.");
+    }
+    if (request.price) {
+        define("Cost",
+               "In proportion to the row's own charges, whatever their age. The column adds up to the total "
+               "exactly.");
+    }
+    if (request.shares) {
+        define("(unmatched)", "Work of users and services that belong to no account.");
+    }
+    if (const Amount all = report.total.charged.amount(); all.scaled() || all.partial()) {
+        define("~ and *", "An estimate, and a count for only a part of the time.");
+    }
+    return element("dl", terms);
+}
+
+Html body_of(const Report& report) {
+    const Period& period = report.survey.period;
+    const bool brief = period.length() < std::chrono::hours(1);
+    Html body = element(
+        "header", element("h1", "CPU usage by " + noun_of(report.request)) +
+                      element("p", "caption",
+                              element("bdi", report.survey.subject) + " · " + date_text(period.start, brief) +
+                                  " to " + date_text(period.end, brief)));
+    body += cards_of(report) + notes_of(report);
+    if (report.timeline && report.total.charged.value() > 0) {
+        if (report.request.shares) {
+            body += section("Entitled against used", finding_of(report) +
+                                                         element("p", "caption", decay_text(report.request)) +
+                                                         shares_chart(report));
+        }
+        body += section("Usage over time", timeline_chart(report, *report.timeline));
+        body += section("Top consumers", consumers_of(report));
+    }
+    return body + section("The figures", figures_table(report) + glossary_of(report));
+}
+
+}  // namespace
+
+std::string page_of(const Report& report) {
+    const Html head = element("title", "CPU usage: " + report.survey.subject) +
+                      element("style", Html::trusted(style_sheet[0]));
+    return (Html::trusted(prologue) + head + Html::trusted("</head>\n") +
+            element("body", element("main", body_of(report))) + Html::trusted("</html>\n"))
+        .markup();
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,193 @@
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <ctime>
+#include <numeric>
+
+#include "output/readable.hpp"
+#include "sharing/report/page_parts.hpp"
+#include "sharing/report/wording.hpp"
+
+namespace cpc::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The plot's edges within the drawing.
+constexpr double width = 960;
+constexpr double height = 280;
+constexpr double left = 64;
+constexpr double right = 930;
+constexpr double top = 12;
+constexpr double bottom = 252;
+
+std::string number(double value) {
+    return fixed(value, 1);
+}
+
+/// Steps of days begin at midnight in UTC, so in any other zone their dates would be off.
+std::string time_label(WallTime time, Duration step, Duration whole) {
+    const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+    std::tm civil{};
+    std::array<char, 32> text{};
+    const std::tm* fields = step >= 24h ? gmtime_r(&seconds, &civil) : localtime_r(&seconds, &civil);
+    const char* format = step >= 24h    ? "%e %b %Y"
+                         : whole > 24h  ? "%e %b %H:%M"
+                         : step >= 1min ? "%H:%M"
+                                        : "%T";
+    return {text.data(), std::strftime(text.data(), text.size(), format, fields)};
+}
+
+/// 1, 2 or 5 times a power of ten, so that at most five lines of the grid reach `highest`.
+double grid_spacing(double highest) {
+    const double power = std::pow(10, std::floor(std::log10(highest / 5)));
+    const double least = highest / 5 / power;
+    return power * (least <= 1 ? 1 : least <= 2 ? 2 : least <= 5 ? 5 : 10);
+}
+
+class Chart {
+public:
+    Chart(const Report& report, const Timeline& timeline)
+        : report_(report),
+          timeline_(timeline),
+          whole_(timeline.step * timeline.charges.size()),
+          // Time for each step is easier to picture as a number of CPUs.
+          scale_(report.survey.unit.is_time() ? static_cast<double>(timeline.step.count()) : 1) {
+        Count highest = 1;
+        for (const std::vector<Count>& step : timeline.charges) {
+            highest = std::max(highest, std::accumulate(step.begin(), step.end(), Count{0}));
+        }
+        spacing_ = std::max(1 / scale_, grid_spacing(static_cast<double>(highest) / scale_));
+        lines_ = static_cast<int>(std::ceil(static_cast<double>(highest) / scale_ / spacing_));
+    }
+
+    Html gaps() const {
+        Html html;
+        for (const Period& gap : report_.survey.gaps) {
+            if (const double from = x_of(gap.start), to = x_of(gap.end); to - from >= 0.5) {
+                html += box("gap", from, to, top, bottom, "Nothing was recorded from " + period_text(gap));
+            }
+        }
+        return html;
+    }
+
+    Html axes() const {
+        Html html;
+        for (int line = 0; line <= lines_; ++line) {
+            const double value = line * spacing_;
+            const double y = y_of(value * scale_);
+            const int decimals = std::max(0, static_cast<int>(std::ceil(-std::log10(spacing_) - 0.01)));
+            html += Html::element(
+                "line", {{"x1", number(left)}, {"x2", number(right)}, {"y1", number(y)}, {"y2", number(y)}});
+            html += label("y", left - 8, y + 4,
+                          report_.survey.unit.is_time() ? fixed(value, decimals)
+                                                        : readable_count(static_cast<Count>(value)));
+        }
+        const std::size_t steps = timeline_.charges.size();
+        for (std::size_t step = 0; step < steps; step += (steps + 6) / 7) {
+            const WallTime time = time_of(step);
+            html += label("x", x_of(timeline_.step >= 24h ? time + 12h : time), bottom + 20,
+                          time_label(time, timeline_.step, whole_));
+        }
+        return html;
+    }
+
+    Html bars() const {
+        Html html;
+        for (std::size_t step = 0; step < timeline_.charges.size(); ++step) {
+            const double from = x_of(time_of(step));
+            const double to = x_of(time_of(step + 1));
+            const double margin = (to - from) * 0.08;
+            double below = 0;
+            for (std::size_t series = 0; series <= timeline_.lines.size(); ++series) {
+                const Count charge = timeline_.charges[step][series];
+                const double above = below + static_cast<double>(charge);
+                if (charge > 0) {
+                    html += box(colour_of(series), from + margin, to - margin, y_of(above), y_of(below),
+                                time_label(time_of(step), timeline_.step, whole_) + ", " +
+                                    amount_text(Sum({charge, CPCQ_COUNTED}), report_.survey.unit) + ": " +
+                                    line_of(series).label());
+                }
+                below = above;
+            }
+        }
+        return html;
+    }
+
+    Html legend() const {
+        Html html;
+        for (std::size_t series = 0; series <= timeline_.lines.size(); ++series) {
+            if (std::any_of(timeline_.charges.begin(), timeline_.charges.end(),
+                            [&](const std::vector<Count>& step) { return step[series] > 0; })) {
+                html += element("li", element("i", colour_of(series), "") +
+                                          element("span", "name", name_html(line_of(series))));
+            }
+        }
+        return gaps().empty() ? html : html + element("li", element("i", "gap", "") + "Not recorded");
+    }
+
+private:
+    WallTime time_of(std::size_t step) const {
+        return timeline_.start + timeline_.step * static_cast<std::int64_t>(step);
+    }
+
+    double x_of(WallTime time) const {
+        const double fraction = std::chrono::duration<double>(time - timeline_.start) / whole_;
+        return left + std::clamp(fraction, 0.0, 1.0) * (right - left);
+    }
+
+    double y_of(double charge) const {
+        return bottom - charge / scale_ / (lines_ * spacing_) * (bottom - top);
+    }
+
+    const Line& line_of(std::size_t series) const {
+        return series < timeline_.lines.size() ? report_.lines[timeline_.lines[series]] : rest_;
+    }
+
+    std::string colour_of(std::size_t series) const {
+        return series < timeline_.lines.size() ? 'c' + std::to_string(series) : "rest";
+    }
+
+    static Html box(const std::string& classes, double from, double to, double upper, double lower,
+                    const std::string& tip) {
+        return Html::element("rect",
+                             {{"class", classes},
+                              {"x", number(from)},
+                              {"y", fixed(upper, 2)},
+                              {"width", number(to - from)},
+                              {"height", fixed(lower - upper, 2)}},
+                             element("title", tip));
+    }
+
+    static Html label(const char* axis, double x, double y, const std::string& text) {
+        return Html::element("text", {{"class", axis}, {"x", number(x)}, {"y", number(y)}}, text);
+    }
+
+    const Report& report_;
+    const Timeline& timeline_;
+    const Line rest_ = {.kind = Line::Kind::other, .name = "All the rest"};
+    Duration whole_;
+    double scale_;
+    double spacing_ = 1;
+    int lines_ = 1;
+};
+
+}  // namespace
+
+Html timeline_chart(const Report& report, const Timeline& timeline) {
+    const Chart chart(report, timeline);
+    const Unit& unit = report.survey.unit;
+    const std::string caption = (unit.is_time() ? "CPUs' worth of charged time" : "Charged " + unit.name) +
+                                ", in steps of " + length_text(timeline.step) +
+                                (timeline.step >= 24h ? " (UTC)." : ".") +
+                                " The first and last may be only partly in the period.";
+    const Html drawing = Html::element("svg",
+                                       {{"viewBox", "0 0 " + number(width) + " " + number(height)},
+                                        {"role", "img"},
+                                        {"aria-label", caption}},
+                                       chart.gaps() + chart.axes() + chart.bars());
+    return element("p", "caption", caption) + element("ul", "legend", chart.legend()) +
+           element("div", "scroll", drawing);
+}
+
+}  // namespace cpc::client

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "system/held_signals.hpp"
+
+namespace cpc::client {
+
+/// A command, and the orphans that it leaves, which become this process's children. The command gets the
+/// descriptors, signal mask and dispositions that this process had. While the object lives, the signals that
+/// would end this process are held back and dealt with in the waits.
+class ProcessTree {
+public:
+    /// Starts the command, looking for it in PATH. If `before_exec` throws, it is not run.
+    explicit ProcessTree(std::vector<std::string> command,
+                         const std::function<void(pid_t)>& before_exec = {});
+
+    pid_t pid() const { return pid_; }
+    /// Why the command could not be run. It then ends with 127 if it was not found, else with 126.
+    const std::optional<Error>& exec_error() const { return exec_error_; }
+
+    /// The command's exit status, or 128 plus its signal. Signals sent to this process are passed on to it.
+    int wait_for_command();
+    /// The two halves of that, for a caller with a loop of its own.
+    std::optional<int> command_status();
+    std::optional<int> pass_on_signal(std::optional<Duration> wait);
+
+    /// Waits until the orphans have ended or a signal comes; tells the user if that takes over a second.
+    void wait_for_orphans();
+
+    /// Whether any process of the tree is still there.
+    bool alive();
+
+private:
+    HeldSignals signals_;
+    pid_t pid_ = 0;
+    std::optional<Error> exec_error_;
+    std::optional<int> status_;
+    bool signalled_ = false;
+};
+
+}  // namespace cpc::client
