@@ -1,7 +1,7 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -9,32 +9,32 @@
 
 namespace cpc::query {
 
-/// A run of an answer's cells.
-struct Cells {
+/// A row's part of one of the answer's arrays.
+struct Range {
     std::size_t first = 0;
     std::size_t size = 0;
 };
 
-struct Row {
-    static constexpr unsigned field_count = CPCQ_ROW_KIND + 1;
-    static constexpr bool is_text(unsigned field) { return field >= CPCQ_ROW_NAME; }
-
-    bool has(unsigned field) const { return field < field_count && (present >> field & 1U) != 0; }
-    void set(unsigned field, std::int64_t value) {
-        fields.at(field) = value;
-        present |= 1U << field;
-    }
-
-    /// By cpcq_field. A text field holds its place in the answer's `texts`.
-    std::array<std::int64_t, field_count> fields{};
-    unsigned present = 0;
-    Cells counts;
-    Cells idle;
-    Cells charged;
+/// A scalar member of a row.
+struct Field {
+    std::uint32_t name_id;
+    cpcq_type type;  ///< CPCQ_INT (also for a bool), CPCQ_REAL or CPCQ_TEXT
+    union {
+        std::int64_t integer;
+        double real;
+        std::size_t text_offset;  ///< into the answer's `texts`
+    };
 };
 
-/// Rows may come before the events that they name, so a mark waits until the answer is whole.
-struct Mark {
+struct Row {
+    Range fields;  ///< sorted by name_id
+    Range counts;
+    Range idle;
+    Range charged;
+};
+
+/// A row's "scaled" or "partial" mark. Rows may arrive before the list of events, so marks are applied last.
+struct PendingMark {
     std::size_t row;
     std::string event;
     std::uint8_t bit;
@@ -42,15 +42,20 @@ struct Mark {
 
 }  // namespace cpc::query
 
-/// Flat, since a tree of values would need a dozen allocations and ten times the memory for each row.
+/// Rows are kept in flat arrays: a tree of values would need a dozen allocations and ten times the memory for
+/// each row.
 struct cpcq_answer {
     cpcq_value info;
     std::vector<cpc::query::Row> rows;
-    std::vector<cpc::Count> counts;  ///< by cell
-    std::vector<std::uint8_t> bits;  ///< by cell
-    std::string texts;               ///< each ends with NUL
-    std::vector<cpc::query::Mark> marks;
+    /// An id for each field name in the rows. Not a hash table, which crafted names could make slow.
+    std::map<std::string, std::uint32_t, std::less<>> name_ids;
+    std::vector<cpc::query::Field> fields;
+    std::string texts;  ///< the text fields, each ended by NUL
+    std::vector<cpc::Count> counts;
+    std::vector<std::uint8_t> bits;  ///< for each of `counts`: CPCQ_COUNTED, CPCQ_SCALED and CPCQ_PARTIAL
+    std::vector<cpc::query::PendingMark> marks;
 
-    /// Takes the answer's last reply, less its rows, and checks that the rows fit its events. Throws Error.
+    /// Completes the answer with `last`, its last piece less the rows. Throws Error unless every row has a
+    /// count for each event.
     void finish(cpcq_value last);
 };

@@ -20,9 +20,7 @@ public:
 
     bool Null() { return scalar({}); }
     bool Bool(bool value) { return scalar({CPCQ_BOOL, false, value ? 1U : 0U}); }
-    bool String(const char* text, unsigned size, bool /*copy*/) {
-        return scalar({.type = CPCQ_TEXT, .text = {text, size}});
-    }
+    bool String(const char* text, unsigned size, bool /*copy*/) { return scalar({CPCQ_TEXT}, {text, size}); }
     bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
         const std::string_view digits(text, size);
         const bool negative = digits.starts_with('-');
@@ -61,16 +59,14 @@ private:
         return value;
     }
 
-    bool scalar(const Scalar& read) {
+    bool scalar(const Scalar& read, std::string_view text = {}) {
         if (in_rows_) {
-            rows_.scalar(read);
+            rows_.scalar(read, text);
             return true;
         }
         cpcq_value& value = add(read.type);
-        value.negative = read.negative;
-        value.magnitude = read.magnitude;
-        value.real = read.real;
-        value.text = read.text;
+        static_cast<Scalar&>(value) = read;
+        value.text = text;
         return true;
     }
 

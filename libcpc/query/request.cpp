@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/text.hpp"
 #include "query/failure.hpp"
 #include "wire/json_writer.hpp"
 
@@ -13,11 +14,12 @@ enum class Kind { number, flag, text };
 struct Parameter {
     std::string_view name;
     Kind kind;
-    std::string_view methods;  ///< empty for a filter, which all take
+    std::string_view
+        methods;  ///< those that take the parameter; empty for a filter, which every method takes
 };
 
-/// By cpcq_option.
-constexpr std::array<Parameter, 12> parameters = {{
+/// Indexed by cpcq_option.
+constexpr std::array<Parameter, CPCQ_OPT_UNATTRIBUTED + 1> parameters = {{
     {"pid", Kind::number},
     {"tid", Kind::number},
     {"uid", Kind::number},
@@ -30,10 +32,17 @@ constexpr std::array<Parameter, 12> parameters = {{
     {"since_ns", Kind::number, "GetHistory"},
     {"until_ns", Kind::number, "GetHistory"},
     {"step_ns", Kind::number, "GetHistory"},
+    {"depth", Kind::number, "GetTotals Watch GetHistory"},
+    {"limit", Kind::number, "GetTotals Watch GetHistory"},
+    {"rank_by", Kind::text, "GetTotals Watch GetHistory"},
+    {"max_rows", Kind::number, "GetTotals Watch GetHistory"},
+    {"half_life_ns", Kind::number, "GetHistory"},
+    {"unattributed", Kind::flag, "GetHistory"},
 }};
 
-constexpr std::array<std::string_view, 8> groupings = {"thread", "process", "core",      "user",
-                                                       "cgroup", "command", "core_kind", "user_cgroup"};
+/// Indexed by cpcq_grouping.
+constexpr std::array<const char*, 8> groupings = {"thread", "process", "core",      "user",
+                                                  "cgroup", "command", "core_kind", "user_cgroup"};
 
 void check_option(unsigned option, bool text) {
     if (option >= parameters.size() || (parameters.at(option).kind == Kind::text) != text) {
@@ -42,25 +51,53 @@ void check_option(unsigned option, bool text) {
     }
 }
 
+void write_condition(JsonWriter& json, const cpcq_query::Condition& condition) {
+    std::vector<std::string> hex;
+    json.begin_object().key("key").string(condition.key).key("patterns").begin_array();
+    for (const std::string& pattern : condition.patterns) {
+        if (is_utf8(pattern)) {
+            json.string(pattern);
+        } else {
+            hex.push_back(to_hex(pattern));
+        }
+    }
+    json.end_array();
+    if (!hex.empty()) {
+        json.key("patterns_hex").strings(hex);
+    }
+    json.end_object();
+}
+
 void write_parameters(JsonWriter& json, const Method& method, const cpcq_query& query) {
-    json.key("by").string(groupings.at(query.by));
+    json.key("by").string(query.by);
     JsonWriter filter;
     filter.begin_object();
+    const auto writer_for = [&](const Parameter& parameter) -> JsonWriter& {
+        if (!parameter.methods.empty() && parameter.methods.find(method.name) == std::string_view::npos) {
+            throw Error(method.operation, "the option " + std::string(parameter.name) + " does not apply",
+                        EINVAL);
+        }
+        return parameter.methods.empty() ? filter : json;
+    };
     for (const auto& [option, bytes] : query.texts) {
-        filter.bytes_member(parameters.at(option).name, bytes);
+        const Parameter& parameter = parameters.at(option);
+        writer_for(parameter).bytes_member(parameter.name, bytes);
     }
     for (const auto& [option, number] : query.numbers) {
         const Parameter& parameter = parameters.at(option);
-        if (parameter.methods.empty()) {
-            filter.key(parameter.name).integer(number);
-        } else if (parameter.methods.find(method.name) == std::string_view::npos) {
-            throw Error(method.operation, "the option " + std::string(parameter.name) + " does not apply",
-                        EINVAL);
-        } else if (parameter.kind == Kind::flag) {
-            json.key(parameter.name).boolean(number != 0);
+        JsonWriter& member = writer_for(parameter).key(parameter.name);
+        if (parameter.kind == Kind::flag) {
+            member.boolean(number != 0);
         } else {
-            json.key(parameter.name).integer(number);
+            member.integer(number);
         }
+    }
+    if (!query.where.empty()) {
+        filter.key("where").begin_array();
+        for (const cpcq_query::Condition& condition : query.where) {
+            write_condition(filter, condition);
+        }
+        filter.end_array();
     }
     json.key("filter").verbatim(filter.end_object().text());
 }
@@ -93,7 +130,26 @@ cpcq_result cpcq_query_new(cpcq_grouping by, cpcq_query** query) {
         if (static_cast<unsigned>(by) >= groupings.size()) {
             throw cpc::Error("make a query", "there is no grouping " + std::to_string(by), EINVAL);
         }
-        *query = new cpcq_query{by};
+        *query = new cpcq_query{groupings.at(by)};
+        return CPCQ_OK;
+    });
+}
+
+cpcq_result cpcq_query_new_by(const char* keys, cpcq_query** query) {
+    return guarded([&] {
+        required(query) = nullptr;
+        *query = new cpcq_query{&required(keys)};
+        return CPCQ_OK;
+    });
+}
+
+cpcq_result cpcq_query_where(cpcq_query* query, const char* key, const char* const* patterns, size_t count) {
+    return guarded([&] {
+        cpcq_query::Condition condition{&required(key)};
+        for (size_t index = 0; index < count; ++index) {
+            condition.patterns.emplace_back(&required((&required(patterns))[index]));
+        }
+        required(query).where.push_back(std::move(condition));
         return CPCQ_OK;
     });
 }

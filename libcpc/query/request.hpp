@@ -6,9 +6,16 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 struct cpcq_query {
-    cpcq_grouping by = CPCQ_BY_THREAD;
+    struct Condition {
+        std::string key;
+        std::vector<std::string> patterns;
+    };
+
+    std::string by;  ///< key names, separated by commas
+    std::vector<Condition> where;
     std::map<cpcq_option, std::int64_t> numbers;
     std::map<cpcq_option, std::string> texts;
 };

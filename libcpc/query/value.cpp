@@ -6,6 +6,18 @@
 
 namespace cpc::query {
 
+std::optional<std::int64_t> Scalar::to_int() const {
+    if ((type != CPCQ_INT && type != CPCQ_BOOL) ||
+        magnitude > Count{std::numeric_limits<std::int64_t>::max()} + (negative ? 1 : 0)) {
+        return std::nullopt;
+    }
+    return static_cast<std::int64_t>(negative ? -magnitude : magnitude);
+}
+
+double Scalar::to_real() const {
+    return type == CPCQ_REAL ? real : static_cast<double>(magnitude) * (negative ? -1 : 1);
+}
+
 cpcq_value extract(cpcq_value& map, const char* key) {
     const auto found = std::find_if(map.members.begin(), map.members.end(),
                                     [&](const cpcq_value& member) { return member.key == key; });
@@ -62,12 +74,11 @@ const char* cpcq_value_key(const cpcq_value* map, size_t index) {
 }
 
 bool cpcq_value_int(const cpcq_value* value, int64_t* number) {
-    const cpcq_type type = cpcq_value_type(value);
-    if ((type != CPCQ_INT && type != CPCQ_BOOL) || number == nullptr ||
-        value->magnitude > cpc::Count{std::numeric_limits<int64_t>::max()} + (value->negative ? 1 : 0)) {
+    const auto integer = value != nullptr ? value->to_int() : std::nullopt;
+    if (!integer || number == nullptr) {
         return false;
     }
-    *number = static_cast<int64_t>(value->negative ? -value->magnitude : value->magnitude);
+    *number = *integer;
     return true;
 }
 
@@ -84,8 +95,7 @@ bool cpcq_value_real(const cpcq_value* value, double* number) {
     if ((type != CPCQ_INT && type != CPCQ_REAL) || number == nullptr) {
         return false;
     }
-    *number =
-        type == CPCQ_REAL ? value->real : static_cast<double>(value->magnitude) * (value->negative ? -1 : 1);
+    *number = value->to_real();
     return true;
 }
 

@@ -8,12 +8,24 @@
 
 #include "base/count.hpp"
 
-/// A JSON value whose integers are exact. It holds the small parts of a reply; rows are not kept this way.
-struct cpcq_value {
+namespace cpc::query {
+
+/// The type of a JSON value, and its number if it has one. Integers are exact to 128 bits.
+struct Scalar {
     cpcq_type type = CPCQ_NULL;
     bool negative = false;
-    cpc::Count magnitude = 0;  ///< of a bool or an int
+    Count magnitude = 0;  ///< of a bool or an int
     double real = 0;
+
+    /// Empty unless the value is a bool, or an int that fits.
+    std::optional<std::int64_t> to_int() const;
+    double to_real() const;
+};
+
+}  // namespace cpc::query
+
+/// A JSON value as a tree, for every part of a reply but the rows.
+struct cpcq_value : cpc::query::Scalar {
     std::string text;
     std::string key;  ///< in its parent, if that is a map
     std::vector<cpcq_value> members;
@@ -21,7 +33,7 @@ struct cpcq_value {
 
 namespace cpc::query {
 
-/// Takes the member `key` out of `map`. It is null where there is none.
+/// Removes the member `key` from `map` and returns it, or a null value if there is none.
 cpcq_value extract(cpcq_value& map, const char* key);
 
 /// Whether the member `key` of `map` is true.

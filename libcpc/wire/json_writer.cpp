@@ -21,11 +21,16 @@ constexpr std::array<bool, 256> needs_escape = [] {
 }();
 
 /// All ASCII, so that no control character reaches a terminal that the JSON is printed on.
-std::string literal(std::string_view bytes, nlohmann::json::error_handler_t invalid) {
+std::string literal(std::string_view bytes,
+                    nlohmann::json::error_handler_t invalid = nlohmann::json::error_handler_t::replace) {
     return nlohmann::json(bytes).dump(-1, ' ', true, invalid);
 }
 
 }  // namespace
+
+bool is_utf8(std::string_view bytes) {
+    return literal(bytes) == literal(bytes, nlohmann::json::error_handler_t::ignore);
+}
 
 // A listing is half a million short pieces, so each gets one check for room and no call to append.
 inline char* JsonWriter::room(std::size_t bytes) {
@@ -66,7 +71,7 @@ JsonWriter& JsonWriter::number(Number value) {
 
 JsonWriter& JsonWriter::key(std::string_view name) {
     if (!plain_string(name, "\":")) {
-        verbatim(literal(name, nlohmann::json::error_handler_t::replace) + ':');
+        verbatim(literal(name) + ':');
     }
     after_value_ = false;
     return *this;
@@ -86,8 +91,7 @@ JsonWriter& JsonWriter::real(double value) {
 }
 
 JsonWriter& JsonWriter::string(std::string_view bytes) {
-    return plain_string(bytes, "\"") ? *this
-                                     : verbatim(literal(bytes, nlohmann::json::error_handler_t::replace));
+    return plain_string(bytes, "\"") ? *this : verbatim(literal(bytes));
 }
 
 JsonWriter& JsonWriter::verbatim(std::string_view json) {
@@ -96,9 +100,8 @@ JsonWriter& JsonWriter::verbatim(std::string_view json) {
 
 JsonWriter& JsonWriter::bytes_member(std::string_view name, std::string_view bytes) {
     if (!key(name).plain_string(bytes, "\"")) {
-        const std::string replaced = literal(bytes, nlohmann::json::error_handler_t::replace);
-        verbatim(replaced);
-        if (replaced != literal(bytes, nlohmann::json::error_handler_t::ignore)) {
+        verbatim(literal(bytes));
+        if (!is_utf8(bytes)) {
             key(std::string(name) + "_hex").string(to_hex(bytes));
         }
     }

@@ -8,6 +8,9 @@
 
 namespace cpc {
 
+/// Whether a JSON string can hold `bytes` unchanged.
+bool is_utf8(std::string_view bytes);
+
 /// Writes JSON text straight into a string. A document tree would cost ten times the memory of a long
 /// listing, and could not hold a Count.
 class JsonWriter {

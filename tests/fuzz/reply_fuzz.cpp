@@ -13,6 +13,7 @@ void cpc::fuzz::try_input(const std::string& input) {
     answer.finish(*rest);
     require(answer.bits.size() == answer.counts.size());
     for (const query::Row& row : answer.rows) {
+        require(row.fields.first + row.fields.size <= answer.fields.size());
         require(row.counts.first + row.counts.size <= answer.counts.size());
         require(row.idle.first + row.idle.size <= answer.counts.size());
     }

@@ -87,7 +87,8 @@ def test_exactly_the_declared_functions_are_exported_each_with_a_version():
     assert "cpcq_connect" in declared
     assert {name for name in declared if not name.startswith("cpcq_")} == {*SOLARIS, "cpc_set_source"}
     # The two without a version stand in front of the C library's, for inheritance.
-    assert exported == {f"{name}@@LIBCPC_0.1" for name in declared} | {"pthread_create", "thrd_create"}
+    assert {re.sub(r"@@LIBCPC_0\.\d+$", "@@", name) for name in exported} == {
+        "pthread_create", "thrd_create", *(f"{name}@@" for name in declared)}
 
 
 def test_the_library_needs_only_libpfm_and_the_runtime_and_leaves_threads_and_signals_alone():

@@ -63,6 +63,7 @@ void cpcq_disconnect(cpcq_client* client);
 
 /* ---- Queries ---- */
 
+/* For cpcq_query_new. Each constant stands for the key names that cpcq_query_new_by would take. */
 typedef enum cpcq_grouping {
     CPCQ_BY_THREAD = 0,
     CPCQ_BY_PROCESS = 1,
@@ -89,10 +90,28 @@ typedef enum cpcq_option {
     CPCQ_OPT_INTERVAL_NS = 8, /* watch, which needs it */
     CPCQ_OPT_SINCE_NS = 9,    /* history */
     CPCQ_OPT_UNTIL_NS = 10,   /* history */
-    CPCQ_OPT_STEP_NS = 11     /* history: a set of rows for each multiple of it */
+    CPCQ_OPT_STEP_NS = 11,    /* history: a set of rows for each step of this length */
+
+    /* For totals, watch and history. */
+    CPCQ_OPT_DEPTH = 12,    /* cuts cgroup paths to this many levels */
+    CPCQ_OPT_LIMIT = 13,    /* only this many rows for each step, the busiest, and one that sums the rest */
+    CPCQ_OPT_RANK_BY = 14,  /* text: the event whose charge ranks the rows, instead of cpu-time */
+    CPCQ_OPT_MAX_ROWS = 15, /* fails with CPCQ_E_LIMIT rather than gather more rows than this */
+
+    CPCQ_OPT_HALF_LIFE_NS = 16, /* history: adds the field "decayed", the ranking charge weighted by age */
+    CPCQ_OPT_UNATTRIBUTED = 17  /* history: 1 adds a row of unattributed work for each step */
 } cpcq_option;
 
+/* Makes a query that groups by `keys`: names separated by commas, such as "user,cgroup". The keys include
+ * thread, process, core, core-kind, user, cgroup and command. The daemon checks the names when it is asked.
+ */
+cpcq_result cpcq_query_new_by(const char* keys, cpcq_query** query);
 cpcq_result cpcq_query_new(cpcq_grouping by, cpcq_query** query);
+
+/* Keeps only the work whose `key` matches one of the `count` patterns, in which `*` and `?` are wildcards.
+ * With a `count` of 0 nothing matches. Each call adds a condition, and all conditions must hold. */
+cpcq_result cpcq_query_where(cpcq_query* query, const char* key, const char* const* patterns, size_t count);
+
 cpcq_result cpcq_query_set_int(cpcq_query* query, cpcq_option option, int64_t value);
 cpcq_result cpcq_query_set_text(cpcq_query* query, cpcq_option option, const char* bytes);
 void cpcq_query_free(cpcq_query* query);
@@ -139,7 +158,7 @@ int cpcq_poll_timeout(const cpcq_client* client);
 
 /* ---- Answers ---- */
 
-/* Which fields a row has follows from the grouping. */
+/* For cpcq_row_int and cpcq_row_text. Each constant stands for the name of a field. */
 typedef enum cpcq_field {
     CPCQ_ROW_THREAD_ID = 0, /* unlike a tid or a pid, these two are not reused within a boot */
     CPCQ_ROW_PROCESS_ID = 1,
@@ -168,7 +187,7 @@ typedef enum cpcq_field {
 #define CPCQ_CONTEXT_SWITCHES 1
 #define CPCQ_MIGRATIONS 2
 
-/* Rows come in no particular order. */
+/* Rows come step by step, the busiest first. */
 size_t cpcq_answer_rows(const cpcq_answer* answer);
 size_t cpcq_answer_events(const cpcq_answer* answer);
 const char* cpcq_answer_event_name(const cpcq_answer* answer, size_t event);
@@ -176,11 +195,18 @@ const char* cpcq_answer_event_name(const cpcq_answer* answer, size_t event);
 const cpcq_value* cpcq_answer_info(const cpcq_answer* answer);
 void cpcq_answer_free(cpcq_answer* answer);
 
-/* False where the row has no such field. */
+/* These read a row's field by its name in the varlink interface, such as "pid" or "cgroup". A step's edges
+ * are "step.start_ns" and "step.end_ns". The result is false, or NULL, if the row has no such field or the
+ * field has another type. A bool can be read as the int 0 or 1, and an int as a real. */
+bool cpcq_row_get_int(const cpcq_answer* answer, size_t row, const char* field, int64_t* value);
+bool cpcq_row_get_real(const cpcq_answer* answer, size_t row, const char* field, double* value);
+/* Text has the bytes that its owner chose: they need not be UTF-8, nor safe to print. */
+const char* cpcq_row_get_text(const cpcq_answer* answer, size_t row, const char* field);
+
+/* Like cpcq_row_get_int and cpcq_row_get_text, with a constant for the name. */
 bool cpcq_row_int(const cpcq_answer* answer, size_t row, cpcq_field field, int64_t* value);
-/* NULL where the row has no such field. These are the bytes that their owner chose: they need not be UTF-8,
- * nor safe to print. */
 const char* cpcq_row_text(const cpcq_answer* answer, size_t row, cpcq_field field);
+
 /* These return the count's bits. Where that is 0, `count` is left alone. A core's count is that of its busy
  * time, and its idle count is the rest. */
 unsigned cpcq_row_count(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);

@@ -8,6 +8,7 @@
 #include <array>
 #include <catch2/catch.hpp>
 #include <cstdlib>
+#include <thread>
 
 #include "base/file.hpp"
 
@@ -48,6 +49,24 @@ public:
 
     void reply(const std::string& bytes) const {
         REQUIRE(write(daemon.get(), bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size()));
+    }
+    /// The calls that the client has sent since the last look.
+    std::string calls() const {
+        std::string bytes(4096, '\0');
+        bytes.resize(std::max<ssize_t>(recv(daemon.get(), bytes.data(), bytes.size(), MSG_DONTWAIT), 0));
+        return bytes;
+    }
+    std::optional<std::int64_t> integer(std::size_t row, const char* field) const {
+        std::int64_t value = 0;
+        return cpcq_row_get_int(answer, row, field, &value) ? std::optional(value) : std::nullopt;
+    }
+    std::optional<double> real(std::size_t row, const char* field) const {
+        double value = 0;
+        return cpcq_row_get_real(answer, row, field, &value) ? std::optional(value) : std::nullopt;
+    }
+    std::string text(std::size_t row, const char* field) const {
+        const char* bytes = cpcq_row_get_text(answer, row, field);
+        return bytes != nullptr ? bytes : "null";
     }
     cpcq_result totals() {
         cpcq_answer_free(answer);
@@ -94,7 +113,7 @@ TEST_CASE("counts are exact to 128 bits, null is not zero, and pieces are joined
     CHECK(talk.count(0, 3) == "null");
 }
 
-TEST_CASE("a later daemon's fields are passed over in rows, and can be read by key elsewhere") {
+TEST_CASE("a later daemon's objects are passed over in rows, and can be read by key elsewhere") {
     Conversation talk;
     talk.reply(
         piece(R"({"new":{"tid":9,"counts":[[1]]},"name_hex":"ff","name":"x","tid":7,"counts":[1,2,3]})",
@@ -108,12 +127,106 @@ TEST_CASE("a later daemon's fields are passed over in rows, and can be read by k
     CHECK(number == -5);
 }
 
+TEST_CASE("any scalar member of a row can be read by its name") {
+    Conversation talk;
+    talk.reply(piece(R"({"team":"a\ufffd","team_hex":"61ff","nice":-5,"other":true,"gone":null,"list":[1],)"
+                     R"("step":{"start_ns":10,"end_ns":20,"inner":{"end_ns":9}},"counts":[1,2,3]})",
+                     "true", R"("unfinished":true,)") +
+               piece(R"({"decayed":1.5e+30,"other":false,"team":"b","counts":[1,2,3]},)"
+                     R"({"decayed":18446744073709551616,"counts":[1,2,3]},{"decayed":7,"counts":[1,2,3]})"));
+    REQUIRE(talk.totals() == CPCQ_OK);
+    CHECK(talk.text(0, "team") == "a\xff");
+    CHECK(talk.text(1, "team") == "b");
+    CHECK(talk.integer(0, "nice") == -5);
+    CHECK(talk.integer(0, "other") == 1);
+    CHECK(talk.integer(1, "other") == 0);
+    CHECK(talk.integer(0, "step.start_ns") == 10);
+    CHECK(talk.integer(0, "step.end_ns") == 20);
+    CHECK(talk.real(1, "decayed") == 1.5e30);
+    CHECK(talk.real(2, "decayed") == 0x1p64);
+    CHECK(talk.real(3, "decayed") == 7.0);
+
+    for (const char* absent :
+         {"gone", "list", "step", "decayed", "team", "", static_cast<const char*>(nullptr)}) {
+        CHECK_FALSE(talk.integer(0, absent));
+        CHECK_FALSE(talk.real(0, absent));
+    }
+    CHECK_FALSE(talk.integer(2, "decayed"));
+    CHECK(talk.text(0, "nice") == "null");
+    CHECK(talk.text(2, "team") == "null");
+    CHECK(talk.text(4, "team") == "null");
+}
+
+TEST_CASE("each cpcq_field reads the member of its name") {
+    Conversation talk;
+    talk.reply(
+        piece(R"({"thread_id":0,"process_id":1,"tid":2,"pid":3,"uid":4,"cpu":5,"threads":6,"exited":7,)"
+              R"("other":8,"step":{"start_ns":9,"end_ns":10},"name":"11","command":"12","cgroup":"13",)"
+              R"("kind":"14","counts":[1,2,3]})"));
+    REQUIRE(talk.totals() == CPCQ_OK);
+    for (int field = 0; field <= CPCQ_ROW_KIND; ++field) {
+        std::int64_t number = -1;
+        cpcq_row_int(talk.answer, 0, static_cast<cpcq_field>(field), &number);
+        const char* text = cpcq_row_text(talk.answer, 0, static_cast<cpcq_field>(field));
+        CHECK((field < CPCQ_ROW_NAME ? std::to_string(number) : text) == std::to_string(field));
+    }
+}
+
+TEST_CASE("100,000 field names can be read, in one row and in a row each") {
+    constexpr int names = 100'000;
+    std::string wide;
+    std::string narrow;
+    for (int index = 0; index < names; ++index) {
+        const std::string member = "\"f" + std::to_string(index) + "\":" + std::to_string(index) + ",";
+        wide += member;
+        narrow += ",{" + member + R"("counts":[1,2,3]})";
+    }
+    Conversation talk;
+    const std::jthread daemon([&, bytes = piece("{" + wide + R"("counts":[1,2,3]})" + narrow)] {
+        send(talk.daemon.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    });
+    REQUIRE(talk.totals() == CPCQ_OK);
+    int right = 0;
+    for (int index = 0; index < names; ++index) {
+        const std::string name = "f" + std::to_string(index);
+        right +=
+            talk.integer(0, name.c_str()) == index && talk.integer(index + 1, name.c_str()) == index ? 1 : 0;
+    }
+    CHECK(right == names);
+}
+
+TEST_CASE("keys, conditions and options reach the daemon as they were given") {
+    Conversation talk;
+    cpcq_query_free(talk.query);
+    REQUIRE(cpcq_query_new_by("user,later-key", &talk.query) == CPCQ_OK);
+    const std::array patterns = {"a*", "b\xff?", "\xc3\xa9"};
+    CHECK(cpcq_query_where(talk.query, "command", patterns.data(), patterns.size()) == CPCQ_OK);
+    CHECK(cpcq_query_where(talk.query, "user", nullptr, 0) == CPCQ_OK);
+    CHECK(cpcq_query_set_text(talk.query, CPCQ_OPT_RANK_BY, "cycles") == CPCQ_OK);
+    for (const cpcq_option option :
+         {CPCQ_OPT_DEPTH, CPCQ_OPT_LIMIT, CPCQ_OPT_MAX_ROWS, CPCQ_OPT_HALF_LIFE_NS, CPCQ_OPT_UNATTRIBUTED}) {
+        CHECK(cpcq_query_set_int(talk.query, option, option) == CPCQ_OK);
+    }
+    CHECK(talk.totals() == CPCQ_E_INVALID);
+    CHECK_THAT(cpcq_last_error(), Catch::Contains("half_life_ns"));
+
+    talk.reply(piece(""));
+    REQUIRE(cpcq_get_history(talk.client, talk.query, &talk.answer) == CPCQ_OK);
+    CHECK_THAT(
+        talk.calls(),
+        Catch::Contains(R"({"by":"user,later-key","rank_by":"cycles","depth":12,"limit":13,"max_rows":15,)"
+                        R"("half_life_ns":16,"unattributed":true,"filter":{"where":[)"
+                        R"({"key":"command","patterns":["a*","\u00e9"],"patterns_hex":["62ff3f"]},)"
+                        R"({"key":"user","patterns":[]}]}})"));
+}
+
 TEST_CASE("a reply that breaks the interface ends the client") {
     const std::string bad = GENERATE(
         std::string("hello") + '\0', std::string("{}") + '\0', std::string(1000, '[') + '\0', piece("1"),
         piece(R"({"counts":[1,2]})"), piece(R"({"counts":[1,2,-3]})"), piece(R"({"counts":[1,2,3.5]})"),
         piece(R"({"counts":[1,2,340282366920938463463374607431768211456]})"),
-        piece(R"({"counts":[1,2,3],"partial":["cycles"]})"), piece(R"({"counts":[1,2,3],"tid":"7"})"),
+        piece(R"({"counts":[1,2,3],"partial":["cycles"]})"), piece(R"({"counts":[1,2,3],"name_hex":"f"})"),
+        piece(R"({"counts":[1,2,3],"step":1})"), piece(R"({"counts":[1,2,[3]]})"), piece(R"({"counts":3})"),
         piece("", "false", R"("unfinished":true,)"));
     CAPTURE(bad);
     Conversation talk;
@@ -183,6 +296,13 @@ TEST_CASE("wrong arguments are refused") {
     Conversation talk;
     CHECK(cpcq_query_set_int(talk.query, CPCQ_OPT_NAME, 1) == CPCQ_E_INVALID);
     CHECK(cpcq_query_set_text(talk.query, CPCQ_OPT_NAME, nullptr) == CPCQ_E_INVALID);
+    const char* no_pattern = nullptr;
+    CHECK(cpcq_query_where(talk.query, "user", &no_pattern, 1) == CPCQ_E_INVALID);
+    CHECK(cpcq_query_where(talk.query, "user", nullptr, 1) == CPCQ_E_INVALID);
+    CHECK(cpcq_query_where(talk.query, nullptr, nullptr, 0) == CPCQ_E_INVALID);
+    cpcq_query* unmade = talk.query;
+    CHECK(cpcq_query_new_by(nullptr, &unmade) == CPCQ_E_INVALID);
+    CHECK(unmade == nullptr);
     CHECK(cpcq_get_totals(talk.client, nullptr, &talk.answer) == CPCQ_E_INVALID);
     CHECK(cpcq_watch(talk.client, talk.query) == CPCQ_E_INVALID);
     CHECK(talk.next(0) == CPCQ_E_INVALID);
