@@ -24,7 +24,7 @@ struct Counting {
 
 /// False if the kernel has counts that cannot be gone on with. They are then booked if that can be done
 /// exactly, and discarded.
-bool take_up(Counting& counting, const Config& config) {
+bool resume_or_discard(Counting& counting, const Config& config) {
     Checkpoint checkpoint = counting.store->take_checkpoint();
     KeptState* kept = counting.source->kept();
     if (kept == nullptr) {
@@ -62,7 +62,7 @@ Counting start_counting(const Config& config, const SourceFactory& make_source, 
                          .max_disk_bytes = config.max_disk_bytes,
                          .retention = config.retention,
                          .warn = [](const std::string& text) { log::warning(text); }});
-        if (take_up(counting, config)) {
+        if (resume_or_discard(counting, config)) {
             return counting;
         }
     }

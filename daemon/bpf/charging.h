@@ -14,7 +14,7 @@ static __always_inline int keeps_busy(struct task_struct* task, int typed) {
 }
 
 // Tells the siblings what this CPU does from `cpu->last_ns` on.
-static __always_inline void show_busy(struct cpc_cpu* cpu, int busy) {
+static __always_inline void publish_busy(struct cpc_cpu* cpu, int busy) {
     if (charged_count != 0 && (cpu->busy & 1) != (busy != 0)) {
         *(volatile __u64*)&cpu->busy = cpc_busy_word(cpu->busy, busy, cpu->last_ns);
     }
@@ -100,7 +100,7 @@ __noinline int charge_share(__u32 cpu_number, __u32 slot, __u64 slice_ns) {
 __noinline int begin_sharing(__u32 cpu_number) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
     if (cpu != 0 && charged_count != 0) {
-        show_busy(cpu, keeps_busy((void*)bpf_get_current_task(), 0));
+        publish_busy(cpu, keeps_busy((void*)bpf_get_current_task(), 0));
         share_of_core(cpu_number, 0);
     }
     return 0;

@@ -23,13 +23,14 @@ static __always_inline void add_gains(__u64* sums, const __u64 gains[CPC_MAX_RAW
 }
 
 // The record that the task's slice belongs to, opened if need be. NO_SLOT: there is no room for it.
-static __always_inline __u32 settle(struct task_struct* task, int typed, __u32 slot, struct cpc_cpu* cpu) {
+static __always_inline __u32 slot_for_slice(struct task_struct* task, int typed, __u32 slot,
+                                            struct cpc_cpu* cpu) {
     struct cpc_record* record = record_in(slot);
     if (record != 0) {
-        struct cpc_standing now;
-        read_standing(task, typed, &now);
-        if (now.cgroup == record->standing.cgroup && now.uid == record->standing.uid &&
-            (now.restricted | record->identity.secure_exec) == record->standing.restricted) {
+        struct cpc_charge_key now;
+        read_charge_key(task, typed, &now);
+        if (now.cgroup == record->charge_key.cgroup && now.uid == record->charge_key.uid &&
+            (now.restricted | record->identity.secure_exec) == record->charge_key.restricted) {
             read_name(task, typed, record->name);
             return slot;
         }
@@ -38,8 +39,8 @@ static __always_inline __u32 settle(struct task_struct* task, int typed, __u32 s
 }
 
 // Ends the running slice on this CPU and charges it to `task`. Returns the slot that the task has.
-static __always_inline __u32 charge(struct task_struct* task, int switching, struct cpc_cpu* cpu,
-                                    __u32 cpu_number) {
+static __always_inline __u32 book_slice(struct task_struct* task, int switching, struct cpc_cpu* cpu,
+                                        __u32 cpu_number) {
     // The clock that BPF reads may step back by a few nanoseconds while the kernel adjusts it.
     const __u64 now_ns = later(bpf_ktime_get_ns(), cpu->last_ns);
     __u64 gains[CPC_MAX_RAW_COLUMNS] = {[CPC_CPU_TIME] = now_ns - cpu->last_ns, [CPC_SWITCHES] = switching};
@@ -47,17 +48,17 @@ static __always_inline __u32 charge(struct task_struct* task, int switching, str
     read_gains(cpu, cpu_number, gains);
 
     __u32 slot = NO_SLOT;
-    __u32 settled = IDLE_SLOT;
+    __u32 booked_slot = IDLE_SLOT;
     if (FIELD(switching, task, pid) == 0) {
         add_gains(cpu->sums.idle, gains);
     } else {
         slot = switching ? slot_by_hint(task) : slot_of(task);
-        settled = settle(task, switching, slot, cpu);
-        struct cpc_record* record = record_in(settled);
+        booked_slot = slot_for_slice(task, switching, slot, cpu);
+        struct cpc_record* record = record_in(booked_slot);
         if (record == 0) {
             add_gains(cpu->sums.unattributed, gains);
         } else {
-            slot = settled;
+            slot = booked_slot;
             if (record->cpu != cpu_number) {
                 gains[CPC_MIGRATIONS] = record->cpu != CPC_NO_CPU;
                 record->cpu = cpu_number;
@@ -72,7 +73,7 @@ static __always_inline __u32 charge(struct task_struct* task, int switching, str
     }
     add_gains(cpu->sums.total, gains);
     if (charged_count != 0) {
-        charge_share(cpu_number, settled, gains[CPC_CPU_TIME]);
+        charge_share(cpu_number, booked_slot, gains[CPC_CPU_TIME]);
     }
     return slot;
 }
@@ -85,30 +86,30 @@ int cpc_switch(__u64* arguments) {
     if (cpu == 0 || cpu->generation != generation) {
         return 0;
     }
-    if (may_be_watched(outgoing)) {
+    if (may_be_mapped(outgoing)) {
         withdraw(slot_of(outgoing));
     }
     if (!cpu->counting) {
-        show_busy(cpu, 0);
+        publish_busy(cpu, 0);
         note_gap(outgoing);
         if (is_dead(outgoing, 1)) {
             const __u32 slot = slot_of(outgoing);
-            const __u32 settled = settle(outgoing, 1, slot, cpu);
-            end_thread(outgoing, settled != NO_SLOT ? settled : slot, cpu);
+            const __u32 booked_slot = slot_for_slice(outgoing, 1, slot, cpu);
+            end_thread(outgoing, booked_slot != NO_SLOT ? booked_slot : slot, cpu);
         }
         return 0;
     }
-    const __u32 slot = charge(outgoing, 1, cpu, cpu_number);
+    const __u32 slot = book_slice(outgoing, 1, cpu, cpu_number);
     struct task_struct* incoming = (void*)arguments[2];
-    show_busy(cpu, keeps_busy(incoming, 1));
-    if (may_be_watched(outgoing)) {
+    publish_busy(cpu, keeps_busy(incoming, 1));
+    if (may_be_mapped(outgoing)) {
         check_tsc(slot);
     }
     // This switch is a thread's last event. The exit tracepoint comes too early: it misses the teardown.
     if (is_dead(outgoing, 1)) {
         end_thread(outgoing, slot, cpu);
     }
-    if (may_be_watched(incoming)) {
+    if (may_be_mapped(incoming)) {
         publish(slot_of(incoming));
     }
     if (cpu->sums.total[CPC_SWITCHES] % TIMED_EVERY == 0) {
@@ -120,7 +121,7 @@ int cpc_switch(__u64* arguments) {
 
 // Apart from the flush, whose frame has no room for another key.
 static __noinline __u32 running_slot(void) {
-    return watching.threads != 0 ? slot_of((void*)bpf_get_current_task()) : NO_SLOT;
+    return mapped_threads.count != 0 ? slot_of((void*)bpf_get_current_task()) : NO_SLOT;
 }
 
 // Never attached: the collector runs it on each CPU, with the new epoch as its argument.
@@ -133,7 +134,7 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
     }
     withdraw(running_slot());
     if (cpu->counting) {
-        charge((void*)bpf_get_current_task(), 0, cpu, cpu_number);
+        book_slice((void*)bpf_get_current_task(), 0, cpu, cpu_number);
         check_tsc(running_slot());
     } else {
         note_gap((void*)bpf_get_current_task());
@@ -230,7 +231,7 @@ int cpc_rename(__u64* arguments) {
     struct cpc_record* record = record_in(slot);
     if (record != 0) {
         bpf_probe_read_kernel_str(record->name, sizeof(record->name), (void*)arguments[1]);
-        mark_described(slot);
+        mark_both_sets(slot);
     }
     return 0;
 }

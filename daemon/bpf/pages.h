@@ -1,6 +1,6 @@
 // Keeping up the pages from which threads read their own time. schema/thread_page.h has their layout.
 //
-// A watch belongs to one record. So it ends when the thread changes its user or runs a set-uid program, and
+// A place belongs to one record. So it ends when the thread changes its user or runs a set-uid program, and
 // the daemon decides afresh who may see the next record. Nothing here depends on what a page holds.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 const volatile __u32 tsc_event = CPC_MAX_EVENTS;
 
-struct cpc_watching watching;
+struct cpc_mapped_threads mapped_threads;
 
 // By slot: where its thread's entry is, or 0. Two slots to an element.
 MAPPED_ARRAY(watches, __u32[2]);
@@ -30,8 +30,8 @@ struct {
     __array(values, struct page_map);
 } pages SEC(".maps");
 
-static __always_inline int may_be_watched(struct task_struct* task) {
-    return watching.threads != 0 && watching.filter[(__u32)task->pid % CPC_FILTER_SIZE] != 0;
+static __always_inline int may_be_mapped(struct task_struct* task) {
+    return mapped_threads.count != 0 && mapped_threads.filter[(__u32)task->pid % CPC_FILTER_SIZE] != 0;
 }
 
 static __always_inline struct cpc_page* page_at(__u32 index) {
@@ -46,14 +46,14 @@ static __always_inline struct cpc_page_thread* entry_of(__u32 slot) {
     if (pair == 0) {
         return 0;
     }
-    const __u32 watch = slot % 2 == 0 ? pair[0] : pair[1];
-    struct cpc_page* page = watch != 0 ? page_at(CPC_WATCH_PAGE(watch)) : 0;
+    const __u32 place = slot % 2 == 0 ? pair[0] : pair[1];
+    struct cpc_page* page = place != 0 ? page_at(CPC_PLACE_PAGE(place)) : 0;
     if (page == 0) {
         return 0;
     }
     // Or the compiler adds to the pointer before it tests it, which older verifiers refuse.
     barrier_var(page);
-    __u64 entry = CPC_WATCH_ENTRY(watch);
+    __u64 entry = CPC_PLACE_ENTRY(place);
     barrier_var(entry);
     if (entry >= CPC_PAGE_THREADS) {
         return 0;
@@ -129,11 +129,11 @@ int cpc_locate(struct bpf_raw_tracepoint_args* context) {
         return 0;
     }
     struct task_struct* task = (void*)record->identity.task;
-    watching.located_tid = BPF_CORE_READ(task, pid);
-    watching.located_cpu = CPC_NO_CPU;
+    mapped_threads.located_tid = BPF_CORE_READ(task, pid);
+    mapped_threads.located_cpu = CPC_NO_CPU;
     if (bpf_core_field_exists(task->on_cpu) && BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) != 0) {
         struct task_struct___before_5_16* old = (void*)task;
-        watching.located_cpu =
+        mapped_threads.located_cpu =
             bpf_core_field_exists(old->cpu) ? BPF_CORE_READ(old, cpu) : BPF_CORE_READ(task, thread_info.cpu);
     }
     return 0;

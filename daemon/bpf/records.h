@@ -28,7 +28,7 @@ enum cpc_column {
 };
 
 // What the hook compares at every switch.
-struct cpc_standing {
+struct cpc_charge_key {
     __u64 cgroup;
     __u32 uid;
     __u32 restricted;
@@ -47,7 +47,7 @@ struct cpc_identity {
     __u32 gaps;        // slices that it has run on CPUs that were not counting
 };
 
-// One thread under one standing. A change of user or cgroup closes the record and opens the next, so
+// One thread under one charge_key. A change of user or cgroup closes the record and opens the next, so
 // that earlier counts never move.
 struct cpc_record {
     __u64 opened_epoch;   // 0 in a free slot
@@ -58,7 +58,7 @@ struct cpc_record {
     __u64 open_for;  // the task's address, from its first switch until the record is closed
     __u32 sequence;  // of this record among its thread's
     __u32 cpu;
-    struct cpc_standing standing;
+    struct cpc_charge_key charge_key;
     __u64 name[2];
     // Two sets follow. Each is the epoch of its last write, then a total for each column in use.
 };
@@ -137,14 +137,14 @@ struct cpc_control {
 #define CPC_MAX_PAGES 4096
 #define CPC_FILTER_SIZE 16384
 
-#define CPC_WATCH(page, entry) ((page) << 8 | ((entry) + 1))
-#define CPC_WATCH_PAGE(watch) ((watch) >> 8)
-#define CPC_WATCH_ENTRY(watch) (((watch)&0xff) - 1)
+#define CPC_PLACE(page, entry) ((page) << 8 | ((entry) + 1))
+#define CPC_PLACE_PAGE(place) ((place) >> 8)
+#define CPC_PLACE_ENTRY(place) (((place)&0xff) - 1)
 #define CPC_PART(sequence, gaps) ((__u64)((gaps)&0x7fffffff) << 32 | (sequence))
 
 // Which threads have an entry in a page. Like the pages, it ends with its daemon.
-struct cpc_watching {
-    __u32 threads;
+struct cpc_mapped_threads {
+    __u32 count;
     __u32 located_tid, located_cpu;  // cpc_locate's answer; the tid is the kernel's
     __u32 filter[CPC_FILTER_SIZE];   // how many of them have each remainder of the kernel's tid
 };

@@ -57,7 +57,7 @@ static __always_inline void mark_changed(__u32 slot, __u64 epoch) {
 }
 
 // For a change that belongs to no epoch. If one cut reads it half written, the next reads it again.
-static __always_inline void mark_described(__u32 slot) {
+static __always_inline void mark_both_sets(__u32 slot) {
     barrier();
     mark_changed(slot, 0);
     mark_changed(slot, 1);
@@ -80,7 +80,7 @@ static __noinline void close_record(__u32 slot, struct cpc_cpu* cpu, __u64 ended
     record->ended_boot_ns = ended_boot_ns;
     barrier();
     record->closed_epoch = latest_epoch(record, cpu);
-    mark_described(slot);
+    mark_both_sets(slot);
 
     __sync_fetch_and_add(&shared->closed, 1);
     if (shared->closed >= shared->ring_at) {
@@ -123,8 +123,8 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
         record->sequence = 0;
         record->cpu = CPC_NO_CPU;
     }
-    read_standing(task, 0, &record->standing);
-    record->standing.restricted |= record->identity.secure_exec;
+    read_charge_key(task, 0, &record->charge_key);
+    record->charge_key.restricted |= record->identity.secure_exec;
     read_name(task, 0, record->name);
 
     if (bpf_map_update_elem(&slots, &address, &slot, old != 0 ? BPF_EXIST : BPF_NOEXIST) != 0) {
@@ -133,7 +133,7 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     }
     // The epoch is read last: if a flush has interrupted this, the record belongs to the next cut.
     record->opened_epoch = later(not_before, *(volatile __u64*)&cpu->epoch);
-    mark_described(slot);
+    mark_both_sets(slot);
     close_record(old_slot, cpu, 0);
     return slot;
 }

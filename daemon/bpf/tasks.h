@@ -66,17 +66,17 @@ static __always_inline void read_identity(struct task_struct* task, struct cpc_i
 // Where the verifier knows a pointer's type, a field is one load; elsewhere it takes a helper call.
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
-static __always_inline void read_standing(struct task_struct* task, int typed,
-                                          struct cpc_standing* standing) {
+static __always_inline void read_charge_key(struct task_struct* task, int typed,
+                                            struct cpc_charge_key* charge_key) {
     const struct cred* cred = FIELD(typed, task, real_cred);
     const __u32 uid = FIELD(typed, cred, uid.val);
-    standing->uid = uid;
-    standing->restricted = ((uid ^ FIELD(typed, cred, euid.val)) | (uid ^ FIELD(typed, cred, suid.val)) |
-                            (FIELD(typed, cred, gid.val) ^ FIELD(typed, cred, egid.val))) != 0;
+    charge_key->uid = uid;
+    charge_key->restricted = ((uid ^ FIELD(typed, cred, euid.val)) | (uid ^ FIELD(typed, cred, suid.val)) |
+                              (FIELD(typed, cred, gid.val) ^ FIELD(typed, cred, egid.val))) != 0;
     struct css_set* set = FIELD(typed, task, cgroups);
     struct cgroup* cgroup = FIELD(typed, set, dfl_cgrp);
     struct kernfs_node* node = FIELD(typed, cgroup, kn);
-    standing->cgroup = FIELD(typed, node, id);
+    charge_key->cgroup = FIELD(typed, node, id);
 }
 
 static __always_inline void read_name(struct task_struct* task, int typed, __u64 name[2]) {

@@ -27,9 +27,9 @@ std::uint64_t busy_ns(const cpc_core_sums& sums) {
 
 }  // namespace
 
-CoreCounters::CoreCounters(PerfDevice& device, CounterSlots& slots, const std::vector<EventSpec>& events,
+CoreCounters::CoreCounters(PerfDevice& device, HookCounters& hook, const std::vector<EventSpec>& events,
                            Cpu cpu)
-    : device_(device), slots_(slots), events_(events), info_{.cpu = cpu}, by_event_(events.size()) {
+    : device_(device), hook_(hook), events_(events), info_{.cpu = cpu}, by_event_(events.size()) {
     for (std::size_t event = 0; event < events_.size(); ++event) {
         by_event_[event].counted_ns = state().sums.total[CPC_CPU_TIME] - state().sums.missed_ns[event];
     }
@@ -59,7 +59,7 @@ void CoreCounters::adopt(const CpuInfo& info) {
 void CoreCounters::close(const NotCountingReason& why) {
     close_events(~0U);
     for (std::size_t event = 0; event < events_.size(); ++event) {
-        hinder(event, why);
+        set_not_counting(event, why);
     }
     open_ = false;
 }
@@ -68,20 +68,20 @@ void CoreCounters::open_events(std::uint32_t mask) {
     // Followers last, so that their leader is there.
     for (const bool followers : {false, true}) {
         for (std::uint32_t event = 0; event < events_.size(); ++event) {
-            Slot& slot = by_event_[event];
+            EventState& counter = by_event_[event];
             if (!has(mask, event) || followers != (placement(event) == Placement::with_cycles)) {
                 continue;
             }
             const int leader = followers ? by_event_[find_cycles(events_).value()].fd.get() : -1;
-            Counter counter =
+            Counter opened =
                 open_counter(device_, events_[event], info_, placement(event) == Placement::pinned, leader);
-            slot.now = {};
-            if (counter.fd) {
-                slots_.set_counter(info_.cpu, event, counter.fd.get());
+            counter.now = {};
+            if (opened.fd) {
+                hook_.set_counter(info_.cpu, event, opened.fd.get());
                 state().wanted |= 1U << event;
-                slot.fd = std::move(counter.fd);
+                counter.fd = std::move(opened.fd);
             } else {
-                hinder(event, {.reason = counter.reason});
+                set_not_counting(event, {.reason = opened.reason});
             }
         }
     }
@@ -105,34 +105,34 @@ void CoreCounters::close_events(std::uint32_t mask) {
         if (has(closing, event)) {
             // The map lets go of an event only after a grace period, but disabling takes effect at once.
             ioctl(by_event_[event].fd.get(), PERF_EVENT_IOC_DISABLE, 0);
-            slots_.set_counter(info_.cpu, event, -1);
+            hook_.set_counter(info_.cpu, event, -1);
             by_event_[event].fd = {};
         }
     }
 }
 
-void CoreCounters::hinder(std::size_t event, const NotCountingReason& why) {
+void CoreCounters::set_not_counting(std::size_t event, const NotCountingReason& why) {
     by_event_[event].now = by_event_[event].lately = why;
 }
 
 void CoreCounters::rebase(std::size_t event) {
     const cpc_core_sums& sums = state().sums;
-    Slot& slot = by_event_[event];
-    slot.missed_ns = sums.missed_ns[event];
-    slot.checked_count = sums.total[CPC_FIRST_EVENT + event];
-    slot.checked_busy_ns = busy_ns(sums);
+    EventState& counter = by_event_[event];
+    counter.missed_ns = sums.missed_ns[event];
+    counter.checked_count = sums.total[CPC_FIRST_EVENT + event];
+    counter.checked_busy_ns = busy_ns(sums);
 }
 
-bool CoreCounters::believable() {
+bool CoreCounters::counts_plausibly() {
     const cpc_core_sums& sums = state().sums;
     for (std::size_t event = 0; event < events_.size(); ++event) {
-        Slot& slot = by_event_[event];
-        const auto busy = static_cast<std::int64_t>(busy_ns(sums) - slot.checked_busy_ns);
+        EventState& counter = by_event_[event];
+        const auto busy = static_cast<std::int64_t>(busy_ns(sums) - counter.checked_busy_ns);
         if (!follows_cpu_time(events_[event]) || !has(state().active, event) ||
-            sums.missed_ns[event] != slot.missed_ns || busy < std::int64_t{busy_ns_to_judge}) {
+            sums.missed_ns[event] != counter.missed_ns || busy < std::int64_t{busy_ns_to_judge}) {
             continue;
         }
-        if (!plausible(sums.total[CPC_FIRST_EVENT + event] - slot.checked_count, busy)) {
+        if (!plausible(sums.total[CPC_FIRST_EVENT + event] - counter.checked_count, busy)) {
             return false;
         }
         rebase(event);
@@ -144,34 +144,35 @@ bool CoreCounters::maintain() {
     if (!open_) {
         return false;
     }
-    const bool counts = believable();
+    const bool counts = counts_plausibly();
     bool changed = false;
     std::uint32_t broken = 0;
     std::uint32_t retry = 0;
     for (std::size_t event = 0; event < events_.size(); ++event) {
-        Slot& slot = by_event_[event];
-        const std::string before = slot.now.reason;
+        EventState& counter = by_event_[event];
+        const std::string before = counter.now.reason;
         const bool wanted = has(state().wanted, event);
         if (!counts && events_[event].hardware) {
-            hinder(event, {.reason = implausible_reason});
-            slot.disowned = true;
-            slot.wait = slot.backoff = longest_backoff;
+            set_not_counting(event, {.reason = implausible_reason});
+            counter.distrusted = true;
+            counter.wait = counter.backoff = longest_backoff;
             broken |= 1U << event;
-        } else if (wanted && has(state().active, event) && state().sums.missed_ns[event] == slot.missed_ns) {
-            slot.now = {};
-            slot.backoff = 1;
-            slot.wait = 0;
+        } else if (wanted && has(state().active, event) &&
+                   state().sums.missed_ns[event] == counter.missed_ns) {
+            counter.now = {};
+            counter.backoff = 1;
+            counter.wait = 0;
         } else {
             if (wanted) {
-                hinder(event, {.reason = lost_reason});
+                set_not_counting(event, {.reason = lost_reason});
                 rebase(event);
             }
-            if (slot.wait-- == 0) {
-                slot.wait = std::exchange(slot.backoff, std::min(2 * slot.backoff, longest_backoff));
+            if (counter.wait-- == 0) {
+                counter.wait = std::exchange(counter.backoff, std::min(2 * counter.backoff, longest_backoff));
                 retry |= 1U << event;
             }
         }
-        changed = changed || slot.now.reason != before;
+        changed = changed || counter.now.reason != before;
     }
     close_events(broken | retry);
     if (retry != 0) {
@@ -182,14 +183,14 @@ bool CoreCounters::maintain() {
 }
 
 NotCountingReason CoreCounters::take_not_counting(std::size_t event, std::uint64_t& missed_ns) {
-    Slot& slot = by_event_[event];
+    EventState& counter = by_event_[event];
     const cpc_core_sums& sums = state().at_cut;
     const std::uint64_t counted_ns = sums.total[CPC_CPU_TIME] - sums.missed_ns[event];
-    const std::uint64_t counted_since = counted_ns - std::exchange(slot.counted_ns, counted_ns);
-    state().miscounted_ns[event] += std::exchange(slot.disowned, false) ? counted_since : 0;
+    const std::uint64_t counted_since = counted_ns - std::exchange(counter.counted_ns, counted_ns);
+    state().miscounted_ns[event] += std::exchange(counter.distrusted, false) ? counted_since : 0;
     missed_ns = sums.missed_ns[event] + state().miscounted_ns[event];
 
-    NotCountingReason not_counting = std::exchange(slot.lately, slot.now);
+    NotCountingReason not_counting = std::exchange(counter.lately, counter.now);
     if (not_counting.reason.empty()) {
         not_counting.reason = placement(event) == Placement::pinned ? lost_reason : shared_reason;
     }

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "collector/counter_slots.hpp"
 #include "collector/event_plan.hpp"
+#include "collector/hook_counters.hpp"
 #include "ledger/snapshot.hpp"
 
 namespace cpc {
@@ -13,7 +13,7 @@ namespace cpc {
 class CoreCounters {
 public:
     /// `events` are those that the hook has, in its order. All three must outlive this.
-    CoreCounters(PerfDevice& device, CounterSlots& slots, const std::vector<EventSpec>& events, Cpu cpu);
+    CoreCounters(PerfDevice& device, HookCounters& hook, const std::vector<EventSpec>& events, Cpu cpu);
 
     /// Opens the events afresh. They count from the next flush.
     void open(const CpuInfo& info);
@@ -30,13 +30,13 @@ public:
     NotCountingReason take_not_counting(std::size_t event, std::uint64_t& missed_ns);
 
 private:
-    struct Slot {
+    struct EventState {
         Descriptor fd;
         NotCountingReason now;         ///< no reason: it is counting
         NotCountingReason lately;      ///< since the last snapshot
         std::uint64_t missed_ns = 0;   ///< the hook's figure when last looked at
         std::uint64_t counted_ns = 0;  ///< up to the last snapshot
-        bool disowned = false;         ///< what it counted since the last snapshot is not to be believed
+        bool distrusted = false;       ///< what it counted since the last snapshot is not to be believed
         std::uint64_t checked_count = 0;
         std::uint64_t checked_busy_ns = 0;
         unsigned backoff = 1;
@@ -45,18 +45,18 @@ private:
 
     void open_events(std::uint32_t mask);
     void close_events(std::uint32_t mask);
-    void hinder(std::size_t event, const NotCountingReason& why);
-    bool believable();
+    void set_not_counting(std::size_t event, const NotCountingReason& why);
+    bool counts_plausibly();
     void rebase(std::size_t event);
     Placement placement(std::size_t event) const { return static_cast<Placement>(state().placements[event]); }
-    cpc_cpu& state() const { return slots_.cpu(info_.cpu); }
-    void flush() const { slots_.flush(info_.cpu, state().epoch); }
+    cpc_cpu& state() const { return hook_.cpu(info_.cpu); }
+    void flush() const { hook_.flush(info_.cpu, state().epoch); }
 
     PerfDevice& device_;
-    CounterSlots& slots_;
+    HookCounters& hook_;
     const std::vector<EventSpec>& events_;
     CpuInfo info_;
-    std::vector<Slot> by_event_;
+    std::vector<EventState> by_event_;
     bool open_ = false;
 };
 

@@ -32,9 +32,9 @@ ColumnMap columns_of(const std::vector<EventSpec>& events, std::size_t charged_c
     return columns;
 }
 
-Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
+Cores::Cores(PerfDevice& device, HookCounters& hook, std::vector<EventSpec> events, std::string sysfs,
              CpuSet excluded, Charging charging)
-    : slots_(slots),
+    : hook_(hook),
       events_(std::move(events)),
       charging_(std::move(charging)),
       columns_(columns_of(events_, charging_.columns.size())),
@@ -47,12 +47,12 @@ Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> eve
                                                        [&](const CpuInfo& info) { return counted(info); }));
     describe_cores();
     for (const CpuInfo& info : topology_) {
-        CoreCounters& counters = counters_.emplace_back(device, slots_, in_hook_, info.cpu);
-        if (slots_.cpu(info.cpu).wanted != 0) {
+        CoreCounters& counters = counters_.emplace_back(device, hook_, in_hook_, info.cpu);
+        if (hook_.cpu(info.cpu).wanted != 0) {
             counters.adopt(info);
             adopted_ = true;
         } else if (counted(info)) {
-            if (slots_.cpu(info.cpu).paused != 0) {
+            if (hook_.cpu(info.cpu).paused != 0) {
                 // The last daemon ended during a pause, which is why the time since was not counted.
                 counters.close(paused_reason());
             }
@@ -64,21 +64,21 @@ Cores::Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> eve
 void Cores::describe_cores() {
     for (const CpuInfo& info : topology_) {
         if (counted(info)) {
-            describe_core(info, charging_.weights, slots_.cpu(info.cpu));
+            describe_core(info, charging_.weights, hook_.cpu(info.cpu));
         }
     }
 }
 
 void Cores::start(const CpuInfo& info) {
     CoreCounters& counters = counters_[raw(info.cpu)];
-    slots_.cpu(info.cpu).paused = paused_ ? 1 : 0;
+    hook_.cpu(info.cpu).paused = paused_ ? 1 : 0;
     paused_ ? counters.close(paused_reason()) : counters.open(info);
 }
 
 void Cores::begin(std::uint64_t epoch) {
     for (const CpuInfo& info : topology_) {
-        const bool was_counting = slots_.cpu(info.cpu).counting != 0;
-        if (!(was_counting || counted(info)) || !slots_.flush(info.cpu, epoch)) {
+        const bool was_counting = hook_.cpu(info.cpu).counting != 0;
+        if (!(was_counting || counted(info)) || !hook_.flush(info.cpu, epoch)) {
             park(info.cpu, epoch);
         }
     }
@@ -87,7 +87,7 @@ void Cores::begin(std::uint64_t epoch) {
 std::vector<CoreReading> Cores::flush(std::uint64_t epoch, bool ever) {
     std::vector<Cpu> counting;
     for (const CpuInfo& info : topology_) {
-        const cpc_cpu& state = slots_.cpu(info.cpu);
+        const cpc_cpu& state = hook_.cpu(info.cpu);
         if (state.counting != 0 || (ever && state.at_cut.total[CPC_CPU_TIME] != 0)) {
             counting.push_back(info.cpu);
         }
@@ -102,7 +102,7 @@ std::vector<CoreReading> Cores::flush(std::uint64_t epoch, bool ever) {
 }
 
 void Cores::park(Cpu cpu, std::uint64_t epoch) {
-    cpc_cpu& state = slots_.cpu(cpu);
+    cpc_cpu& state = hook_.cpu(cpu);
     state.epoch = epoch;
     // Until a flush reaches it again the hook counts nothing there, so the time away is charged to nobody.
     if (std::exchange(state.counting, 0) != 0) {
@@ -113,7 +113,7 @@ void Cores::park(Cpu cpu, std::uint64_t epoch) {
 }
 
 CoreReading Cores::read(Cpu cpu) {
-    const cpc_core_sums& sums = slots_.cpu(cpu).at_cut;
+    const cpc_core_sums& sums = hook_.cpu(cpu).at_cut;
     CoreReading reading{.cpu = cpu};
     for (std::size_t event = 0; event < events_.size(); ++event) {
         reading.missed_ns.at(builtin_columns + event) = sums.total[CPC_CPU_TIME];
@@ -161,7 +161,7 @@ bool Cores::maintain() {
         return true;
     }
     for (const CpuInfo& info : topology_) {
-        if (counted(info) && slots_.cpu(info.cpu).counting == 0) {
+        if (counted(info) && hook_.cpu(info.cpu).counting == 0) {
             // It left and came back between two looks.
             start(info);
             changed = true;

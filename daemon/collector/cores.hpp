@@ -25,7 +25,7 @@ class Cores {
 public:
     /// Opens the counters that the hook does not have yet. Counting begins with the first epoch. `excluded`
     /// CPUs are never touched.
-    Cores(PerfDevice& device, CounterSlots& slots, std::vector<EventSpec> events, std::string sysfs,
+    Cores(PerfDevice& device, HookCounters& hook, std::vector<EventSpec> events, std::string sysfs,
           CpuSet excluded, Charging charging = {});
 
     /// Starts `epoch` on every CPU.
@@ -45,7 +45,7 @@ private:
     void park(Cpu cpu, std::uint64_t epoch);
     CoreReading read(Cpu cpu);
 
-    CounterSlots& slots_;
+    HookCounters& hook_;
     std::vector<EventSpec> events_;
     std::vector<EventSpec> in_hook_;
     Charging charging_;

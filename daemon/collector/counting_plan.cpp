@@ -17,7 +17,7 @@ namespace cpc {
 namespace {
 
 /// The CPUs that may be counted. The daemon's own threads keep to them too. Throws Error.
-std::vector<CpuInfo> settle_on_cpus(const CpuSet& excluded) {
+std::vector<CpuInfo> confine_to_counted_cpus(const CpuSet& excluded) {
     std::vector<CpuInfo> cpus = read_topology(sysfs_root);
     if (!excluded.empty() && raw(*excluded.rbegin()) >= cpus.size()) {
         throw Error("exclude CPU " + std::to_string(raw(*excluded.rbegin())),
@@ -87,7 +87,7 @@ CountingPlan adopt(const cpc_plan& kept, const CollectorOptions& options) {
 }  // namespace
 
 CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, BpfPins* pins) {
-    const std::vector<CpuInfo> cpus = settle_on_cpus(options.excluded_cpus);
+    const std::vector<CpuInfo> cpus = confine_to_counted_cpus(options.excluded_cpus);
     if (pins != nullptr) {
         if (const auto kept = kept_plan(*pins)) {
             // A typo must not cost the counting that is under way.

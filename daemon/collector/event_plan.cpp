@@ -83,9 +83,9 @@ void leave_counters_free(PerfDevice& device, Specs& events, const std::vector<Cp
     const auto crowded = [&](const CpuInfo& cpu) {
         // A second copy of an event cannot have a fixed counter, so it stands for any other tool's event.
         const auto last = std::find_if(events.rbegin(), events.rend(), takes_counter);
-        Specs with_guests = events;
-        with_guests.insert(with_guests.end(), counters_left_free, *last);
-        return shortfall(device, with_guests, cpu) != 0;
+        Specs with_others = events;
+        with_others.insert(with_others.end(), counters_left_free, *last);
+        return shortfall(device, with_others, cpu) != 0;
     };
     for (auto event = events.rbegin(); event != events.rend() && !follows_cpu_time(*event); ++event) {
         if (takes_counter(*event) && std::any_of(samples.begin(), samples.end(), crowded)) {

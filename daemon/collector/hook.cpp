@@ -77,7 +77,7 @@ Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins
     records_ = map_array(skeleton_->maps.records, PROT_READ);
     changed_ = map_array(skeleton_->maps.changed, PROT_READ | PROT_WRITE);
     control_ = map_array(skeleton_->maps.control, PROT_READ | PROT_WRITE);
-    watches_ = map_array(skeleton_->maps.watches, PROT_READ | PROT_WRITE);
+    places_ = map_array(skeleton_->maps.watches, PROT_READ | PROT_WRITE);
     doorbell_.reset(ring_buffer__new(
         doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
     check(doorbell_ ? 0 : -errno, "map the hook's doorbell");
@@ -221,12 +221,12 @@ std::span<const __u64> Hook::set(std::uint32_t slot, std::uint64_t epoch) const 
 Hook::Location Hook::locate(std::uint32_t slot) {
     check(run(skeleton_->progs.cpc_locate, slot, std::nullopt), "find a thread's CPU");
     std::atomic_thread_fence(std::memory_order_acquire);
-    const std::uint32_t number = watching().located_cpu;
-    return {watching().located_tid, number < plan_.cpus ? std::optional(Cpu{number}) : std::nullopt};
+    const std::uint32_t number = mapped_threads().located_cpu;
+    return {mapped_threads().located_tid, number < plan_.cpus ? std::optional(Cpu{number}) : std::nullopt};
 }
 
-cpc_watching& Hook::watching() const {
-    return skeleton_->bss->watching;
+cpc_mapped_threads& Hook::mapped_threads() const {
+    return skeleton_->bss->mapped_threads;
 }
 
 int Hook::pages_fd() const {

@@ -10,7 +10,7 @@
 #include "base/file.hpp"
 #include "base/ids.hpp"
 #include "collector/bpf_pins.hpp"
-#include "collector/counter_slots.hpp"
+#include "collector/hook_counters.hpp"
 
 struct cpc_hook;
 struct ring_buffer;
@@ -18,7 +18,7 @@ struct ring_buffer;
 namespace cpc {
 
 /// The programs and maps in the kernel. bpf/records.h says how they work.
-class Hook : public CounterSlots {
+class Hook : public HookCounters {
 public:
     /// Loads and attaches, and adopts every thread. With `kept`, the programs work on the maps that are
     /// there, and are kept too. They count on a CPU from its first flush, which also retires any older ones.
@@ -53,8 +53,8 @@ public:
     };
     /// It means nothing if the record is closed afterwards.
     Location locate(std::uint32_t slot);
-    cpc_watching& watching() const;
-    volatile __u32& watch(std::uint32_t slot) const { return watches_.at<__u32>()[slot]; }
+    cpc_mapped_threads& mapped_threads() const;
+    volatile __u32& place_of(std::uint32_t slot) const { return places_.at<__u32>()[slot]; }
     int pages_fd() const;
     void end_page(std::uint32_t index) noexcept;
 
@@ -78,7 +78,7 @@ private:
     Mapping records_;
     Mapping changed_;
     Mapping control_;
-    Mapping watches_;
+    Mapping places_;
 };
 
 }  // namespace cpc

@@ -52,7 +52,7 @@ public:
 
     /// Has the hook keep up an entry for the record, from the thread's next slice. Empty if that cannot be
     /// done just yet. Throws Error, with E2BIG at a limit.
-    virtual std::optional<Place> watch(std::uint32_t slot) = 0;
+    virtual std::optional<Place> map_thread(std::uint32_t slot) = 0;
     /// The page and the lifeline, the first time that it is called for that page.
     virtual std::vector<Descriptor> hand_over(std::size_t page) = 0;
 };
@@ -60,7 +60,7 @@ public:
 /// Reads single threads between cuts.
 class LiveThreads {
 public:
-    enum class Running { no, charged, uncounted };
+    enum class Running { no, booked, uncounted };
 
     virtual ~LiveThreads() = default;
 

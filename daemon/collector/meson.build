@@ -14,7 +14,7 @@ collector_lib = static_library('collector',
   'thread_index.cpp',
   'thread_reader.cpp',
   'thread_table.cpp',
-  'watches.cpp',
+  'mapped_threads.cpp',
   hook_skeleton,
   dependencies: [ledger, pmu, daemon_runtime, threads, libbpf],
 )

@@ -56,7 +56,7 @@ std::optional<PagePool::Page> PagePool::take(Uid user) {
     try {
         order_spares();
         Page page = spare.page.get();
-        ++shares_[user].in_use;
+        ++users_[user].in_use;
         ++pages_of_all_;
         return page;
     } catch (const std::exception&) {
@@ -67,10 +67,10 @@ std::optional<PagePool::Page> PagePool::take(Uid user) {
 
 void PagePool::expect_room(Uid user) {
     const bool root = user == Uid{0};
-    Share& share = shares_[user];
-    const auto at_limit = [&] { return !root && share.in_use + share.given_back.size() >= most_of_user; };
+    UserPages& pages = users_[user];
+    const auto at_limit = [&] { return !root && pages.in_use + pages.given_back.size() >= most_of_user; };
     if (at_limit()) {
-        forget_freed(share);
+        forget_freed(pages);
     }
     if (at_limit()) {
         throw Error("map a thread's counts", "a user may have " + std::to_string(most_of_user) + " pages",
@@ -93,14 +93,14 @@ void PagePool::order_spares() {
 }
 
 void PagePool::give_back(Uid user, const Page& page) {
-    Share& share = shares_[user];
-    --share.in_use;
-    share.given_back.push_back(page.id);
+    UserPages& pages = users_[user];
+    --pages.in_use;
+    pages.given_back.push_back(page.id);
     stale_.push_back(page.index);
 }
 
-void PagePool::forget_freed(Share& share) {
-    pages_of_all_ -= std::erase_if(share.given_back, [](std::uint32_t id) {
+void PagePool::forget_freed(UserPages& pages) {
+    pages_of_all_ -= std::erase_if(pages.given_back, [](std::uint32_t id) {
         // Without CAP_SYS_ADMIN the daemon cannot ask, and has to take the page for freed.
         const Descriptor page(bpf_map_get_fd_by_id(id));
         return !page && (errno == ENOENT || errno == EPERM);
@@ -127,10 +127,10 @@ void PagePool::maintain() {
             return;
         }
     }
-    for (auto& [user, share] : shares_) {
-        forget_freed(share);
+    for (auto& [user, pages] : users_) {
+        forget_freed(pages);
     }
-    std::erase_if(shares_, [](const auto& entry) {
+    std::erase_if(users_, [](const auto& entry) {
         return entry.second.in_use == 0 && entry.second.given_back.empty();
     });
 }

@@ -43,19 +43,19 @@ private:
         std::uint32_t index;
         std::future<Page> page;
     };
-    struct Share {
+    struct UserPages {
         std::size_t in_use = 0;
         std::vector<std::uint32_t> given_back;  ///< ids that the kernel may still have
     };
 
     void expect_room(Uid user);
-    void forget_freed(Share& share);
+    void forget_freed(UserPages& pages);
     void order_spares();
 
     int pages_fd_;
     std::vector<std::uint32_t> empty_;  ///< indices
     std::vector<std::uint32_t> stale_;  ///< indices that still hold a page that was given back
-    std::map<Uid, Share> shares_;
+    std::map<Uid, UserPages> users_;
     std::size_t pages_of_all_ = 0;
     std::atomic<bool> stopping_ = false;
     std::list<Spare> spares_;

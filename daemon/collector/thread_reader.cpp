@@ -17,7 +17,7 @@ void ThreadReader::note(const Snapshot& snapshot) {
     for (const ThreadReading& reading : snapshot.threads) {
         index_.note(reading);
         if (reading.final) {
-            watches_.forget(reading.slot);
+            mapped_threads_.forget(reading.slot);
         }
     }
     continuity();
@@ -44,7 +44,7 @@ LiveThreads::Running ThreadReader::catch_up(std::uint32_t slot) {
     }
     // If the thread has left that CPU meanwhile, its switch has charged it.
     hook_.flush(*cpu, state.epoch);
-    return Running::charged;
+    return Running::booked;
 }
 
 std::optional<LiveReading> ThreadReader::read(std::uint32_t slot) const {
@@ -57,7 +57,7 @@ std::optional<LiveReading> ThreadReader::read(std::uint32_t slot) const {
         .process = ProcessKey{identity.process},
         .tid = static_cast<Tid>(identity.tid),
         .local_namespace = identity.local_namespace,
-        .owner = {Uid{record.standing.uid}, record.standing.restricted != 0},
+        .owner = {Uid{record.charge_key.uid}, record.charge_key.restricted != 0},
         .born = identity.from_birth != 0 ? std::optional(Duration(identity.started_boot_ns)) : std::nullopt,
         .incomplete = identity.incomplete != 0};
     reading.sequence = record.sequence;

@@ -4,8 +4,8 @@
 
 #include "collector/cores.hpp"
 #include "collector/live_threads.hpp"
+#include "collector/mapped_threads.hpp"
 #include "collector/thread_index.hpp"
-#include "collector/watches.hpp"
 
 namespace cpc {
 
@@ -16,24 +16,24 @@ namespace cpc {
 class ThreadReader : public LiveThreads {
 public:
     ThreadReader(Hook& hook, ColumnMap columns)
-        : hook_(hook), columns_(std::move(columns)), index_(hook), watches_(hook) {}
+        : hook_(hook), columns_(std::move(columns)), index_(hook), mapped_threads_(hook) {}
 
     /// For every cut, before any of its slots is freed.
     void note(const Snapshot& snapshot);
-    void maintain() { watches_.maintain(); }
+    void maintain() { mapped_threads_.maintain(); }
 
     std::uint64_t counting_id() const override { return hook_.control().plan.id; }
     std::optional<LiveReading> find(std::optional<std::uint32_t> pid_namespace, Tid tid) override;
     Running catch_up(std::uint32_t slot) override;
     std::optional<LiveReading> read(std::uint32_t slot) const override;
     std::span<const Continuity> continuity() override;
-    std::unique_ptr<ProcessPages> new_pages(Uid user) override { return watches_.new_pages(user); }
+    std::unique_ptr<ProcessPages> new_pages(Uid user) override { return mapped_threads_.new_pages(user); }
 
 private:
     Hook& hook_;
     ColumnMap columns_;
     ThreadIndex index_;
-    Watches watches_;
+    MappedThreads mapped_threads_;
     std::array<Continuity, std::tuple_size_v<Readings>> continuity_;
 };
 

@@ -20,7 +20,7 @@ ThreadInfo info_of(const cpc_record& record, WallTime boot) {
                   static_cast<Pid>(identity.local_pid)},
         .leader = identity.leader != 0,
         .name = {name, strnlen(name, sizeof(record.name) - 1)},
-        .owner = {Uid{record.standing.uid}, record.standing.restricted != 0},
+        .owner = {Uid{record.charge_key.uid}, record.charge_key.restricted != 0},
         .cpu = record.cpu == CPC_NO_CPU ? std::nullopt : std::optional(Cpu{record.cpu}),
         .started = boot + Duration(identity.started_boot_ns),
     };
@@ -56,7 +56,7 @@ ThreadReading ThreadTable::read_slot(std::uint32_t slot, std::uint64_t epoch, Wa
                           .sequence = record.sequence,
                           .final = record.closed_epoch != 0 && record.closed_epoch <= epoch,
                           .thread = info_of(record, boot)};
-    reading.thread.cgroup = cgroups_.path_of(record.standing.cgroup);
+    reading.thread.cgroup = cgroups_.path_of(record.charge_key.cgroup);
 
     const Remembered& remembered = remember(slot, epoch);
     for (std::size_t column = 0; column < columns_.size(); ++column) {
@@ -74,7 +74,7 @@ ThreadReading ThreadTable::read_slot(std::uint32_t slot, std::uint64_t epoch, Wa
 
 ThreadTable::Remembered& ThreadTable::remember(std::uint32_t slot, std::uint64_t epoch) {
     Remembered& remembered = open_[slot];
-    remembered.cgroup = hook_.record(slot).standing.cgroup;
+    remembered.cgroup = hook_.record(slot).charge_key.cgroup;
     remembered.sets.resize(2 * columns_.size());
     const auto totals = hook_.set(slot, epoch).subspan(1);
     for (std::size_t column = 0; column < columns_.size(); ++column) {
@@ -118,7 +118,7 @@ void ThreadTable::sweep_cgroups() {
     const std::size_t most = hook_.cgroup_capacity() / 2;
     for (std::uint32_t slot = 0; slot < finished_.size() && in_use.size() < most; ++slot) {
         if (finished_[slot]) {
-            in_use.insert(hook_.record(slot).standing.cgroup);
+            in_use.insert(hook_.record(slot).charge_key.cgroup);
         }
     }
     cgroups_.keep_only(in_use);

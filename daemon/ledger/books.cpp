@@ -13,10 +13,10 @@ void Books::add(const Interval& interval) {
 }
 
 bool Books::balanced() const {
-    Counts charged = threads;
-    charged += idle;
-    charged += unattributed;
-    return charged.values == cores.values;
+    Counts booked = threads;
+    booked += idle;
+    booked += unattributed;
+    return booked.values == cores.values;
 }
 
 }  // namespace cpc

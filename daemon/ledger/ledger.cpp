@@ -7,7 +7,7 @@
 namespace cpc {
 namespace {
 
-void charge(std::vector<OwnedCounts>& parts, const Owner& owner, const Counts& gain) {
+void book_to_owner(std::vector<OwnedCounts>& parts, const Owner& owner, const Counts& gain) {
     const auto part = std::find_if(parts.begin(), parts.end(),
                                    [&](const OwnedCounts& each) { return each.owner == owner; });
     if (part == parts.end()) {
@@ -18,7 +18,7 @@ void charge(std::vector<OwnedCounts>& parts, const Owner& owner, const Counts& g
 }
 
 /// After an exec from another thread a process has had two leaders. The one that lasts longer names it.
-std::pair<bool, WallTime> claim_to_lead(const ThreadInfo& thread) {
+std::pair<bool, WallTime> leader_rank(const ThreadInfo& thread) {
     return {thread.leader, thread.ended.value_or(WallTime::max())};
 }
 
@@ -70,13 +70,13 @@ Advance Ledger::advance(const Snapshot& snapshot) {
     }
     epoch_ = snapshot.epoch;
     const std::vector<ThreadKey> vanished =
-        snapshot.released ? write_off(snapshot, interval) : std::vector<ThreadKey>{};
+        snapshot.released ? book_vanished(snapshot, interval) : std::vector<ThreadKey>{};
     overall_.add_cores(interval);
 
     // In three passes, because readings come in any order: a thread's gain needs its process's name, and
     // a process ends only when no thread of it is left, new ones included.
     for (const ThreadReading& reading : snapshot.threads) {
-        describe(reading, advance);
+        update_identity(reading, advance);
     }
     for (const ThreadReading& reading : snapshot.threads) {
         book_thread(reading, interval);
@@ -94,7 +94,7 @@ Advance Ledger::advance(const Snapshot& snapshot) {
 
 /// When the table runs short, records are released before their counts are on disk. If the daemon then
 /// crashed, only their sum is left: that is booked as unattributed. Returns the threads that are gone.
-std::vector<ThreadKey> Ledger::write_off(const Snapshot& snapshot, Interval& interval) {
+std::vector<ThreadKey> Ledger::book_vanished(const Snapshot& snapshot, Interval& interval) {
     std::unordered_map<std::uint32_t, LastReading> vanished = last_readings_;
     std::unordered_set<ThreadKey> present;
     for (const ThreadReading& reading : snapshot.threads) {
@@ -185,7 +185,7 @@ void Ledger::book_core(const CoreReading& reading, Interval& interval) {
     last = reading;
 }
 
-void Ledger::describe(const ThreadReading& reading, Advance& advance) {
+void Ledger::update_identity(const ThreadReading& reading, Advance& advance) {
     const ThreadInfo info = interned(reading.thread);
     note_change(reading.slot, info);
     const auto [entry, born] = threads_.try_emplace(info.key);
@@ -198,7 +198,7 @@ void Ledger::describe(const ThreadReading& reading, Advance& advance) {
 
     ProcessTotals& process = processes_[info.process];
     if (process.threads == 0 || info.key == process.leader.key ||
-        (info.leader && claim_to_lead(info) >= claim_to_lead(process.leader))) {
+        (info.leader && leader_rank(info) >= leader_rank(process.leader))) {
         process.leader = info;
     }
     if (born) {
@@ -228,8 +228,8 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
     gain.marks = core != interval.cores.end() ? core->second.total.marks : marks_;
 
     ProcessTotals& process = processes_.at(info.process);
-    charge(threads_.at(info.key).parts, info.owner, gain);
-    charge(process.parts, info.owner, gain);
+    book_to_owner(threads_.at(info.key).parts, info.owner, gain);
+    book_to_owner(process.parts, info.owner, gain);
     if (!gain.zero()) {
         const Usage usage{interned(info), info.leader ? info.name : process.leader.name, std::move(gain)};
         const Workloads::Key& workload = workloads_.add(usage);

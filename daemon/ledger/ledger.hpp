@@ -81,11 +81,11 @@ private:
         std::set<Workloads::Key> workloads;
     };
 
-    std::vector<ThreadKey> write_off(const Snapshot& snapshot, Interval& interval);
+    std::vector<ThreadKey> book_vanished(const Snapshot& snapshot, Interval& interval);
     void note_change(std::uint32_t slot, const ThreadInfo& thread);
     void finish_reading(std::uint32_t slot);
     void book_core(const CoreReading& reading, Interval& interval);
-    void describe(const ThreadReading& reading, Advance& advance);
+    void update_identity(const ThreadReading& reading, Advance& advance);
     ThreadInfo interned(ThreadInfo thread);
     void book_thread(const ThreadReading& reading, Interval& interval);
     void retire(ThreadKey key, Interval& interval);

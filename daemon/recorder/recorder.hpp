@@ -12,8 +12,8 @@
 #include "ledger/books.hpp"
 #include "ledger/ledger.hpp"
 #include "recorder/recent_cores.hpp"
-#include "runtime/allowance.hpp"
 #include "runtime/event_loop.hpp"
+#include "runtime/rate_limit.hpp"
 
 #include "store/store.hpp"
 
@@ -89,7 +89,7 @@ private:
     std::vector<std::weak_ptr<Follower>> followers_;
     std::vector<std::weak_ptr<Follower>> rollup_followers_;
     std::vector<EventLoop::Task> waiting_;
-    Allowance cuts_;
+    RateLimit cuts_;
     SteadyTime next_tick_;
     std::shared_ptr<void> tick_timer_;
     std::shared_ptr<void> maintenance_timer_;

@@ -50,11 +50,11 @@ std::shared_ptr<void> EventLoop::at(SteadyTime time, Task task) {
 }
 
 std::shared_ptr<void> EventLoop::when_readable(int fd, Task task) {
-    auto watched =
+    auto descriptor =
         std::make_shared<asio::posix::stream_descriptor>(state_->context, fcntl(fd, F_DUPFD_CLOEXEC, 0));
-    watched->async_wait(asio::posix::stream_descriptor::wait_read,
-                        unless_cancelled(watched, std::move(task)));
-    return watched;
+    descriptor->async_wait(asio::posix::stream_descriptor::wait_read,
+                           unless_cancelled(descriptor, std::move(task)));
+    return descriptor;
 }
 
 asio::io_context& EventLoop::context() {

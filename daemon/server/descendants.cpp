@@ -11,7 +11,7 @@ void follow(Client& client, const Advance& advance) {
     }
     if (client.descendants) {
         client.descendants->keep_at_most(std::min(most_descendant_rows, client.descendant_rows.room()));
-        client.quota->charge([&] { client.descendants->follow(advance); });
+        client.quota->debit([&] { client.descendants->follow(advance); });
     }
     client.descendant_rows.set(client.descendants ? client.descendants->exited().size() : 0);
 }

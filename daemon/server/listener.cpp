@@ -114,13 +114,13 @@ private:
     void handle() {
         const std::string message = input_.substr(0, input_.find('\0'));
         input_.erase(0, message.size() + 1);
-        watch_for_hang_up();
+        drop_on_hang_up();
         session_->handle(message);
     }
 
     /// Nothing is read during a call, so a client that leaves a slow stream would go unnoticed.
-    void watch_for_hang_up() {
-        if (!std::exchange(watching_, true)) {
+    void drop_on_hang_up() {
+        if (!std::exchange(awaits_hang_up_, true)) {
             socket_.async_wait(Protocol::socket::wait_error, [self = shared_from_this()](const Fault&) {
                 // A last call that was sent without waiting for a reply is given up.
                 self->drop();
@@ -188,7 +188,7 @@ private:
     std::string input_;
     std::string output_;
     std::deque<Reply> replies_;
-    bool watching_ = false;
+    bool awaits_hang_up_ = false;
 };
 
 }  // namespace

@@ -122,7 +122,7 @@ ProcessPages::Place place_of(Client& client, LiveThreads& threads, const LiveRea
     if (!client.pages) {
         client.pages = threads.new_pages(client.peer.uid);
     }
-    const auto place = client.pages->watch(reading.slot);
+    const auto place = client.pages->map_thread(reading.slot);
     if (!place) {
         throw Refusal::named(
             "Busy",
@@ -158,8 +158,8 @@ bool try_to_answer(Client& client, LiveThreads& threads, const Request& request)
     if (running == LiveThreads::Running::uncounted) {
         throw on_uncounted_cpu();
     }
-    if (running == LiveThreads::Running::charged) {
-        client.quota->charge_interrupt();
+    if (running == LiveThreads::Running::booked) {
+        client.quota->debit_interrupt();
     }
     // A record keeps its owner: the slice in which a set-uid program began has closed this one.
     const auto reading = threads.read(found->slot);

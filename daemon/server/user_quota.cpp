@@ -61,12 +61,12 @@ void UserQuota::schedule() {
 void UserQuota::run_next() {
     const EventLoop::Task task = std::move(tasks_.front());
     tasks_.pop_front();
-    charge(task);
+    debit(task);
     scheduled_ = false;
     schedule();
 }
 
-void UserQuota::charge(const EventLoop::Task& work) {
+void UserQuota::debit(const EventLoop::Task& work) {
     if (root_) {
         work();
         return;
@@ -76,7 +76,7 @@ void UserQuota::charge(const EventLoop::Task& work) {
     time_.spend(time_price * (loop_time() - before), Clock::now());
 }
 
-void UserQuota::charge_interrupt() {
+void UserQuota::debit_interrupt() {
     if (!root_) {
         time_.spend(interrupt_price, Clock::now());
     }

@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "base/ids.hpp"
-#include "runtime/allowance.hpp"
 #include "runtime/event_loop.hpp"
+#include "runtime/rate_limit.hpp"
 
 namespace cpc {
 
@@ -27,9 +27,9 @@ public:
     /// Runs the task later, once the user's earlier work has been paid for.
     void run(EventLoop::Task task);
     /// Runs work that cannot wait, and charges for it.
-    void charge(const EventLoop::Task& work);
+    void debit(const EventLoop::Task& work);
     /// Charges for having interrupted another CPU.
-    void charge_interrupt();
+    void debit_interrupt();
     /// As `run`, once the user's earlier queries have left the store.
     void query(std::function<void(Turn)> start);
 
@@ -48,7 +48,7 @@ private:
 
     EventLoop& loop_;
     bool root_;
-    Allowance time_;
+    RateLimit time_;
     std::deque<EventLoop::Task> tasks_;
     bool scheduled_ = false;
     std::shared_ptr<void> timer_;

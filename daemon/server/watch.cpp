@@ -56,7 +56,7 @@ private:
         if (ended_) {
             return;
         }
-        client_.quota->charge([&] { gather(interval); });
+        client_.quota->debit([&] { gather(interval); });
         const std::size_t room = std::min(most_exits, held_.room());
         if (gained_.usage.size() > room) {
             ended_ = "More than " + std::to_string(room) +

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 
 #include "bind/inheritance.hpp"
-#include "bind/seat.hpp"
+#include "bind/thread_binding.hpp"
 
 using namespace cpc;
 using namespace cpc::bind;
@@ -25,14 +25,15 @@ void check_cpu(int id) {
     }
 }
 
-/// Calls `action` with the calling thread's tally of `set`, or of whatever set it has if that is null.
+/// Calls `action` with the calling thread's bound of `set`, or of whatever set bound has if that is null.
 template <class Action>
-[[gnu::always_inline]] inline Fault with_tally(cpc_set_t* set, Action action) {
-    if (Seat* seat = own_seat) {
-        const Visit visit(*seat);
-        const cpc_set* own = seat->set.load(std::memory_order_relaxed);
+[[gnu::always_inline]] inline Fault with_bound(cpc_set_t* set, Action action) {
+    if (ThreadBinding* thread = own_binding) {
+        const SamplingGuard guard(*thread);
+        const cpc_set* own = thread->set.load(std::memory_order_relaxed);
         if (own != nullptr && (own == set || set == nullptr)) {
-            return seat->tally ? action(*seat->tally) : Fault{seat->failure_code, seat->failure.c_str()};
+            return thread->bound ? action(*thread->bound)
+                                 : Fault{thread->failure_code, thread->failure.c_str()};
         }
     }
     if (set == nullptr) {
@@ -41,7 +42,7 @@ template <class Action>
     if (set->remote == nullptr) {
         return {EINVAL, "cannot use the set: it is not bound, or only to other threads (EINVAL)."};
     }
-    return action(set->remote->tally);
+    return action(set->remote->bound);
 }
 
 int finish(cpc_t* cpc, const char* function, Fault fault) {
@@ -94,38 +95,42 @@ int cpc_set_sample(cpc_t* cpc, cpc_set_t* set, cpc_buf_t* buf) {
     if (set == nullptr || buf == nullptr) {
         return report(cpc, __func__, null_argument);
     }
-    return finish(cpc, __func__, with_tally(set, [buf](Tally& tally) {
-                      constexpr Fault misfit{EINVAL,
-                                             "cannot sample the set: the buffer is of another size (EINVAL). "
-                                             "Create it after the set's last request."};
-                      return buf->size == tally.size() ? tally.sample(buf->reading) : misfit;
+    return finish(cpc, __func__, with_bound(set, [buf](BoundCounters& bound) {
+                      constexpr Fault wrong_size{
+                          EINVAL,
+                          "cannot sample the set: the buffer is of another size (EINVAL). "
+                          "Create it after the set's last request."};
+                      return buf->size == bound.size() ? bound.sample(buf->reading) : wrong_size;
                   }));
 }
 
 int cpc_set_restart(cpc_t* cpc, cpc_set_t* set) {
-    return finish(cpc, __func__,
-                  set == nullptr ? null_argument : with_tally(set, [](Tally& it) { return it.restart(); }));
+    return finish(cpc, __func__, set == nullptr ? null_argument : with_bound(set, [](BoundCounters& bound) {
+                      return bound.restart();
+                  }));
 }
 
 int cpc_request_preset(cpc_t* cpc, int index, uint64_t preset) {
     return finish(cpc, __func__,
-                  with_tally(nullptr, [&](Tally& it) { return it.set_preset(index, preset); }));
+                  with_bound(nullptr, [&](BoundCounters& bound) { return bound.set_preset(index, preset); }));
 }
 
 int cpc_enable(cpc_t* cpc) {
-    return finish(cpc, __func__, with_tally(nullptr, [](Tally& it) { return it.set_enabled(true); }));
+    return finish(cpc, __func__,
+                  with_bound(nullptr, [](BoundCounters& bound) { return bound.set_enabled(true); }));
 }
 
 int cpc_disable(cpc_t* cpc) {
-    return finish(cpc, __func__, with_tally(nullptr, [](Tally& it) { return it.set_enabled(false); }));
+    return finish(cpc, __func__,
+                  with_bound(nullptr, [](BoundCounters& bound) { return bound.set_enabled(false); }));
 }
 
 const char* cpc_set_source(cpc_t* cpc, cpc_set_t* set) {
     const char* source = nullptr;
-    const auto ask = [&](Tally& tally) {
-        source = tally.counters().source();
+    const auto ask = [&](BoundCounters& bound) {
+        source = bound.counters().source();
         return Fault{};
     };
-    finish(cpc, __func__, set == nullptr ? null_argument : with_tally(set, ask));
+    finish(cpc, __func__, set == nullptr ? null_argument : with_bound(set, ask));
     return source;
 }

@@ -8,20 +8,20 @@ using namespace cpc::bind;
 
 namespace {
 
-bool is_there(cpc_t* cpc, const char* function, const void* argument) {
+bool check_not_null(cpc_t* cpc, const char* function, const void* argument) {
     return argument != nullptr || report(cpc, function, null_argument) == 0;
 }
 
 bool has_index(cpc_t* cpc, const char* function, const cpc_buf* buf, int index) {
     constexpr Fault missing{EINVAL, "cannot use the buffer: it has no count with that index (EINVAL)."};
-    return is_there(cpc, function, buf) &&
+    return check_not_null(cpc, function, buf) &&
            (static_cast<std::size_t>(index) < buf->size || report(cpc, function, missing) == 0);
 }
 
 bool match(cpc_t* cpc, const char* function, const cpc_buf* first, const cpc_buf* second) {
-    constexpr Fault misfit{EINVAL, "cannot combine the buffers: their sizes differ (EINVAL)."};
-    return is_there(cpc, function, first) && is_there(cpc, function, second) &&
-           (first->size == second->size || report(cpc, function, misfit) == 0);
+    constexpr Fault wrong_size{EINVAL, "cannot combine the buffers: their sizes differ (EINVAL)."};
+    return check_not_null(cpc, function, first) && check_not_null(cpc, function, second) &&
+           (first->size == second->size || report(cpc, function, wrong_size) == 0);
 }
 
 template <class Operation>
@@ -57,7 +57,7 @@ int cpc_buf_destroy(cpc_t* cpc, cpc_buf_t* buf) {
 }
 
 int cpc_buf_get(cpc_t* cpc, cpc_buf_t* buf, int index, uint64_t* value) {
-    if (!has_index(cpc, __func__, buf, index) || !is_there(cpc, __func__, value)) {
+    if (!has_index(cpc, __func__, buf, index) || !check_not_null(cpc, __func__, value)) {
         return -1;
     }
     *value = buf->reading.counts[index];
@@ -73,11 +73,11 @@ int cpc_buf_set(cpc_t* cpc, cpc_buf_t* buf, int index, uint64_t value) {
 }
 
 hrtime_t cpc_buf_hrtime(cpc_t* cpc, cpc_buf_t* buf) {
-    return is_there(cpc, __func__, buf) ? buf->reading.time_ns : -1;
+    return check_not_null(cpc, __func__, buf) ? buf->reading.time_ns : -1;
 }
 
 uint64_t cpc_buf_tick(cpc_t* cpc, cpc_buf_t* buf) {
-    return is_there(cpc, __func__, buf) ? buf->reading.ticks : 0;
+    return check_not_null(cpc, __func__, buf) ? buf->reading.ticks : 0;
 }
 
 void cpc_buf_add(cpc_t* cpc, cpc_buf_t* dest, cpc_buf_t* a, cpc_buf_t* b) {
@@ -95,7 +95,7 @@ void cpc_buf_copy(cpc_t* cpc, cpc_buf_t* dest, cpc_buf_t* src) {
 }
 
 void cpc_buf_zero(cpc_t* cpc, cpc_buf_t* buf) {
-    if (is_there(cpc, __func__, buf)) {
+    if (check_not_null(cpc, __func__, buf)) {
         buf->reading = {};
     }
 }

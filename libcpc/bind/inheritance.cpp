@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <threads.h>
 
-#include "bind/seat.hpp"
+#include "bind/thread_binding.hpp"
 
 namespace cpc::bind {
 namespace {
@@ -17,13 +17,13 @@ template <class Result>
 struct Launch {
     Result (*body)(void*);
     void* argument;
-    Legacy legacy;
+    InheritedSet inherited;
 
     static Result run(void* address) {
         std::unique_ptr<Launch> launch(static_cast<Launch*>(address));
         Result (*const body)(void*) = launch->body;
         void* const argument = launch->argument;
-        inherit(launch->legacy);
+        inherit(launch->inherited);
         launch.reset();
         return body(argument);
     }
@@ -32,11 +32,11 @@ struct Launch {
 /// `create` takes a body and its argument, and returns 0 for success.
 template <class Result, class Create>
 int start_thread(Result (*body)(void*), void* argument, int no_memory, Create create) {
-    std::optional<Legacy> legacy = legacy_of_caller();
-    if (!legacy) {
+    std::optional<InheritedSet> inherited = set_to_inherit();
+    if (!inherited) {
         return create(body, argument);
     }
-    auto* launch = new (std::nothrow) Launch<Result>{body, argument, std::move(*legacy)};
+    auto* launch = new (std::nothrow) Launch<Result>{body, argument, std::move(*inherited)};
     const int result = launch != nullptr ? create(Launch<Result>::run, launch) : no_memory;
     if (result != 0) {
         delete launch;
@@ -46,7 +46,7 @@ int start_thread(Result (*body)(void*), void* argument, int no_memory, Create cr
 
 /// The definition that this library's hides. Where the C library comes first, that one.
 template <class Function>
-Function* hidden_by_ours(std::atomic<void*>& known, const char* name) {
+Function* next_definition(std::atomic<void*>& known, const char* name) {
     if (known == nullptr) {
         void* next = dlsym(RTLD_NEXT, name);
         known = next != nullptr ? next : dlsym(RTLD_DEFAULT, name);
@@ -60,7 +60,7 @@ std::atomic<void*> next_thrd_create;
 }  // namespace
 
 void require_inheritance() {
-    if (hidden_by_ours<void>(next_pthread_create, "pthread_create") ==
+    if (next_definition<void>(next_pthread_create, "pthread_create") ==
         dlsym(RTLD_DEFAULT, "pthread_create")) {
         throw Refusal(
             CPC_RESOURCE_UNAVAIL,
@@ -80,15 +80,15 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
                    void* argument) noexcept {
     using Create = int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
     return start_thread(body, argument, EAGAIN, [&](auto* first, void* its_argument) {
-        return hidden_by_ours<Create>(next_pthread_create, "pthread_create")(thread, attributes, first,
-                                                                             its_argument);
+        return next_definition<Create>(next_pthread_create, "pthread_create")(thread, attributes, first,
+                                                                              its_argument);
     });
 }
 
 int thrd_create(thrd_t* thread, thrd_start_t body, void* argument) {
     using Create = int(thrd_t*, thrd_start_t, void*);
     return start_thread(body, argument, thrd_nomem, [&](auto* first, void* its_argument) {
-        return hidden_by_ours<Create>(next_thrd_create, "thrd_create")(thread, first, its_argument);
+        return next_definition<Create>(next_thrd_create, "thrd_create")(thread, first, its_argument);
     });
 }
 

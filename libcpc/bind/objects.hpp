@@ -13,8 +13,8 @@
 
 namespace cpc::bind {
 
-struct Binding;
-struct Remote;
+struct SetBinding;
+struct RemoteBinding;
 
 /// The one lock, for what handles own and for who is bound to what. It is held across fork, and never while
 /// counters are opened or the caller's code runs. Samples do not take it.
@@ -39,9 +39,9 @@ cpc_set& owned_set(cpc_t* cpc, cpc_set_t* set);
 struct cpc_set {
     cpc::bind::Requests requests;
     /// Alive while the set is bound.
-    std::weak_ptr<cpc::bind::Binding> binding;
+    std::weak_ptr<cpc::bind::SetBinding> binding;
     /// Set while it counts a CPU or a captured thread.
-    cpc::bind::Remote* remote = nullptr;
+    cpc::bind::RemoteBinding* remote = nullptr;
 };
 
 struct cpc_buf {

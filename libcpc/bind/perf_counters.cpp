@@ -6,7 +6,7 @@
 
 #include "base/clock.hpp"
 #include "bind/counters.hpp"
-#include "bind/shortcut.hpp"
+#include "bind/fast_reader.hpp"
 #include "pmu/topology.hpp"
 
 namespace cpc::bind {
@@ -63,14 +63,14 @@ public:
         }
         const PmuTypes pmus = pmus_for(requests, target, notifies_);
         confined_ = notifies_ && pmus.begin()->has_value();
-        const bool is_quick = target.is_caller() && pmus.size() == 1 && Shortcut::suits(requests) &&
-                              Shortcut::add_witness(requests);
+        const bool can_read_fast = target.is_caller() && pmus.size() == 1 && FastReader::suits(requests) &&
+                                   FastReader::add_switch_detector(requests);
         for (const auto& pmu : pmus) {
             groups_.emplace_back(requests, target, pmu);
         }
         try {
-            if (is_quick) {
-                shortcut_.emplace(requests, groups_[0]);
+            if (can_read_fast) {
+                fast_reader_.emplace(requests, groups_[0]);
             }
         } catch (const Error&) {
             // Past the limit on locked memory there are no pages, and each sample is a system call.
@@ -83,11 +83,11 @@ public:
         // A handler that has interrupted a read leaves the anchor and the floor alone.
         const bool nested = std::exchange(reading_, true);
         compiler_fence();
-        const bool quick = shortcut_ && started_ && !nested;
+        const bool fast = fast_reader_ && started_ && !nested;
         std::uint64_t running_ns = 0;
         Fault fault;
-        if (!quick || !shortcut_->read(reading, running_ns)) {
-            fault = ask_kernel(reading, running_ns, quick);
+        if (!fast || !fast_reader_->read(reading, running_ns)) {
+            fault = ask_kernel(reading, running_ns, fast);
         }
         if (!fault) {
             // The shortcut's clocks can get slightly ahead of the kernel's.
@@ -150,7 +150,7 @@ private:
         std::fill_n(reading.counts.begin(), size_, 0);
         GroupReading part{};
         for (const PerfGroup& group : groups_) {
-            if (!(anchors ? shortcut_->anchor(group, part) : group.read(part))) {
+            if (!(anchors ? fast_reader_->anchor(group, part) : group.read(part))) {
                 return lost_counters;
             }
             running_ns += part.running_ns;
@@ -179,7 +179,7 @@ private:
     TickRate rate_;
     GroupReading floor_{};
     std::vector<PerfGroup> groups_;
-    std::optional<Shortcut> shortcut_;
+    std::optional<FastReader> fast_reader_;
 };
 
 }  // namespace

@@ -1,5 +1,5 @@
 #include "base/text.hpp"
-#include "bind/seat.hpp"
+#include "bind/thread_binding.hpp"
 #include "pmu/trial.hpp"
 
 using namespace cpc;

@@ -51,7 +51,7 @@ jni_library = shared_library('cpc-jni',
   # Again, without static TLS. The C library keeps less of that for dlopen than one copy of this library would
   # take, and each class loader loads its own.
   '../bind/binding_calls.cpp',
-  '../bind/seat.cpp',
+  '../bind/thread_binding.cpp',
   cpp_args: '-DCPC_NO_STATIC_TLS',
   gnu_symbol_visibility: 'inlineshidden',
   dependencies: [static_pfm, libcpc_static, jni],

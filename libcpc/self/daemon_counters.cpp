@@ -226,7 +226,7 @@ std::uint64_t DaemonCounters::ask(std::uint64_t* totals) {
             ((tsc_events_ >> event & 1) != 0 ? now.tsc : now.cpu_time_ns) = totals[event];
         }
         slice_.keep_rising(now);
-        spread(now, totals);
+        write_totals(now, totals);
     }
     return now.time_ns;
 }

@@ -57,7 +57,7 @@ public:
         if (!read_clocks(now)) {
             return false;
         }
-        spread(now, totals);
+        write_totals(now, totals);
         time_ns = now.time_ns;
         return true;
     }
@@ -77,7 +77,7 @@ private:
     /// The bits of a robust futex that the kernel clears when its holder dies.
     static constexpr std::uint32_t lifeline_holder = 0x3fffffff;
 
-    void spread(const Clocks& now, std::uint64_t* totals) const noexcept {
+    void write_totals(const Clocks& now, std::uint64_t* totals) const noexcept {
         for (std::size_t event = 0; event < event_count_; ++event) {
             totals[event] = total_in(now, event);
         }

@@ -12,7 +12,7 @@
 namespace cpc {
 namespace {
 
-constexpr query::Channel::Milliseconds patience(10'000);
+constexpr query::Channel::Milliseconds reply_timeout(10'000);
 
 struct Current {
     std::mutex mutex;
@@ -45,7 +45,7 @@ Mapping map_for_reading(const Descriptor& file, std::size_t bytes) {
 
 std::shared_ptr<DaemonLink> DaemonLink::shared() {
     [[maybe_unused]] static const int registered =
-        pthread_atfork([] { current().mutex.lock(); }, [] { current().mutex.unlock(); }, leave_to_parent);
+        pthread_atfork([] { current().mutex.lock(); }, [] { current().mutex.unlock(); }, close_in_child);
     const std::scoped_lock lock(current().mutex);
     std::shared_ptr<DaemonLink> link = current().link.lock();
     if (!link || *link->unforked_ == 0) {
@@ -61,7 +61,7 @@ std::shared_ptr<DaemonLink> DaemonLink::shared() {
 }
 
 /// The daemon takes back a process's pages when its connection closes, which a child's copy would put off.
-void DaemonLink::leave_to_parent() {
+void DaemonLink::close_in_child() {
     if (const auto link = current().link.lock()) {
         const Descriptor inherited(link->fd_.exchange(-1));
     }
@@ -119,7 +119,7 @@ DaemonLink::Reply DaemonLink::call(const char* method, pid_t tid) {
 cpcq_value DaemonLink::exchange(const std::string& message, std::vector<Descriptor>& passed) {
     if (!channel_) {
         user_ = geteuid();
-        fd_ = channel_.emplace(path_, patience).fd();
+        fd_ = channel_.emplace(path_, reply_timeout).fd();
     }
     unanswered_ = true;
     channel_->send(message, {});

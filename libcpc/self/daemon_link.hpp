@@ -50,7 +50,7 @@ private:
     cpcq_value exchange(const std::string& message, std::vector<Descriptor>& passed);
     std::shared_ptr<const MappedPage> page_of(const cpcq_value& place, const std::vector<Descriptor>& passed);
     void disconnect();
-    static void leave_to_parent();
+    static void close_in_child();
 
     std::uint32_t* unforked_;
     std::string path_ = query::default_socket();

@@ -4,7 +4,7 @@ namespace cpc {
 namespace {
 
 /// If the clock was read within so many ticks, the two readings are of one moment.
-constexpr std::uint64_t sharp_ticks = 256;
+constexpr std::uint64_t precise_ticks = 256;
 /// Past so many, an interrupt came between them.
 constexpr std::uint64_t torn_ticks = 4096;
 constexpr int most_attempts = 3;
@@ -28,7 +28,7 @@ bool RunningSlice::read_entry(Reading& reading, std::uint64_t ticks_before) cons
         const std::uint64_t running_ns = later(time_ns, since_ns) - since_ns;
         reading = {.since_ns = since_ns,
                    .ticks = ticks_before + width / 2,
-                   .sharp = width != 0 && width <= sharp_ticks,
+                   .precise = width != 0 && width <= precise_ticks,
                    .clocks = {time_ns, source_.base.cpu_time_ns + entry.cpu_time_ns + running_ns}};
         bool valid = since_ns != 0 && entry.thread_id == source_.thread_id && entry.part == source_.part;
         if (source_.with_tsc) {
@@ -45,22 +45,22 @@ bool RunningSlice::read_entry(Reading& reading, std::uint64_t ticks_before) cons
     }
 }
 
-bool RunningSlice::drop_anchor(std::uint64_t ticks_before) noexcept {
+bool RunningSlice::set_anchor(std::uint64_t ticks_before) noexcept {
     Reading now;
     window_ticks_ = 0;
     if (!read_entry(now, ticks_before)) {
         return false;
     }
-    if (now.since_ns != first_.since_ns || !first_.sharp) {
+    if (now.since_ns != first_.since_ns || !first_.precise) {
         first_ = now;
     }
     const std::uint64_t gained = now.ticks - first_.ticks;
-    if (now.sharp && gained >= baseline_ticks) {
+    if (now.precise && gained >= baseline_ticks) {
         ns_per_tick_ = scale(1ULL << fraction_bits, now.clocks.time_ns - first_.clocks.time_ns, gained);
     }
     anchor_ = {now.clocks.time_ns, now.clocks.cpu_time_ns, first_.clocks.tsc + gained};
     anchor_ticks_ = now.ticks;
-    window_ticks_ = now.sharp && ns_per_tick_ != 0 ? window_ticks : 0;
+    window_ticks_ = now.precise && ns_per_tick_ != 0 ? window_ticks : 0;
     return true;
 }
 

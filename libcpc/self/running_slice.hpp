@@ -53,7 +53,7 @@ public:
             const std::uint64_t gained_ns = gained * ns_per_tick_ >> fraction_bits;
             now = {anchor_.time_ns + gained_ns, anchor_.cpu_time_ns + gained_ns, anchor_.tsc + gained};
         } else {
-            valid = drop_anchor(ticks);
+            valid = set_anchor(ticks);
             now = anchor_;
         }
         if (valid) {
@@ -77,7 +77,7 @@ private:
     struct Reading {
         std::uint64_t since_ns = 0;
         std::uint64_t ticks = 0;
-        bool sharp = false;
+        bool precise = false;
         Clocks clocks;
     };
 
@@ -100,7 +100,7 @@ private:
     }
 
     bool read_entry(Reading& reading, std::uint64_t ticks_before) const noexcept;
-    bool drop_anchor(std::uint64_t ticks_before) noexcept;
+    bool set_anchor(std::uint64_t ticks_before) noexcept;
     /// For a signal handler that has interrupted `read`: it changes nothing.
     bool read_nested(Clocks& now) const noexcept;
 

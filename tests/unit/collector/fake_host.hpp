@@ -14,7 +14,7 @@
 
 namespace cpc {
 
-class FakeHost : public PerfDevice, public CounterSlots {
+class FakeHost : public PerfDevice, public HookCounters {
 public:
     struct Opened {
         perf_event_attr attributes;

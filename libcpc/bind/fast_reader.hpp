@@ -15,16 +15,16 @@ namespace cpc::bind {
 /// The kernel changes `lock` in an event's page whenever the thread comes back to a CPU. While it stays the
 /// same the thread has been running, so a clock has gained just the time that has passed since the last real
 /// read, the anchor. Hardware events are read from their registers.
-class Shortcut {
+class FastReader {
 public:
     /// Whether every request is a clock or a hardware event, and none notifies.
     static bool suits(const Requests& requests);
 
     /// Appends a request whose page tells of switches, if they have none. False if there is no room.
-    static bool add_witness(Requests& requests);
+    static bool add_switch_detector(Requests& requests);
 
     /// Throws Error.
-    Shortcut(const Requests& requests, const PerfGroup& group);
+    FastReader(const Requests& requests, const PerfGroup& group);
 
     /// False if it takes a real read.
     bool read(Reading& reading, std::uint64_t& running_ns) const {
@@ -37,7 +37,7 @@ public:
         reading.time_ns = read_clock(CLOCK_MONOTONIC).count();
         const std::uint64_t passed_ns = reading.time_ns - anchored_ns_;
         const std::uint64_t passed_ticks = has_tsc_ ? read_tsc() - anchored_tsc_ : 0;
-        if (lock() != anchored_lock_ || passed_ns > longest_reach_ns) {
+        if (lock() != anchored_lock_ || passed_ns > longest_extrapolation_ns) {
             return false;
         }
         running_ns = anchor_.running_ns + passed_ns;
@@ -53,7 +53,7 @@ public:
 
 private:
     /// NTP may run CLOCK_MONOTONIC 0.05% off the clock of perf events. This keeps that below 50 us.
-    static constexpr std::uint64_t longest_reach_ns = 100'000'000;
+    static constexpr std::uint64_t longest_extrapolation_ns = 100'000'000;
 
     struct Register {
         std::size_t request;
@@ -62,10 +62,10 @@ private:
 
     std::uint32_t lock() const {
         compiler_fence();
-        return witness_.at<UserPage>()->lock;
+        return switch_detector_.at<UserPage>()->lock;
     }
 
-    Mapping witness_;
+    Mapping switch_detector_;
     std::vector<Register> registers_;
     std::vector<std::pair<std::size_t, Clock>> clocks_;
     bool has_tsc_ = false;

@@ -1,4 +1,4 @@
-#include "bind/shortcut.hpp"
+#include "bind/fast_reader.hpp"
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,26 +16,26 @@ Mapping map_page(int event) {
 }
 
 /// The msr PMU, which counts "tsc", never writes its page.
-std::size_t witness_in(const Requests& requests) {
+std::size_t switch_detector_in(const Requests& requests) {
     return std::min(first_with(requests, Clock::none), first_with(requests, Clock::nanoseconds));
 }
 
 }  // namespace
 
-bool Shortcut::add_witness(Requests& requests) {
-    if (witness_in(requests) == requests.size() && requests.size() < max_requests) {
+bool FastReader::add_switch_detector(Requests& requests) {
+    if (switch_detector_in(requests) == requests.size() && requests.size() < max_requests) {
         requests.push_back(make_request("cpu-time", 0, CPC_COUNT_USER | CPC_COUNT_SYSTEM, {}));
     }
-    return witness_in(requests) < requests.size();
+    return switch_detector_in(requests) < requests.size();
 }
 
-bool Shortcut::suits(const Requests& requests) {
+bool FastReader::suits(const Requests& requests) {
     return std::all_of(requests.begin(), requests.end(), [](const Request& request) {
         return !request.notifies() && (request.clock != Clock::none || request.event.hardware);
     });
 }
 
-Shortcut::Shortcut(const Requests& requests, const PerfGroup& group) {
+FastReader::FastReader(const Requests& requests, const PerfGroup& group) {
     for (std::size_t i = 0; i < requests.size(); ++i) {
         if (requests[i].clock == Clock::none) {
             registers_.push_back({i, map_page(group.descriptor_of(i))});
@@ -44,10 +44,10 @@ Shortcut::Shortcut(const Requests& requests, const PerfGroup& group) {
             has_tsc_ |= requests[i].clock == Clock::ticks;
         }
     }
-    witness_ = map_page(group.descriptor_of(witness_in(requests)));
+    switch_detector_ = map_page(group.descriptor_of(switch_detector_in(requests)));
 }
 
-bool Shortcut::anchor(const PerfGroup& group, GroupReading& reading) {
+bool FastReader::anchor(const PerfGroup& group, GroupReading& reading) {
     anchored_lock_ = lock();
     if (!group.read(anchor_)) {
         anchored_lock_ = 1;

@@ -12,9 +12,9 @@
 namespace cpc {
 
 /// Which records the hook copies to which pages. bpf/pages.h is the other half.
-class Watches {
+class MappedThreads {
 public:
-    explicit Watches(Hook& hook) : hook_(hook), pool_(hook.pages_fd()) {}
+    explicit MappedThreads(Hook& hook) : hook_(hook), pool_(hook.pages_fd()) {}
 
     /// The result must not outlive this.
     std::unique_ptr<ProcessPages> new_pages(Uid user);
@@ -25,7 +25,7 @@ public:
 private:
     class Pages;
 
-    struct Watch {
+    struct MappedThread {
         Pages* pages;
         ProcessPages::Place place;
         std::uint32_t filter_index;
@@ -34,7 +34,7 @@ private:
     Hook& hook_;
     PagePool pool_;
     Lifeline lifeline_;
-    std::unordered_map<std::uint32_t, Watch> by_slot_;
+    std::unordered_map<std::uint32_t, MappedThread> by_slot_;
 };
 
 }  // namespace cpc

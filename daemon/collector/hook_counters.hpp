@@ -8,9 +8,9 @@
 namespace cpc {
 
 /// The hook's side of the counters. Tests put a made-up one in its place.
-class CounterSlots {
+class HookCounters {
 public:
-    virtual ~CounterSlots() = default;
+    virtual ~HookCounters() = default;
 
     virtual cpc_cpu& cpu(Cpu cpu) const = 0;
     /// Charges the thread that runs on `cpu`, applies its `wanted` and starts `epoch` there. False if the CPU

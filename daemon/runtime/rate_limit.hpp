@@ -8,9 +8,9 @@
 namespace cpc {
 
 /// A rate limit. Each use costs time, which the passing of time pays back; `credit` may be owed.
-class Allowance {
+class RateLimit {
 public:
-    explicit Allowance(Duration credit) : credit_(credit) {}
+    explicit RateLimit(Duration credit) : credit_(credit) {}
 
     void spend(Duration cost, SteadyTime now) { paid_at_ = std::max(paid_at_, now) + cost; }
     /// When the next use is allowed. It may be in the past.

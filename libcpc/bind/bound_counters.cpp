@@ -1,18 +1,18 @@
-#include "bind/tally.hpp"
+#include "bind/bound_counters.hpp"
 
 #include <utility>
 
 namespace cpc::bind {
 
-Tally::Tally(const Requests& requests, const Counts& presets, const Target& target)
+BoundCounters::BoundCounters(const Requests& requests, const Counts& presets, const Target& target)
     : counters_(open_counters(requests, target)), size_(requests.size()), presets_(presets) {}
 
-Fault Tally::begin() noexcept {
+Fault BoundCounters::begin() noexcept {
     const Fault fault = restart();
     return fault ? fault : counters_->confirm();
 }
 
-Fault Tally::restart() noexcept {
+Fault BoundCounters::restart() noexcept {
     // A handler that restarts in the midst of this one must not set the counters going.
     const bool enabled = std::exchange(enabled_, false);
     compiler_fence();
@@ -31,7 +31,7 @@ Fault Tally::restart() noexcept {
     return fault || !enabled ? fault : counters_->start();
 }
 
-Fault Tally::set_enabled(bool enabled) noexcept {
+Fault BoundCounters::set_enabled(bool enabled) noexcept {
     if (std::exchange(enabled_, enabled) == enabled) {
         return {EINVAL, enabled ? "cannot enable the set: it is not disabled (EINVAL)."
                                 : "cannot disable the set: it is disabled already (EINVAL)."};
@@ -44,7 +44,7 @@ Fault Tally::set_enabled(bool enabled) noexcept {
     return fault;
 }
 
-Fault Tally::set_preset(int index, std::uint64_t preset) noexcept {
+Fault BoundCounters::set_preset(int index, std::uint64_t preset) noexcept {
     if (static_cast<std::size_t>(index) >= size_) {
         return {EINVAL, "cannot change the preset: the set has no request with that index (EINVAL)."};
     }

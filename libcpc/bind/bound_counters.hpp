@@ -7,10 +7,10 @@ namespace cpc::bind {
 
 /// A bound set's counts for one target: its counters, seen from the presets. A signal handler may call any
 /// method while another is under way.
-class Tally {
+class BoundCounters {
 public:
     /// Nothing counts until the first restart. Throws Error.
-    Tally(const Requests& requests, const Counts& presets, const Target& target);
+    BoundCounters(const Requests& requests, const Counts& presets, const Target& target);
 
     Fault sample(Reading& reading) noexcept {
         for (;;) {

@@ -1,4 +1,4 @@
-#include "collector/watches.hpp"
+#include "collector/mapped_threads.hpp"
 
 #include <unordered_set>
 
@@ -6,14 +6,14 @@
 
 namespace cpc {
 
-class Watches::Pages : public ProcessPages {
+class MappedThreads::Pages : public ProcessPages {
 public:
-    Pages(Watches& all, Uid user) : all_(all), user_(user) {}
+    Pages(MappedThreads& all, Uid user) : all_(all), user_(user) {}
     Pages(const Pages&) = delete;
     Pages& operator=(const Pages&) = delete;
 
     ~Pages() override {
-        // First, so that no thread finds its entry standing still in a page that looks alive.
+        // First, so that no thread finds its entry charge_key still in a page that looks alive.
         for (const PagePool::Page& page : pages_) {
             all_.hook_.end_page(page.index);
         }
@@ -25,7 +25,7 @@ public:
         }
     }
 
-    std::optional<Place> watch(std::uint32_t slot) override {
+    std::optional<Place> map_thread(std::uint32_t slot) override {
         if (const auto known = all_.by_slot_.find(slot); known != all_.by_slot_.end()) {
             // Another connection of the process has it, and may be about to be seen closing.
             return known->second.pages == this ? std::optional(known->second.place) : std::nullopt;
@@ -36,16 +36,16 @@ public:
         if (free_.empty() && !add_page()) {
             return std::nullopt;
         }
-        const Watch watch{this, free_.back(), all_.hook_.locate(slot).kernel_tid % CPC_FILTER_SIZE};
+        const MappedThread thread{this, free_.back(), all_.hook_.locate(slot).kernel_tid % CPC_FILTER_SIZE};
         free_.pop_back();
         slots_.insert(slot);
-        all_.by_slot_.emplace(slot, watch);
-        ++all_.hook_.watching().threads;
-        ++all_.hook_.watching().filter[watch.filter_index];
+        all_.by_slot_.emplace(slot, thread);
+        ++all_.hook_.mapped_threads().count;
+        ++all_.hook_.mapped_threads().filter[thread.filter_index];
         // A flush can publish without the filter, and the switch that follows must then withdraw.
         std::atomic_thread_fence(std::memory_order_seq_cst);
-        all_.hook_.watch(slot) = CPC_WATCH(pages_[watch.place.page].index, watch.place.entry);
-        return watch.place;
+        all_.hook_.place_of(slot) = CPC_PLACE(pages_[thread.place.page].index, thread.place.entry);
+        return thread.place;
     }
 
     std::vector<Descriptor> hand_over(std::size_t page) override {
@@ -85,27 +85,27 @@ private:
         return true;
     }
 
-    Watches& all_;
+    MappedThreads& all_;
     Uid user_;
     std::vector<PagePool::Page> pages_;
     std::vector<Place> free_;
     std::unordered_set<std::uint32_t> slots_;
 };
 
-std::unique_ptr<ProcessPages> Watches::new_pages(Uid user) {
+std::unique_ptr<ProcessPages> MappedThreads::new_pages(Uid user) {
     return std::make_unique<Pages>(*this, user);
 }
 
-void Watches::forget(std::uint32_t slot) {
+void MappedThreads::forget(std::uint32_t slot) {
     const auto node = by_slot_.extract(slot);
     if (node.empty()) {
         return;
     }
-    const Watch& watch = node.mapped();
-    hook_.watch(slot) = 0;
-    --hook_.watching().filter[watch.filter_index];
-    --hook_.watching().threads;
-    watch.pages->vacate(slot, watch.place);
+    const MappedThread& thread = node.mapped();
+    hook_.place_of(slot) = 0;
+    --hook_.mapped_threads().filter[thread.filter_index];
+    --hook_.mapped_threads().count;
+    thread.pages->vacate(slot, thread.place);
 }
 
 }  // namespace cpc
