@@ -49,9 +49,7 @@ Sheet doctor_sheet(const std::vector<Finding>& findings, bool healthy, Format fo
 Action prepare(const Arguments& arguments) {
     return [endpoint = endpoint_of(arguments), format = format_of(arguments)] {
         const std::vector<Finding> findings = diagnose(gather(endpoint));
-        const bool healthy = std::none_of(findings.begin(), findings.end(), [](const Finding& finding) {
-            return finding.verdict == Verdict::failed;
-        });
+        const bool healthy = std::ranges::count(findings, Verdict::failed, &Finding::verdict) == 0;
         Printer(format).print(doctor_sheet(findings, healthy, format));
         return healthy ? 0 : 1;
     };

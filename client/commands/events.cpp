@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -25,9 +27,7 @@ struct Row {
 /// The daemon may be allowed more than this process, and may itself hold the counters.
 void take_daemons_word(Row& row, const std::vector<DaemonFacts::Event>& events) {
     for (const DaemonFacts::Event& event : events) {
-        const auto& aliases = row.entry.aliases;
-        if (event.name != row.entry.event.name &&
-            std::count(aliases.begin(), aliases.end(), event.name) == 0) {
+        if (event.name != row.entry.event.name && std::ranges::count(row.entry.aliases, event.name) == 0) {
             continue;
         }
         if (event.counted()) {
@@ -57,11 +57,8 @@ void note_daemons_events(Survey& survey, const DaemonFacts& daemon) {
 
 Survey survey_events(const std::string& search, const Endpoint& endpoint) {
     const std::vector<CatalogueEntry> entries = event_catalogue(search);
-    std::vector<EventSpec> events;
-    events.reserve(entries.size());
-    for (const CatalogueEntry& entry : entries) {
-        events.push_back(entry.event);
-    }
+    std::vector<EventSpec> events(entries.size());
+    std::ranges::transform(entries, events.begin(), &CatalogueEntry::event);
     const std::vector<Trial> trials = try_events_safely(events);
 
     Survey survey;
@@ -94,8 +91,8 @@ void hide_unavailable(Survey& survey) {
     const std::size_t hidden =
         std::erase_if(survey.rows, [](const Row& row) { return row.state == unavailable; });
     if (hidden > 0) {
-        survey.notes.push_back(std::to_string(hidden) + (hidden == 1 ? " event does" : " events do") +
-                               " not count here; --all says why.");
+        survey.notes.push_back(fmt::format("{} {} not count here; --all says why.", hidden,
+                                           hidden == 1 ? "event does" : "events do"));
     }
 }
 
@@ -113,14 +110,9 @@ Sheet events_sheet(const Survey& survey) {
                     column("state", "STATE", [](const Row& row) { return row.state; }),
                     column("reason", "", [](const Row& row) { return row.reason; }),
                     column("description", "", [](const Row& row) { return row.entry.description; }),
-                    column("aliases", "",
-                           [](const Row& row) {
-                               std::string names;
-                               for (const std::string& alias : row.entry.aliases) {
-                                   names += (names.empty() ? "" : " ") + alias;
-                               }
-                               return names;
-                           }),
+                    column(
+                        "aliases", "",
+                        [](const Row& row) { return fmt::format("{}", fmt::join(row.entry.aliases, " ")); }),
                     column("", "DESCRIPTION",
                            [](const Row& row) {
                                const bool plain = row.reason.empty() || row.state == unknown;

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <array>
 #include <map>
 
@@ -61,9 +63,8 @@ Cell balanced(const Value& books) {
 
 std::vector<std::string> heading_of(const Value& status) {
     std::vector<std::string> lines;
-    const auto add = [&](std::string label, const std::string& text) {
-        label.resize(17, ' ');
-        lines.push_back(label + text);
+    const auto add = [&](const char* label, const std::string& text) {
+        lines.push_back(fmt::format("{:17}{}", label, text));
     };
     for (const Fact& fact : facts) {
         if (!status[fact.key].is_null()) {
@@ -154,7 +155,8 @@ std::vector<std::string> explain_cores(const Value& status) {
     }
     std::vector<std::string> notes;
     for (const auto& [what, cpus] : exceptions) {
-        notes.push_back((cpus.size() == 1 ? "CPU " : "CPUs ") + format_cpu_list(cpus) + ": " + what + ".");
+        notes.push_back(
+            fmt::format("{} {}: {}.", cpus.size() == 1 ? "CPU" : "CPUs", format_cpu_list(cpus), what));
     }
     return notes;
 }

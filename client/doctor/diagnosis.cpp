@@ -1,5 +1,7 @@
 #include "doctor/diagnosis.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <sstream>
 
@@ -85,9 +87,8 @@ Finding check_descriptors(const HostFacts& host) {
     constexpr std::size_t most_events = 8;
     const auto needed = [&](std::size_t events) { return host.cpus * events + other_descriptors; };
     const auto compared = [&](std::size_t events) {
-        return "the hard limit is " + std::to_string(*host.descriptor_limit) + "; " + std::to_string(events) +
-               " events on " + std::to_string(host.cpus) + (host.cpus == 1 ? " CPU" : " CPUs") + " need " +
-               std::to_string(needed(events));
+        return fmt::format("the hard limit is {}; {} events on {} {} need {}", *host.descriptor_limit, events,
+                           host.cpus, host.cpus == 1 ? "CPU" : "CPUs", needed(events));
     };
     if (*host.descriptor_limit >= needed(most_events)) {
         return {check, Verdict::ok, compared(most_events)};
@@ -95,8 +96,8 @@ Finding check_descriptors(const HostFacts& host) {
     const bool enough = *host.descriptor_limit >= needed(default_events);
     return {check, enough ? Verdict::warning : Verdict::failed,
             compared(enough ? most_events : default_events),
-            "Raise it to " + std::to_string(needed(most_events)) +
-                " or more, with `ulimit -Hn` or LimitNOFILE=, or count fewer events."};
+            fmt::format("Raise it to {} or more, with `ulimit -Hn` or LimitNOFILE=, or count fewer events.",
+                        needed(most_events))};
 }
 
 Finding check_daemon(const DaemonFacts& daemon) {

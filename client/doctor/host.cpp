@@ -6,8 +6,8 @@
 
 #include "base/error.hpp"
 #include "base/file.hpp"
-#include "base/text.hpp"
 #include "pmu/topology.hpp"
+#include "system/proc_files.hpp"
 
 namespace cpc::client {
 namespace {
@@ -22,16 +22,6 @@ std::optional<Number> number_in(const std::string& text, int position = 0,
         words >> base >> number;
     }
     return words ? std::optional(number) : std::nullopt;
-}
-
-/// The rest of the line that starts with `label`.
-std::string after(const std::string& text, const std::string& label) {
-    for (const std::string& line : split(text, '\n')) {
-        if (line.starts_with(label)) {
-            return line.substr(label.size());
-        }
-    }
-    return {};
 }
 
 /// "integrity", of "none [integrity] confidentiality".
@@ -62,10 +52,11 @@ HostFacts read_host(const std::string& root) {
         .nmi_watchdog = number_in<int>(text("/proc/sys/kernel/nmi_watchdog")),
         .lockdown = bracketed(text("/sys/kernel/security/lockdown")),
         .cpus = count_cpus(root + "/sys"),
-        .capabilities = number_in<std::uint64_t>(after(status, "CapEff:"), 0, std::hex),
+        .capabilities = number_in<std::uint64_t>(rest_of_line(status, "CapEff:"), 0, std::hex),
         .user_namespace = uid_map && number_in<std::uint32_t>(*uid_map, 2) != UINT32_MAX,
-        .seccomp_filter = number_in<int>(after(status, "Seccomp:")).value_or(0) != 0,
-        .descriptor_limit = number_in<std::uint64_t>(after(text("/proc/self/limits"), "Max open files"), 1),
+        .seccomp_filter = number_in<int>(rest_of_line(status, "Seccomp:")).value_or(0) != 0,
+        .descriptor_limit =
+            number_in<std::uint64_t>(rest_of_line(text("/proc/self/limits"), "Max open files"), 1),
     };
 }
 

@@ -1,5 +1,6 @@
 #include "doctor/permissions.hpp"
 
+#include <fmt/core.h>
 #include <linux/capability.h>
 
 #include <cstring>
@@ -26,9 +27,8 @@ bool denied(const Outcome& outcome) {
 }
 
 std::string told(const char* call, const Outcome& outcome) {
-    const char* name = strerrorname_np(outcome.error);
-    return call + (outcome.killed ? std::string(" (SIGSYS)")
-                                  : " (" + (name != nullptr ? name : std::to_string(outcome.error)) + ")");
+    const char* name = outcome.killed ? "SIGSYS" : strerrorname_np(outcome.error);
+    return fmt::format("{} ({})", call, name != nullptr ? name : std::to_string(outcome.error));
 }
 
 std::string both(const std::string& first, const std::string& second) {

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include "base/text.hpp"
 #include "output/formats.hpp"
 #include "output/printable.hpp"
@@ -26,21 +28,13 @@ public:
         if (field.find_first_of("\",;\n") == std::string_view::npos) {
             line_ += field;
         } else {
-            line_ += '"';
-            for (const char byte : field) {
-                line_.append(byte == '"' ? 2 : 1, byte);
-            }
-            line_ += '"';
+            line_ += '"' + replace_all(field, "\"", "\"\"") + '"';
         }
         line_ += ',';
     }
 
     void add(const std::vector<std::string_view>& names) {
-        std::string list;
-        for (const std::string_view name : names) {
-            list.append(list.empty() ? "" : " ").append(name);
-        }
-        add(inert(list));
+        add(names.empty() ? "" : inert(fmt::format("{}", fmt::join(names, " "))));
     }
 
     void add(const Cell& cell, Style style) {

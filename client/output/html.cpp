@@ -1,5 +1,7 @@
 #include "output/html.hpp"
 
+#include <fmt/core.h>
+
 #include "output/printable.hpp"
 
 namespace cpc::client {
@@ -21,13 +23,11 @@ Html Html::trusted(std::string_view markup) {
 }
 
 Html Html::element(const char* tag, Attributes attributes, const Html& content) {
-    Html html = trusted("<");
-    html.markup_ += tag;
+    std::string start = tag;
     for (const auto& [name, value] : attributes) {
-        html.markup_.append(" ").append(name).append("=\"").append(Html(value).markup_).append("\"");
+        start += fmt::format(R"( {}="{}")", name, Html(value).markup_);
     }
-    html.markup_.append(">").append(content.markup_).append("</").append(tag).append(">");
-    return html;
+    return trusted(fmt::format("<{}>{}</{}>", start, content.markup_, tag));
 }
 
 }  // namespace cpc::client

@@ -51,4 +51,13 @@ std::string fitted(std::string_view bytes, std::size_t columns, Align align) {
         shown.text.insert(align == Align::left ? shown.text.size() : 0, columns - shown.width, ' '));
 }
 
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+    std::string result;
+    for (std::size_t at = 0; !from.empty() && (at = text.find(from)) != std::string_view::npos;) {
+        result.append(text.substr(0, at)).append(to);
+        text.remove_prefix(at + from.size());
+    }
+    return result += text;
+}
+
 }  // namespace cpc::client

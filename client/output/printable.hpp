@@ -20,4 +20,7 @@ enum class Align { left, right };
 /// The same, cut or padded to exactly `columns`.
 std::string fitted(std::string_view bytes, std::size_t columns, Align align = Align::left);
 
+/// `text` with every `from` replaced by `to`. An empty `from` replaces nothing.
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
+
 }  // namespace cpc::client

@@ -9,18 +9,13 @@ namespace {
 
 constexpr std::size_t write_bytes = std::size_t{64} << 10;
 
-template <class List, class Item>
-bool contains(const List& list, const Item& item) {
-    return std::find(list.begin(), list.end(), item) != list.end();
-}
-
 }  // namespace
 
 void MarkedKeys::add(const Column& column, const Cell& cell) {
-    if (cell.scaled && !contains(scaled, column.key)) {
+    if (cell.scaled && std::ranges::count(scaled, column.key) == 0) {
         scaled.emplace_back(column.key);
     }
-    if (cell.partial && !contains(partial, column.key)) {
+    if (cell.partial && std::ranges::count(partial, column.key) == 0) {
         partial.emplace_back(column.key);
     }
 }
@@ -46,7 +41,7 @@ void Printer::print(const Sheet& sheet) {
         }
         render_csv_rows(sheet, sink);
         for (const std::string& note : sheet.notes) {
-            if (!contains(csv_notes_, note)) {
+            if (std::ranges::count(csv_notes_, note) == 0) {
                 tell_user(note);
             }
         }

@@ -1,5 +1,6 @@
 #include "output/readable.hpp"
 
+#include <fmt/core.h>
 #include <pwd.h>
 
 #include <array>
@@ -24,8 +25,7 @@ std::string in_units(Count count, double ratio, std::initializer_list<const char
 }
 
 std::string two_units(Count small_ones, unsigned ratio, char large, char small) {
-    const Count rest = small_ones % ratio;
-    return to_decimal(small_ones / ratio) + large + (rest < 10 ? "0" : "") + to_decimal(rest) + small;
+    return fmt::format("{}{}{:02}{}", small_ones / ratio, large, small_ones % ratio, small);
 }
 
 }  // namespace

@@ -32,13 +32,21 @@ std::vector<pid_t> threads_of(pid_t pid) {
     return numbered_entries(proc_folder(pid) + "/task");
 }
 
+std::string rest_of_line(const std::string& text, const std::string& prefix) {
+    for (const std::string& line : split(text, '\n')) {
+        if (line.starts_with(prefix)) {
+            return line.substr(prefix.size());
+        }
+    }
+    return {};
+}
+
 std::vector<std::int64_t> status_numbers(pid_t pid, const std::string& key) {
+    const std::string status = read_text(proc_folder(pid) + "/status").value_or("");
     std::vector<std::int64_t> numbers;
-    for (const std::string& line : split(read_text(proc_folder(pid) + "/status").value_or(""), '\n')) {
-        for (const std::string& word : split(line.starts_with(key + ":") ? line : "", '\t')) {
-            if (const auto number = parse_count(word)) {
-                numbers.push_back(static_cast<std::int64_t>(*number));
-            }
+    for (const std::string& word : split(rest_of_line(status, key + ":"), '\t')) {
+        if (const auto number = parse_count(word)) {
+            numbers.push_back(static_cast<std::int64_t>(*number));
         }
     }
     return numbers;

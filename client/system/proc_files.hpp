@@ -16,6 +16,8 @@ inline std::string proc_folder(pid_t pid) {
 std::vector<pid_t> all_processes();
 std::vector<pid_t> threads_of(pid_t pid);
 
+/// The rest of the first line of `text` that starts with `prefix`. Empty if there is no such line.
+std::string rest_of_line(const std::string& text, const std::string& prefix);
 /// Those on one line of its status, such as "Uid".
 std::vector<std::int64_t> status_numbers(pid_t pid, const std::string& key);
 

@@ -1,6 +1,8 @@
 // One request to a connection. All but `make_page` runs on the calling thread.
 #include "export/metrics/http_server.hpp"
 
+#include <fmt/core.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/post.hpp>
@@ -59,9 +61,11 @@ struct HttpConnection : std::enable_shared_from_this<HttpConnection> {
 
     void answer(const std::string& status, HttpBody text) {
         body = std::move(text);
-        head = "HTTP/1.1 " + status + "\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n" +
-               "X-Content-Type-Options: nosniff\r\nAllow: GET, HEAD\r\nConnection: close\r\n" +
-               "Content-Length: " + std::to_string(body->size()) + "\r\n\r\n";
+        head = fmt::format(
+            "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
+            "X-Content-Type-Options: nosniff\r\nAllow: GET, HEAD\r\nConnection: close\r\n"
+            "Content-Length: {}\r\n\r\n",
+            status, body->size());
         const std::size_t size = request.get().method() == http::verb::head ? 0 : body->size();
         const std::array<asio::const_buffer, 2> parts = {asio::buffer(head), asio::buffer(*body, size)};
         asio::async_write(socket, parts, [self = shared_from_this()](error_code error, std::size_t) {
@@ -153,7 +157,7 @@ private:
         const std::string_view target(request.target().data(), request.target().size());
         if (failure == http::error::header_limit || failure == http::error::buffer_overflow) {
             connection->refuse("431 Request Header Fields Too Large",
-                               "A request may have " + std::to_string(most_request_bytes) + " bytes.");
+                               fmt::format("A request may have {} bytes.", most_request_bytes));
         } else if (failure || !connection->request.is_done()) {
             connection->refuse("400 Bad Request", "Send an HTTP/1 request without a body.");
         } else if (request.method() != http::verb::get && request.method() != http::verb::head) {

@@ -1,5 +1,7 @@
 #include "export/ship/shipper.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 
@@ -66,9 +68,9 @@ std::int64_t Shipper::boundary_before(std::int64_t rollup, const std::vector<Cla
     if (run == runs.end() || run->after >= rollup) {
         return rollup - 1;
     }
-    ResultRows rows = server_.select("SELECT max(after_rollup) FROM " + server_.table() +
-                                     " WHERE level = 'batch' AND run = " + std::to_string(run->run) +
-                                     " AND after_rollup < " + std::to_string(rollup));
+    ResultRows rows = server_.select(fmt::format(
+        "SELECT max(after_rollup) FROM {} WHERE level = 'batch' AND run = {} AND after_rollup < {}",
+        server_.table(), run->run, rollup));
     return std::max(run->after, rows.more() ? rows.number<std::int64_t>() : 0);
 }
 

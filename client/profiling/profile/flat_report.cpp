@@ -1,5 +1,7 @@
 #include "profiling/profile/flat_report.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace cpc::client {
@@ -64,8 +66,8 @@ Cell short_source(const FlatRow& row) {
     if (!row.source) {
         return {};
     }
-    return {row.source->file.substr(row.source->file.rfind('/') + 1) + ':' +
-            std::to_string(row.source->line)};
+    const auto& [file, line] = *row.source;
+    return {fmt::format("{}:{}", file.substr(file.rfind('/') + 1), line)};
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "profiling/profile/stack_report.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <climits>
 
@@ -25,7 +27,7 @@ void print_folded(const NamedStacks& stacks, const Output& output) {
     std::string text;
     for (const NamedStacks::Stack& stack : stacks.stacks) {
         if (stack.even_samples != 0) {
-            text += stacks.folded(stack) + ' ' + std::to_string(stack.even_samples) + '\n';
+            text += fmt::format("{} {}\n", stacks.folded(stack), stack.even_samples);
         }
         if (text.size() >= write_bytes) {
             output.write(std::exchange(text, {}));
@@ -42,16 +44,15 @@ void print_indented(const NamedStacks& stacks, Sheet sheet, std::size_t limit, c
     for (const NamedStacks::Stack& stack :
          std::span(stacks.stacks).first(std::min(limit, stacks.stacks.size()))) {
         std::string text =
-            line(std::to_string(stack.weight.samples) + ' ' + stacks.unit + " (" +
-                 fixed(share_of(stacks, stack) * 100, 1) + "%) in " + stacks.texts[stack.frames[0]]);
+            line(fmt::format("{} {} ({}%) in {}", stack.weight.samples, stacks.unit,
+                             fixed(share_of(stacks, stack) * 100, 1), stacks.texts[stack.frames[0]]));
         std::for_each(stack.frames.rbegin(), stack.frames.rend() - 1,
                       [&](std::uint32_t frame) { text += line("    " + stacks.texts[frame]); });
         output.write(text + '\n');
     }
     if (limit < stacks.stacks.size()) {
-        sheet.notes.insert(sheet.notes.begin(), "These are " + std::to_string(limit) + " of " +
-                                                    std::to_string(stacks.stacks.size()) +
-                                                    " stacks; see --limit.");
+        sheet.notes.insert(sheet.notes.begin(), fmt::format("These are {} of {} stacks; see --limit.", limit,
+                                                            stacks.stacks.size()));
     }
     for (const std::string& text : sheet.notes) {
         output.write(line(text));
@@ -78,10 +79,7 @@ NamedStacks named_stacks(const StackTable& table, const ProcedureNames& names, s
     for (auto& [text, place] : places) {
         place = static_cast<std::uint32_t>(named.texts.size());
         named.texts.push_back(text);
-        std::string& safe = named.folded_texts.emplace_back();
-        for (const char byte : printable(text).text) {
-            byte == ';' ? safe += "\\x3b" : safe += byte;
-        }
+        named.folded_texts.push_back(replace_all(printable(text).text, ";", "\\x3b"));
     }
     std::vector<std::uint32_t> text_of(names.by_id.size());
     std::ranges::transform(names.by_id, text_of.begin(),

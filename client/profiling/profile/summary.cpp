@@ -1,5 +1,7 @@
 #include "profiling/profile/summary.hpp"
 
+#include <fmt/core.h>
+
 #include "base/text.hpp"
 #include "output/readable.hpp"
 #include "pmu/topology.hpp"
@@ -29,7 +31,7 @@ void add_notes(const Sampling& sampling, const Profile& profile, std::vector<std
     notes.insert(notes.end(), profile.notes.begin(), profile.notes.end());
     const auto note = [&](std::uint64_t count, const std::string& text) {
         if (count != 0) {
-            notes.push_back(text + ": " + std::to_string(count) + ".");
+            notes.push_back(fmt::format("{}: {}.", text, count));
         }
     };
     note(profile.lost, "Samples that were lost for coming too fast, which a lower rate would avoid");
@@ -55,19 +57,18 @@ Sheet summary_of(const Sampling& sampling, const Profile& profile, Duration elap
                                         : samples != 0  ? std::optional(profile.total.count / samples)
                                                         : std::nullopt;
     std::string rate =
-        period ? "period " + to_decimal(*period) + (is_clock(sampling.event) ? " ns" : "") : "";
+        period ? fmt::format("period {}{}", *period, is_clock(sampling.event) ? " ns" : "") : "";
     if (sampling.frequency) {
-        rate = std::to_string(*sampling.frequency) + " Hz" + (period ? ", mean " + rate : "");
+        rate = fmt::format("{} Hz{}", *sampling.frequency, period ? ", mean " + rate : "");
     }
 
     Sheet sheet = {.notes = notes};
     sheet.heading = {
-        "CPU: " + model + ", " + std::to_string(read_online_cpus().size()) + " online",
-        "Event: " + sampling.event.name + " in " + (mode == "both" ? "user and kernel" : mode) + " mode, " +
-            rate,
-        "Samples: " + std::to_string(samples) + " in " + readable_duration(elapsed.count()) + ", " +
-            std::to_string(profile.lost) + " lost" +
-            (sampling.stack_bytes != 0 ? ", " + std::to_string(truncated) + " truncated" : ""),
+        fmt::format("CPU: {}, {} online", model, read_online_cpus().size()),
+        fmt::format("Event: {} in {} mode, {}", sampling.event.name,
+                    mode == "both" ? "user and kernel" : mode, rate),
+        fmt::format("Samples: {} in {}, {} lost{}", samples, readable_duration(elapsed.count()), profile.lost,
+                    sampling.stack_bytes != 0 ? fmt::format(", {} truncated", truncated) : ""),
         "",
     };
     sheet.members = [=, &sampling, &profile](JsonWriter& json) {
@@ -81,20 +82,15 @@ Sheet summary_of(const Sampling& sampling, const Profile& profile, Duration elap
         json.key("count").count(profile.total.count).key("lost").count(profile.lost);
         optional("truncated", sampling.stack_bytes != 0 ? std::optional(truncated) : std::nullopt);
         json.key("cache").begin_object().key("hits").count(profile.cache.hits);
-        json.key("misses")
-            .count(profile.cache.misses)
-            .key("evictions")
-            .count(profile.cache.evictions)
-            .end_object();
-        json.key("notes").strings(notes);
+        json.key("misses").count(profile.cache.misses).key("evictions").count(profile.cache.evictions);
+        json.end_object().key("notes").strings(notes);
     };
     return sheet;
 }
 
 std::string cache_line(const CacheStats& cache) {
-    return "the cache of " + std::to_string(cache.capacity) + " unwind rules had " +
-           std::to_string(cache.hits) + " hits, " + std::to_string(cache.misses) + " misses and " +
-           std::to_string(cache.evictions) + " evictions.";
+    return fmt::format("the cache of {} unwind rules had {} hits, {} misses and {} evictions.",
+                       cache.capacity, cache.hits, cache.misses, cache.evictions);
 }
 
 }  // namespace cpc::client

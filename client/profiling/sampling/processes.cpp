@@ -137,10 +137,9 @@ void Processes::apply(RecordReader record, std::uint64_t time_ns) {
     } else if (header.type == PERF_RECORD_EXIT) {
         const auto gone = record.take<TaskRecord>();
         const auto known = processes_.find(gone.pid);
-        if (known != processes_.end() && known->second.threads.erase(gone.tid) != 0) {
-            if (known->second.threads.empty()) {
-                ended_.emplace_back(time_ns, gone.pid);
-            }
+        if (known != processes_.end() && known->second.threads.erase(gone.tid) != 0 &&
+            known->second.threads.empty()) {
+            ended_.emplace_back(time_ns, gone.pid);
         }
     }
 }
@@ -172,8 +171,7 @@ std::vector<std::string> Processes::notes() const {
     if (tap_.by_threads()) {
         notes.emplace_back(
             "The kernel refused to follow the cgroup, so this is of the threads that it had at the start, "
-            "and of "
-            "those that they started.");
+            "and of those that they started.");
     }
     return notes;
 }

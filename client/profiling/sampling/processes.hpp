@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "profiling/sampling/tap.hpp"
 #include "profiling/unwind/address_space.hpp"

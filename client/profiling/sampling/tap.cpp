@@ -9,6 +9,7 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <set>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -130,11 +131,8 @@ void Tap::open_on_threads(const Scope& scope, const std::string& operation) {
 }
 
 std::vector<int> Tap::descriptors() const {
-    std::vector<int> descriptors;
-    descriptors.reserve(rings_.size());
-    for (const Ring& ring : rings_) {
-        descriptors.push_back(ring.owner.get());
-    }
+    std::vector<int> descriptors(rings_.size());
+    std::ranges::transform(rings_, descriptors.begin(), [](const Ring& ring) { return ring.owner.get(); });
     return descriptors;
 }
 

@@ -4,7 +4,6 @@
 
 #include <cstring>
 #include <queue>
-#include <set>
 #include <span>
 #include <unordered_map>
 

@@ -1,5 +1,6 @@
 #include "profiling/sampling/target.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <climits>
@@ -19,7 +20,7 @@ namespace {
 pid_t process_of_thread(pid_t tid, const char* option) {
     const std::vector<std::int64_t> found = status_numbers(tid, "Tgid");
     if (found.empty()) {
-        throw Error("use " + std::string(option) + " " + std::to_string(tid), "", ESRCH);
+        throw Error(fmt::format("use {} {}", option, tid), "", ESRCH);
     }
     return static_cast<pid_t>(found[0]);
 }

@@ -1,8 +1,9 @@
 #include "profiling/syscalls/call_sheet.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "output/printable.hpp"
 #include "output/readable.hpp"
 #include "output/sparkline.hpp"
 #include "wire/json_writer.hpp"
@@ -48,10 +49,11 @@ Cell small_histogram(const CallTally& tally, const std::vector<std::size_t>& buc
 Sheet summary_of(const Trace& trace, Duration elapsed, std::vector<std::string> notes) {
     notes.insert(notes.end(), trace.notes.begin(), trace.notes.end());
     Sheet sheet = {.notes = notes};
-    sheet.heading = {to_decimal(trace.calls) + " calls in " + readable_duration(elapsed.count()) +
-                         ". Measuring added about " + readable_duration(trace.cost_ns) + " to each, or " +
-                         readable_duration(trace.cost_ns * trace.calls) + " in all.",
-                     ""};
+    sheet.heading = {
+        fmt::format("{} calls in {}. Measuring added about {} to each, or {} in all.", trace.calls,
+                    readable_duration(elapsed.count()), readable_duration(trace.cost_ns),
+                    readable_duration(trace.cost_ns * trace.calls)),
+        ""};
     sheet.members = [=, &trace](JsonWriter& json) {
         json.key("elapsed_ns").integer(elapsed.count()).key("calls").count(trace.calls);
         json.key("cost_ns").count(trace.cost_ns).key("notes").strings(notes);
@@ -97,11 +99,11 @@ std::vector<std::string> histogram_lines(const CallTally& tally) {
     std::vector<std::string> lines = {call_name(tally.slot) + ":"};
     for (const std::size_t bucket : used_buckets({&tally, 1})) {
         const Count calls = tally.buckets[bucket];
-        lines.push_back(
-            fitted(readable_duration(bucket_start_ns(bucket)), 10, Align::right) + " to " +
-            fitted(bucket + 1 < CPC_BUCKETS ? readable_duration(bucket_start_ns(bucket + 1)) : "any", 7) +
-            fitted(to_decimal(calls), 12, Align::right) + "  " +
-            std::string(static_cast<std::size_t>((calls * widest_bar + most - 1) / most), '#'));
+        const std::string end =
+            bucket + 1 < CPC_BUCKETS ? readable_duration(bucket_start_ns(bucket + 1)) : "any";
+        const std::string bar(static_cast<std::size_t>((calls * widest_bar + most - 1) / most), '#');
+        lines.push_back(fmt::format("{:>10} to {:7}{:12}  {}", readable_duration(bucket_start_ns(bucket)),
+                                    end, calls, bar));
     }
     return lines;
 }

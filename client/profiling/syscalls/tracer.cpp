@@ -9,14 +9,13 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/pid_namespace.hpp"
 #include "output/readable.hpp"
-#include "system/proc_files.hpp"
 
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wconversion"
-#include "base/clock.hpp"
-#include "base/pid_namespace.hpp"
 #include "syscalls.skel.h"
 #pragma GCC diagnostic pop
 
@@ -89,8 +88,6 @@ Tracer::Tracer(const Target& target, const Scope& scope, const CallSet& calls, b
     check_bpf(cpc_syscalls__load(skeleton_.get()), "trace system calls");
     attach_and_calibrate();
 }
-
-Tracer::~Tracer() = default;
 
 void Tracer::attach_and_calibrate() {
     const std::uint64_t bare_ns = cheap_call_ns();

@@ -31,7 +31,6 @@ class Tracer : public Gatherer {
 public:
     /// Loads the programs, which count nothing yet. Throws Error.
     Tracer(const Target& target, const Scope& scope, const CallSet& calls, bool with_stacks);
-    ~Tracer() override;
 
     void start(const Scope& scope) override;
     std::vector<int> descriptors() const override;

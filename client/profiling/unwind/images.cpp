@@ -1,6 +1,7 @@
 #include "profiling/unwind/images.hpp"
 
 #include <elf.h>
+#include <fmt/core.h>
 #include <linux/fs.h>
 #include <linux/magic.h>
 #include <sys/auxv.h>
@@ -9,9 +10,6 @@
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
-
-#include <cinttypes>
-#include <cstdio>
 
 namespace cpc::client {
 namespace {
@@ -43,12 +41,10 @@ std::shared_ptr<Image> kept_or_made(std::weak_ptr<Image>& kept, Make make) {
 
 // Another file at the same path would give plausible wrong names.
 Descriptor Images::open_mapped(pid_t pid, const MappedCode& code) const {
-    const std::string process = "/proc/" + std::to_string(pid);
-    std::array<char, 48> mapping{};
-    std::snprintf(mapping.data(), mapping.size(), "/map_files/%" PRIx64 "-%" PRIx64, code.range.start,
-                  code.range.end);
-    const std::string in_its_root = process + "/root" + code.path;
-    for (const std::string& path : {in_its_root, process + mapping.data(), code.path}) {
+    const std::string mapping =
+        fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, code.range.start, code.range.end);
+    const std::string in_its_root = fmt::format("/proc/{}/root{}", pid, code.path);
+    for (const std::string& path : {in_its_root, mapping, code.path}) {
         Descriptor file = open_regular_file(path);
         struct stat status {};
         if (!file || fstat(file.get(), &status) != 0) {

@@ -134,11 +134,8 @@ SymbolTable jit_symbols_in(std::string_view text) {
         }
         by_end[end] = {{start, end}, line};
     }
-    std::vector<Symbol> symbols;
-    symbols.reserve(by_end.size());
-    for (const auto& [end, symbol] : by_end) {
-        symbols.push_back(symbol);
-    }
+    std::vector<Symbol> symbols(by_end.size());
+    std::ranges::transform(by_end, symbols.begin(), [](const auto& entry) { return entry.second; });
     return SymbolTable(std::move(symbols));
 }
 

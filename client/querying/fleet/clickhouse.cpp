@@ -1,11 +1,14 @@
 #include "querying/fleet/clickhouse.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "output/printable.hpp"
 
 namespace cpc::client {
 namespace {
@@ -25,13 +28,6 @@ std::vector<std::string> statements_of(std::string_view script) {
         script.remove_prefix(end + 2);
     }
     return statements;
-}
-
-void replace_each(std::string& text, const std::string& old, const std::string& fresh) {
-    for (std::size_t at = 0; !old.empty() && (at = text.find(old, at)) != std::string::npos;
-         at += fresh.size()) {
-        text.replace(at, old.size(), fresh);
-    }
 }
 
 }  // namespace
@@ -63,17 +59,16 @@ std::string ClickHouse::send(const std::string& settings, std::string_view body)
         return std::move(answer);
     }
     constexpr std::size_t longest_cause = 400;
-    replace_each(answer, http_.server().password, "(password)");
+    answer = replace_all(answer, http_.server().password, "(password)");
     answer.resize(std::min({answer.size(), answer.find('\n'), answer.find(", e.what()"), longest_cause}));
-    throw Error("use ClickHouse at " + url(), "it answered " + std::to_string(status) + ", " + quote(answer),
-                0, status == 401 || status == 403 ? "Check the user in the URL, and --password-file." : "");
+    throw Error("use ClickHouse at " + url(), fmt::format("it answered {}, {}", status, quote(answer)), 0,
+                status == 401 || status == 403 ? "Check the user in the URL, and --password-file." : "");
 }
 
 void ClickHouse::create_tables(const std::optional<std::string>& cluster) {
     std::string script(table_scripts[0]);
     if (cluster) {
-        script += table_scripts[1];
-        replace_each(script, "'CLUSTER_NAME'", sql_text(*cluster));
+        script += replace_all(table_scripts[1], "'CLUSTER_NAME'", sql_text(*cluster));
     }
     for (const std::string& statement : statements_of(script)) {
         send("", statement);
@@ -100,10 +95,8 @@ const std::string& ClickHouse::table() {
 ResultRows ClickHouse::select(const std::string& sql) {
     // Only where a long list needs it, since a read-only user may change no setting.
     constexpr std::size_t usual_size = 200'000;
-    const std::string room = std::to_string(sql.size() * 2);
-    return ResultRows(
-        send(sql.size() > usual_size ? "&max_query_size=" + room + "&max_ast_elements=" + room : "",
-             sql + " FORMAT RowBinary"));
+    const std::string limits = fmt::format("&max_query_size={0}&max_ast_elements={0}", sql.size() * 2);
+    return ResultRows(send(sql.size() > usual_size ? limits : "", sql + " FORMAT RowBinary"));
 }
 
 void ClickHouse::insert(const Block& block) {

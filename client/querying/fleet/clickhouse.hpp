@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <cstdint>
 #include <cstring>
 
@@ -65,11 +67,7 @@ std::string sql_text(std::string_view bytes);
 /// "1, 2, 3"
 template <class Numbers>
 std::string sql_list(const Numbers& numbers) {
-    std::string list;
-    for (const auto number : numbers) {
-        list.append(list.empty() ? "" : ", ").append(std::to_string(number));
-    }
-    return list;
+    return fmt::format("{}", fmt::join(numbers, ", "));
 }
 
 /// Since 1970, in UTC. What ends at midnight belongs to the day before.

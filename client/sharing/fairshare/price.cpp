@@ -1,5 +1,7 @@
 #include "sharing/fairshare/price.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -122,7 +124,7 @@ std::vector<Count> costs_of(const std::vector<Count>& amounts, const Price& pric
 }
 
 std::string money_text(Count hundredths) {
-    return to_decimal(hundredths / 100) + (hundredths % 100 < 10 ? ".0" : ".") + to_decimal(hundredths % 100);
+    return fmt::format("{}.{:02}", hundredths / 100, hundredths % 100);
 }
 
 }  // namespace cpc::client

@@ -112,11 +112,6 @@ void Shares::claim(Claims<Key>& claims, const Key& key, Listed<std::size_t> acco
         .within(place(account.line));
 }
 
-const std::vector<std::size_t>& Shares::siblings(std::size_t account) const {
-    const auto parent = accounts_.at(account).parent;
-    return parent ? accounts_[*parent].children : top_level_;
-}
-
 double Shares::entitled(std::size_t account) const {
     double product = 1;
     for (std::optional<std::size_t> at = account; at; at = accounts_[*at].parent) {

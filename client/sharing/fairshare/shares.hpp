@@ -57,8 +57,6 @@ public:
     /// "FILE:LINE", for Error::within.
     std::string place(std::size_t line) const { return file_ + ":" + std::to_string(line); }
 
-    /// The accounts that have the same parent, this one included.
-    const std::vector<std::size_t>& siblings(std::size_t account) const;
     const std::vector<std::size_t>& top_level() const { return top_level_; }
     /// Its shares over those of all its siblings.
     double fraction(std::size_t account) const { return fractions_.at(account); }

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -55,7 +56,7 @@ public:
 private:
     template <class Thing>
     [[noreturn]] void fail(const Thing& at, const Error& error) const {
-        throw error.within(file_ + ":" + std::to_string(at.source().begin.line));
+        throw error.within(fmt::format("{}:{}", file_, at.source().begin.line));
     }
 
     void check_keys(const toml::table& table, const std::vector<std::string>& keys,
@@ -185,15 +186,15 @@ private:
         }
         if (const auto [first, fresh] = by_name_.try_emplace(account.name, accounts_.size()); !fresh) {
             fail(name, {"use the name " + quote(account.name),
-                        "the account on line " + std::to_string(accounts_[first->second].line) + " has it"});
+                        fmt::format("the account on line {} has it", accounts_[first->second].line)});
         }
 
         const toml::node& shares = required(table, "shares");
         const std::int64_t number = shares.is_integer() ? shares.as_integer()->get() : 0;
         if (number < 1 || number > most_shares) {
-            fail(shares, {"use the shares of " + quote(account.name),
-                          "they must be a whole number from 1 to " + std::to_string(most_shares) +
-                              ", without quotes"});
+            fail(shares,
+                 {"use the shares of " + quote(account.name),
+                  fmt::format("they must be a whole number from 1 to {}, without quotes", most_shares)});
         }
         account.shares = static_cast<std::uint32_t>(number);
 

@@ -14,6 +14,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "system/cgroup_mount.hpp"
+#include "system/proc_files.hpp"
 
 namespace cpc::client::govern {
 namespace {
@@ -59,13 +60,8 @@ std::optional<double> quota_in(std::string_view limit) {
                               : std::nullopt;
 }
 
-std::uint64_t statistic_in(std::string_view statistics, const std::string& key) {
-    for (const std::string& line : split(statistics, '\n')) {
-        if (line.starts_with(key + ' ')) {
-            return static_cast<std::uint64_t>(parse_count(line.substr(key.size() + 1)).value_or(0));
-        }
-    }
-    return 0;
+std::uint64_t statistic_in(const std::string& statistics, const std::string& key) {
+    return static_cast<std::uint64_t>(parse_count(rest_of_line(statistics, key + ' ')).value_or(0));
 }
 
 }  // namespace

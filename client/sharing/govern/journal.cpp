@@ -1,6 +1,7 @@
 #include "sharing/govern/journal.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -46,7 +47,7 @@ void Journal::load() {
         std::istringstream(line) >> entry.file >> entry.original >> entry.before >> entry.after >> digits;
         const auto cgroup = from_hex(digits);
         if (!cgroup || !cgroup->starts_with('/')) {
-            throw Error(operation, "line " + std::to_string(number) + " is damaged", 0,
+            throw Error(operation, fmt::format("line {} is damaged", number), 0,
                         "Remove the file, and set the weights by hand.");
         }
         entries_[*cgroup] = entry;
@@ -60,14 +61,14 @@ void Journal::save() const {
         }
         return;
     }
-    std::ostringstream text;
+    std::string text;
     for (const auto& [cgroup, entry] : entries_) {
-        text << entry.file << ' ' << entry.original << ' ' << entry.before << ' ' << entry.after << ' '
-             << to_hex(cgroup) << '\n';
+        text += fmt::format("{} {} {} {} {}\n", entry.file, entry.original, entry.before, entry.after,
+                            to_hex(cgroup));
     }
     // No fsync: what would lose the page cache also takes the cgroups away.
     const std::string draft = path_ + ".new";
-    Output(draft).write(text.str());
+    Output(draft).write(text);
     if (std::rename(draft.c_str(), path_.c_str()) != 0) {
         throw Error::from_errno("replace " + path_);
     }

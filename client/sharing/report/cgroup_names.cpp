@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/count.hpp"
+#include "output/printable.hpp"
 
 namespace cpc::client {
 namespace {
@@ -23,11 +24,7 @@ std::optional<Text> between(Text text, Text prefix, Text suffix) {
 
 /// systemd writes a dash that is no separator as \x2d.
 std::string with_dashes(Text unit) {
-    std::string name(unit);
-    for (std::size_t at = 0; (at = name.find("\\x2d", at)) != std::string::npos;) {
-        name.replace(at, 4, "-");
-    }
-    return name;
+    return replace_all(unit, "\\x2d", "-");
 }
 
 /// The first digits of a container's id, as its runtime lists them.
