@@ -15,7 +15,7 @@ using namespace std::chrono;
 
 constexpr std::string_view digits = "0123456789";
 
-/// Reads one time. strptime would not do: it takes February 30th, and stops quietly at what it cannot read.
+/// Parses one time. strptime accepts February 30th, and silently ignores text that it cannot read.
 class TimeReader {
 public:
     TimeReader(std::string_view text, WallTime now) : whole_(text), rest_(text), now_(now) {

@@ -24,7 +24,8 @@ struct Row {
     std::string reason;
 };
 
-/// The daemon may be allowed more than this process, and may itself hold the counters.
+/// Prefers the daemon's state to this process's trial: the daemon may have more privilege, and may itself
+/// hold the counters.
 void take_daemons_word(Row& row, const std::vector<DaemonFacts::Event>& events) {
     for (const DaemonFacts::Event& event : events) {
         if (event.name != row.entry.event.name && std::ranges::count(row.entry.aliases, event.name) == 0) {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::int64_t default_series_limit = 500;
 constexpr std::int64_t greatest_series_limit = 100'000;
-/// Prometheus gives a scrape 10 s, and should hear within them that the daemon hangs.
+/// Below Prometheus's scrape timeout of 10 s, so that a hung daemon is reported as down.
 constexpr int scrape_timeout_ms = 5000;
 
 Action prepare_metrics(const Arguments& arguments) {

@@ -20,7 +20,7 @@ EventSpec event_of(const Arguments& arguments) {
     if (name == "cpu-time") {
         throw Error("sample \"cpu-time\"", "only the daemon counts that", 0, "Use \"cpu-clock\".");
     }
-    // A clock cannot be counted in one mode, but it can be sampled in one.
+    // resolve_event refuses :u and :k on a clock, which can be sampled in one mode but not counted so.
     const std::string stem = name.substr(0, name.find(':'));
     const bool clock = stem == "cpu-clock" || stem == "task-clock";
     const bool one_mode = clock && (name == stem + ":u" || name == stem + ":k");
@@ -45,7 +45,7 @@ std::uint32_t stack_bytes_of(const Arguments& arguments) {
     if (arguments.has("--lines")) {
         throw Error("use --lines", "stacks are of whole procedures");
     }
-    // A record's size has 16 bits, and the kernel shortens the copy to fit.
+    // A perf record's size field has 16 bits, and the kernel shortens the stack copy to fit.
     constexpr std::uint64_t most_bytes = 65'536;
     const std::uint64_t bytes = parse_bytes(arguments.text("--stack-size").value_or("32K"));
     if (bytes < 64 || bytes > most_bytes) {
@@ -67,13 +67,13 @@ Sampling sampling_of(const Arguments& arguments) {
         throw Error("use --period", "--frequency is given too");
     }
     if (!sampling.period && !sampling.frequency) {
-        // Not 1,000, which would keep step with a program's own timers.
+        // Not 1,000 Hz, which would run in lockstep with a program's own timers.
         sampling.frequency = 999;
     }
     return sampling;
 }
 
-/// A name alone stands for the processes that have it now, which takes no look at anybody else's.
+/// --name alone selects the processes that have the name now, so it needs no right to sample others.
 Scope scope_to_sample(const Target& target) {
     Scope scope = scope_of(target);
     if (!target.name || target.all || !target.command.empty() || !scope.processes.empty() ||
@@ -104,7 +104,7 @@ int profile(const Arguments& arguments, const Target& target, const Sampling& wa
         return watched.status;
     }
 
-    // Ctrl-C now only cuts the naming short.
+    // From here on, Ctrl-C only stops the symbol lookup; the report is still printed.
     std::optional<HeldSignals> naming(std::in_place);
     show_progress("Naming the code of " + profiler.progress());
     const Profile& profile = profiler.profile();

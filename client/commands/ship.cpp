@@ -25,7 +25,7 @@ struct Shipping {
     std::optional<std::string> state_dir;
 };
 
-/// A hash (FNV-1a), since a machine id is not to leave its machine.
+/// An FNV-1a hash, because /etc/machine-id is confidential and must not be sent.
 std::uint64_t host_id_of(const std::string& host) {
     std::uint64_t hash = 0xcbf29ce484222325;
     for (const unsigned char byte : read_text("/etc/machine-id").value_or("") + "/" + host) {
@@ -76,7 +76,7 @@ void ship_until_stopped(const Shipping& shipping) {
     bool stopped = false;
     const auto stops_within = [&](Duration wait) { return stopped = stopped || signals.take(wait); };
     Duration backoff{};
-    // The first round sends all there is, so that a new host shows at once.
+    // The first round also sends the unfinished step, so that a new host appears at once.
     bool whole_steps = false;
     for (Duration wait{}; !stops_within(wait);) {
         try {
@@ -113,7 +113,7 @@ Action prepare(const Arguments& arguments) {
             return 0;
         }
         ship_until_stopped(shipping);
-        // The machine may never come back. A second signal ends this at once.
+        // Ship once more, since the machine may never come back. A second signal kills the process.
         try {
             ship_round(shipping, false);
         } catch (const Error& error) {

@@ -20,7 +20,7 @@ struct Fact {
     Style style;
 };
 
-/// JSON has each of these, if only as null.
+/// The scalar fields of the status. JSON output always has each one, as null if it is unknown.
 constexpr std::array<Fact, 13> facts = {{
     {"version", "cpcd version", Style::text},
     {"started_ns", "Started", Style::time},
@@ -98,7 +98,7 @@ std::vector<Column> event_columns(const Value& status) {
             return cell_from(books_of(status, events[row])[account]);
         };
         columns.push_back({key, "", Style::count, exact});
-        // The unit goes by the row here, not by the column.
+        // Formatted here, because each row's event has its own unit.
         columns.push_back({"", heading, Style::count, [events, exact](std::size_t row) {
                                return Cell{table_text(exact(row), style_of(events[row]["name"].text()))};
                            }});
@@ -132,7 +132,7 @@ void write_members(JsonWriter& json, const Value& status) {
     json.end_object();
 }
 
-/// The CPUs on which an event's state is not the one that the table shows.
+/// Notes on the CPUs that are offline or excluded, or where an event's state differs from the table's.
 std::vector<std::string> explain_cores(const Value& status) {
     const std::vector<Value> overall = status["events"].members();
     std::map<std::string, CpuSet> exceptions;

@@ -22,7 +22,7 @@ void print_calls(const Trace& trace, Sheet sheet, const Arguments& arguments, Ou
 
 void print_call_stacks(const Trace& trace, const CallStacks& gathered, Watched watched,
                        const Arguments& arguments, Output output) {
-    // Ctrl-C now only cuts the naming short.
+    // From here on, Ctrl-C only stops the symbol lookup; the report is still printed.
     std::optional<HeldSignals> naming(std::in_place);
     const ProcedureNames names = names_of(gathered.procedures());
     const NamedStacks stacks = named_stacks(gathered.table(), names, "calls");

@@ -18,7 +18,7 @@ namespace cpc::client {
 namespace {
 
 Outcome in_child(long (*call)()) {
-    // Were it ignored, as a parent can arrange, the child's status would be thrown away.
+    // If SIGCHLD was inherited as ignored, the kernel would discard the child's status.
     std::signal(SIGCHLD, SIG_DFL);
     const pid_t child = fork();
     if (child == 0) {

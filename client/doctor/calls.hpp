@@ -1,4 +1,4 @@
-// Asks the kernel what it lets this process do. The first to call is a child, which a filter may kill.
+// Tests which system calls this process may make. Each test runs in a child, which seccomp may kill.
 #pragma once
 
 #include "doctor/facts.hpp"
@@ -10,7 +10,7 @@ CallFacts try_perf_event_open();
 /// Loads an empty tracing program, and attaches it to nothing.
 CallFacts try_bpf();
 
-/// As `try_events`, where no filter would kill this process for it.
+/// Calls `try_events`, unless seccomp would kill this process; then every event is reported as denied.
 std::vector<Trial> try_events_safely(const std::vector<EventSpec>& events);
 
 }  // namespace cpc::client

@@ -4,7 +4,7 @@ namespace cpc::client {
 
 DaemonFacts ask_daemon(const Endpoint& endpoint) {
     using State = DaemonFacts::State;
-    // A Session's Error has the words but not the kind of failure.
+    // Uses libcpc directly, because Session's Error does not say whether the daemon is absent.
     cpcq_client* client = nullptr;
     cpcq_result result =
         cpcq_connect(endpoint.socket ? endpoint.socket->c_str() : nullptr, endpoint.timeout_ms, &client);

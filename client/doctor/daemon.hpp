@@ -5,7 +5,7 @@
 
 namespace cpc::client {
 
-/// A daemon that cannot be reached is a fact here, not an Error.
+/// Asks for the daemon's status. An unreachable daemon is reported in the result, not thrown.
 DaemonFacts ask_daemon(const Endpoint& endpoint);
 
 }  // namespace cpc::client

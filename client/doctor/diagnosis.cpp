@@ -43,7 +43,7 @@ Finding check_pmu(const Facts& facts) {
     const char* enable =
         "cpcd still counts CPU time and software events. In a virtual machine, turn on the virtual PMU "
         "(QEMU: `-cpu host,pmu=on`), or choose an instance type that has one.";
-    // The daemon may be allowed more than this process, and may itself hold the counters.
+    // Trust the daemon over this process's trial: it may have more privilege, or hold the counters.
     if (trial.result != Trial::counts && cycles != events.end() && cycles->counted()) {
         return {check, Verdict::ok, "cpcd counts cycles"};
     }
@@ -119,7 +119,7 @@ std::vector<Finding> diagnose(const Facts& facts) {
     std::vector<Finding> findings = diagnose_permissions(facts);
     findings.insert(findings.begin(), {check_kernel(facts.host.kernel_release), check_btf(facts.host.btf)});
     findings.push_back(check_descriptors(facts.host));
-    // A client needs none of this, and a daemon that answers has got past it.
+    // The failures so far would only keep a daemon from starting, and one is running.
     if (facts.daemon.state == DaemonFacts::State::reachable) {
         for (Finding& finding : findings) {
             if (finding.verdict == Verdict::failed) {

@@ -6,7 +6,7 @@ namespace cpc::client {
 
 enum class Verdict {
     ok,
-    note,     ///< could not be found out, or does not matter as things are
+    note,     ///< unknown, or harmless at present
     warning,  ///< cpcd runs, but does less than it might
     failed,   ///< cpcd cannot run, or cannot be reached
 };

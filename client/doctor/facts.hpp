@@ -21,7 +21,7 @@ struct HostFacts {
     std::string lockdown;
     std::size_t cpus = 0;
 
-    // The rest are this process's own.
+    // The members below describe this process.
     std::optional<std::uint64_t> capabilities;
     bool user_namespace = false;
     bool seccomp_filter = false;
@@ -32,23 +32,23 @@ struct HostFacts {
 /// The kernel's answer to one system call.
 struct Outcome {
     int error = 0;
-    /// By SIGSYS, which is what a seccomp filter does unless it is told to return an error.
+    /// Killed by SIGSYS, which is seccomp's action unless the filter returns an error.
     bool killed = false;
 
     bool succeeded() const { return error == 0 && !killed; }
 };
 
 struct CallFacts {
-    /// A call with nonsense arguments. The kernel says EINVAL; a filter answers it as it does the real one.
+    /// The call with invalid arguments. The kernel returns EINVAL; seccomp fails it as it fails `real`.
     Outcome nonsense{.error = EINVAL};
-    /// A call that needs what cpcd needs.
+    /// A valid call that needs the same privileges as cpcd.
     Outcome real;
 };
 
 struct DaemonFacts {
     enum class State { absent, failing, reachable };
     State state = State::absent;
-    /// libcpc's message, unless it is reachable.
+    /// libcpc's error message, if the daemon is not reachable.
     std::string error;
     std::string version;
 

@@ -12,7 +12,7 @@
 namespace cpc::client {
 namespace {
 
-/// The number at `position` among those that `text` begins with.
+/// Parses the leading numbers of `text`, and returns the one at index `position`.
 template <class Number>
 std::optional<Number> number_in(const std::string& text, int position = 0,
                                 decltype(std::dec) base = std::dec) {
@@ -24,7 +24,7 @@ std::optional<Number> number_in(const std::string& text, int position = 0,
     return words ? std::optional(number) : std::nullopt;
 }
 
-/// "integrity", of "none [integrity] confidentiality".
+/// The selected word: "integrity" for "none [integrity] confidentiality".
 std::string bracketed(const std::string& text) {
     const std::size_t open = text.find('[');
     return open == std::string::npos ? "" : text.substr(open + 1, text.find(']', open) - open - 1);

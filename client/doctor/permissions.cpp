@@ -8,7 +8,7 @@
 namespace cpc::client {
 namespace {
 
-/// A capability counts only in the first user namespace.
+/// Capabilities count only in the initial user namespace.
 bool holds(const HostFacts& host, int capability) {
     return !host.user_namespace && (host.capabilities.value_or(0) >> capability & 1) != 0;
 }
@@ -45,8 +45,8 @@ bool bpf_filtered(const Facts& facts) {
     return filtered(facts.host, facts.bpf) && (may(facts.host, CAP_BPF) || facts.bpf.nonsense.error != EPERM);
 }
 
-/// Levels above 2 come from a patch of Debian's and Ubuntu's. Other kernels take them for 2, so only a real
-/// refusal proves anything.
+/// perf_event_paranoid above 2 comes from a Debian and Ubuntu patch. Other kernels treat such levels as 2, so
+/// the level is blamed only if a call was really refused.
 bool too_paranoid(const Facts& facts) {
     return facts.host.paranoid > 2 && !holds(facts.host, CAP_SYS_ADMIN) && facts.perf.real.error == EACCES &&
            !filtered(facts.host, facts.perf);

@@ -4,8 +4,8 @@
 
 namespace cpc::client {
 
-/// Five causes end in the same EACCES or EPERM. These findings blame the ones that apply: capabilities,
-/// paranoid, seccomp, lockdown, and under "system-calls" a refusal that none of those explains.
+/// Finds out why perf_event_open or bpf fails with EACCES or EPERM. There is a finding for each cause:
+/// capabilities, paranoid, seccomp, lockdown, and "system-calls" for a failure that none of those explains.
 std::vector<Finding> diagnose_permissions(const Facts& facts);
 
 }  // namespace cpc::client

@@ -8,7 +8,7 @@
 namespace cpc::client {
 namespace {
 
-/// `bytes` as text that neither a terminal nor a spreadsheet acts on. Line feeds stay: CSV can quote them.
+/// Escapes terminal controls and spreadsheet formulas. Line feeds stay, because CSV can quote them.
 std::string inert(std::string_view bytes) {
     const std::size_t first = bytes.find_first_not_of(" \n");
     const bool formula = first != std::string_view::npos &&

@@ -6,11 +6,11 @@
 
 namespace cpc::client {
 
-/// Takes a format's text a piece at a time.
+/// Receives rendered text, a piece at a time.
 using Sink = std::function<void(std::string_view)>;
 
 void render_table(const Sheet& sheet, const Sink& sink);
-/// One line.
+/// Renders the sheet as one line.
 void render_json(const Sheet& sheet, const Sink& sink);
 std::string csv_header(const Sheet& sheet);
 void render_csv_rows(const Sheet& sheet, const Sink& sink);
@@ -18,7 +18,7 @@ void render_csv_rows(const Sheet& sheet, const Sink& sink);
 /// A cell as a table shows it, with its marks but not yet safe for a terminal.
 std::string table_text(const Cell& cell, Style style);
 
-/// The keys of one row's marked cells, each once.
+/// The keys of the columns that are scaled or partial in one row, without repeats.
 struct MarkedKeys {
     std::vector<std::string_view> scaled;
     std::vector<std::string_view> partial;

@@ -13,12 +13,12 @@ public:
     using Attributes = std::initializer_list<std::pair<const char*, std::string>>;
 
     Html() = default;
-    // NOLINTBEGIN(google-explicit-constructor): text is what a string means here, so no caller can forget.
+    // NOLINTBEGIN(google-explicit-constructor): implicit, so that no caller can forget to escape a string.
     Html(const std::string& text);
     Html(const char* text) : Html(std::string(text)) {}
     // NOLINTEND(google-explicit-constructor)
 
-    /// For the program's own markup only.
+    /// Takes `markup` without escaping it. Never pass text that comes from outside the program.
     static Html trusted(std::string_view markup);
     static Html element(const char* tag, Attributes attributes, const Html& content = {});
 

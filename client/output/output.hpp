@@ -7,7 +7,7 @@
 
 namespace cpc::client {
 
-/// Where a command's data goes. Nothing is held back, and a write that fails throws Error.
+/// Where a command's data goes. Writes are unbuffered, and a failure throws Error.
 class Output {
 public:
     /// Standard output.

@@ -9,7 +9,7 @@
 namespace cpc::client {
 namespace {
 
-/// The C library calls these printable, but they would reorder the rest of the line.
+/// The C library calls bidirectional controls printable, but they would reorder the rest of the line.
 bool turns_direction(wchar_t letter) {
     return letter == 0x061c || letter == 0x200e || letter == 0x200f ||
            (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);

@@ -7,7 +7,7 @@ namespace cpc::client {
 
 enum class Format { table, json, csv };
 
-/// Prints a sheet, or one for each interval. Each is written out whole before `print` returns.
+/// Prints one sheet or a series of them. Each is fully written before `print` returns.
 class Printer {
 public:
     explicit Printer(Format format, Output output = {}) : format_(format), output_(std::move(output)) {}

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::uint64_t second = 1'000'000'000;
 
-/// Three significant digits in the first unit that needs no more. `units` begins with the one after 1.
+/// Three significant digits, in the smallest unit that fits. The first of `units` stands for `ratio`.
 std::string in_units(Count count, double ratio, std::initializer_list<const char*> units) {
     double number = static_cast<double>(count) / ratio;
     const auto* unit = units.begin();

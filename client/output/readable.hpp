@@ -15,7 +15,7 @@ std::string readable_duration(Count nanoseconds);
 std::string readable_bytes(Count bytes);
 /// "2026-12-01 08:00:00", in local time
 std::string readable_time(std::int64_t nanoseconds_since_1970);
-/// `number` with that many digits after the point.
+/// `number` with `decimals` digits after the point.
 std::string fixed(double number, int decimals);
 /// The user's name, or else the number.
 const std::string& user_name(std::int64_t uid);

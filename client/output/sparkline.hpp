@@ -6,8 +6,7 @@
 
 namespace cpc::client {
 
-/// One character for each value, from zero to `top`, or to the largest if that is 0. An unknown value is a
-/// blank.
+/// One bar for each value, or a blank if it is unknown. A full bar is `top`; by default, the largest value.
 std::string sparkline(const std::vector<std::optional<double>>& values, double top = 0);
 
 }  // namespace cpc::client

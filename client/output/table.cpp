@@ -58,7 +58,7 @@ public:
         }
     }
 
-    /// Row by row.
+    /// Cells must be added in row-major order.
     void add(std::size_t column, std::string_view text) {
         const Printable shown = printable(text);
         texts_ += shown.text;

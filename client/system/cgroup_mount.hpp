@@ -9,7 +9,7 @@
 
 namespace cpc::client {
 
-/// Where cgroup v2 is. If nowhere, throws an Error about `operation`.
+/// The mount point of cgroup v2. Throws an Error about `operation` if there is none.
 inline std::string cgroup_mount(const std::string& operation) {
     for (const char* root : {"/sys/fs/cgroup", "/sys/fs/cgroup/unified"}) {
         struct statfs mount {};

@@ -7,22 +7,22 @@
 
 namespace cpc::client {
 
-/// While it lives, SIGCHLD and the signals that would end this process wait to be taken.
+/// Blocks SIGCHLD and the stop signals (SIGINT, SIGQUIT, SIGTERM and SIGHUP) for the object's lifetime.
 class HeldSignals {
 public:
     HeldSignals();
     HeldSignals(const HeldSignals&) = delete;
     HeldSignals& operator=(const HeldSignals&) = delete;
-    /// Drops those that are pending: a Ctrl-C that has done its work must not cost the report.
+    /// Discards pending signals, so that a late Ctrl-C does not kill the process before it prints its report.
     ~HeldSignals();
 
-    /// The next that asks to stop. Empty once `wait` is over, and when a child has ended.
+    /// Waits for a stop signal. Empty if `wait` runs out first, or a child exits.
     std::optional<siginfo_t> take(std::optional<Duration> wait);
 
-    /// Whether one that asks to stop is waiting, under any HeldSignals.
+    /// Whether a stop signal is pending, whichever HeldSignals blocked it.
     static bool stop_is_pending();
 
-    /// For the child of a fork.
+    /// Restores the original signal mask and SIGCHLD action. Call this in the child of a fork.
     void restore() const;
 
 private:

@@ -69,7 +69,7 @@ std::vector<std::string> answers_in_isolation(std::size_t count, std::chrono::se
         writer = Descriptor();
         answers.emplace_back();
         read_answers(reader.get(), answers);
-        // The one that it was at when it ended.
+        // The last result is incomplete: the child ended before finishing it.
         answers.back().clear();
         if (child > 0) {
             kill(child, SIGKILL);

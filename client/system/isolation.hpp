@@ -7,9 +7,9 @@
 
 namespace cpc::client {
 
-/// Calls `answer` for 0 up to `count` in a child process. An answer has no NUL. It is empty where the call
-/// crashed or took longer than `patience`, and after the third such failure all the rest are. So are they
-/// once a held signal asks to stop.
+/// Returns compute(0) to compute(count - 1), run in a child process. A result must contain no NUL. A call
+/// that crashes or exceeds `timeout` gives an empty result. After three such failures, or once a stop signal
+/// is pending (see HeldSignals), the remaining results are empty too.
 std::vector<std::string> answers_in_isolation(std::size_t count, std::chrono::seconds patience,
                                               const std::function<std::string(std::size_t)>& answer);
 

@@ -1,4 +1,4 @@
-// What /proc says of processes. One that has gone has nothing.
+// Reads facts about processes from /proc. A process that has exited gives empty results.
 #pragma once
 
 #include <sys/types.h>
@@ -18,7 +18,7 @@ std::vector<pid_t> threads_of(pid_t pid);
 
 /// The rest of the first line of `text` that starts with `prefix`. Empty if there is no such line.
 std::string rest_of_line(const std::string& text, const std::string& prefix);
-/// Those on one line of its status, such as "Uid".
+/// The numbers on one line of /proc/PID/status, such as "Uid".
 std::vector<std::int64_t> status_numbers(pid_t pid, const std::string& key);
 
 }  // namespace cpc::client

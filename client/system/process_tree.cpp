@@ -24,7 +24,7 @@ ProcessTree::ProcessTree(std::vector<std::string> command, const std::function<v
     }
     argv.push_back(nullptr);
 
-    // The child waits for a word. Its end closes at a successful exec, and carries errno after a failed one.
+    // The child waits for a go-ahead. Its socket closes if exec succeeds, and carries errno if exec fails.
     std::array<int, 2> ends{};
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
         socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {

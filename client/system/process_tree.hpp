@@ -12,22 +12,22 @@
 
 namespace cpc::client {
 
-/// A command, and the orphans that it leaves, which become this process's children. The command gets the
-/// descriptors, signal mask and dispositions that this process had. While the object lives, the signals that
-/// would end this process are held back and dealt with in the waits.
+/// Runs a command, and adopts the orphans that it leaves. The command inherits this process's original
+/// descriptors, signal mask and dispositions. While the object lives, stop signals are blocked (see
+/// HeldSignals), and the functions that wait handle them.
 class ProcessTree {
 public:
-    /// Starts the command, looking for it in PATH. If `before_exec` throws, it is not run.
+    /// Starts the command, looking for it in PATH. If `before_exec` throws, the command is not run.
     explicit ProcessTree(std::vector<std::string> command,
                          const std::function<void(pid_t)>& before_exec = {});
 
     pid_t pid() const { return pid_; }
-    /// Why the command could not be run. It then ends with 127 if it was not found, else with 126.
+    /// Why the command could not be run. Its status is then 127 if it was not found, else 126.
     const std::optional<Error>& exec_error() const { return exec_error_; }
 
     /// The command's exit status, or 128 plus its signal. Signals sent to this process are passed on to it.
     int wait_for_command();
-    /// The two halves of that, for a caller with a loop of its own.
+    /// The two steps of `wait_for_command`, for a caller with its own loop.
     std::optional<int> command_status();
     std::optional<int> pass_on_signal(std::optional<Duration> wait);
 

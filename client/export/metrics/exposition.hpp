@@ -8,11 +8,11 @@
 
 namespace cpc::client {
 
-/// `name="bytes"`. Bytes that a terminal or Prometheus would not take as text are shown as \xNN. systemd
-/// puts those four characters in names itself, so `name_hex` then follows and tells the two apart.
+/// Formats `name="bytes"`, with unprintable bytes as \xNN. systemd's own names can contain a literal \xNN, so
+/// a second label, `name_hex`, then gives the exact bytes.
 std::string metric_label(std::string_view name, std::string_view bytes);
 
-/// Exact, with nine decimals.
+/// Nanoseconds as seconds, exactly, with nine decimals.
 std::string metric_seconds(Count ns);
 
 class Exposition {

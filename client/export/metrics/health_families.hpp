@@ -6,7 +6,7 @@
 
 namespace cpc::client {
 
-/// The daemon's state, from its `status`.
+/// Writes the metrics about the daemon itself, from its `status`.
 void write_health_families(Exposition& page, const Value& status, std::optional<WallTime> shipped_until);
 
 }  // namespace cpc::client

@@ -1,4 +1,4 @@
-// One request to a connection. All but `make_page` runs on the calling thread.
+// Each connection serves one request. Everything but `make_page` runs on the calling thread.
 #include "export/metrics/http_server.hpp"
 
 #include <fmt/core.h>
@@ -140,7 +140,7 @@ private:
         });
     }
 
-    /// Refusing the newcomer would let idle connections keep Prometheus out.
+    /// Closes an old connection at the limit. Refusing new ones would let idle clients lock Prometheus out.
     void make_room() {
         std::erase_if(connections_, [](const auto& each) { return each.expired(); });
         if (connections_.size() >= most_http_connections) {
@@ -209,7 +209,7 @@ private:
 }  // namespace
 
 void serve_metrics(const ListenAddress& address, std::function<std::string()> make_page) {
-    // Serving goes on when whatever reads the log has gone.
+    // Keep serving if the reader of standard error goes away.
     std::signal(SIGPIPE, SIG_IGN);
     MetricsServer(address, std::move(make_page)).run();
     throw Error("serve metrics", "the event loop has ended");

@@ -10,10 +10,10 @@ namespace cpc::client {
 
 inline constexpr const char* default_ship_directory = "/var/lib/cpc-ship";
 
-/// The end of the last rollup that ClickHouse has taken. Empty if none is known. Any user may ask.
+/// The end time of the last rollup that ClickHouse has stored, if known. Any user may read it.
 std::optional<WallTime> read_shipped_until(const std::string& directory);
 
-/// Readers see the old time or the new one, never a part. Throws Error.
+/// Replaces the stored time atomically. Throws Error.
 void write_shipped_until(const std::string& directory, WallTime end);
 
 }  // namespace cpc::client

@@ -99,7 +99,8 @@ bool Shipper::send_next(bool whole_steps) {
         if (whole_steps && last == runs.back().last) {
             return false;
         }
-        // The earlier runs give their rollups up first, so that an interruption never leaves them in both.
+        // A batch that spans runs is stored under the last one. The earlier runs get empty batches first, so
+        // that an interruption never leaves a rollup counted twice.
         for (const Claim& run : runs) {
             const Claim claim = {run.run, std::max(after, run.after), std::min(last, run.last)};
             if (claim.after < claim.last) {

@@ -1,9 +1,9 @@
-// Copies a daemon's rollups to ClickHouse.
+// Copies a daemon's rollups to ClickHouse, in batches. A run is one lifetime of the daemon.
 //
-// The shipper keeps no cursor: it asks the server where each run of the daemon ends. A batch always begins
-// where a stored one ends, or at the start of its run. So the batches of a run form a tree, in which every
-// path from the root counts each rollup once, and readers take one path (chain.hpp). When retention has
-// merged rollups on both sides of the cursor, the next batch begins further back, and makes a new branch.
+// The shipper stores no cursor: it asks the server for the last rollup that it has of each run. A batch
+// begins where a stored batch ends, or at the start of its run. If retention has merged rollups across the
+// cursor, the next batch begins at an earlier boundary and overlaps stored ones. So a run's batches form a
+// tree, in which every path from the root counts each rollup once. Readers follow one path (chain.hpp).
 #pragma once
 
 #include <functional>
@@ -14,10 +14,10 @@
 
 namespace cpc::client {
 
-/// One round of shipping. Every failure throws Error, after which a new round takes up the work.
+/// One round of shipping. Every failure throws Error; a new Shipper then resumes the work.
 class Shipper {
 public:
-    /// `shipped` hears the end of the latest rollup that the server has, whenever that may have changed.
+    /// `shipped` is called with the end time of the server's latest rollup, whenever that may have changed.
     Shipper(const Endpoint& daemon, const HttpServer& server, Sender sender,
             std::function<void(WallTime)> shipped);
 
@@ -28,7 +28,7 @@ public:
 private:
     static std::vector<Claim> runs_in(const Document& reply);
     void find_cursors();
-    /// Where the stored batch that has `rollup` begins.
+    /// The `after_rollup` of the stored batch that contains `rollup`.
     std::int64_t boundary_before(std::int64_t rollup, const std::vector<Claim>& runs);
 
     Session session_;

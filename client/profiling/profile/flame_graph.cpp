@@ -10,13 +10,13 @@
 namespace cpc::client {
 namespace {
 
-/// flame_graph.html, which has a comment wherever something is put in.
+/// The text of flame_graph.html. HTML comments in it mark where content is inserted.
 constexpr std::array flame_template = {
 #include "flame_graph.inc"
 };
 
-/// In order of their names, each as its samples, how many frames it shares with the last, and the other
-/// frames.
+/// The page's data, as JSON. Stacks are sorted by their frames' names. Each is an array of its samples, the
+/// number of frames that it shares with the previous stack, and its remaining frames.
 std::string flame_data(const NamedStacks& stacks) {
     std::vector<const NamedStacks::Stack*> sorted;
     for (const NamedStacks::Stack& stack : stacks.stacks) {

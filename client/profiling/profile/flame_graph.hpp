@@ -4,7 +4,7 @@
 
 namespace cpc::client {
 
-/// One page that needs no other file.
+/// A self-contained HTML page.
 std::string flame_graph(const NamedStacks& stacks, const std::vector<std::string>& heading,
                         const std::vector<std::string>& notes);
 

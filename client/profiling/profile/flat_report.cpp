@@ -14,7 +14,7 @@ struct FlatRow {
     Weight weight;
 };
 
-/// A row for each hit. A symbol's line is that of its first instruction.
+/// A row for each sampled location. Without `by_line`, the source line is the symbol's first.
 std::vector<FlatRow> rows_of_hits(const Profile& profile, const ProcedureNames& names, bool by_line) {
     struct Wanted {
         std::vector<std::uint64_t> addresses;

@@ -6,7 +6,7 @@
 
 namespace cpc::client {
 
-/// Gives `sheet` a row for each application and symbol, or with `by_line` for each line of those.
+/// Gives `sheet` a row for each application and symbol; with `by_line`, for each source line.
 void add_flat_rows(Sheet& sheet, const Profile& profile, const ProcedureNames& names, bool by_line,
                    std::size_t limit);
 

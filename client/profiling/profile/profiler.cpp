@@ -22,7 +22,7 @@ Profiler::Profiler(Sampling sampling, Target target)
 
 void Profiler::start(const Scope& scope) {
     const std::string operation = "sample " + quote(sampling_.event.name);
-    // A quarter of a second of the default stacks, which is enough for reading a large program's symbols.
+    // Holds a quarter of a second of default-sized stacks: time enough to load a large program's symbols.
     constexpr std::size_t ring_bytes = std::size_t{8} << 20;
     processes_.emplace(scope, operation);
     samples_.emplace(
@@ -100,7 +100,7 @@ StackTable::Id Profiler::stack_of(const SampleHead& sample, RecordReader record,
     const auto abi = record.take<std::uint64_t>();
     StackEnd end = StackEnd::complete;
     frames_.clear();
-    // A thread of the kernel's has no user mode, nor has one that is nearly gone.
+    // Kernel threads have no user-mode registers, nor do threads that have nearly exited.
     if (abi != PERF_SAMPLE_REGS_ABI_NONE) {
         const Registers registers =
             Registers::from(record.bytes(arch::perf_order.size() * 8).data(), arch::perf_order);
@@ -110,7 +110,7 @@ StackTable::Id Profiler::stack_of(const SampleHead& sample, RecordReader record,
         end = unwinder_.unwind(process.space, registers,
                                abi == PERF_SAMPLE_REGS_ABI_64 ? stack : stack.first(0),
                                abi == PERF_SAMPLE_REGS_ABI_64 ? most_profile_frames : 1, frames_);
-        // A copy that is shorter than its room ended at a page that was not there.
+        // A copy that is shorter than its buffer ended at an absent page, so a larger buffer would not help.
         const bool too_deep =
             end == StackEnd::too_deep && abi == PERF_SAMPLE_REGS_ABI_64 && stack.size() == room.size();
         profile_.too_deep += too_deep ? 1 : 0;
@@ -120,7 +120,7 @@ StackTable::Id Profiler::stack_of(const SampleHead& sample, RecordReader record,
 
     Procedures& procedures = profile_.procedures;
     StackTable::Id stack = profile_.stacks.user_stack(procedures, process.name, frames_, end);
-    // The chain begins with a mark and the sampled address, and goes on with return addresses.
+    // The kernel's chain is a context marker, the sampled address, and then return addresses.
     for (std::size_t at = kernel_chain.size(); at > 16; at -= 8) {
         if (const auto address = RecordReader(kernel_chain.subspan(at - 8)).take<std::uint64_t>();
             address < PERF_CONTEXT_MAX) {

@@ -1,4 +1,4 @@
-// Samples are unwound as they arrive, and only sums are kept: memory follows the code that ran, not the time.
+// Unwinds samples as they arrive and keeps only sums, so memory grows with the code that ran, not with time.
 #pragma once
 
 #include "profiling/profile/sampling.hpp"
@@ -19,16 +19,16 @@ struct Hit {
 
 struct Profile {
     Procedures procedures;
-    /// One of these two, by Sampling::stack_bytes.
+    /// `stacks` is filled if stacks were asked for, and `by_location` otherwise.
     StackTable stacks;
     std::map<Hit, Weight> hits;
 
     Weight total;
     std::uint64_t lost = 0;
-    /// The samples whose stacks do not reach their first frame.
+    /// Samples with a truncated stack, by cause: see StackEnd.
     std::uint64_t too_deep = 0;
     std::uint64_t broken = 0;
-    /// How often the kernel held sampling back.
+    /// How often the kernel throttled sampling.
     std::uint64_t throttled = 0;
     CacheStats cache;
     std::vector<std::string> notes;
@@ -44,11 +44,11 @@ public:
     void stop() override;
     std::string progress() override;
 
-    /// Whole after `stop`.
+    /// Complete once `stop` has been called.
     const Profile& profile() const { return profile_; }
 
 protected:
-    /// Hears each stack in user mode, the innermost frame first.
+    /// Called with each user-mode stack, the innermost frame first. A benchmark overrides it.
     virtual void unwound(const std::vector<StackFrame>& /*frames*/) {}
 
 private:

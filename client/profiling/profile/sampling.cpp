@@ -12,7 +12,7 @@
 namespace cpc::client {
 namespace {
 
-/// The errno of opening it for this process, or 0.
+/// The errno from opening the event on this process, or 0.
 int sampling_error(const Sampling& sampling) {
     perf_event_attr attributes = attributes_of(sampling);
     attributes.disabled = 1;
@@ -23,7 +23,7 @@ int sampling_error(const Sampling& sampling) {
     return event ? 0 : errno;
 }
 
-/// Empty if nothing but permission is in the way.
+/// Why the event cannot be sampled. Empty if it can, or if only permission is lacking.
 std::string obstacle_to(const Sampling& sampling) {
     const Trial trial = try_events({sampling.event})[0];
     if (trial.result != Trial::counts && trial.result != Trial::denied) {
@@ -48,7 +48,7 @@ perf_event_attr attributes_of(const Sampling& sampling) {
     attributes.exclude_idle = is_clock(sampling.event);
     attributes.freq = sampling.frequency.has_value();
     attributes.sample_period = sampling.frequency.value_or(sampling.period.value_or(0));
-    // With a fixed period, this would make a software event take a sample every time.
+    // With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample every occurrence.
     if (sampling.frequency) {
         attributes.sample_type |= PERF_SAMPLE_PERIOD;
     }
@@ -78,7 +78,7 @@ Sampling practicable(Sampling wanted, std::vector<std::string>& notes) {
         wanted.event.exclude_user = cycles.exclude_user;
         wanted.event.exclude_kernel = cycles.exclude_kernel;
     }
-    // The kernel would use this without a word.
+    // The kernel would silently raise a shorter period to this minimum.
     constexpr std::uint64_t shortest_ns = 10'000;
     if (is_clock(wanted.event) && wanted.period && *wanted.period < shortest_ns) {
         throw Error("use --period " + std::to_string(*wanted.period),

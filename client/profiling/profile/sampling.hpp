@@ -9,13 +9,13 @@ namespace cpc::client {
 
 struct Sampling {
     EventSpec event;
-    /// Whether the user chose the event, and its modes. What they left open may give way to what works.
+    /// Whether the user chose the event and the mode. Only a default may be replaced by a fallback.
     bool event_chosen = false;
     bool mode_chosen = false;
-    /// One of the two.
+    /// Exactly one of `period` and `frequency` is set.
     std::optional<std::uint64_t> period;
     std::optional<std::uint64_t> frequency;
-    /// 0: only the sampled instruction, with no stack.
+    /// How much stack to copy for each sample. 0 records only the sampled instruction.
     std::uint32_t stack_bytes = 0;
     std::size_t cache_size = default_cache_size;
 
@@ -26,7 +26,7 @@ struct Sampling {
 
 perf_event_attr attributes_of(const Sampling& sampling);
 
-/// What this process can sample on this machine, with a note for each thing that gave way. Throws Error.
+/// Replaces the defaults that cannot be sampled here, and adds a note for each. Throws Error.
 Sampling practicable(Sampling wanted, std::vector<std::string>& notes);
 
 }  // namespace cpc::client

@@ -99,7 +99,7 @@ NamedStacks named_stacks(const StackTable& table, const ProcedureNames& names, s
         sums[std::move(frames)] += leaf.weight;
         named.total += leaf.weight;
     }
-    // Rounding the running sum keeps the total, and the share of any run of neighbours.
+    // Rounding the running sum, not each stack, preserves the total and the share of adjacent stacks.
     Count so_far = 0;
     std::uint64_t given = 0;
     while (!sums.empty()) {

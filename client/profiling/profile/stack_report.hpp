@@ -11,15 +11,15 @@ namespace cpc::client {
 
 struct NamedStacks {
     struct Stack {
-        /// Places in `texts`. The process's name is first, and the innermost frame last.
+        /// Indexes into `texts`. The process's name is first, and the innermost frame last.
         std::vector<std::uint32_t> frames;
         Weight weight;
-        /// `weight.samples`, as if all had had the same period.
+        /// The samples that this stack would have if every sample had had the same period.
         std::uint64_t even_samples = 0;
     };
 
     std::vector<std::string> texts;
-    /// The same, safe for a terminal and without semicolons.
+    /// `texts` for the folded format: printable, and with semicolons escaped.
     std::vector<std::string> folded_texts;
     /// The heaviest first.
     std::vector<Stack> stacks;
@@ -30,17 +30,17 @@ struct NamedStacks {
     std::string folded(const Stack& stack) const;
 };
 
-/// Stacks that read the same are summed.
+/// Gives each frame its name, and merges the stacks whose names are then equal.
 NamedStacks named_stacks(const StackTable& table, const ProcedureNames& names, std::string unit);
 
 inline const std::vector<std::string> formats_with_stacks = {"table", "json", "csv", "folded", "html"};
 
 /// Whether --stacks was given, or a format that needs them.
 bool wants_stacks(const Arguments& arguments);
-/// --limit, which shortens no picture.
+/// The value of --limit. Throws Error with the formats folded and html, which show every stack.
 std::optional<std::size_t> row_limit_of(const Arguments& arguments);
 
-/// In the format that was asked for. `sheet` has the heading, notes and members.
+/// Prints `stacks` in the format given by --format. `sheet` supplies the heading, notes and JSON members.
 void print_stacks(const NamedStacks& stacks, Sheet sheet, const Arguments& arguments, Output output);
 
 }  // namespace cpc::client

@@ -10,7 +10,7 @@
 namespace cpc::client {
 namespace {
 
-/// arm64's kernel gives only numbers.
+/// The model in /proc/cpuinfo. On arm64 that file has only implementer and part numbers.
 std::string cpu_model() {
     std::string model;
     for (const std::string& line : split(read_text("/proc/cpuinfo").value_or(""), '\n')) {

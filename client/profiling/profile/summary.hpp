@@ -5,11 +5,11 @@
 
 namespace cpc::client {
 
-/// A sheet with no rows yet: what every form of a profile says above and below them.
+/// A sheet without rows: the heading, notes and JSON members that every form of a profile has.
 Sheet summary_of(const Sampling& sampling, const Profile& profile, Duration elapsed,
                  std::vector<std::string> notes);
 
-/// For --stats.
+/// The line that --stats prints.
 std::string cache_line(const CacheStats& cache);
 
 }  // namespace cpc::client

@@ -46,7 +46,7 @@ std::size_t news_ring_bytes() {
     return std::size_t{geteuid() == 0 ? 1024U : 128U} << 10;
 }
 
-/// From a line of /proc/PID/maps. Empty unless it is executable.
+/// Parses a line of /proc/PID/maps. Empty unless the mapping is executable.
 std::optional<MappedCode> code_in(const std::string& line) {
     MappedCode code;
     std::string rights;
@@ -66,7 +66,7 @@ std::optional<MappedCode> code_in(const std::string& line) {
 
 Processes::Processes(const Scope& scope, const std::string& operation)
     : tap_(news_of_processes(), scope, {news_ring_bytes(), true, operation}) {
-    // Now, since one may be gone by the time that its first sample is read.
+    // Read the processes now, since one may be gone by the time that its first sample is read.
     for (const pid_t pid : processes_in(scope)) {
         if (scope.from_exec) {
             processes_.emplace(pid, Process{"", AddressSpace(pid), {pid}});
@@ -91,7 +91,7 @@ void Processes::read_proc(pid_t pid, Process& process) {
     std::string maps;
     for (const pid_t tid : threads_of(pid)) {
         process.threads.insert(tid);
-        // A leader that has exited before its threads shows none.
+        // A leader that has exited before its threads has an empty maps file.
         if (maps.empty()) {
             maps = read_text(proc_folder(tid) + "/maps").value_or("");
         }

@@ -9,14 +9,14 @@
 
 namespace cpc::client {
 
-/// The names and the code of a scope's processes, as they were at a given moment. The kernel's news of them
-/// has rings of its own, so that a flood of samples cannot push it out.
+/// Tracks the name and code mappings of each process in a scope, from perf's fork, exec, mmap and exit
+/// records. Those side-band records have their own rings, so that a flood of samples cannot displace them.
 class Processes {
 public:
     struct Process {
         std::string name;
         AddressSpace space;
-        /// Empty once it has ended.
+        /// Empty once the process has exited.
         std::set<pid_t> threads;
     };
 
@@ -24,9 +24,9 @@ public:
     Processes(const Scope& scope, const std::string& operation);
 
     std::vector<int> descriptors() const { return tap_.descriptors(); }
-    /// Takes in what happened up to then.
+    /// Applies the records up to `time_ns`.
     void advance_to(std::uint64_t time_ns);
-    /// One that has not been heard of is read from /proc.
+    /// An unknown process is read from /proc.
     Process& at(pid_t pid);
 
     std::vector<std::string> notes() const;
@@ -39,7 +39,7 @@ private:
     Tap tap_;
     Images images_;
     std::unordered_map<pid_t, Process> processes_;
-    /// With the time. The kernel still works for a process a little after its end.
+    /// Exit times and pids. A process is kept a little longer, since it is still sampled during teardown.
     std::deque<std::pair<std::uint64_t, pid_t>> ended_;
     std::uint64_t swept_ns_ = 0;
 };

@@ -49,7 +49,7 @@ Tap::Tap(perf_event_attr attributes, const Scope& scope, const Options& options)
 
     if (scope.cgroup_folder) {
         const Descriptor folder(open(scope.cgroup_folder->c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-        // That takes privilege, and perf_event must not be bound to cgroup v1.
+        // A cgroup event needs privilege, and fails if the perf_event controller is bound to cgroup v1.
         by_threads_ = !open_on_each_cpu(folder.get(), PERF_FLAG_PID_CGROUP);
         if (by_threads_) {
             events_.clear();
@@ -64,7 +64,7 @@ Tap::Tap(perf_event_attr attributes, const Scope& scope, const Options& options)
 
 void Tap::map_rings(const Options& options) {
     constexpr std::size_t all_rings_bytes = std::size_t{256} << 20;
-    // Two of the largest records.
+    // Room for two records of the largest size.
     constexpr std::size_t least_bytes = std::size_t{128} << 10;
     std::vector<CpuInfo> cpus = read_topology();
     std::erase_if(cpus, [](const CpuInfo& cpu) { return !cpu.online; });
@@ -73,7 +73,7 @@ void Tap::map_rings(const Options& options) {
     perf_event_attr idle = {.type = PERF_TYPE_SOFTWARE, .size = sizeof(idle), .config = PERF_COUNT_SW_DUMMY};
     idle.disabled = idle.exclude_kernel = idle.watermark = idle.use_clockid = 1;
     idle.clockid = CLOCK_MONOTONIC;
-    // Since Linux 6.0. Without it, a loss is only told once the ring has room again and something is written.
+    // PERF_FORMAT_LOST needs Linux 6.0. Without it, a loss is reported only when the next record is written.
     idle.read_format = PERF_FORMAT_LOST;
     attributes_.read_format = idle.read_format = open_perf_event(idle, 0, -1) ? PERF_FORMAT_LOST : 0;
 
@@ -114,7 +114,7 @@ bool Tap::open_on_each_cpu(pid_t pid, unsigned long flags) {
 void Tap::open_on_threads(const Scope& scope, const std::string& operation) {
     attributes_.inherit = 1;
     std::set<pid_t> seen;
-    // A thread that is not yet tapped may start another meanwhile.
+    // Repeat, because a thread that has no event yet may start another thread meanwhile.
     constexpr int most_rounds = 4;
     for (int round = 0; round < most_rounds; ++round) {
         const std::size_t before = seen.size();
@@ -157,7 +157,7 @@ void Tap::queue_next(std::size_t index) {
     const Ring& ring = rings_[index];
     if (ring.tail != ring.head) {
         const auto header = RecordReader(bytes_at(ring, ring.tail, 8)).take<perf_event_header>();
-        // Any other record ends with the time and the event's id.
+        // Records other than samples end with the time and the event's id.
         const std::size_t at =
             header.type == PERF_RECORD_SAMPLE ? offsetof(SampleHead, time_ns) : header.size - 16U;
         due_.emplace(RecordReader(bytes_at(ring, ring.tail + at, 8)).take<std::uint64_t>(), index);
@@ -170,7 +170,7 @@ bool Tap::is_double(const SampleHead& sample, std::size_t ring) {
         chosen_events_.clear();
     }
     const std::uint64_t key = std::uint64_t{ring} << 32 | static_cast<std::uint32_t>(sample.tid);
-    // After a silence, the tid may be another thread's.
+    // After a gap in a tid's samples, the tid may belong to a new thread.
     constexpr std::uint64_t silence_ns = 1'000'000'000;
     auto& [event_id, seen_ns] = chosen_events_[key];
     if (event_id != sample.event_id && sample.time_ns < seen_ns + silence_ns) {

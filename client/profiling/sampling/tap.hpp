@@ -13,7 +13,7 @@
 
 namespace cpc::client {
 
-/// Takes the fields of a record in turn. Past its end they are zero or empty.
+/// Reads the fields of a record in order. Fields past the record's end are zero or empty.
 class RecordReader {
 public:
     explicit RecordReader(std::span<const std::byte> bytes) : rest_(bytes) {}
@@ -39,7 +39,7 @@ private:
     std::span<const std::byte> rest_;
 };
 
-/// What every sample of a Tap begins with.
+/// The fields at the start of every PERF_RECORD_SAMPLE that a PerfSampler delivers.
 struct SampleHead {
     perf_event_header header;
     std::uint64_t address;
@@ -49,13 +49,13 @@ struct SampleHead {
     std::uint64_t event_id;
 };
 
-/// One perf event on all of a scope. Its records come through a ring for each CPU, and are read in order of
-/// time.
+/// Opens one perf event on a whole scope, with a ring buffer for each CPU, and reads the records of all the
+/// rings in order of time.
 class Tap {
 public:
     struct Options {
         std::size_t ring_bytes = 0;
-        /// Else a ring asks to be read when it is a quarter full.
+        /// Whether a ring becomes readable at each record, rather than when it is a quarter full.
         bool urgent = false;
         /// For errors: `sample "cycles"`.
         std::string operation;
@@ -67,19 +67,19 @@ public:
     std::vector<int> descriptors() const;
     void stop();
 
-    /// Passes on each record up to that time, which must not lie ahead. A record's causes were all written
-    /// before it, so none of them can still be missing.
+    /// Calls `take` with each record up to `time_ns`, which must not be in the future. Whatever caused a
+    /// record was written before it, so no such cause can still be missing.
     void read_until(std::uint64_t time_ns, const std::function<void(RecordReader)>& take);
 
     /// Records for which a ring had no room.
     std::uint64_t lost() const;
-    /// Whether a cgroup's threads had to be taken one by one, so that those that join it later are missed.
+    /// True if the event was opened on each thread of the cgroup, so threads that join later are missed.
     bool by_threads() const { return by_threads_; }
 
 private:
     struct Ring {
         CpuInfo cpu;
-        /// An idle event of this process's, so that the ring outlives any of the target's threads.
+        /// A dummy event on this process owns the ring, so that the ring outlives the target's threads.
         Descriptor owner;
         Mapping memory;
         std::uint64_t tail = 0;
@@ -100,17 +100,17 @@ private:
     std::vector<Descriptor> events_;
     bool by_threads_ = false;
 
-    /// The time of the next record of each ring that has one, and its index.
+    /// For each ring with unread records: the time of the next one, and the ring's index.
     using Due = std::pair<std::uint64_t, std::size_t>;
     std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
     std::uint64_t looked_ns_ = 0;
     std::vector<std::byte> joined_;
     std::uint64_t lost_ = 0;
 
-    /// A thread that was born while the events were being opened may have one of its own and an inherited
-    /// one.
+    /// A thread that starts while the events are being opened may get both its own event and an inherited
+    /// one, and so be sampled twice.
     bool doubles_possible_ = false;
-    /// By ring and tid: the id of the one that counts, and the time of its latest sample.
+    /// By ring and tid: the id of the event whose samples are kept, and the time of its latest sample.
     std::unordered_map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> chosen_events_;
 };
 

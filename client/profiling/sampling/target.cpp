@@ -28,7 +28,7 @@ pid_t process_of_thread(pid_t tid, const char* option) {
 /// `file` is cgroup.threads or cgroup.procs.
 void add_members(const std::filesystem::path& folder, const char* file, std::vector<pid_t>& members) {
     for (const std::string& line : split(read_text(folder / file).value_or(""), '\n')) {
-        // One outside this pid namespace is listed as 0.
+        // A task outside this pid namespace is listed as 0.
         if (const auto id = parse_count(line); id > 0) {
             members.push_back(static_cast<pid_t>(*id));
         }

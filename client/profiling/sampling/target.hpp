@@ -8,12 +8,12 @@
 namespace cpc::client {
 
 struct Target {
-    // At most one of these three. With none, it is the whole machine.
+    // At most one of these three is set. With none, the target is the whole machine.
     std::vector<std::string> command;
     std::optional<pid_t> pid;
     std::optional<std::string> cgroup;
 
-    // These narrow it.
+    // Filters within the target.
     std::optional<pid_t> tid;
     std::optional<std::string> name;
 
@@ -25,19 +25,19 @@ Options target_options();
 /// `verb` is the command's name. Throws Error at wrong usage.
 Target target_of(const Arguments& arguments, const std::string& verb);
 
-/// Where in the kernel to look. With no member set, everywhere.
+/// The tasks that the kernel is asked to follow. With no member set, all of them.
 struct Scope {
-    /// With the processes that they start from now on.
+    /// Children that these processes start from now on are included.
     std::vector<pid_t> processes;
-    /// The one process has yet to exec, and nothing before that is wanted.
+    /// True if `processes` is one child that has yet to exec; nothing before the exec is wanted.
     bool from_exec = false;
     std::optional<std::string> cgroup_folder;
 };
 
-/// For a target that is no command. Throws Error if it does not exist.
+/// The scope of a target other than a command. Throws Error if the target does not exist.
 Scope scope_of(const Target& target);
 
-/// What a scope has now. The whole machine's threads are not listed.
+/// A scope's present members. For the whole machine, `threads_in` returns nothing.
 std::vector<pid_t> threads_in(const Scope& scope);
 std::vector<pid_t> processes_in(const Scope& scope);
 

@@ -18,10 +18,10 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-/// Signals are noticed this late.
+/// The longest wait in poll, and so the longest delay before a signal is noticed.
 constexpr auto round_length = 50ms;
 
-/// Unlike a pid, its descriptor tells a zombie and a successor from the process.
+/// Detects a process's exit by pidfd, which neither a zombie nor a reused pid can fool.
 struct WatchedProcess {
     explicit WatchedProcess(pid_t number)
         : pid(number), descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {}

@@ -4,14 +4,14 @@
 
 namespace cpc::client {
 
-/// Gathers from the kernel while a target runs.
+/// Gathers data from the kernel while a target runs: the Profiler, or the Tracer of system calls.
 class Gatherer {
 public:
     virtual ~Gatherer() = default;
 
     /// Throws Error.
     virtual void start(const Scope& scope) = 0;
-    /// Any of them is readable when `drain` is urgent.
+    /// One of these descriptors becomes readable when `drain` must be called soon.
     virtual std::vector<int> descriptors() const = 0;
     virtual void drain() = 0;
     virtual void stop() = 0;
@@ -20,19 +20,19 @@ public:
 };
 
 struct Watched {
-    /// The command's, if there is one.
+    /// The command's exit status, or 0 without a command.
     int status = 0;
-    /// False if the command could not be started, which the user has been told.
+    /// False if the command could not be started. The error has then been printed.
     bool ran = true;
     Duration elapsed{};
     std::vector<std::string> notes;
 };
 
-/// Runs the gatherer until the command or the scope's processes end, the duration is over, or a signal comes.
-/// A command brings its own scope.
+/// Drains `gatherer` until the command or the scope's processes end, the duration is over, or a signal comes.
+/// `scope` is ignored if the target is a command.
 Watched watch(const Target& target, const Scope& scope, Gatherer& gatherer);
 
-/// A line on standard error that is rewritten in place, and only on a terminal. Empty text removes it.
+/// Rewrites a status line on standard error, if that is a terminal. Empty text removes the line.
 void show_progress(const std::string& text);
 
 }  // namespace cpc::client

@@ -11,7 +11,7 @@ using CallSet = std::bitset<CPC_CALL_SLOTS>;
 
 std::string call_name(std::size_t slot);
 
-/// From names or numbers with commas between. Throws Error.
+/// Parses a comma-separated list of system call names or numbers. Throws Error.
 CallSet calls_named(const std::string& list);
 
 }  // namespace cpc::client

@@ -15,7 +15,7 @@ Count bucket_start_ns(std::size_t bucket) {
     return bucket == 0 ? 0 : Count{1} << bucket;
 }
 
-/// From the first that any of them uses to the last.
+/// The histogram buckets from the lowest that any of the calls uses to the highest.
 std::vector<std::size_t> used_buckets(std::span<const CallTally> tallies) {
     std::size_t first = CPC_BUCKETS;
     std::size_t end = 0;

@@ -10,7 +10,7 @@
 namespace cpc::client {
 namespace {
 
-/// Empty where the kernel's simpler rule would not do the same.
+/// Converts a rule for the BPF program. Empty if cpc_frame_rule cannot express it.
 std::optional<cpc_frame_rule> rule_for_kernel(const UnwindRule& rule) {
     if (rule.kind == UnwindRule::outermost) {
         return cpc_frame_rule{.last = 1};
@@ -39,7 +39,7 @@ CallStacks::CallStacks(const Scope& scope, const Maps& maps)
         auto& stacks = *static_cast<CallStacks*>(context);
         const RecordReader record({static_cast<const std::byte*>(data), size});
         stacks.take(record);
-        // Else a program that keeps the ring full would keep Ctrl-C from being seen.
+        // Stop at records newer than this drain, or a target that keeps the ring full would block Ctrl-C.
         return RecordReader(record).take<cpc_stack_head>().time_ns > stacks.horizon_ns_ ? -EAGAIN : 0;
     };
     ring_.reset(ring_buffer__new(maps.new_stacks, on_record, this, nullptr));

@@ -8,7 +8,8 @@ struct ring_buffer;
 
 namespace cpc::client {
 
-/// Unwinds the stacks that are new to the kernel, and teaches it their rules. A stack ends with its call.
+/// Unwinds each new stack that the BPF program sends, and uploads the unwind rules that it used. The
+/// innermost frame of a stack is the system call. bpf_shared.h has the theory.
 class CallStacks {
 public:
     /// The descriptors of the BPF maps of these names.
@@ -23,7 +24,7 @@ public:
 
     std::vector<int> descriptors() const;
     void drain();
-    /// Adds what the kernel has summed. It must have stopped.
+    /// Adds the repeats that the BPF program has counted. The program must have been stopped.
     void finish();
 
     const Procedures& procedures() const { return procedures_; }

@@ -1,10 +1,10 @@
-// Sums calls by stack. tally.h has the theory.
+// Counts system calls by stack. bpf_shared.h has the theory.
 #pragma once
 
 #include "kernel/pids.h"
 #include "tally.h"
 
-// Places in struct pt_regs.
+// Word indexes in struct pt_regs: frame pointer, link register, stack pointer and program counter.
 #ifdef CPC_FOR_AARCH64
 enum { FRAME_AT = 29, LINK_AT = 30, STACK_AT = 31, COUNTER_AT = 32, REGISTER_WORDS = 33 };
 #define SIGNATURE_BITS (0x7fULL << 48)
@@ -14,7 +14,7 @@ enum { FRAME_AT = 4, COUNTER_AT = 16, LINK_AT = COUNTER_AT, STACK_AT = 19, REGIS
 #endif
 #define PAGE_BYTES 4096
 
-// What a call works on, which is too large for a program's stack.
+// Working memory for one system call. It is too large for the BPF stack.
 struct draft {
     struct cpc_code_place place;
     __u64 stack, frame, hash;
@@ -57,8 +57,8 @@ static __always_inline struct draft* this_cpus_draft(void) {
 
 enum step { STEP_TAKEN, STEP_LAST, STEP_UNKNOWN };
 
-// It stops where the command's own unwinding of a copy would. This and the two fingerprints are global, so
-// that the verifier checks each once, alone; in one piece they are too much for that of Linux 6.1.
+// Unwinds one frame, and stops where cpc's unwinder would stop on a copy of the stack. This and the two
+// fingerprint functions are global so that each is verified once; inlined, they exceed Linux 6.1's limit.
 __noinline int step_out(void) {
     struct draft* draft = this_cpus_draft();
     const struct cpc_frame_rule* rule = draft != 0 ? bpf_map_lookup_elem(&rules, &draft->place) : 0;
@@ -83,7 +83,7 @@ __noinline int step_out(void) {
     return STEP_TAKEN;
 }
 
-// Odd, or 0 if a rule is missing.
+// Hashes the return addresses. The result is odd, or 0 if a rule is missing.
 __noinline __u64 fingerprint_by_rules(void) {
     struct draft* draft = this_cpus_draft();
     if (draft == 0) {
@@ -101,7 +101,7 @@ __noinline __u64 fingerprint_by_rules(void) {
     return step == STEP_UNKNOWN ? 0 : draft->hash | 1;
 }
 
-// Returns how many bytes. A read is all or nothing, so it first finds where the stack ends.
+// Returns the bytes copied. A read fails whole at an unmapped page, so this first finds the stack's end.
 static __noinline __u64 copy_stack(struct cpc_stack_sample* sample) {
     const __u64 lowest = sample->head.registers[STACK_AT];
     __u64 bytes = PAGE_BYTES - lowest % PAGE_BYTES;
@@ -118,7 +118,7 @@ static __noinline __u64 copy_stack(struct cpc_stack_sample* sample) {
     return bpf_probe_read_user(sample->words, bytes, (void*)lowest) == 0 ? bytes : 0;
 }
 
-// Even.
+// Hashes every word of the copied stack that could be a code address. The result is even.
 __noinline __u64 fingerprint_by_words(__u64 bytes) {
     const struct draft* draft = this_cpus_draft();
     if (draft == 0) {

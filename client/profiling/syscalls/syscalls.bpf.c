@@ -8,14 +8,14 @@ const volatile __u32 wanted_tid;
 const volatile __u8 by_process, by_cgroup, by_name, with_stacks;
 const volatile __u64 wanted_name[2], name_mask[2];
 const volatile __u8 wanted_calls[CPC_CALL_SLOTS];
-// It returns whatever the interrupted code had in that register.
+// rt_sigreturn returns a register of the interrupted code, which must not be taken for an error.
 const volatile __u32 sigreturn_slot;
 
 __u32 phase;
 __u64 missed_processes;
 
 struct call_in_progress {
-    __u64 start_ns;  // 0: none
+    __u64 start_ns;  // 0 if the task is not in a system call
     __u32 slot;
 };
 
@@ -26,7 +26,7 @@ struct {
     __type(value, struct cpc_tally);
 } tallies SEC(".maps");
 
-// By the task's address, since an exec may change its number.
+// Keyed by the task's address, since an exec may change its tid.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __uint(max_entries, CPC_MOST_TRACED);
@@ -48,6 +48,7 @@ struct {
     __type(value, __u32);
 } wanted_cgroup SEC(".maps");
 
+// A task's tid in cpc's pid namespace.
 static __always_inline __u32 number_of(struct task_struct* task) {
     __u32 seen = 0;
     __u32 local;
@@ -90,7 +91,7 @@ static __always_inline int is_wanted(__u32 pid) {
     return 1;
 }
 
-// Such a program has other numbers for its calls.
+// A 32-bit program numbers its system calls differently.
 static __always_inline int is_32_bit(struct pt_regs* registers) {
 #ifdef CPC_FOR_AARCH64
     return (registers->pstate & 0x10) != 0;

@@ -1,14 +1,15 @@
-// What the kernel's side of `cpc syscalls` shares with the command.
+// What the BPF program of `cpc syscalls` shares with cpc.
 //
-// Calls are summed in the kernel, by number. Stacks are too, by a fingerprint: only the first call with a new
-// one sends a copy of its stack, which the command unwinds. It then teaches the kernel the rules that it
-// used, so that a fingerprint is of the return addresses alone. Until then it is of every word that could be
-// one, which may tell equal stacks apart, but takes two for one only if their code was at the same addresses.
+// The program counts calls by number, and stacks by a hash, the fingerprint. The first call with a new
+// fingerprint sends a copy of its stack. cpc unwinds the copy and uploads the rules that it used, so that the
+// program can hash just the return addresses from then on. Until then it hashes every word that could be a
+// code address. Equal stacks may then get different fingerprints, but two stacks get the same one only if
+// their code was at the same addresses.
 #pragma once
 
 #include <linux/types.h>
 
-// Each call below this has a slot by its number, and the others share two.
+// A call with a lower number is counted in the slot of that number. All others share two slots.
 #define CPC_NAMED_CALLS 600
 #define CPC_OTHER_CALLS CPC_NAMED_CALLS
 #define CPC_32_BIT_CALLS (CPC_NAMED_CALLS + 1)
@@ -23,25 +24,25 @@
 
 enum cpc_phase {
     CPC_PHASE_OFF,
-    CPC_PHASE_CALIBRATING,  // only the command's own calls count
+    CPC_PHASE_CALIBRATING,  // only cpc's own calls count, to measure the cost of tracing
     CPC_PHASE_COUNTING,
 };
 
-// The value of a process in the map of those that are wanted.
+// The values of the map `processes`.
 enum cpc_wanted { CPC_WANTED_AFTER_EXEC, CPC_WANTED_NOW };
 
 struct cpc_tally {
     __u64 calls;
     __u64 errors;
     __u64 total_ns;
-    __u64 stack_ns;  // what taking their stacks has cost
+    __u64 stack_ns;  // time spent recording the calls' stacks
     __u64 buckets[CPC_BUCKETS];
 };
 
 struct cpc_stack_head {
     __u64 fingerprint;
     __u64 time_ns;
-    __u64 space;  // stands for the address space
+    __u64 space;  // a hash that identifies the address space
     __u32 pid;
     __u16 slot;
     __u16 remembered;     // whether later calls with this fingerprint are summed under it
@@ -58,10 +59,10 @@ struct cpc_code_place {
     __u64 program_counter;
 };
 
-// The commonest kind of UnwindRule.
+// An UnwindRule of the commonest kind: the CFA is the stack or frame pointer plus an offset.
 struct cpc_frame_rule {
     __s32 cfa_offset;
-    __s16 return_words;  // from the CFA
+    __s16 return_words;  // where the return address is saved, in words from the CFA
     __s16 frame_words;
     __u8 from_frame_pointer;
     __u8 return_in_register;

@@ -30,7 +30,7 @@ void check_bpf(int result, const char* operation) {
     }
 }
 
-/// The least of several rounds, since whatever else the machine does can only add to it.
+/// The time of one getppid call: the minimum of several rounds, since other load can only add to it.
 std::uint64_t cheap_call_ns() {
     constexpr int rounds = 20;
     constexpr int calls = 250;
@@ -95,7 +95,7 @@ void Tracer::attach_and_calibrate() {
     set_phase(*skeleton_, CPC_PHASE_CALIBRATING);
     call_cost_ns_ = std::max(cheap_call_ns(), bare_ns) - bare_ns;
     set_phase(*skeleton_, CPC_PHASE_OFF);
-    // Where there is no vDSO, reading the clock was a call too.
+    // Clear the calibration's calls. Without a vDSO, those include clock_gettime.
     const std::vector<cpc_tally> zeros(libbpf_num_possible_cpus());
     for (const std::uint32_t slot : {SYS_getppid, SYS_clock_gettime}) {
         check_bpf(bpf_map_update_elem(bpf_map__fd(skeleton_->maps.tallies), &slot, zeros.data(), BPF_ANY),

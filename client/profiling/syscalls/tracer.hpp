@@ -11,7 +11,7 @@ namespace cpc::client {
 struct CallTally {
     std::size_t slot = 0;
     Count calls = 0;
-    /// These are of the calls that returned.
+    /// The members from here on cover only the calls that returned.
     Count returned = 0;
     Count errors = 0;
     Count total_ns = 0;
@@ -19,10 +19,10 @@ struct CallTally {
 };
 
 struct Trace {
-    /// Of those that were made, the most frequent first.
+    /// One for each system call that was made, the most frequent first.
     std::vector<CallTally> tallies;
     Count calls = 0;
-    /// What tracing added to each.
+    /// The time that tracing added to each call.
     std::uint64_t cost_ns = 0;
     std::vector<std::string> notes;
 };
@@ -39,7 +39,7 @@ public:
     std::string progress() override;
 
     Trace trace() const;
-    /// Empty unless they were asked for.
+    /// Empty unless `with_stacks` was set.
     const std::optional<CallStacks>& stacks() const { return stacks_; }
 
 private:

@@ -9,17 +9,17 @@
 
 namespace cpc::client {
 
-/// Where a process has its code. The kernel reports no unmapping, so a region stays until it is replaced.
+/// A process's executable mappings. perf reports no munmap, so a region stays until it is overwritten.
 class AddressSpace {
 public:
     struct Region {
         std::uint64_t start = 0;
         std::uint64_t offset = 0;
-        std::shared_ptr<Image> image;  ///< null: anonymous
+        std::shared_ptr<Image> image;  ///< null for anonymous memory
     };
 
     explicit AddressSpace(pid_t pid) : pid_(pid) {}
-    /// A child's, at a fork.
+    /// Copies the parent's mappings, at a fork.
     AddressSpace(pid_t pid, const AddressSpace& parent) : pid_(pid), by_end_(parent.by_end_) {}
 
     void map(AddressRange range, std::uint64_t offset, std::shared_ptr<Image> image) {

@@ -17,7 +17,7 @@ namespace {
 /// libelf reads a section whole, and a sparse file may claim any size.
 constexpr std::uint64_t most_table_bytes = std::uint64_t{512} << 20;
 
-/// Calls `take` with each section's header and its size once read.
+/// Calls `take` with each section's header, and a function that returns the section's uncompressed size.
 template <class Take>
 void for_each_section(Elf* elf, Take take) {
     for (Elf_Scn* section = nullptr; (section = elf_nextscn(elf, section)) != nullptr;) {

@@ -37,7 +37,7 @@ Image::Contents& Image::contents() {
                 {{segment.p_vaddr, segment.p_vaddr + segment.p_filesz}, segment.p_offset});
         }
     }
-    // Without them an offset is no address, and a name that it found would be the wrong one.
+    // Without segments, file offsets cannot be turned into addresses, and any name found would be wrong.
     if (parsed.segments.empty()) {
         parsed.file = {};
         return parsed;
@@ -46,7 +46,7 @@ Image::Contents& Image::contents() {
     parsed.symbols = symbols_of(parsed.file, parsed.debug_file);
     parsed.eh_frame.reset(dwarf_getcfi_elf(elf), dwarf_cfi_end);
     const ElfFile& debug = parsed.debug_file ? parsed.debug_file : parsed.file;
-    // The size of what the older kind of compression holds is not known.
+    // .zdebug sections are refused, because their uncompressed size is not known.
     if (debug.bytes_in(".debug_frame") != 0 && debug.is_small(".debug") && debug.bytes_in(".zdebug") == 0) {
         parsed.dwarf.reset(dwarf_begin_elf(debug.get(), DWARF_C_READ, nullptr), dwarf_end);
     }
@@ -68,8 +68,8 @@ std::uint64_t Image::address_of(std::uint64_t file_offset) {
     return 0;
 }
 
-// The code is what tells, since arm64's vDSO and musl have no table for it. The range begins a byte early,
-// where a return address is looked up.
+// Recognises the sigreturn trampoline by its instructions, since arm64's vDSO and musl have no unwind table
+// for it. The range begins a byte early, because a return address is looked up at address - 1.
 std::optional<AddressRange> Image::signal_return_at(std::uint64_t address) {
     constexpr std::size_t size = arch::signal_return_code.size();
     for (const Segment& segment : contents().segments) {

@@ -11,14 +11,14 @@ struct Dwarf;
 
 namespace cpc::client {
 
-/// A file that processes execute. Its addresses are those that its own tables use. Whatever is missing or
-/// damaged gives no symbol and no rule. It is parsed when it is first asked.
+/// An executable or shared library, parsed on first use. Addresses are the file's own virtual addresses, not
+/// a process's. A missing or damaged part gives no symbol and no rule.
 class Image {
 public:
     /// `file` may be empty.
     Image(std::string path, Descriptor file);
 
-    /// Never that of another image.
+    /// Unique among all images, past and present.
     std::uint64_t id() const { return id_; }
     const std::string& path() const { return path_; }
     bool readable() { return static_cast<bool>(contents().file); }
@@ -26,7 +26,7 @@ public:
     std::uint64_t address_of(std::uint64_t file_offset);
     Symbol symbol_at(std::uint64_t address) { return contents().symbols.at(address); }
     RuleInRange rule_at(std::uint64_t address);
-    /// The file that would have its line tables.
+    /// The file to read line tables from: the debug file, or else the image itself.
     Elf* debug_information();
 
 private:
@@ -41,7 +41,7 @@ private:
         std::uint64_t entry = 0;
         SymbolTable symbols;
         std::shared_ptr<Dwarf_CFI_s> eh_frame;
-        /// Only where there is a .debug_frame, since it reads all of the debug sections.
+        /// Opened only if there is a .debug_frame, since libdw then reads every debug section.
         std::shared_ptr<Dwarf> dwarf;
     };
 

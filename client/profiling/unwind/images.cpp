@@ -14,7 +14,7 @@
 namespace cpc::client {
 namespace {
 
-/// Every 64-bit process has the same one as this.
+/// Copies this process's vDSO, which is the same in every 64-bit process.
 Descriptor copy_of_vdso() {
     Descriptor file(memfd_create("vdso", MFD_CLOEXEC));
     const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
@@ -39,7 +39,7 @@ std::shared_ptr<Image> kept_or_made(std::weak_ptr<Image>& kept, Make make) {
 
 }  // namespace
 
-// Another file at the same path would give plausible wrong names.
+// Checks the inode, because another file at the same path would give plausible but wrong names.
 Descriptor Images::open_mapped(pid_t pid, const MappedCode& code) const {
     const std::string mapping =
         fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, code.range.start, code.range.end);
@@ -57,7 +57,7 @@ Descriptor Images::open_mapped(pid_t pid, const MappedCode& code) const {
             return file;
         }
     }
-    // An overlay may number its inodes in its own way, so there it must do that the file has not changed.
+    // overlayfs may report other inode numbers, so there any file unchanged since the start is accepted.
     Descriptor file = open_regular_file(in_its_root);
     struct statfs system {};
     struct stat status {};

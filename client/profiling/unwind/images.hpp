@@ -19,8 +19,8 @@ struct MappedCode {
     std::string path;
 };
 
-/// Gives all processes that map one file the same Image. A file is opened as soon as it is heard of, since it
-/// may soon be deleted, and closed when nothing maps it and no sample was in it.
+/// Gives all processes that map one file the same Image. A file is opened when its mapping is reported, since
+/// it may soon be deleted, and closed when nothing maps it and no sample refers to it.
 class Images {
 public:
     /// Null for anonymous memory, which is where a JIT compiler puts its code.
@@ -33,7 +33,7 @@ private:
     std::time_t began_ = std::time(nullptr);
     /// By device, inode and time of modification.
     std::map<std::tuple<dev_t, std::uint64_t, std::int64_t, std::int64_t>, std::weak_ptr<Image>> files_;
-    /// Those that could not be opened, and the vDSO.
+    /// The vDSO, and the files that could not be opened.
     std::map<std::string, std::weak_ptr<Image>> by_name_;
 };
 

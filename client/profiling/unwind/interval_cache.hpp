@@ -7,7 +7,7 @@
 
 namespace cpc::client {
 
-/// From `start` up to, but without, `end`.
+/// The half-open range [start, end).
 struct AddressRange {
     std::uint64_t start = 0;
     std::uint64_t end = UINT64_MAX;
@@ -25,15 +25,16 @@ struct CacheStats {
     std::size_t capacity = 0;
 };
 
-/// Values for ranges of files' addresses, so that a range costs one miss however many of its instructions are
-/// sampled, and in however many processes. When it is full the least recently used goes. A hit neither
-/// allocates nor locks; it is for one thread.
+/// An LRU cache keyed by a file and a range of its addresses. A range costs one miss, however many of its
+/// instructions are sampled and in however many processes. A hit neither allocates nor locks. Not
+/// thread-safe.
 template <class Value>
 class IntervalCache {
 public:
     explicit IntervalCache(std::size_t capacity) { stats_.capacity = capacity; }
 
-    /// On a miss, `make` gives a range around `address` and its value. The result holds until the next call.
+    /// On a miss, `make` returns a range around `address` and its value. The result lasts until the next
+    /// call.
     template <class Make>
     const Value& at(std::uint64_t file, std::uint64_t address, Make make) {
         const auto found = index_.upper_bound({file, address});

@@ -18,7 +18,7 @@ std::time_t start_of(const std::string& process) {
     const std::vector<std::string> fields = split(line.substr(line.rfind(')') + 1).erase(0, 1), ' ');
     timespec up{};
     clock_gettime(CLOCK_BOOTTIME, &up);
-    // One that has gone already cannot have been there for long.
+    // A process that has already exited is assumed to have started a few seconds ago.
     constexpr std::time_t lately = 5;
     const auto ticks = fields.size() > start_field ? parse_count(fields[start_field]) : std::nullopt;
     return std::time(nullptr) -
@@ -46,7 +46,7 @@ const SymbolTable& JitMap::symbols() {
     constexpr off_t most_bytes = off_t{1} << 30;
     constexpr std::time_t rounding = 2;
     const Descriptor file = open_regular_file(name_, folder_.get(), O_NOFOLLOW);
-    // Anybody can leave a file in /tmp, and an earlier process with this pid may have.
+    // Check the owner and age: any user can write to /tmp, and an earlier process may have had this pid.
     if (struct stat status{}; file && fstat(file.get(), &status) == 0 && status.st_size <= most_bytes &&
                               (status.st_uid == owner_ || status.st_uid == 0) &&
                               status.st_mtime + rounding >= started_) {

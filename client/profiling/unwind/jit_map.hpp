@@ -10,13 +10,13 @@
 
 namespace cpc::client {
 
-/// The file in which a process names the code that it compiles: /tmp/perf-PID.map, as the process sees both.
+/// A JIT compiler's list of symbols: /tmp/perf-PID.map, in the process's own mount and pid namespaces.
 class JitMap {
 public:
-    /// While the process lives, since its /tmp may be its own.
+    /// Construct this while the process lives, since the process may have a private /tmp.
     explicit JitMap(pid_t pid);
 
-    /// The first call reads the file, so it comes after the last sample.
+    /// The first call reads the file, so call this only after the last sample.
     const SymbolTable& symbols();
 
 private:

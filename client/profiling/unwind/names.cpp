@@ -41,7 +41,7 @@ std::optional<std::string> text_of(const Symbol& symbol) {
                                : std::optional<std::string>(symbol.name.substr(0, longest_symbol));
 }
 
-/// clang writes no .debug_aranges, without which libdw cannot find an address's unit.
+/// Indexes compilation units by address. libdw's own lookup needs .debug_aranges, which clang omits.
 class LineTables {
 public:
     explicit LineTables(Elf* elf) : dwarf_(dwarf_begin_elf(elf, DWARF_C_READ, nullptr), dwarf_end) {

@@ -1,5 +1,5 @@
-// Turns procedures into text, once the gathering is over. The demangler and libdw's line tables can be made
-// to crash or to spin, so they run in a child process, and what they fail at stays as it was.
+// Looks up names and source lines, after sampling has ended. A hostile file can crash or hang the demangler
+// and libdw, so they run in a child process. After a failure a name stays mangled, or a line unknown.
 #pragma once
 
 #include "profiling/unwind/procedures.hpp"
@@ -7,19 +7,19 @@
 namespace cpc::client {
 
 struct ProcedureName {
-    /// A path, "[kernel]" or "[jit]"; empty for a label.
+    /// A path, "[kernel]" or "[jit]"; empty for a pseudo-frame.
     std::string image;
     std::optional<std::string> symbol;
     bool in_kernel = false;
 
     std::string file_name() const { return image.substr(image.rfind('/') + 1); }
-    /// As a stack shows it.
+    /// The text of this procedure's frame in a stack.
     std::string frame_text() const;
 };
 
 struct ProcedureNames {
     std::vector<ProcedureName> by_id;
-    /// Why some have none.
+    /// Why some procedures have no name.
     std::vector<std::string> notes;
 };
 
@@ -32,7 +32,7 @@ struct SourceLine {
     auto operator<=>(const SourceLine&) const = default;
 };
 
-/// One for each address.
+/// The source line of each address, where known.
 std::vector<std::optional<SourceLine>> source_lines(Image& image,
                                                     const std::vector<std::uint64_t>& addresses);
 

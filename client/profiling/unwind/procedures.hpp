@@ -10,11 +10,11 @@ namespace cpc::client {
 
 enum class ProcedureId : std::uint32_t {};
 
-/// What a frame of a stack can be. The kernel's code and compiled code go by address until they are named.
+/// The function that a stack frame is in. Kernel and JIT code is kept by address until it is named.
 struct Procedure {
     struct InImage {
         std::shared_ptr<Image> image;
-        Symbol symbol;  ///< all that has no name is one procedure
+        Symbol symbol;  ///< all of an image's unnamed code is one procedure
     };
     struct InJit {
         std::shared_ptr<JitMap> map;
@@ -23,7 +23,7 @@ struct Procedure {
     struct InKernel {
         std::uint64_t address;
     };
-    /// The last is no code: a process's name, say.
+    /// A string is a pseudo-frame, such as a process's name or "[truncated]".
     std::variant<InImage, InJit, InKernel, std::string> what;
 };
 
@@ -44,7 +44,7 @@ public:
         return intern(labels_, text, [&] { return text; });
     }
 
-    /// By id.
+    /// Indexed by ProcedureId.
     const std::vector<Procedure>& all() const { return all_; }
 
 private:

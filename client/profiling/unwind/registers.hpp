@@ -18,11 +18,11 @@ inline constexpr std::uint8_t frame_pointer = 6;
 inline constexpr std::uint8_t stack_pointer = 7;
 inline constexpr std::uint8_t program_counter = 16;
 inline constexpr std::uint8_t return_address = 16;
-/// What a callee keeps for its caller. The first two are the return address and the frame pointer.
+/// The callee-saved registers. The first two are the return address and the frame pointer.
 inline constexpr std::array<std::uint8_t, 7> preserved = {16, 6, 3, 12, 13, 14, 15};
 inline constexpr std::uint64_t code_address_bits = ~std::uint64_t{0};
 
-// The orders in which the kernel stores them; -1 is a word that is not wanted.
+// The order of registers in a perf sample, in pt_regs and in a signal frame. -1 is a word to skip.
 inline constexpr std::uint64_t perf_mask = 0xff01ff;
 inline constexpr std::array perf_order = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
 inline constexpr std::array pt_regs_order = {15, 14, 13, 12, 6, 3,  11, 10, 9,  8,
@@ -39,7 +39,7 @@ inline constexpr std::uint8_t stack_pointer = 31;
 inline constexpr std::uint8_t program_counter = 32;
 inline constexpr std::uint8_t return_address = 30;
 inline constexpr std::array<std::uint8_t, 12> preserved = {30, 29, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28};
-/// The others may hold a return address's signature.
+/// The higher bits of a return address may hold a pointer authentication code.
 inline constexpr std::uint64_t code_address_bits = (std::uint64_t{1} << 48) - 1;
 
 inline constexpr std::uint64_t perf_mask = (std::uint64_t{1} << 33) - 1;
@@ -68,7 +68,7 @@ struct Registers {
         known |= std::uint64_t{1} << number;
     }
 
-    /// `words` has one for each of `order`.
+    /// `words` has a 64-bit value for each register in `order`.
     static Registers from(const void* words, std::span<const int> order) {
         Registers registers;
         for (std::size_t index = 0; index < order.size(); ++index) {

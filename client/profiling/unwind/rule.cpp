@@ -30,8 +30,8 @@ TableRow row_at(Dwarf_CFI* table, std::uint64_t address) {
     return row;
 }
 
-/// After DW_CFA_restore_state, libdw gives the start of the row that was remembered, which would stretch the
-/// rule over the epilogue in between. Its ends are right, so this goes from one to the next.
+/// After DW_CFA_restore_state, libdw reports the start of the remembered row, which would stretch the rule
+/// over the epilogue in between. Rows' ends are right, so this walks from end to end to find the start.
 std::uint64_t true_start(Dwarf_CFI* table, std::uint64_t start, std::uint64_t address) {
     constexpr int most_rows = 64;
     for (int rows = 0; rows < most_rows && start < address; ++rows) {
@@ -95,7 +95,7 @@ Saved saved_in(std::uint64_t number) {
                                           : Saved{Saved::unknown};
 }
 
-/// Empty where the table calls it undefined.
+/// Empty if the table marks the register as undefined.
 std::optional<Saved> saved_of(Dwarf_Frame* frame, int column) {
     std::array<Dwarf_Op, 3> room{};
     Dwarf_Op* first = nullptr;
@@ -134,7 +134,7 @@ UnwindRule rule_of(const TableRow& row) {
     UnwindRule rule = rule_for_cfa({cfa, count});
     rule.saved[0] = return_address->kind == Saved::same ? saved_in(row.return_column) : *return_address;
     for (std::size_t index = 1; index < arch::preserved.size(); ++index) {
-        // libdw also says "undefined" of some that the table does not mention.
+        // libdw also reports "undefined" for some registers that the table does not mention.
         rule.saved[index] = saved_of(row.frame.get(), arch::preserved[index]).value_or(Saved{});
     }
     return rule;
@@ -244,7 +244,7 @@ Step step_out(const UnwindRule& rule, const StackCopy& stack, Registers& registe
         }
     }
     registers.values[arch::stack_pointer] = *cfa;
-    // On arm64 the two words of the chain may lie anywhere in their frame, so this is only a lower bound.
+    // On arm64 the frame record may lie anywhere in its frame, so the CFA is only a lower bound.
     if (!arch::has_link_register || rule.kind != UnwindRule::frame_chain) {
         registers.set(arch::stack_pointer, *cfa);
     }

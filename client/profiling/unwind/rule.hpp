@@ -10,7 +10,8 @@ struct Dwarf_CFI_s;
 
 namespace cpc::client {
 
-/// Where a caller's register is.
+/// Where the caller's value of a register is: unchanged, in memory `words` from the CFA or from the register
+/// `base`, or in `base` itself.
 struct Saved {
     enum Kind : std::uint8_t { same, unknown, at_cfa, at_register, in_register };
     Kind kind = same;
@@ -20,13 +21,13 @@ struct Saved {
     bool operator==(const Saved&) const = default;
 };
 
-/// The CFA is the caller's stack pointer.
+/// The CFA (canonical frame address) is the caller's stack pointer.
 struct UnwindRule {
     enum Kind : std::uint8_t {
         offset,       ///< CFA = base + cfa_offset
-        indirect,     ///< CFA = the word at that address, + extra
-        linkage,      ///< the same as `offset`, + 8 from byte `extra` on of each 16: x86-64's PLT
-        frame_chain,  ///< `offset` by convention, where there is no table
+        indirect,     ///< CFA = the word at (base + cfa_offset), plus extra
+        linkage,      ///< x86-64's PLT: as `offset`, plus 8 from byte `extra` of each 16-byte entry
+        frame_chain,  ///< as `offset`, but guessed from the frame pointer where there is no table
         signal,       ///< the kernel has saved every register
         outermost,
         unusable,
@@ -50,7 +51,7 @@ struct RuleInRange {
     UnwindRule rule;
 };
 
-/// Empty if the table does not cover the address, or says that it is of a signal's frame.
+/// Empty if the table does not cover the address, or marks it as a signal frame.
 std::optional<RuleInRange> rule_in_table(Dwarf_CFI_s* table, std::uint64_t address);
 
 /// A copy of a thread's stack, from its stack pointer up.
@@ -61,7 +62,7 @@ struct StackCopy {
 
 enum class Step { taken, past_the_copy, impossible };
 
-/// Makes `registers` the caller's.
+/// Unwinds one frame: replaces `registers` with the caller's.
 Step step_out(const UnwindRule& rule, const StackCopy& stack, Registers& registers);
 
 }  // namespace cpc::client

@@ -10,7 +10,7 @@ namespace cpc::client {
 
 struct Weight {
     std::uint64_t samples = 0;
-    /// The events that they stand for.
+    /// The number of events that the samples stand for.
     Count count = 0;
 
     void operator+=(const Weight& more) {
@@ -19,7 +19,7 @@ struct Weight {
     }
 };
 
-/// Each distinct stack once, as a tree from the outermost frame in.
+/// Stores each distinct stack once, in a tree whose root is the outermost frame.
 class StackTable {
 public:
     using Id = std::uint32_t;
@@ -39,7 +39,7 @@ public:
         return place->second;
     }
 
-    /// A thread's stack in user mode, under its process's name.
+    /// Adds a user-mode stack below a pseudo-frame with its process's name, and returns its id.
     Id user_stack(Procedures& procedures, const std::string& application,
                   const std::vector<StackFrame>& frames, StackEnd end) {
         Id stack = callee(root, procedures.label(application));
@@ -53,7 +53,7 @@ public:
     }
 
     void add(Id stack, const Weight& weight) { nodes_[stack].weight += weight; }
-    /// By id.
+    /// Indexed by Id.
     const std::vector<Node>& nodes() const { return nodes_; }
 
 private:

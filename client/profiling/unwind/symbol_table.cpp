@@ -13,7 +13,7 @@ namespace {
 
 struct RankedSymbol {
     Symbol symbol;
-    /// Among aliases the least wins: the exported name, with the fewest underscores in front.
+    /// Among aliases the lowest rank wins: the exported name with the fewest leading underscores.
     std::tuple<bool, bool, std::size_t, std::size_t> rank;
 };
 
@@ -48,7 +48,7 @@ std::string_view take_until(std::string_view& text, char separator) {
     return piece;
 }
 
-/// 0 for anything else.
+/// Removes a word from `text`, and returns its hexadecimal value, or 0 if it has none.
 std::uint64_t take_hex(std::string_view& text) {
     std::string_view digits = take_until(text, ' ');
     digits.remove_prefix(digits.starts_with("0x") ? 2 : 0);
@@ -86,7 +86,7 @@ Symbol SymbolTable::at(std::uint64_t address) const {
 SymbolTable symbols_of(const ElfFile& file, const ElfFile& debug_file) {
     std::vector<RankedSymbol> found;
     for (Elf* elf : {file.get(), debug_file.get()}) {
-        // A real file has one of each, and a hostile one could have thousands.
+        // Read only the first section of each type: a hostile file could have thousands.
         for (const unsigned type : {SHT_DYNSYM, SHT_SYMTAB}) {
             GElf_Shdr header{};
             Elf_Scn* section = nullptr;
@@ -106,7 +106,7 @@ SymbolTable symbols_of(const ElfFile& file, const ElfFile& debug_file) {
 }
 
 SymbolTable kernel_symbols_in(std::string_view text) {
-    // The file has no sizes. This keeps the last of a module from naming whatever lies beyond it.
+    // kallsyms has no sizes. This limit keeps a module's last symbol from covering what lies beyond it.
     constexpr std::uint64_t longest_function = 1 << 17;
     std::vector<Symbol> symbols;
     while (!text.empty()) {

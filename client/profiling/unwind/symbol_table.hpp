@@ -10,17 +10,17 @@ namespace cpc::client {
 
 struct Symbol {
     AddressRange range;
-    /// Mangled. It lasts as long as the file or the text that it was read from.
+    /// The mangled name. It points into the file or text that the table was read from.
     std::string_view name;
 };
 
 class SymbolTable {
 public:
     SymbolTable() = default;
-    /// Of several that start together, the first is kept. Each ends where the next starts, at the latest.
+    /// Keeps the first of the symbols that start at one address, and cuts each off where the next starts.
     explicit SymbolTable(std::vector<Symbol> symbols);
 
-    /// Between symbols, the gap, with no name.
+    /// For an address between symbols, returns the gap as a symbol without a name.
     Symbol at(std::uint64_t address) const;
     bool empty() const { return symbols_.empty(); }
 

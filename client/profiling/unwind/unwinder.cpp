@@ -29,7 +29,7 @@ StackEnd Unwinder::unwind(AddressSpace& space, Registers registers, std::span<co
     frames.clear();
     for (bool interrupted = true; frames.size() < most_frames;) {
         const std::uint64_t counter = registers.values[arch::program_counter];
-        // A return address is past its call, and so perhaps past its procedure.
+        // Look up a return address at address - 1: it follows the call, and may be outside the procedure.
         const auto frame = frame_at(space, counter - (interrupted ? 0 : 1));
         if (!frame) {
             return StackEnd::broken;

@@ -8,16 +8,16 @@ namespace cpc::client {
 struct StackFrame {
     ProcedureId procedure{};
     UnwindRule rule;
-    /// As the registers had it.
+    /// The address in the process, as unwinding found it.
     std::uint64_t program_counter = 0;
-    /// Within the instruction, by its image's numbers; 0 outside an image.
+    /// An address within the instruction, in the image's own addresses; 0 outside an image.
     std::uint64_t address = 0;
 };
 
 enum class StackEnd {
     complete,
-    too_deep,  ///< for the copy of the stack, or for the most frames
-    broken,    ///< no rule leads on
+    too_deep,  ///< the stack is deeper than its copy, or than the limit on frames
+    broken,    ///< no rule leads to the caller
 };
 
 inline constexpr std::size_t default_cache_size = 65'536;

@@ -6,8 +6,8 @@ namespace cpc::client {
 
 std::set<std::uint64_t> superseded_batches(ClickHouse& server) {
     const std::string batches = " FROM " + server.table() + " WHERE level = 'batch'";
-    // In a plain chain each batch begins where another ends, so all but the two ends cancel out. Nearly every
-    // run is one, and this finds the others in constant memory for each.
+    // Find the runs that branch, in constant memory for each. Without branches, each batch begins where
+    // another ends, so the hashes of all boundaries but the first and last cancel out. Few runs branch.
     ResultRows runs =
         server.select("SELECT run" + batches +
                       " GROUP BY run HAVING sum(intHash64(last_rollup)) + intHash64(min(after_rollup))"
@@ -20,7 +20,7 @@ std::set<std::uint64_t> superseded_batches(ClickHouse& server) {
         return {};
     }
 
-    // Of those that end together, an empty one comes first, since a later run has its work; then the widest.
+    // Among batches with one end, prefer an empty one (a later run has its counts), then the widest.
     ResultRows rows = server.select("SELECT run, after_rollup, last_rollup, batch" + batches +
                                     " AND run IN (" + sql_list(branched) +
                                     ") ORDER BY run, last_rollup DESC, elapsed_ns > 0, after_rollup, batch");

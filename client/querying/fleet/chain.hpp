@@ -6,8 +6,8 @@
 
 namespace cpc::client {
 
-/// The batches that do not count, because others stand for the same rollups. Those that are left form one
-/// chain for each run, back from its latest rollup; shipper.hpp says why there always is one.
+/// The batches to ignore, because other batches cover the same rollups. The remaining ones form one chain for
+/// each run, back from its latest rollup; shipper.hpp says why such a chain always exists.
 std::set<std::uint64_t> superseded_batches(ClickHouse& server);
 
 }  // namespace cpc::client

@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, 2> table_scripts = {
 #include "clickhouse_tables.inc"
 };
 
-/// A request takes one statement. Each ends with a semicolon at the end of a line.
+/// Splits a script at semicolons that end a line, since a request takes only one statement.
 std::vector<std::string> statements_of(std::string_view script) {
     std::vector<std::string> statements;
     for (std::size_t end = 0; (end = script.find(";\n")) != std::string_view::npos;) {
@@ -53,7 +53,7 @@ std::string ResultRows::text() {
 }
 
 std::string ClickHouse::send(const std::string& settings, std::string_view body) {
-    // Without the wait, a failure halfway would follow the rows under a status of 200.
+    // Without wait_end_of_query, an error halfway through the rows would still have status 200.
     auto [status, answer] = http_.post("wait_end_of_query=1" + settings, body);
     if (status == 200) {
         return std::move(answer);
@@ -93,7 +93,7 @@ const std::string& ClickHouse::table() {
 }
 
 ResultRows ClickHouse::select(const std::string& sql) {
-    // Only where a long list needs it, since a read-only user may change no setting.
+    // Raise the limits only for a long query, since a read-only user may change no setting.
     constexpr std::size_t usual_size = 200'000;
     const std::string limits = fmt::format("&max_query_size={0}&max_ast_elements={0}", sql.size() * 2);
     return ResultRows(send(sql.size() > usual_size ? limits : "", sql + " FORMAT RowBinary"));

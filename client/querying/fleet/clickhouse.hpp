@@ -45,13 +45,13 @@ public:
     explicit ClickHouse(HttpServer server) : http_(std::move(server)) {}
 
     const std::string& url() const { return http_.server().url; }
-    /// On this server only. With `cluster`, also the table that spans its shards.
+    /// Creates the tables on this server only. With `cluster`, also the table that spans its shards.
     void create_tables(const std::optional<std::string>& cluster);
 
-    /// The table that has the whole fleet.
+    /// The name of the table that has the whole fleet.
     const std::string& table();
     ResultRows select(const std::string& sql);
-    /// Returns once the shard has stored it.
+    /// Returns once the shard has stored the block.
     void insert(const Block& block);
 
 private:
@@ -61,7 +61,7 @@ private:
     std::string table_;
 };
 
-/// Any bytes as an SQL string.
+/// Quotes any bytes as an SQL string literal.
 std::string sql_text(std::string_view bytes);
 
 /// "1, 2, 3"
@@ -70,7 +70,7 @@ std::string sql_list(const Numbers& numbers) {
     return fmt::format("{}", fmt::join(numbers, ", "));
 }
 
-/// Since 1970, in UTC. What ends at midnight belongs to the day before.
+/// The UTC day of `end`, counted from 1970. A period that ends at midnight belongs to the day before.
 std::uint16_t day_ending(WallTime end);
 
 }  // namespace cpc::client

@@ -1,5 +1,5 @@
-// The only file that knows libcurl. It is loaded on first use, since linking it and its 30 libraries would
-// slow the start of every command.
+// The only file that uses libcurl. The library is loaded on first use, since linking it and its 30
+// dependencies would slow the start of every command.
 #include "querying/fleet/http.hpp"
 
 #include <curl/curl.h>
@@ -47,7 +47,7 @@ struct HttpClient::Handle {
     }
 
     std::array<char, CURL_ERROR_SIZE> error{};
-    // The default type would have the server take the body for a form.
+    // With curl's default Content-Type, the server would parse the body as a form.
     std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
         CPC_CURL(slist_append)(CPC_CURL(slist_append)(nullptr, "Content-Type: application/octet-stream"),
                                "Expect:"),

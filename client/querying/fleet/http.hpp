@@ -14,7 +14,7 @@ struct HttpServer {
     std::string password;
     /// Certificates to trust in place of the system's.
     std::optional<std::string> ca_file;
-    /// How long it may stay silent.
+    /// The timeout: how long the server may stay silent.
     Duration patience = std::chrono::seconds(30);
 };
 
@@ -30,7 +30,7 @@ public:
     ~HttpClient();
 
     const HttpServer& server() const { return server_; }
-    /// `query` is the URL's, already escaped. Throws Error unless a whole response arrives.
+    /// `query` is the URL's query string, already escaped. Throws Error unless a whole response arrives.
     Response post(const std::string& query, std::string_view body);
 
 private:

@@ -63,7 +63,7 @@ bool Browser::press(int key) {
 
 void Browser::type(int key) {
     if (key == backspace) {
-        // All the bytes of one character.
+        // Remove all the bytes of the last UTF-8 character.
         while (!typed_.empty() && (typed_.back() & 0xc0) == 0x80) {
             typed_.pop_back();
         }

@@ -37,7 +37,7 @@ private:
     Prompt prompt_ = Prompt::none;
     std::string typed_;
     std::string message_;
-    /// The selection follows this line as the order changes. While it is empty, the first is selected.
+    /// The selected line's key, so that the selection survives a re-sort. If empty, the first line.
     std::string selected_key_;
     std::size_t selected_ = 0;
     std::size_t first_ = 0;

@@ -30,7 +30,7 @@ std::vector<Field> fit_fields(std::vector<Field> fields, const std::string& sort
     return fields;
 }
 
-/// A number that is cut would be another number, so it pushes its neighbours instead.
+/// Fits text to its column. A number is never cut, which would misstate it; it pushes the next columns.
 std::string place(const std::string& text, const Field& field) {
     return field.is_text() ? fitted(text, field.width)
                            : fitted(text, std::max(field.width, text.size()), Align::right);

@@ -7,6 +7,7 @@
 
 namespace cpc::client::top {
 
+/// The role of a piece of text, from which the Terminal picks its colour and attributes.
 enum class Ink { plain, strong, faint, good, warning, bar, heading, sorted, selected };
 
 /// Text that is safe to print.
@@ -26,7 +27,7 @@ Screen draw_header(const Picture& picture, const Settings& settings, const std::
 Screen draw_table(const Table& table, const Settings& settings, std::size_t width, std::size_t first,
                   std::size_t count, std::optional<std::size_t> selected);
 
-/// Trouble, warnings, and why columns are missing or marked.
+/// Errors, warnings, and why columns are missing or marked.
 Screen draw_notes(const Picture& picture, const Table& table, std::size_t width);
 
 }  // namespace cpc::client::top

@@ -36,7 +36,7 @@ struct Look {
     short background;
 };
 
-/// By Ink.
+/// Indexed by Ink.
 constexpr std::array<Look, 9> looks = {{
     {A_NORMAL, A_NORMAL, -1, -1},
     {A_BOLD, A_BOLD, -1, -1},
@@ -63,7 +63,7 @@ Terminal::Terminal() {
                     "it is unknown or cannot place its cursor", 0,
                     "Set TERM, or get plain frames with `cpc top | cat`.");
     }
-    // These arrive only in `wait`, so none is missed between a look and the sleep.
+    // These signals are unblocked only in `wait`, so none is lost between a check and the sleep.
     sigset_t held;
     sigemptyset(&held);
     sigaddset(&held, SIGWINCH);

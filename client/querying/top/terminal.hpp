@@ -10,7 +10,7 @@
 
 namespace cpc::client::top {
 
-/// A character, or one of these.
+/// The special keys. They are negative, so that one int can hold either a Key or a character.
 enum Key : int {
     up = -100,
     down,
@@ -37,7 +37,7 @@ enum Key : int {
     f10
 };
 
-/// The whole terminal, which is given back however the program ends. Only this knows of ncurses.
+/// Takes over the terminal, and restores it however the program ends. Only this class uses ncurses.
 class Terminal {
 public:
     /// Throws Error if the terminal cannot place its cursor.

@@ -84,8 +84,7 @@ Price parse_price(std::string_view text, bool unit_is_time) {
     if (!unit_is_time) {
         per = parse_quantity(quantity);
     } else if (quantity.back() >= 'a') {
-        // A bare number or a capital is more likely a count than the seconds or minutes that it would be
-        // here.
+        // Only a lower-case suffix is a time. A bare number or "1M" was more likely meant as a count.
         per = parse_duration(quantity).count();
     }
     if (per.value_or(0) == 0) {

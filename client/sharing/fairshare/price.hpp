@@ -12,16 +12,15 @@ namespace cpc::client {
 
 struct Price {
     Count billionths = 0;
-    /// How much of the unit that buys. Empty where it is the cost of everything.
+    /// The quantity of the unit that `billionths` buys. Empty if the price is for all usage together.
     std::optional<Count> per;
 };
 
 /// "1200/total"; "0.04/1h" for a unit that is a time, and "0.02/1T" for any other. Throws Error.
 Price parse_price(std::string_view text, bool unit_is_time);
 
-/// The cost of each amount. They add up to the cost of the sum, rounded half up, and each is within one
-/// hundredth of exact: the odd ones go to the largest remainders, and among equals to the first. Throws
-/// Error.
+/// The cost of each amount. The costs add up to the cost of the sum, rounded half up, and each is within a
+/// hundredth of exact. Leftover hundredths go to the largest remainders, the first on a tie. Throws Error.
 std::vector<Count> costs_of(const std::vector<Count>& amounts, const Price& price);
 
 /// "1200.50"

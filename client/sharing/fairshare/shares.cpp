@@ -85,7 +85,7 @@ void Shares::arrange(std::vector<Account> accounts) {
         }
     }
 
-    // What the top cannot reach is in a loop or below one, and enough steps up from there end in the loop.
+    // An account that was not reached is in a loop or below one. Follow its parents into the loop.
     std::size_t lost = std::find(moved_to.begin(), moved_to.end(), std::nullopt) - moved_to.begin();
     if (lost < accounts.size()) {
         for (std::size_t step = 0; step < accounts.size(); ++step) {

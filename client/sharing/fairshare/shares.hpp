@@ -1,4 +1,4 @@
-// The tree of accounts that a shares file declares, and the rule that gives each slice to one of them.
+// The tree of accounts that a shares file declares, and the rule that assigns usage to an account.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@
 
 namespace cpc::client {
 
-/// A uid means something on one host, and a name across several. Either may be missing.
+/// A uid identifies a user on one host, and a name across hosts. Either may be missing.
 struct User {
     std::optional<std::uint32_t> uid;
     std::string name;
@@ -49,8 +49,8 @@ public:
     /// begins FILE:LINE at a loop of parents, or at a user or cgroup that two accounts claim.
     Shares(std::string file, std::vector<Account> accounts, std::optional<Duration> half_life);
 
-    /// Depth first, with siblings in the file's order, so a parent comes before its children. Every index of
-    /// an account is into this.
+    /// Depth first, with siblings in the file's order, so a parent comes before its children. An account's
+    /// index is its position in this list.
     const std::vector<Account>& accounts() const { return accounts_; }
     /// Empty where usage does not decay.
     std::optional<Duration> half_life() const { return half_life_; }
@@ -58,9 +58,9 @@ public:
     std::string place(std::size_t line) const { return file_ + ":" + std::to_string(line); }
 
     const std::vector<std::size_t>& top_level() const { return top_level_; }
-    /// Its shares over those of all its siblings.
+    /// The account's shares, divided by the total shares of it and its siblings.
     double fraction(std::size_t account) const { return fractions_.at(account); }
-    /// The product of those fractions down the tree.
+    /// The account's fraction of the whole: the product of `fraction` over it and its ancestors.
     double entitled(std::size_t account) const;
 
     /// The account that names the deepest cgroup at or above `cgroup`, else the one that names the user, else

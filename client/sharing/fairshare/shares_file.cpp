@@ -85,7 +85,7 @@ private:
         return *value;
     }
 
-    /// The items of a list. One that stands alone is a list of one.
+    /// The items of a list. A single value counts as a list of one.
     static std::vector<const toml::node*> items_of(const toml::node* value) {
         std::vector<const toml::node*> items;
         if (value != nullptr && value->is_array()) {
@@ -144,7 +144,7 @@ private:
         return {uid, name};
     }
 
-    /// A path that could never match is refused, or its work would quietly go to another account.
+    /// Refuses a path that could never match, since its usage would silently go to another account.
     std::string cgroup_of(const toml::node& value) const {
         std::string path = text_of(value, "cgroup");
         const auto refuse = [&](const char* cause) {

@@ -40,8 +40,8 @@ std::optional<Weight> weight_in(const Descriptor& file) {
     return weight;
 }
 
-/// "full" leaves out the threads that wait for one of their own cgroup. Before Linux 5.13 there is only
-/// "some", which is then the last line.
+/// Parses the total of cpu.pressure's last line. That is "full", which leaves out threads that wait for
+/// others of their own cgroup. Before Linux 5.13 there is only "some".
 std::optional<Duration> waited_in(std::string_view pressure) {
     const std::size_t equals = pressure.rfind('=');
     const auto total =

@@ -10,7 +10,7 @@
 namespace cpc::client::govern {
 
 struct Weight {
-    /// The inode of cpu.weight. A cgroup that is made anew under the same name has another.
+    /// The inode of cpu.weight, which changes if the cgroup is removed and created again.
     std::uint64_t file = 0;
     int value = 0;
 
@@ -19,11 +19,11 @@ struct Weight {
 
 struct CgroupReading {
     Weight weight;
-    /// How long it has had work while something else had the CPU.
+    /// From cpu.pressure: how long the cgroup has been runnable while something else had the CPU.
     Duration waited{};
     /// From cpu.max, in CPUs.
     std::optional<double> quota;
-    /// The periods of cpu.max in which it has had work, and those in which it ran out of time.
+    /// The periods of cpu.max in which the cgroup was runnable, and those in which it was throttled.
     std::uint64_t periods = 0;
     std::uint64_t throttled_periods = 0;
 };
@@ -31,7 +31,7 @@ struct CgroupReading {
 class Cgroups {
 public:
     explicit Cgroups(std::string root) : root_(std::move(root)) {}
-    /// This machine's. Throws Error unless its whole hierarchy is mounted.
+    /// This machine's cgroups. Throws Error unless the whole hierarchy is mounted.
     static Cgroups mounted();
 
     /// Throws Error unless the kernel offers weights and pressure here.

@@ -1,4 +1,4 @@
-// Joins the daemon's charges, the cgroups' files and the control law.
+// Feeds the daemon's charges and the cgroups' files to the control law, and applies the new weights.
 #pragma once
 
 #include "base/count.hpp"
@@ -7,7 +7,7 @@
 
 namespace cpc::client::govern {
 
-/// Of one cgroup, without those below it.
+/// One cgroup's usage, without that of its descendants.
 struct Usage {
     std::string_view cgroup;
     Count charged = 0;
@@ -18,7 +18,7 @@ struct Usage {
 struct Outcome {
     const Member* member = nullptr;
     Count charged = 0;
-    /// Its fraction of the family's charges.
+    /// The cgroup's fraction of the family's charges.
     std::optional<double> used;
     int original = 0;
     Decision decision;
@@ -28,12 +28,12 @@ class Governor {
 public:
     using Tell = std::function<void(std::string_view)>;
 
-    /// Without a journal it changes nothing. `tell` hears once of each thing that goes wrong with a cgroup.
+    /// A null `journal` makes a dry run. `tell` is called once for each problem with a cgroup.
     Governor(std::vector<Family> families, Cgroups cgroups, Journal* journal, Tell tell);
 
     /// Starts an interval.
     void begin();
-    /// Ends one of `length`, acts on it, and starts the next.
+    /// Ends an interval of `length`, adjusts the weights, and starts the next interval.
     std::vector<Outcome> step(const std::vector<Usage>& usage, Duration length);
 
 private:
@@ -42,7 +42,7 @@ private:
         Estimate estimate;
         Count charged = 0;
         Count cpu_ns = 0;
-        /// What was last told of reading it, and of writing to it.
+        /// The last read error and write error that were reported, so that neither is repeated.
         std::string unreadable;
         std::string unwritable;
     };

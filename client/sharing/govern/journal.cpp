@@ -66,7 +66,7 @@ void Journal::save() const {
         text += fmt::format("{} {} {} {} {}\n", entry.file, entry.original, entry.before, entry.after,
                             to_hex(cgroup));
     }
-    // No fsync: what would lose the page cache also takes the cgroups away.
+    // No fsync: a crash that loses the page cache also resets the cgroups.
     const std::string draft = path_ + ".new";
     Output(draft).write(text);
     if (std::rename(draft.c_str(), path_.c_str()) != 0) {

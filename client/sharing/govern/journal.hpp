@@ -8,7 +8,7 @@
 
 namespace cpc::client::govern {
 
-/// Like the cgroups, it does not outlive a boot.
+/// In /run, so that the journal disappears at a reboot, as the cgroups do.
 constexpr const char* journal_directory = "/run/cpc-govern";
 
 struct Change {
@@ -17,29 +17,29 @@ struct Change {
     int to = 0;
 };
 
-/// The only way in which weights are changed. Each change is in a file before it is made, so that another
-/// process can undo it whenever this one dies.
+/// Makes every change of a weight. A change is written to a file first, so that another process can undo it
+/// if this one dies.
 class Journal {
 public:
-    /// Locks the directory for as long as it lives, and reads what an earlier governor left there.
+    /// Locks the directory until destruction, and reads what an earlier governor left there.
     Journal(std::string directory, Cgroups cgroups);
 
-    /// The weight that the cgroup would have without the governor. If somebody else has set `found`, that is
-    /// the original from now on.
+    /// The weight that the cgroup would have without the governor. If another program has set the weight
+    /// `found`, that becomes the original.
     int original(const std::string& cgroup, Weight found);
 
-    /// Returns why a change failed, by cgroup.
+    /// Makes the changes. Returns the error of each one that failed, by cgroup.
     std::map<std::string, std::string> apply(const std::vector<Change>& changes);
 
-    /// Puts back each weight that is still the governor's, and returns how many. Throws Error after it has
-    /// tried them all, and keeps those that failed.
+    /// Restores each weight that no other program has changed since, and returns how many. If some fail, it
+    /// tries the rest, keeps the failed ones in the journal, and throws Error.
     std::size_t restore();
 
 private:
     struct Entry {
         std::uint64_t file = 0;
         int original = 0;
-        /// These differ while a change is under way, when the cgroup may have either.
+        /// `before` and `after` differ only during a change, when the cgroup may have either weight.
         int before = 0;
         int after = 0;
     };

@@ -11,21 +11,21 @@ namespace {
 
 /// A cgroup that wants less than this of one CPU is idle.
 constexpr double idle_cpus = 0.01;
-/// Some waiting comes with every wake-up.
+/// A cgroup that waits for less than this fraction is not contending: every wake-up waits a little.
 constexpr double least_wait = 0.05;
-/// How far one interval moves an estimate.
+/// The weight of each new measurement in the moving averages of rate and yield.
 constexpr double gain = 0.5;
 constexpr double most_yield = 2;
-/// No cgroup's rate is taken to be less than this much of the family's.
+/// A cgroup's rate is taken to be at least this fraction of the family's mean rate.
 constexpr double least_rate = 0.01;
-/// A weight is at least this much of what the shares would give in seconds,
+/// A weight is at least this fraction of what the shares alone would give, ignoring rates.
 constexpr double floor_of_share = 0.1;
-/// and this much of the family's mean.
+/// A weight is also at least this fraction of the family's mean weight.
 constexpr double floor_of_mean = 0.01;
 
 using Observations = std::vector<Observation>;
 
-/// The CPUs that it would have used had it never waited. A cgroup with few threads wants few.
+/// The CPUs that the cgroup would have used had it never waited. A cgroup with few threads wants few.
 double wanted_cpus(const Observation& seen) {
     // The kernel counts the time for which a cgroup is throttled as waiting.
     if (seen.throttled) {
@@ -95,7 +95,7 @@ std::optional<Contest> contest_of(const Family& family, const Observations& seen
     return contest;
 }
 
-/// A weight shows what it brings only in a cgroup that had work throughout and was to be held back.
+/// Measures a yield only for a cgroup that was runnable throughout and limited by its share; else it is 1.
 std::vector<double> measured_yields(const Observations& seen, const Contest& contest) {
     std::vector<std::size_t> rivals;
     double cpus = 0;
@@ -116,8 +116,8 @@ std::vector<double> measured_yields(const Observations& seen, const Contest& con
     return yields;
 }
 
-/// The portion that a member's weight should stand for. One that wants less than is its due gets a weight
-/// that is right for the moment when it wants more.
+/// The portion that a member's weight should stand for. A member that wants less than its share gets the
+/// weight that will be right once it wants more.
 double claim_of(const Family& family, const Contest& contest, std::size_t member) {
     if (contest.rationed(member)) {
         return contest.portions[member];
@@ -125,7 +125,7 @@ double claim_of(const Family& family, const Contest& contest, std::size_t member
     std::vector<double> demands = contest.demands;
     demands[member] = std::numeric_limits<double>::infinity();
     const std::vector<double> woken = divide(family, demands, contest.total);
-    // The others would then get less with the weights that they have now.
+    // Scale up, because the other members would then get less with their present weights.
     double before = 0;
     double after = 0;
     for (std::size_t i = 0; i < woken.size(); ++i) {
@@ -135,7 +135,7 @@ double claim_of(const Family& family, const Contest& contest, std::size_t member
     return after > 0 ? woken[member] * before / after : woken[member];
 }
 
-/// The targets add up to the original weights, so that siblings that are not governed keep their standing.
+/// The targets add up to the sum of the original weights, so that ungoverned siblings are unaffected.
 void set_targets(const Family& family, const Observations& seen, const Contest& contest,
                  std::vector<Decision>& decisions) {
     struct Aim {

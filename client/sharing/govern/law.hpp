@@ -1,13 +1,13 @@
 // The control law, as a function of plain data.
 //
-// The scheduler hands out seconds in proportion to weights. So the weight that brings a cgroup its portion of
+// The scheduler divides CPU time in proportion to weights. So the weight that gives a cgroup its portion of
 // the charges is
 //
 //     portion / (rate * yield)
 //
-// where the rate is what a second of its CPU time is charged, and the yield is how many seconds a unit of its
-// weight has brought, against its rivals'. Both are measured and bounded. No error is summed over time, so
-// nothing can wind up.
+// The rate is the charge for a second of the cgroup's CPU time. The yield is the CPU time that the cgroup got
+// for each unit of weight, relative to its competitors. Both are measured and bounded. There is no integral
+// term, so there is no windup.
 #pragma once
 
 #include "sharing/govern/plan.hpp"
@@ -24,16 +24,16 @@ constexpr double longest_step = 1.5;
 struct Observation {
     /// 0 where the cgroup is absent.
     int weight = 0;
-    /// The weight that it would have without the governor.
+    /// The weight that the cgroup would have without the governor.
     int original = 0;
     double charged = 0;
-    /// Its CPU time over the interval's length.
+    /// CPU time divided by the interval's length.
     double cpus = 0;
-    /// The fraction of the interval for which it had work, and something else had the CPU.
+    /// The fraction of the interval in which the cgroup was runnable while something else had the CPU.
     double waited = 0;
-    /// The most that cpu.max lets `cpus` be.
+    /// The limit that cpu.max puts on `cpus`.
     std::optional<double> quota;
-    /// Whether cpu.max stopped it in most of its periods.
+    /// Whether cpu.max throttled the cgroup in most periods.
     bool throttled = false;
 };
 
@@ -48,9 +48,9 @@ enum class State { absent, idle, running, capped, waiting };
 
 struct Decision {
     State state = State::absent;
-    /// The fraction of the family's charges that was due to it. Only under contention.
+    /// The fraction of the family's charges that was due to the cgroup. Set only under contention.
     std::optional<double> entitled;
-    /// Where its weight is heading, and the next step on the way.
+    /// `target` is the weight to converge on, and `weight` the one to set now.
     int target = 0;
     int weight = 0;
     Estimate estimate;

@@ -11,7 +11,7 @@ namespace {
 struct Named {
     std::size_t account;
     std::size_t line;
-    /// Why it is left alone, if it is.
+    /// Why the cgroup is not governed; empty if it is.
     std::string obstacle;
 };
 
@@ -25,7 +25,7 @@ bool within(const Shares& shares, std::optional<std::size_t> account, std::size_
     return account.has_value();
 }
 
-/// A weight acts on all that is below its cgroup, so all of that must be the account's.
+/// Excludes each cgroup that contains another account's cgroup, since a weight acts on the whole subtree.
 void mark_mixed(const Shares& shares, NamedCgroups& named) {
     for (const auto& [path, inner] : named) {
         for (auto above = parent_of(path); !above.empty(); above = parent_of(above)) {
@@ -59,7 +59,7 @@ Family family_of(const Shares& shares, const Siblings& siblings) {
     for (const auto& [index, cgroups] : needed) {
         const Account& account = accounts[index];
         nodes[index] = add_node(account.parent ? nodes.at(*account.parent) : 0, account.shares);
-        // The file gives an account's own cgroups no shares, so each ranks as its average child.
+        // The file gives an account's own cgroups no shares, so each gets the mean of the child accounts'.
         double own_shares = account.children.empty() ? 1 : 0;
         for (const std::size_t child : account.children) {
             own_shares += accounts[child].shares / static_cast<double>(account.children.size());

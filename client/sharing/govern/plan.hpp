@@ -7,7 +7,7 @@ namespace cpc::client::govern {
 
 constexpr std::size_t most_siblings = 1000;
 
-/// An account, or a cgroup below its account.
+/// A node of a family's tree: an account, or a cgroup as a leaf below its account.
 struct Node {
     double shares = 1;
     std::vector<std::size_t> children;
@@ -19,16 +19,16 @@ struct Member {
     std::size_t node = 0;
 };
 
-/// The named cgroups that have one parent.
+/// Sibling cgroups that the shares file names. Their weights are set together.
 struct Family {
     std::vector<Member> members;
-    /// The part of the account tree that leads to them. The root is first, and a parent before its children.
+    /// The part of the account tree above the members. The root is first, and a parent before its children.
     std::vector<Node> tree;
 };
 
 struct Plan {
     std::vector<Family> families;
-    /// What is left alone, and why. Each begins FILE:LINE.
+    /// What is not governed, and why. Each note begins FILE:LINE.
     std::vector<std::string> notes;
 };
 

@@ -70,7 +70,7 @@ std::optional<std::string> unit_or_container(Text parent, Text part) {
     return std::nullopt;
 }
 
-/// Whether it only holds units or containers.
+/// Whether this part of a path only groups units or containers, as a slice does.
 bool is_folder(Text part) {
     constexpr std::array<Text, 5> names = {"docker", "libpod_parent", "kubepods", "burstable", "besteffort"};
     return part.ends_with(".slice") || between(part, "user@", ".service") || pod_of(part) ||
@@ -81,7 +81,7 @@ bool is_folder(Text part) {
 
 std::string readable_cgroup(const std::string& path,
                             const std::function<std::string(std::uint32_t uid)>& name_of_user) {
-    // The outermost owner stays: a user who may make cgroups could name them after anyone.
+    // Keep the outermost owner: a user who may create cgroups could name them after anyone.
     std::string owner;
     Text parent;
     for (Text rest = path; rest.starts_with('/');) {
