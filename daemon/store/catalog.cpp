@@ -32,8 +32,8 @@ std::map<std::int64_t, Layout> read_layouts(Database& database) {
 
 Interner::Interner(Database& database)
     : database_(database),
-      find_label_(database, "SELECT id FROM label WHERE bytes = ?"),
-      add_label_(database, "INSERT INTO label VALUES (NULL, ?)"),
+      find_label_(database, "SELECT id FROM string WHERE bytes = ?"),
+      add_label_(database, "INSERT INTO string VALUES (NULL, ?)"),
       find_workload_(database,
                      "SELECT id FROM workload WHERE (uid, restricted, cgroup, command) = (?, ?, ?, ?)"),
       add_workload_(database, "INSERT INTO workload VALUES (NULL, ?, ?, ?, ?)") {}
@@ -79,7 +79,7 @@ std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& com
 }
 
 Catalog::Catalog(Database& database)
-    : label_(database, "SELECT bytes FROM label WHERE id = ?"),
+    : label_(database, "SELECT bytes FROM string WHERE id = ?"),
       workload_(database, "SELECT uid, restricted, cgroup, command FROM workload WHERE id = ?") {
     labels_[no_label] = std::make_shared<const std::string>();
 }
@@ -87,7 +87,7 @@ Catalog::Catalog(Database& database)
 const CgroupPath& Catalog::shared_label(std::int64_t id) {
     CgroupPath& bytes = labels_[id];
     if (!bytes) {
-        seek(label_, "label", id);
+        seek(label_, "string", id);
         bytes = std::make_shared<const std::string>(label_.bytes(0));
     }
     return bytes;

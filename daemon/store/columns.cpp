@@ -1,6 +1,8 @@
 #include "store/columns.hpp"
 
-#include "model/layout.hpp"
+#include <fmt/core.h>
+
+#include <array>
 
 namespace cpc {
 namespace {
@@ -11,21 +13,25 @@ constexpr std::uint64_t scaled_bit = 2;
 // Neither counted nor missed. Read back as counted, it would turn a sum's null into a zero.
 constexpr std::uint64_t timeless_bit = 4;
 constexpr std::size_t mark_bits = 3;
-static_assert(stored_columns * mark_bits < 64);
+// The SQL column marks covers this many positions, and high_marks covers the rest.
+constexpr std::size_t low_positions = 16;
+static_assert(stored_columns <= 2 * low_positions && stored_columns <= marked_columns);
+
+using PackedMarks = std::array<std::uint64_t, 2>;  // marks and high_marks
 
 }  // namespace
 
 std::string count_columns(const std::string& prefix) {
     std::string list = prefix + "marks";
     for (std::size_t column = 0; column < stored_columns; ++column) {
-        list += ", " + prefix + "c" + std::to_string(column);
+        list += fmt::format(", {}c{}", prefix, column);
     }
-    return list;
+    return fmt::format("{}, {}high_marks", list, prefix);
 }
 
 std::string insert_counts(const std::string& table, std::size_t keys) {
     std::string sql = "INSERT INTO " + table + " VALUES (?";
-    for (std::size_t column = 0; column < keys + stored_columns; ++column) {
+    for (std::size_t column = 1; column < keys + count_fields; ++column) {
         sql += ", ?";
     }
     return sql + ")";
@@ -33,17 +39,19 @@ std::string insert_counts(const std::string& table, std::size_t keys) {
 
 void write_counts(Statement& insert, const Counts& counts, std::size_t width) {
     const Marks& marks = counts.marks;
-    std::uint64_t packed = 0;
+    PackedMarks packed{};
     for (std::size_t column = 0; column < width; ++column) {
         const bool timeless = ((marks.counted | marks.missed) >> column & 1) == 0;
-        packed |= ((marks.partial(column) ? partial_bit : 0) | (marks.estimated(column) ? scaled_bit : 0) |
-                   (timeless ? timeless_bit : 0))
-                  << (column * mark_bits);
+        packed[column / low_positions] |=
+            ((marks.partial(column) ? partial_bit : 0) | (marks.estimated(column) ? scaled_bit : 0) |
+             (timeless ? timeless_bit : 0))
+            << (column % low_positions * mark_bits);
     }
-    insert.bind(packed);
+    insert.bind(packed[0]);
     for (std::size_t column = 0; column < stored_columns; ++column) {
         insert.bind(column < width && marks.known(column) ? std::optional(counts[column]) : std::nullopt);
     }
+    insert.bind(packed[1]);
     insert.run();
 }
 
@@ -54,7 +62,8 @@ Projection::Projection(const Layout& stored, const Layout& wanted) : positions_(
 }
 
 void Projection::add(const Statement& row, int first, Counts& sum) const {
-    const auto packed = static_cast<std::uint64_t>(row.integer(first));
+    const PackedMarks packed = {row.id<std::uint64_t>(first),
+                                row.id<std::uint64_t>(first + count_fields - 1)};
     sum.values.resize(positions_.size());
     for (std::size_t column = 0; column < positions_.size(); ++column) {
         const std::uint64_t bit = 1ULL << column;
@@ -64,7 +73,8 @@ void Projection::add(const Statement& row, int first, Counts& sum) const {
             sum.marks.missed |= bit;
             continue;
         }
-        const std::uint64_t marks = packed >> (*position * mark_bits);
+        const std::uint64_t marks =
+            packed[*position / low_positions] >> (*position % low_positions * mark_bits);
         sum.values[column] += row.count(field);
         sum.marks.counted |= (marks & timeless_bit) != 0 ? 0 : bit;
         sum.marks.missed |= (marks & partial_bit) != 0 ? bit : 0;

@@ -10,10 +10,12 @@
 
 namespace cpc {
 
-/// How many events a row has room for. Raising it takes a migration that adds the columns.
-inline constexpr std::size_t stored_columns = 16;
+/// How many counts a row has room for. Raising this takes a migration that adds the columns.
+inline constexpr std::size_t stored_columns = 24;
+/// How many SQL columns those counts take with their marks.
+inline constexpr int count_fields = stored_columns + 2;
 
-/// "marks, c0, c1, ...", each with `prefix` before it. These end every table of counts.
+/// "marks, c0, c1, ..., high_marks", each with `prefix` before it. Every table of counts ends with these.
 std::string count_columns(const std::string& prefix = {});
 
 /// An INSERT into a table that has `keys` columns before its counts.

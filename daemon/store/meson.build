@@ -1,7 +1,7 @@
 sqlite = dependency('sqlite3')
 
 migrations = custom_target('migrations',
-  input: files('../../schema/sql/0001_rollups.sql'),
+  input: files('../../schema/sql/0001_rollups.sql', '../../schema/sql/0002_wider_rows.sql'),
   output: 'migrations.inc',
   command: [embed, '@INPUT@'],
   capture: true,

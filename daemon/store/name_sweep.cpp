@@ -8,7 +8,7 @@ namespace cpc {
 
 bool NameSweep::step() {
     // A sweep runs only when marking has caught up with the appends.
-    return mark() || sweep("workload", workloads_, swept_workload_) || sweep("label", labels_, swept_label_);
+    return mark() || sweep("workload", workloads_, swept_workload_) || sweep("string", labels_, swept_label_);
 }
 
 /// True if there is more to mark.

@@ -1,11 +1,12 @@
 #include "store/schema.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include <array>
-#include <cerrno>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -43,6 +44,19 @@ std::int64_t usable_version(Database& database, const std::string& path) {
     return version;
 }
 
+/// Applies the migrations after `version` in one transaction, so that a failure leaves the file as it was.
+void migrate(Database& database, std::size_t version) {
+    // A killed daemon may have left the WAL at its share of max-disk.
+    database.empty_wal();
+    Transaction transaction(database, Transaction::Mode::write);
+    for (const char* migration : std::span(migrations).subspan(version)) {
+        database.execute(migration);
+    }
+    database.execute(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id,
+                                 migrations.size()));
+    transaction.commit();
+}
+
 }  // namespace
 
 Descriptor lock_state_dir(const std::filesystem::path& directory) {
@@ -73,7 +87,7 @@ Database open_migrated(const std::filesystem::path& file) {
     open_private(path);
     Database database(path);
     database.checkpoint_on_close(false);
-    std::int64_t version = usable_version(database, path);
+    const std::int64_t version = usable_version(database, path);
     // A larger file would hold up the start. Damage to it is found when that part is next read.
     constexpr off_t checked_bytes = 64 << 20;
     if (before.st_size <= checked_bytes) {
@@ -92,12 +106,8 @@ Database open_migrated(const std::filesystem::path& file) {
     }
     // Debian's default is to overwrite freed pages, which would all pass through the WAL.
     database.execute("PRAGMA journal_mode = WAL; PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY");
-    for (; version < std::ssize(migrations); ++version) {
-        Transaction transaction(database, Transaction::Mode::write);
-        database.execute(migrations.at(version));
-        database.execute("PRAGMA application_id = " + std::to_string(application_id) +
-                         "; PRAGMA user_version = " + std::to_string(version + 1));
-        transaction.commit();
+    if (version < std::ssize(migrations)) {
+        migrate(database, version);
     }
     return database;
 }

@@ -5,7 +5,7 @@
 namespace cpc {
 namespace {
 
-enum TaskField { process_at = stored_columns + 2, pid_at, thread_at, tid_at, name_at, is_thread_at };
+enum TaskField { process_at = 1 + count_fields, pid_at, thread_at, tid_at, name_at, is_thread_at };
 
 std::string select(const std::string& table, const std::string& more = {}) {
     return "SELECT workload, " + count_columns() + more + " FROM " + table + " WHERE rollup = ?1";

@@ -136,7 +136,7 @@ TEST_CASE_METHOD(BusyStore, "the latest exits are kept, and names that nothing u
         CHECK((answer.rows.size() == 500 && answer.rows[0].name == "19501"));
         CHECK(mentions(answer.notes, "no longer kept"));
     }
-    CHECK(Database(file()).integer("SELECT count(*) FROM label") < 5000);
+    CHECK(Database(file()).integer("SELECT count(*) FROM string") < 5000);
     CHECK(Database(file()).integer("SELECT count(*) FROM workload") < 5000);
 }
 

@@ -45,7 +45,7 @@ TEST_CASE_METHOD(ScratchStore, "the files are private, and their size is reporte
 
 TEST_CASE_METHOD(ScratchStore, "a second daemon and too many events are refused") {
     CHECK_THROWS_WITH(Store({directory, usual, "first"}), Catch::Contains("already in use"));
-    CHECK_THROWS_WITH(restart(Layout(17, "tsc")), Catch::Contains("room for 16"));
+    CHECK_THROWS_WITH(restart(Layout(25, "tsc")), Catch::Contains("room for 24"));
 }
 
 TEST_CASE_METHOD(ScratchStore, "a database that this release cannot use is refused untouched") {

@@ -1,0 +1,151 @@
+-- Makes room for 24 counts in a row, and renames the table label to string.
+--
+-- Columns c16 to c23 follow the rules of c0 to c15. high_marks is to them what marks is to c0 to c15.
+--
+-- No statement here reads or rewrites a row, so a file of any size migrates by writing a few pages. A CHECK
+-- on a new column would make SQLite scan its table.
+
+-- The rename updates every view that it can compile. A user may have added others, such as one that calls a
+-- function of the sqlite3 shell. writable_schema makes the rename skip those instead of failing, and the view
+-- label keeps them working.
+PRAGMA writable_schema = ON;
+ALTER TABLE label RENAME TO string;
+PRAGMA writable_schema = OFF;
+CREATE VIEW label AS SELECT id, bytes FROM string;
+
+ALTER TABLE thread_usage ADD c16; ALTER TABLE thread_usage ADD c17;
+ALTER TABLE thread_usage ADD c18; ALTER TABLE thread_usage ADD c19;
+ALTER TABLE thread_usage ADD c20; ALTER TABLE thread_usage ADD c21;
+ALTER TABLE thread_usage ADD c22; ALTER TABLE thread_usage ADD c23;
+ALTER TABLE thread_usage ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE process_usage ADD c16; ALTER TABLE process_usage ADD c17;
+ALTER TABLE process_usage ADD c18; ALTER TABLE process_usage ADD c19;
+ALTER TABLE process_usage ADD c20; ALTER TABLE process_usage ADD c21;
+ALTER TABLE process_usage ADD c22; ALTER TABLE process_usage ADD c23;
+ALTER TABLE process_usage ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE workload_usage ADD c16; ALTER TABLE workload_usage ADD c17;
+ALTER TABLE workload_usage ADD c18; ALTER TABLE workload_usage ADD c19;
+ALTER TABLE workload_usage ADD c20; ALTER TABLE workload_usage ADD c21;
+ALTER TABLE workload_usage ADD c22; ALTER TABLE workload_usage ADD c23;
+ALTER TABLE workload_usage ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE user_usage ADD c16; ALTER TABLE user_usage ADD c17;
+ALTER TABLE user_usage ADD c18; ALTER TABLE user_usage ADD c19;
+ALTER TABLE user_usage ADD c20; ALTER TABLE user_usage ADD c21;
+ALTER TABLE user_usage ADD c22; ALTER TABLE user_usage ADD c23;
+ALTER TABLE user_usage ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE core_usage ADD c16; ALTER TABLE core_usage ADD c17;
+ALTER TABLE core_usage ADD c18; ALTER TABLE core_usage ADD c19;
+ALTER TABLE core_usage ADD c20; ALTER TABLE core_usage ADD c21;
+ALTER TABLE core_usage ADD c22; ALTER TABLE core_usage ADD c23;
+ALTER TABLE core_usage ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE unattributed_usage ADD c16; ALTER TABLE unattributed_usage ADD c17;
+ALTER TABLE unattributed_usage ADD c18; ALTER TABLE unattributed_usage ADD c19;
+ALTER TABLE unattributed_usage ADD c20; ALTER TABLE unattributed_usage ADD c21;
+ALTER TABLE unattributed_usage ADD c22; ALTER TABLE unattributed_usage ADD c23;
+ALTER TABLE unattributed_usage ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE thread_exit ADD c16; ALTER TABLE thread_exit ADD c17;
+ALTER TABLE thread_exit ADD c18; ALTER TABLE thread_exit ADD c19;
+ALTER TABLE thread_exit ADD c20; ALTER TABLE thread_exit ADD c21;
+ALTER TABLE thread_exit ADD c22; ALTER TABLE thread_exit ADD c23;
+ALTER TABLE thread_exit ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+ALTER TABLE process_exit ADD c16; ALTER TABLE process_exit ADD c17;
+ALTER TABLE process_exit ADD c18; ALTER TABLE process_exit ADD c19;
+ALTER TABLE process_exit ADD c20; ALTER TABLE process_exit ADD c21;
+ALTER TABLE process_exit ADD c22; ALTER TABLE process_exit ADD c23;
+ALTER TABLE process_exit ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+DROP VIEW IF EXISTS workload_counts;
+CREATE VIEW workload_counts AS
+SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, uid, cgroup, command,
+    event.name AS event,
+    CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 WHEN 16 THEN c16
+        WHEN 17 THEN c17 WHEN 18 THEN c18 WHEN 19 THEN c19 WHEN 20 THEN c20 WHEN 21 THEN c21
+        WHEN 22 THEN c22 WHEN 23 THEN c23 END AS count,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3) & 1 AS partial,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3 + 1) & 1 AS scaled
+FROM workload_usage u JOIN workloads USING (workload)
+JOIN rollup r ON r.id = u.rollup JOIN event ON event.layout = r.layout;
+
+DROP VIEW IF EXISTS thread_counts;
+CREATE VIEW thread_counts AS
+SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, r.boot, thread AS thread_id,
+    process AS process_id, nullif(tid, 0) AS tid, nullif(pid, 0) AS pid, CAST(bytes AS TEXT) AS name,
+    uid, cgroup, command,
+    event.name AS event,
+    CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 WHEN 16 THEN c16
+        WHEN 17 THEN c17 WHEN 18 THEN c18 WHEN 19 THEN c19 WHEN 20 THEN c20 WHEN 21 THEN c21
+        WHEN 22 THEN c22 WHEN 23 THEN c23 END AS count,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3) & 1 AS partial,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3 + 1) & 1 AS scaled
+FROM thread_usage u JOIN workloads USING (workload) JOIN string ON string.id = u.name
+JOIN rollup r ON r.id = u.rollup JOIN event ON event.layout = r.layout;
+
+DROP VIEW IF EXISTS core_counts;
+CREATE VIEW core_counts AS
+SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, cpu, state,
+    event.name AS event,
+    CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 WHEN 16 THEN c16
+        WHEN 17 THEN c17 WHEN 18 THEN c18 WHEN 19 THEN c19 WHEN 20 THEN c20 WHEN 21 THEN c21
+        WHEN 22 THEN c22 WHEN 23 THEN c23 END AS count,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3) & 1 AS partial,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3 + 1) & 1 AS scaled
+FROM (SELECT iif(idle, 'idle', 'busy') AS state, * FROM core_usage) u
+JOIN rollup r ON r.id = u.rollup JOIN event ON event.layout = r.layout;
+
+DROP VIEW IF EXISTS unattributed_counts;
+CREATE VIEW unattributed_counts AS
+SELECT datetime(r.end_ns / 1000000000, 'unixepoch') AS time, r.id AS rollup, cpu,
+    event.name AS event,
+    CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 WHEN 16 THEN c16
+        WHEN 17 THEN c17 WHEN 18 THEN c18 WHEN 19 THEN c19 WHEN 20 THEN c20 WHEN 21 THEN c21
+        WHEN 22 THEN c22 WHEN 23 THEN c23 END AS count,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3) & 1 AS partial,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3 + 1) & 1 AS scaled
+FROM unattributed_usage u
+JOIN rollup r ON r.id = u.rollup JOIN event ON event.layout = r.layout;
+
+DROP VIEW IF EXISTS exited_threads;
+CREATE VIEW exited_threads AS
+SELECT datetime(started_ns / 1000000000, 'unixepoch') AS started,
+    datetime(ended_ns / 1000000000, 'unixepoch') AS ended, boot, thread AS thread_id, process AS process_id,
+    nullif(tid, 0) AS tid, nullif(pid, 0) AS pid, CAST(bytes AS TEXT) AS name, u.uid, cgroup, command,
+    event.name AS event,
+    CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 WHEN 16 THEN c16
+        WHEN 17 THEN c17 WHEN 18 THEN c18 WHEN 19 THEN c19 WHEN 20 THEN c20 WHEN 21 THEN c21
+        WHEN 22 THEN c22 WHEN 23 THEN c23 END AS count,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3) & 1 AS partial,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3 + 1) & 1 AS scaled
+FROM thread_exit u JOIN workloads USING (workload) JOIN string ON string.id = u.name
+JOIN event USING (layout);
+
+DROP VIEW IF EXISTS exited_processes;
+CREATE VIEW exited_processes AS
+SELECT datetime(started_ns / 1000000000, 'unixepoch') AS started,
+    datetime(ended_ns / 1000000000, 'unixepoch') AS ended, boot, process AS process_id, nullif(pid, 0) AS pid,
+    threads, u.uid, cgroup, command,
+    event.name AS event,
+    CASE position WHEN 0 THEN c0 WHEN 1 THEN c1 WHEN 2 THEN c2 WHEN 3 THEN c3 WHEN 4 THEN c4 WHEN 5 THEN c5
+        WHEN 6 THEN c6 WHEN 7 THEN c7 WHEN 8 THEN c8 WHEN 9 THEN c9 WHEN 10 THEN c10 WHEN 11 THEN c11
+        WHEN 12 THEN c12 WHEN 13 THEN c13 WHEN 14 THEN c14 WHEN 15 THEN c15 WHEN 16 THEN c16
+        WHEN 17 THEN c17 WHEN 18 THEN c18 WHEN 19 THEN c19 WHEN 20 THEN c20 WHEN 21 THEN c21
+        WHEN 22 THEN c22 WHEN 23 THEN c23 END AS count,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3) & 1 AS partial,
+    iif(position < 16, marks, high_marks) >> (position % 16 * 3 + 1) & 1 AS scaled
+FROM process_exit u JOIN workloads USING (workload) JOIN event USING (layout);
