@@ -1,5 +1,7 @@
 #include "store/catalog.hpp"
 
+#include <fmt/core.h>
+
 #include "base/error.hpp"
 
 namespace cpc {
@@ -14,10 +16,24 @@ std::int64_t find_or_add(Database& database, Statement& find, Statement& add, co
     return database.last_id();
 }
 
-void seek(Statement& select, const std::string& table, std::int64_t id) {
+const Statement& seek(Statement& select, const char* table, std::int64_t id) {
     if (!select.with(id).next()) {
-        throw Error("read the database", table + " " + std::to_string(id) + " is missing", damaged);
+        throw Error("read the database", fmt::format("{} {} is missing", table, id), damaged);
     }
+    return select;
+}
+
+/// A full cache is emptied, because one query can meet hundreds of thousands of cgroups.
+template <class Value, class Load>
+Value cached(std::unordered_map<std::int64_t, Value>& cache, std::int64_t id, Load load) {
+    constexpr std::size_t most_entries = 8192;
+    if (const auto found = cache.find(id); found != cache.end()) {
+        return found->second;
+    }
+    if (cache.size() >= most_entries) {
+        cache.clear();
+    }
+    return cache[id] = load();
 }
 
 }  // namespace
@@ -32,8 +48,8 @@ std::map<std::int64_t, Layout> read_layouts(Database& database) {
 
 Interner::Interner(Database& database)
     : database_(database),
-      find_label_(database, "SELECT id FROM string WHERE bytes = ?"),
-      add_label_(database, "INSERT INTO string VALUES (NULL, ?)"),
+      find_text_(database, "SELECT id FROM string WHERE bytes = ?"),
+      add_text_(database, "INSERT INTO string VALUES (NULL, ?)"),
       find_workload_(database,
                      "SELECT id FROM workload WHERE (uid, restricted, cgroup, command) = (?, ?, ?, ?)"),
       add_workload_(database, "INSERT INTO workload VALUES (NULL, ?, ?, ?, ?)") {}
@@ -59,17 +75,17 @@ std::int64_t Interner::layout(const Layout& events) {
     return last + 1;
 }
 
-std::int64_t Interner::label(const std::string& bytes) {
-    std::int64_t& id = labels_[bytes];
+std::int64_t Interner::text(const std::string& bytes) {
+    std::int64_t& id = texts_[bytes];
     if (id == 0) {
-        id = find_or_add(database_, find_label_, add_label_, bytes);
+        id = find_or_add(database_, find_text_, add_text_, bytes);
     }
     return id;
 }
 
 std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& command, Detail detail) {
-    const std::int64_t cgroup = detail >= Detail::cgroup ? label(*thread.cgroup) : no_label;
-    const std::int64_t name = detail >= Detail::command ? label(command) : no_label;
+    const std::int64_t cgroup = detail >= Detail::cgroup ? text(*thread.cgroup) : no_text;
+    const std::int64_t name = detail >= Detail::command ? text(command) : no_text;
     std::int64_t& id = workloads_[{thread.owner, cgroup, name}];
     if (id == 0) {
         id = find_or_add(database_, find_workload_, add_workload_, thread.owner.uid, thread.owner.restricted,
@@ -79,32 +95,28 @@ std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& com
 }
 
 Catalog::Catalog(Database& database)
-    : label_(database, "SELECT bytes FROM string WHERE id = ?"),
-      workload_(database, "SELECT uid, restricted, cgroup, command FROM workload WHERE id = ?") {
-    labels_[no_label] = std::make_shared<const std::string>();
+    : select_text_(database, "SELECT bytes FROM string WHERE id = ?"),
+      select_workload_(database, "SELECT uid, restricted, cgroup, command FROM workload WHERE id = ?") {}
+
+CgroupPath Catalog::shared_text(std::int64_t id) {
+    return cached(texts_, id, [&] {
+        return std::make_shared<const std::string>(id == no_text ? ""
+                                                                 : seek(select_text_, "string", id).bytes(0));
+    });
 }
 
-const CgroupPath& Catalog::shared_label(std::int64_t id) {
-    CgroupPath& bytes = labels_[id];
-    if (!bytes) {
-        seek(label_, "string", id);
-        bytes = std::make_shared<const std::string>(label_.bytes(0));
-    }
-    return bytes;
-}
-
-const Workload& Catalog::workload(std::int64_t id) {
-    Workload& found = workloads_[id];
-    if (!found.cgroup) {
-        seek(workload_, "workload", id);
-        found = {{workload_.id<Uid>(0), workload_.integer(1) != 0},
-                 shared_label(workload_.integer(2)),
-                 label(workload_.integer(3)),
-                 workload_.integer(2) == no_label   ? Detail::user
-                 : workload_.integer(3) == no_label ? Detail::cgroup
-                                                    : Detail::command};
-    }
-    return found;
+Workload Catalog::workload(std::int64_t id) {
+    return cached(workloads_, id, [&] {
+        const Statement& row = seek(select_workload_, "workload", id);
+        const std::int64_t cgroup = row.integer(2);
+        const std::int64_t command = row.integer(3);
+        return Workload{{row.id<Uid>(0), row.integer(1) != 0},
+                        shared_text(cgroup),
+                        text(command),
+                        cgroup == no_text    ? Detail::user
+                        : command == no_text ? Detail::cgroup
+                                             : Detail::command};
+    });
 }
 
 }  // namespace cpc

@@ -11,30 +11,31 @@
 
 namespace cpc {
 
-/// In a workload, it stands for all cgroups or commands that were folded. It reads as empty.
-inline constexpr std::int64_t no_label = 0;
+/// The id that a workload has in place of a cgroup or command that was folded away. Its text is empty.
+inline constexpr std::int64_t no_text = 0;
 
 /// Every stored layout, by its id.
 std::map<std::int64_t, Layout> read_layouts(Database& database);
 
-/// Gives ids to what many rows share. It remembers them, so it must not outlive its transaction.
+/// Finds or adds the ids of boots, layouts, strings and workloads, which many rows share. An Interner caches
+/// ids that a rollback would undo, so it must not outlive its transaction.
 class Interner {
 public:
     explicit Interner(Database& database);
 
     std::int64_t boot(const std::string& uuid);
     std::int64_t layout(const Layout& events);
-    std::int64_t label(const std::string& bytes);
+    std::int64_t text(const std::string& bytes);
     std::int64_t workload(const ThreadInfo& thread, const std::string& command,
                           Detail detail = Detail::command);
 
 private:
     Database& database_;
-    Statement find_label_;
-    Statement add_label_;
+    Statement find_text_;
+    Statement add_text_;
     Statement find_workload_;
     Statement add_workload_;
-    std::unordered_map<std::string, std::int64_t> labels_;
+    std::unordered_map<std::string, std::int64_t> texts_;
     std::map<std::tuple<Owner, std::int64_t, std::int64_t>, std::int64_t> workloads_;
 };
 
@@ -42,23 +43,24 @@ struct Workload {
     Owner owner;
     CgroupPath cgroup;
     std::string command;
-    Detail detail = Detail::command;
+    Detail detail = Detail::command;  ///< coarser if the command or the cgroup was folded away
 };
 
-/// Turns the Interner's ids back, for the length of one query.
+/// Looks up strings and workloads by id, within one transaction. Its caches are bounded, so equal cgroup
+/// paths may come back at different addresses.
 class Catalog {
 public:
     explicit Catalog(Database& database);
 
-    const std::string& label(std::int64_t id) { return *shared_label(id); }
-    const Workload& workload(std::int64_t id);
+    std::string text(std::int64_t id) { return *shared_text(id); }
+    Workload workload(std::int64_t id);
 
 private:
-    const CgroupPath& shared_label(std::int64_t id);
+    CgroupPath shared_text(std::int64_t id);
 
-    Statement label_;
-    Statement workload_;
-    std::unordered_map<std::int64_t, CgroupPath> labels_;
+    Statement select_text_;
+    Statement select_workload_;
+    std::unordered_map<std::int64_t, CgroupPath> texts_;
     std::unordered_map<std::int64_t, Workload> workloads_;
 };
 

@@ -48,7 +48,7 @@ Answer read_exits(Database& database, const StoreOptions& options, const Selecti
                               .process = part.id<ProcessKey>(process),
                               .tid = part.id<Tid>(tid),
                               .pid = part.id<Pid>(pid),
-                              .name = by_thread ? catalog.label(part.integer(name)) : last.command,
+                              .name = by_thread ? catalog.text(part.integer(name)) : last.command,
                               .owner = last.owner,
                               .cgroup = last.cgroup};
         if (!selection.matches(task, last.command) ||

@@ -8,7 +8,7 @@ namespace cpc {
 
 bool NameSweep::step() {
     // A sweep runs only when marking has caught up with the appends.
-    return mark() || sweep("workload", workloads_, swept_workload_) || sweep("string", labels_, swept_label_);
+    return mark() || sweep("workload", workloads_, swept_workload_) || sweep("string", texts_, swept_text_);
 }
 
 /// True if there is more to mark.
@@ -30,10 +30,10 @@ bool NameSweep::mark() {
             return false;
         }
         for (references.with(marked_rollup_, *next); references.next(); ++rows_read_) {
-            labels_.insert(references.integer(1));
+            texts_.insert(references.integer(1));
             if (const std::int64_t workload = references.integer(0); !workloads_.contains(workload)) {
                 for (names.with(workload); names.next();) {
-                    labels_.insert({names.integer(0), names.integer(1)});
+                    texts_.insert({names.integer(0), names.integer(1)});
                 }
                 workloads_.insert(workload);
             }

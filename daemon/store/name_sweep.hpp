@@ -7,7 +7,7 @@
 
 namespace cpc {
 
-/// Deletes the workloads and labels that no row refers to, by marking and sweeping in small steps. Rollups
+/// Deletes the workloads and strings that no row refers to, by marking and sweeping in small steps. Rollups
 /// may be appended between the steps, but not merged.
 class NameSweep {
 public:
@@ -24,10 +24,10 @@ private:
     Database& database_;
     Space& space_;
     std::unordered_set<std::int64_t> workloads_;
-    std::unordered_set<std::int64_t> labels_;
+    std::unordered_set<std::int64_t> texts_;
     std::int64_t marked_rollup_ = 0;
     std::int64_t swept_workload_ = 0;
-    std::int64_t swept_label_ = 0;
+    std::int64_t swept_text_ = 0;
     std::int64_t rows_read_ = 0;
 };
 

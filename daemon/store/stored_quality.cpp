@@ -29,7 +29,7 @@ constexpr const char* select_quality =
 
 /// A row that is for all CPUs is cut down to `cpu_ns`.
 Quality quality_in(const Statement& row, Catalog& catalog, Count cpu_ns) {
-    Quality quality{row.count(2), row.count(3), row.count(4), row.count(5), catalog.label(row.integer(6))};
+    Quality quality{row.count(2), row.count(3), row.count(4), row.count(5), catalog.text(row.integer(6))};
     if (row.integer(1) == all_cpus) {
         (quality.paused_ns != 0 ? quality.paused_ns : quality.unavailable_ns) = cpu_ns;
     }
@@ -48,7 +48,7 @@ void write_quality(Database& database, Interner& interner, std::int64_t rollup, 
         const auto write = [&](std::int64_t cpu, const Quality& quality) {
             insert
                 .with(rollup, column, cpu, quality.measured_ns, quality.estimated_ns, quality.paused_ns,
-                      quality.unavailable_ns, interner.label(quality.reason))
+                      quality.unavailable_ns, interner.text(quality.reason))
                 .run();
         };
         Quality sum;

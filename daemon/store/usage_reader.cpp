@@ -28,10 +28,10 @@ UsageReader::UsageReader(Database& database, Catalog& catalog, Detail wanted, st
       users_(database, select("user_usage")) {}
 
 void UsageReader::load(const Statement& row, const Projection& projection) {
-    const Workload& work = catalog_.workload(row.integer(0));
+    Workload work = catalog_.workload(row.integer(0));
     entry_.thread.owner = work.owner;
-    entry_.thread.cgroup = work.cgroup;
-    entry_.command = work.command;
+    entry_.thread.cgroup = std::move(work.cgroup);
+    entry_.command = std::move(work.command);
     entry_.detail = work.detail;
     entry_.counts.values.clear();
     entry_.counts.marks = {};
@@ -49,7 +49,7 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
             task.pid = tasks_.id<Pid>(pid_at);
             task.key = tasks_.id<ThreadKey>(thread_at);
             task.tid = tasks_.id<Tid>(tid_at);
-            task.name = catalog_.label(wanted_ == Detail::thread ? tasks_.integer(name_at) : no_label);
+            task.name = catalog_.text(wanted_ == Detail::thread ? tasks_.integer(name_at) : no_text);
             if (rollup.folded) {
                 in_tasks[tasks_.integer(0)] += entry_.counts;
             }

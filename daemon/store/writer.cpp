@@ -105,7 +105,7 @@ private:
         for (const auto& [key, entry] : threads) {
             const ThreadInfo& thread = *entry.first;
             insert_thread.with(header_.id, thread.key, key.second, thread.process, thread.pid, thread.tid,
-                               interner_.label(thread.name));
+                               interner_.text(thread.name));
             write_counts(insert_thread, entry.second, width_);
         }
         Statement insert_process(database_, insert_counts("process_usage", 4));
@@ -134,7 +134,7 @@ private:
                 insert.with(header_.boot, thread.key, part.owner.uid, part.owner.restricted, header_.id,
                             header_.layout, workload, thread.pid, thread.started,
                             thread.ended.value_or(interval_.end), thread.process, thread.tid,
-                            interner_.label(thread.name), thread.cpu);
+                            interner_.text(thread.name), thread.cpu);
                 write_counts(insert, part.counts, width_);
             });
         }
