@@ -10,23 +10,6 @@
 #include "cli/times.hpp"
 
 namespace cpc::client {
-namespace {
-
-template <class Parse>
-auto read(const Arguments& arguments, const std::string& option, Parse parse)
-    -> std::optional<decltype(parse(option))> {
-    const auto typed = arguments.text(option);
-    if (!typed) {
-        return std::nullopt;
-    }
-    try {
-        return parse(*typed);
-    } catch (const Error& error) {
-        throw Error::relayed(option + ": " + error.what(), error.code());
-    }
-}
-
-}  // namespace
 
 std::optional<std::string> Arguments::text(const std::string& option) const {
     const auto found = values.find(option);
@@ -35,7 +18,7 @@ std::optional<std::string> Arguments::text(const std::string& option) const {
 
 std::optional<std::int64_t> Arguments::integer(const std::string& option, std::int64_t least,
                                                std::int64_t most) const {
-    return read(*this, option, [&](const std::string& typed) {
+    return parsed(option, [&](const std::string& typed) {
         const auto number = parse_count(typed);
         if (!number || *number < static_cast<Count>(least) || *number > static_cast<Count>(most)) {
             throw Error("read " + quote(typed), "it is not a whole number from " + std::to_string(least) +
@@ -46,7 +29,7 @@ std::optional<std::int64_t> Arguments::integer(const std::string& option, std::i
 }
 
 std::optional<Duration> Arguments::duration(const std::string& option) const {
-    return read(*this, option, [](const std::string& typed) {
+    return parsed(option, [](const std::string& typed) {
         const Duration length = parse_duration(typed);
         if (length == Duration::zero()) {
             throw Error("use " + quote(typed), "it must be longer than zero");
@@ -56,21 +39,24 @@ std::optional<Duration> Arguments::duration(const std::string& option) const {
 }
 
 std::optional<WallTime> Arguments::time(const std::string& option, WallTime now) const {
-    return read(*this, option, [&](const std::string& typed) { return parse_time(typed, now); });
+    return parsed(option, [&](const std::string& typed) { return parse_time(typed, now); });
 }
 
-std::optional<std::int64_t> Arguments::user(const std::string& option) const {
-    if (parse_count(text(option).value_or(""))) {
-        return integer(option, 0, std::numeric_limits<uid_t>::max());
+std::vector<std::string> Arguments::all(const std::string& option) const {
+    const auto found = repeated.find(option);
+    return found != repeated.end() ? found->second : std::vector<std::string>();
+}
+
+std::int64_t parse_user(const std::string& typed) {
+    if (const auto number = parse_count(typed); number && *number <= std::numeric_limits<uid_t>::max()) {
+        return static_cast<std::int64_t>(*number);
     }
-    return read(*this, option, [](const std::string& typed) -> std::int64_t {
-        const passwd* entry = getpwnam(typed.c_str());
-        if (entry == nullptr) {
-            throw Error("find the user " + quote(typed), "there is none of that name", 0,
-                        "Give a name from `getent passwd`, or a number.");
-        }
-        return entry->pw_uid;
-    });
+    const passwd* entry = getpwnam(typed.c_str());
+    if (entry == nullptr) {
+        throw Error("find the user " + quote(typed), "there is none of that name", 0,
+                    "Give a name from `getent passwd`, or a number.");
+    }
+    return entry->pw_uid;
 }
 
 void Arguments::require_with(const std::string& option, const std::string& needed) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
 #include "base/units.hpp"
 
 namespace cpc::client {
@@ -14,6 +15,7 @@ namespace cpc::client {
 /// that names the option for a value that is wrong.
 struct Arguments {
     std::map<std::string, std::string> values;
+    std::map<std::string, std::vector<std::string>> repeated;
     std::vector<std::string> operands;
 
     bool has(const std::string& option) const { return values.contains(option); }
@@ -23,11 +25,24 @@ struct Arguments {
     /// Longer than zero.
     std::optional<Duration> duration(const std::string& option) const;
     std::optional<WallTime> time(const std::string& option, WallTime now) const;
-    /// A uid, or the name of a user.
-    std::optional<std::int64_t> user(const std::string& option) const;
+    /// Every value of an option that repeats.
+    std::vector<std::string> all(const std::string& option) const;
+
+    /// What `parse` makes of the value.
+    template <class Parse>
+    auto parsed(const std::string& option, Parse parse) const -> std::optional<decltype(parse(option))> {
+        try {
+            return has(option) ? std::optional(parse(values.at(option))) : std::nullopt;
+        } catch (const Error& error) {
+            throw error.within(option);
+        }
+    }
 
     /// Throws if `option` was given without `needed`.
     void require_with(const std::string& option, const std::string& needed) const;
 };
+
+/// Reads a uid, or the name of a user. Throws Error.
+std::int64_t parse_user(const std::string& typed);
 
 }  // namespace cpc::client

@@ -9,10 +9,17 @@
 namespace cpc::client {
 
 struct Option {
+    enum class Takes {
+        one,
+        list,     ///< several of the choices, with commas between; the command checks them
+        repeats,  ///< the option may be given several times
+    };
+
     std::string name;   ///< with its dashes
     std::string value;  ///< what help calls its value; empty for a flag
     std::string help;
     std::vector<std::string> choices;  ///< empty where the value is free
+    Takes takes = Takes::one;
 };
 
 using Options = std::vector<Option>;

@@ -36,9 +36,13 @@ void declare(CLI::App& app, const Options& options, Arguments& arguments) {
             option.choices.empty() ? "" : ": " + CLI::detail::join(option.choices, ", ");
         app.add_option_function<std::string>(
                option.name,
-               [&arguments, name = option.name](const auto& value) { arguments.values[name] = value; },
+               [&arguments, name = option.name](const auto& value) {
+                   arguments.values[name] = value;
+                   arguments.repeated[name].push_back(value);
+               },
                option.help + choices)
-            ->type_name(option.value);
+            ->type_name(option.value)
+            ->trigger_on_parse(option.takes == Option::Takes::repeats);
     }
 }
 
@@ -55,7 +59,7 @@ void declare(CLI::App& app, const Command& command, Arguments& arguments) {
 void check_choices(const Options& options, const Arguments& arguments) {
     for (const Option& option : options) {
         const auto value = arguments.text(option.name);
-        if (value && !option.choices.empty() &&
+        if (value && !option.choices.empty() && option.takes != Option::Takes::list &&
             std::count(option.choices.begin(), option.choices.end(), *value) == 0) {
             throw Error("use " + option.name + " " + quote(*value),
                         "the choices are " + CLI::detail::join(option.choices, ", "));

@@ -10,11 +10,11 @@ Command cores_command() {
         .details =
             "The counts are those of a core's busy time. JSON and CSV have those of its idle time too.",
         .examples = {"cpc cores --interval 1s"},
-        .options = live_options(CPCQ_BY_CORE) +
+        .options = live_options("core") +
                    Options{{"--kinds", "", "Sum the cores of each kind, such as performance and efficiency"}},
         .prepare =
             [](const Arguments& arguments) {
-                return prepare_live(arguments, arguments.has("--kinds") ? CPCQ_BY_CORE_KIND : CPCQ_BY_CORE);
+                return prepare_live(arguments, arguments.has("--kinds") ? "core-kind" : "core");
             },
     };
 }

@@ -9,8 +9,8 @@ Command processes_command() {
         .summary = "List each process's counts",
         .details = "A process's counts include those of its threads that have exited.",
         .examples = {"cpc processes --limit 10", "cpc processes --uid www-data --interval 10s --format json"},
-        .options = live_options(CPCQ_BY_PROCESS),
-        .prepare = [](const Arguments& arguments) { return prepare_live(arguments, CPCQ_BY_PROCESS); },
+        .options = live_options("process"),
+        .prepare = [](const Arguments& arguments) { return prepare_live(arguments, "process"); },
     };
 }
 

@@ -14,7 +14,6 @@ struct Run {
     std::optional<std::string> output;
     bool wait_for_orphans;
     Endpoint endpoint;
-    Format format;
     Listing listing;
 };
 
@@ -38,10 +37,10 @@ Outcome execute(const Run& run) {
     return {status, true, tree.alive() ? std::optional(tree.pid()) : std::nullopt};
 }
 
-std::size_t running_threads(const Answer& answer, std::optional<pid_t> pid) {
+std::size_t running_threads(const Table& answer, std::optional<pid_t> pid) {
     std::size_t running = 0;
     for (std::size_t row = 0; row < answer.rows(); ++row) {
-        if (answer.integer(row, CPCQ_ROW_EXITED) != 1 && (!pid || answer.integer(row, CPCQ_ROW_PID) == pid)) {
+        if (answer.integer(row, "exited") != 1 && (!pid || answer.integer(row, "pid") == pid)) {
             ++running;
         }
     }
@@ -50,10 +49,10 @@ std::size_t running_threads(const Answer& answer, std::optional<pid_t> pid) {
 
 /// wait() can return before a thread has left its CPU for the last time, and so before its last slice is
 /// booked.
-Answer settled_descendants(Session& session, std::optional<pid_t> pid) {
+Table settled_descendants(Session& session, std::optional<pid_t> pid) {
     const auto give_up = std::chrono::steady_clock::now() + 5s;
     for (auto pause = 1ms;; pause = std::min(pause * 2, 200ms)) {
-        Answer answer = session.descendants();
+        Table answer = session.descendants();
         if (running_threads(answer, pid) == 0 || std::chrono::steady_clock::now() >= give_up) {
             return answer;
         }
@@ -65,14 +64,14 @@ int run_and_report(const Run& run) {
     // All that can be known to fail does so before the command has any effect.
     Session session(run.endpoint);
     session.track_descendants();
-    Printer printer(run.format, run.output ? Output(*run.output) : Output());
+    Printer printer(run.listing.format, run.output ? Output(*run.output) : Output());
 
     const Outcome outcome = execute(run);
     if (!outcome.ran) {
         return outcome.status;
     }
     try {
-        const Answer answer = settled_descendants(session, outcome.only_ended);
+        const Table answer = settled_descendants(session, outcome.only_ended);
         Listing listing = run.listing;
         if (const std::size_t running = running_threads(answer, std::nullopt); running != 0) {
             listing.notes.push_back(
@@ -95,8 +94,7 @@ Action prepare(const Arguments& arguments) {
         .output = arguments.text("--output"),
         .wait_for_orphans = !arguments.has("--no-wait"),
         .endpoint = endpoint_of(arguments),
-        .format = format_of(arguments),
-        .listing = listing_of(arguments, CPCQ_BY_THREAD, Listing::Kind::tree),
+        .listing = listing_of(arguments, Listing::Kind::tree),
     };
     return [run] { return run_and_report(run); };
 }

@@ -6,9 +6,8 @@
 #include "commands/commands.hpp"
 #include "output/formats.hpp"
 #include "pmu/topology.hpp"
-#include "querying/listing/columns.hpp"
-#include "querying/listing/events.hpp"
 #include "querying/options.hpp"
+#include "querying/session/events.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client {
@@ -99,9 +98,10 @@ std::vector<Column> event_columns(const Value& status) {
         };
         columns.push_back({key, "", Style::count, exact});
         // Formatted here, because each row's event has its own unit.
-        columns.push_back({"", heading, Style::count, [events, exact](std::size_t row) {
-                               return Cell{table_text(exact(row), style_of(events[row]["name"].text()))};
-                           }});
+        columns.push_back(
+            {"", heading, Style::count, [known = events_of(status["events"]), exact](std::size_t row) {
+                 return Cell{table_text(exact(row), known[row].style())};
+             }});
     }
     columns.push_back({"balanced", "BALANCED", Style::text, [status, events](std::size_t row) {
                            return balanced(books_of(status, events[row]));
@@ -120,7 +120,7 @@ void write_members(JsonWriter& json, const Value& status) {
             json.key(fact.key).null();
         }
     }
-    write_events(json, status["events"]);
+    write_events(json, events_of(status["events"]));
     json.key("books").begin_object();
     for (const Value& event : status["events"].members()) {
         json.key(event["name"].text()).begin_object();
@@ -166,7 +166,7 @@ Sheet status_sheet(const Value& status) {
         .columns = event_columns(status),
         .rows = status["events"].members().size(),
         .heading = heading_of(status),
-        .notes = explain_events(status["events"]),
+        .notes = explain_events(events_of(status["events"])),
         .members = [status](JsonWriter& json) { write_members(json, status); },
     };
     for (std::string& note : explain_cores(status)) {

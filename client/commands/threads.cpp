@@ -10,8 +10,8 @@ Command threads_command() {
         .details =
             "Totals run from when counting began. Root and group cpc see every thread; others see their own.",
         .examples = {"cpc threads --pid 4242", "cpc threads --interval 1s --count 5 --limit 10"},
-        .options = live_options(CPCQ_BY_THREAD),
-        .prepare = [](const Arguments& arguments) { return prepare_live(arguments, CPCQ_BY_THREAD); },
+        .options = live_options("thread"),
+        .prepare = [](const Arguments& arguments) { return prepare_live(arguments, "thread"); },
     };
 }
 

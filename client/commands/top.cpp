@@ -40,7 +40,7 @@ int browse(Feed& feed, const Settings& settings) {
     }
 }
 
-std::string plain_frame(const Feed& feed, const Table& table, const Settings& settings) {
+std::string plain_frame(const Feed& feed, const LineTable& table, const Settings& settings) {
     constexpr std::size_t width = 200;
     constexpr std::size_t header_rows = 20;
     std::string text;
@@ -76,7 +76,7 @@ int print_frames(Feed& feed, const Settings& settings, const Printing& printing)
             tell_user(trouble);
             continue;
         }
-        Table table(feed.picture(), settings);
+        LineTable table(feed.picture(), settings);
         table.lines.resize(std::min(table.lines.size(), printing.limit));
         printing.format == Format::table ? Output().write(plain_frame(feed, table, settings))
                                          : printer.print(sheet_of(table));
@@ -126,7 +126,7 @@ Action prepare(const Arguments& arguments) {
 Command top_command() {
     return {
         .name = "top",
-        .summary = "Watch the busiest threads, live or in history",
+        .summary = "Show the busiest threads, live or in history",
         .details =
             "Press ? for the keys. With --count, or when the output is not a terminal, it prints plain "
             "frames.",

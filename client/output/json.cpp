@@ -67,6 +67,12 @@ void render_json(const Sheet& sheet, const Sink& sink) {
             sink(json.take());
         }
     }
+    if (!sheet.summary_key.empty()) {
+        json.end_array().key(sheet.summary_key).begin_array();
+        for (std::size_t row = 0; row < sheet.summary_rows; ++row) {
+            write_row(json, sheet, sheet.rows + row);
+        }
+    }
     sink(json.end_array().end_object().take() + '\n');
 }
 

@@ -56,8 +56,10 @@ struct Column {
 struct Sheet {
     std::vector<Column> columns;
     std::size_t rows = 0;
-    /// Further rows, numbered on from `rows`, that only a table shows: totals.
+    /// Further rows, numbered on from `rows`, that sum others. A table shows them, and CSV does not.
     std::size_t summary_rows = 0;
+    /// The member under which JSON lists the summary rows. If it is empty, JSON leaves them out.
+    std::string summary_key;
     /// Whether cells can be scaled or partial, which gives each row of JSON and CSV those two lists.
     bool marks = false;
 

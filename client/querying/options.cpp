@@ -3,10 +3,34 @@
 #include <climits>
 
 #include "base/error.hpp"
-#include "base/ids.hpp"
 #include "base/text.hpp"
+#include "model/filter.hpp"
 
 namespace cpc::client {
+namespace {
+
+template <class Id>
+std::optional<Id> as_id(std::optional<std::int64_t> number) {
+    return number ? std::optional(static_cast<Id>(*number)) : std::nullopt;
+}
+
+Condition condition_of(const std::string& typed, Origin origin) {
+    const std::size_t sign = typed.find('=');
+    if (sign == std::string::npos) {
+        throw Error("use " + quote(typed), "it is not KEY=PATTERN", 0,
+                    "An example is 'cgroup=/system.slice/*'.");
+    }
+    // Blanks around the sign are no part of a name.
+    const std::size_t start = std::min(typed.find_first_not_of(' ', sign + 1), typed.size());
+    const std::string key = typed.substr(0, typed.find_first_of(" ="));
+    Condition condition = {std::string(dimension_named(key).name()), {typed.substr(start)}};
+    if (key == "user" && origin != Origin::fleet && !has_wildcard(condition.patterns[0])) {
+        condition.patterns = {std::to_string(parse_user(condition.patterns[0]))};
+    }
+    return condition;
+}
+
+}  // namespace
 
 Endpoint endpoint_of(const Arguments& arguments) {
     const auto timeout =
@@ -14,8 +38,25 @@ Endpoint endpoint_of(const Arguments& arguments) {
     return {arguments.text("--socket"), timeout.count() > INT_MAX ? -1 : static_cast<int>(timeout.count())};
 }
 
+Options history_options(const std::string& default_keys) {
+    Option by = {
+        "--by", "KEY[,KEY]", "What a row is (default: " + default_keys + ")", {}, Option::Takes::list};
+    for (const Dimension& dimension : dimensions()) {
+        by.choices.emplace_back(dimension.name());
+    }
+    return {by,
+            {"--depth", "N", "Cut cgroup paths to N levels, and sum what is below"},
+            {"--since", "TIME", "Only the rollups that ended after this"},
+            {"--until", "TIME", "Only the rollups that ended by this"}};
+}
+
 Options task_filter_options() {
     return {
+        {"--where",
+         "KEY=PATTERN",
+         "Only work whose key matches; * is any text and ? one character",
+         {},
+         Option::Takes::repeats},
         {"--pid", "N", "Only this process"},
         {"--tid", "N", "Only this thread"},
         {"--uid", "USER", "Only this user, by number or name"},
@@ -28,29 +69,42 @@ Options core_filter_options() {
     return {{"--cpu", "N", "Only this core"}};
 }
 
-Query query_of(const Arguments& arguments, cpcq_grouping by) {
-    for (const Option& option : of_cores(by) ? task_filter_options() : core_filter_options()) {
-        if (arguments.has(option.name)) {
-            throw Error("use " + option.name,
-                        of_cores(by) ? "cores take no filter but --cpu" : "it goes only with --by core");
+Query query_of(const Arguments& arguments, const Grouping& default_keys, Origin origin) {
+    const auto [since, until] = bounds_of(arguments);
+    Query query = {
+        .by = arguments.parsed("--by", [](const std::string& names) { return Grouping(names); })
+                  .value_or(default_keys),
+        .depth = arguments.integer("--depth", 0, INT_MAX),
+        .pid = as_id<Pid>(arguments.integer("--pid", 1, INT_MAX)),
+        .tid = as_id<Tid>(arguments.integer("--tid", 1, INT_MAX)),
+        .cpu = as_id<Cpu>(arguments.integer("--cpu", 0, INT_MAX)),
+        .name = arguments.text("--name"),
+        .cgroup = arguments.text("--cgroup"),
+        .limit = arguments.integer("--limit", 1, INT_MAX),
+        .period = {since, until, arguments.duration("--step")},
+    };
+    if (query.cgroup && !query.cgroup->starts_with('/')) {
+        query.cgroup->insert(0, 1, '/');
+    }
+    // This host's users say nothing of a fleet's.
+    if (const auto user = arguments.text("--uid"); user && origin == Origin::fleet) {
+        query.where.push_back({"user", {*user}});
+    } else {
+        query.uid = as_id<Uid>(arguments.parsed("--uid", parse_user));
+    }
+    try {
+        for (const std::string& typed : arguments.all("--where")) {
+            query.where.push_back(condition_of(typed, origin));
         }
+    } catch (const Error& error) {
+        throw error.within("--where");
     }
-    Query query = {by};
-    for (const auto& [option, number] : {std::pair{CPCQ_OPT_PID, arguments.integer("--pid", 1, INT_MAX)},
-                                         std::pair{CPCQ_OPT_TID, arguments.integer("--tid", 1, INT_MAX)},
-                                         std::pair{CPCQ_OPT_UID, arguments.user("--uid")},
-                                         std::pair{CPCQ_OPT_CPU, arguments.integer("--cpu", 0, INT_MAX)}}) {
-        if (number) {
-            query.numbers[option] = *number;
-        }
-    }
-    if (const auto name = arguments.text("--name")) {
-        query.texts[CPCQ_OPT_NAME] = *name;
-    }
-    if (const auto cgroup = arguments.text("--cgroup")) {
-        query.texts[CPCQ_OPT_CGROUP] = cgroup->starts_with('/') ? *cgroup : "/" + *cgroup;
-    }
+    query.check(origin);
     return query;
+}
+
+bool is_filtered(const Query& query) {
+    return !filters_of(query).empty();
 }
 
 Options listing_options() {
@@ -58,10 +112,12 @@ Options listing_options() {
             {"--charged", "", "Add what is charged, where SMT siblings split the time that they share"}};
 }
 
-Listing listing_of(const Arguments& arguments, cpcq_grouping by, Listing::Kind kind) {
-    Listing listing = {.by = by, .kind = kind, .cores_in_order = format_of(arguments) != Format::table};
-    listing.charged = arguments.has("--charged");
-    listing.limit = arguments.integer("--limit", 1, INT_MAX).value_or(listing.limit);
+Listing listing_of(const Arguments& arguments, Listing::Kind kind) {
+    Listing listing = {.kind = kind,
+                       .format = format_of(arguments),
+                       .limit = arguments.integer("--limit", 1, INT_MAX),
+                       .step = arguments.duration("--step"),
+                       .charged = arguments.has("--charged")};
     if (const auto name = arguments.text("--name"); name && name->size() > longest_name) {
         listing.notes.push_back("The kernel keeps only the first 15 bytes of a name: try --name " +
                                 quote(name->substr(0, longest_name)) + ".");

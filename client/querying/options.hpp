@@ -1,21 +1,27 @@
-// The options that several commands take, each beside the function that reads it.
+// The options of the commands that ask for counts, each beside the function that reads it.
 #pragma once
 
+#include "cli/command.hpp"
 #include "cli/common_options.hpp"
 #include "querying/listing/listing.hpp"
 #include "querying/session/session.hpp"
 
 namespace cpc::client {
 
-/// --socket and --timeout
+/// Reads --socket and --timeout.
 Endpoint endpoint_of(const Arguments& arguments);
 
+/// --by, --depth, --since and --until. `default_keys` is for the help.
+Options history_options(const std::string& default_keys);
 Options task_filter_options();
 Options core_filter_options();
-/// A query with the filters that were given. Throws Error at one that does not go with the grouping.
-Query query_of(const Arguments& arguments, cpcq_grouping by);
+/// Reads all of those, and --limit and --step. Throws Error if they do not go together for that origin.
+Query query_of(const Arguments& arguments, const Grouping& default_keys, Origin origin);
+/// Whether the query leaves out any work.
+bool is_filtered(const Query& query);
 
+/// --limit and --charged
 Options listing_options();
-Listing listing_of(const Arguments& arguments, cpcq_grouping by, Listing::Kind kind);
+Listing listing_of(const Arguments& arguments, Listing::Kind kind);
 
 }  // namespace cpc::client

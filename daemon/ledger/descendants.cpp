@@ -16,7 +16,7 @@ void Descendants::follow(const Advance& advance) {
         if (!contains(totals.thread.process)) {
             continue;
         }
-        if (!selection_.matches(totals.thread, totals.command)) {
+        if (!selection_.may_see(totals.thread.owner)) {
             withheld_ = true;
         } else if (exited_.size() < most_rows_) {
             exited_.push_back(totals);

@@ -12,9 +12,6 @@
 
 namespace cpc {
 
-/// The finest key that some work still has. It has all those before it too.
-enum class Detail { user, cgroup, command, process, thread };
-
 /// How many keys of each kind a fold keeps, the busiest, and how many exits, the latest.
 struct FoldLimits {
     static constexpr std::size_t all = SIZE_MAX;

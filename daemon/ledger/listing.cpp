@@ -1,8 +1,5 @@
 #include "ledger/listing.hpp"
 
-#include <map>
-#include <tuple>
-#include <unordered_map>
 #include <utility>
 
 namespace cpc {
@@ -10,18 +7,16 @@ namespace cpc {
 Listing::Listing(const Ledger& ledger, Selection selection, std::optional<std::uint32_t> pid_namespace)
     : ledger_(ledger), selection_(std::move(selection)), pid_namespace_(pid_namespace) {}
 
-Answer Listing::frame(const Interval& interval) const {
-    Answer answer;
-    answer.period = {interval.start, interval.end};
-    answer.elapsed = interval.elapsed;
-    answer.layout = ledger_.layout();
+Answer Listing::empty_answer(const Interval& interval) const {
     const auto chosen = selection_.cpu ? interval.cores.find(*selection_.cpu) : interval.cores.end();
     CoreUsage all = chosen != interval.cores.end() ? chosen->second : interval.all_cores();
-    answer.quality = std::move(all.quality);
+    Answer answer = {.period = {interval.start, interval.end},
+                     .elapsed = interval.elapsed,
+                     .layout = ledger_.layout(),
+                     .quality = std::move(all.quality)};
     answer.quality.resize(answer.layout.size());
     if (!all.unattributed.zero()) {
-        answer.notes.emplace_back(
-            "The thread table was full, so some work is in no thread's row. Raise max-threads.");
+        answer.note("The thread table was full, so some work is in no thread's row. Raise max-threads.");
     }
     if (!selection_.viewer) {
         answer.unattributed = std::move(all.unattributed);
@@ -29,238 +24,146 @@ Answer Listing::frame(const Interval& interval) const {
     return answer;
 }
 
-const std::string& Listing::command_of(const ThreadInfo& live_thread) const {
-    return ledger_.processes().at(live_thread.process).leader.name;
-}
-
-bool Listing::matches(const ThreadInfo& thread, const std::string& command) const {
-    if (!pid_namespace_) {
-        return selection_.matches(thread, command);
-    }
-    ThreadInfo translated = thread;
-    translated.tid = thread.local.tid;
-    translated.pid = thread.local.pid;
-    return thread.local.pid_namespace == *pid_namespace_ && selection_.matches(translated, command);
-}
-
-std::optional<Row> Listing::row_of(const ThreadInfo& thread, const std::string& command) const {
-    if (!matches(thread, command)) {
+std::optional<Work> Listing::describe(const ThreadInfo& thread, const std::string& command) const {
+    if (!selection_.may_see(thread.owner) ||
+        (pid_namespace_ && thread.local.pid_namespace != *pid_namespace_)) {
         return std::nullopt;
     }
-    Row row;
-    row.process = thread.process;
-    if (const Pid pid = pid_namespace_ ? thread.local.pid : thread.pid; pid != Pid{}) {
-        row.pid = pid;
+    Work work = work_of(thread, command);
+    work.exited = thread.ended.has_value();
+    if (pid_namespace_) {
+        work.tid = thread.local.tid;
+        work.pid = thread.local.pid;
     }
-    row.name = thread.name;
-    row.uid = thread.owner.uid;
-    row.cgroup = thread.cgroup;
-    row.exited = thread.ended.has_value();
-    if (selection_.by == Grouping::thread) {
-        row.thread = thread.key;
-        if (const Tid tid = pid_namespace_ ? thread.local.tid : thread.tid; tid != Tid{}) {
-            row.tid = tid;
+    return work;
+}
+
+std::optional<Work> Listing::describe(const Ledger::LiveThread& thread) const {
+    return describe(thread.info, ledger_.processes().at(thread.info.process).leader.name);
+}
+
+std::optional<Work> Listing::describe(const ProcessTotals& process) const {
+    auto work = describe(process.leader, process.leader.name);
+    if (work) {
+        work->exited = process.live_threads == 0;
+        work->threads = process.live_threads == 0 ? process.threads : process.live_threads;
+    }
+    return work;
+}
+
+void Listing::add_task(std::optional<Work> task, const std::vector<OwnedCounts>& parts,
+                       Aggregator& rows) const {
+    if (task) {
+        rows.add_whole({.work = std::move(*task), .counts = selection_.visible(parts)});
+    }
+}
+
+void Listing::add_workloads(Aggregator& rows) const {
+    for (const auto& [key, counts] : ledger_.workloads().totals()) {
+        if (selection_.may_see(key.owner)) {
+            const Detail detail = key.command ? Detail::command : key.cgroup ? Detail::cgroup : Detail::user;
+            rows.add({.work = {.detail = detail,
+                               .uid = key.owner.uid,
+                               .cgroup = key.cgroup,
+                               .command = key.command.value_or("")},
+                      .counts = counts});
         }
-        row.command = command;
-        row.cpu = thread.cpu;
-    }
-    return row;
-}
-
-std::optional<Row> Listing::row_of(const ProcessTotals& process) const {
-    auto row = row_of(process.leader, process.leader.name);
-    if (row) {
-        row->exited = process.live_threads == 0;
-        row->threads = process.live_threads == 0 ? process.threads : process.live_threads;
-    }
-    return row;
-}
-
-void Listing::add_totals(std::optional<Row>&& row, const std::vector<OwnedCounts>& parts,
-                         Answer& answer) const {
-    if (row) {
-        row->counts = selection_.visible(parts);
-        answer.rows.push_back(std::move(*row));
     }
 }
 
-Answer Listing::totals() const {
-    if (selection_.by == Grouping::core) {
+Answer Listing::totals(const std::vector<const Interval*>& recent) const {
+    if (selection_.by.of_cores()) {
         return cores(ledger_.overall());
     }
-    Answer answer = frame(ledger_.overall());
-    if (selection_.by == Grouping::thread) {
-        answer.rows.reserve(selection_.viewer || selection_.pid || selection_.tid ? 0
-                                                                                  : ledger_.threads().size());
+    Answer answer = empty_answer(ledger_.overall());
+    Aggregator rows(selection_, answer.layout);
+    if (selection_.by.detail() == Detail::thread) {
+        rows.reserve(selection_.viewer ? 0 : ledger_.threads().size());
         for (const auto& [key, thread] : ledger_.threads()) {
-            if (selection_.may_see(thread.info.owner)) {
-                add_totals(row_of(thread.info, command_of(thread.info)), thread.parts, answer);
+            add_task(describe(thread), thread.parts, rows);
+        }
+        for (const Interval* interval : recent) {
+            for (const ThreadTotals& exit : interval->exited_threads) {
+                add_task(describe(exit.thread, exit.command), exit.parts, rows);
             }
         }
-    } else if (selection_.by == Grouping::process) {
+    } else if (selection_.by.detail() == Detail::process) {
         for (const auto& [key, process] : ledger_.processes()) {
-            add_totals(row_of(process), process.parts, answer);
+            add_task(describe(process), process.parts, rows);
+        }
+        for (const Interval* interval : recent) {
+            for (const ProcessTotals& exit : interval->exited_processes) {
+                add_task(describe(exit), exit.parts, rows);
+            }
         }
     } else {
-        add_workloads(ledger_.workloads(), answer);
+        rows.gather([&] { add_workloads(rows); });
     }
+    for (const Interval* interval : recent) {
+        if (interval->exits_lost) {
+            answer.note("Some exits were dropped while the database could not be written.");
+        }
+    }
+    rows.finish(answer);
     return answer;
 }
 
-void Listing::add_exited(const Interval& interval, Answer& answer) const {
-    if (interval.exits_lost) {
-        answer.notes.emplace_back("Some exits were dropped while the database could not be written.");
+std::unordered_set<std::uint64_t> Listing::task_keys(const std::vector<const Interval*>& recent) const {
+    std::unordered_set<std::uint64_t> keys;
+    const auto add = [&](const ThreadInfo& thread) {
+        keys.insert(selection_.by.detail() == Detail::thread ? raw(thread.key) : raw(thread.process));
+    };
+    for (const auto& [key, thread] : ledger_.threads()) {
+        add(thread.info);
     }
-    if (selection_.by == Grouping::thread) {
-        for (const ThreadTotals& totals : interval.exited_threads) {
-            add_totals(row_of(totals.thread, totals.command), totals.parts, answer);
+    for (const Interval* interval : recent) {
+        for (const ThreadTotals& exit : interval->exited_threads) {
+            add(exit.thread);
         }
-    } else {
-        for (const ProcessTotals& process : interval.exited_processes) {
-            add_totals(row_of(process), process.parts, answer);
+        for (const ProcessTotals& exit : interval->exited_processes) {
+            add(exit.leader);
         }
     }
+    return keys;
 }
 
 Answer Listing::cores(const Interval& interval) const {
-    Answer answer = frame(interval);
+    Answer answer = empty_answer(interval);
+    Aggregator rows(selection_, answer.layout);
     for (const auto& [cpu, core] : interval.cores) {
-        if (!selection_.cpu || *selection_.cpu == cpu) {
-            answer.rows.push_back({.cpu = cpu, .counts = core.busy(), .idle = core.idle});
-        }
+        rows.add({.work = selection_.work_of_core(cpu), .counts = core.busy(), .idle = core.idle});
     }
+    rows.finish(answer);
     return answer;
-}
-
-Answer Listing::gains(const Interval& interval, bool exited, bool sleepers) const {
-    if (selection_.by == Grouping::core) {
-        return cores(interval);
-    }
-    Answer answer = frame(interval);
-    if (selection_.lists_tasks()) {
-        add_task_gains(interval, exited, sleepers, answer);
-        return answer;
-    }
-    Workloads workloads;
-    for (const auto& [key, usage] : interval.usage) {
-        if (selection_.may_see(usage.thread.owner)) {
-            workloads.add(usage);
-        }
-    }
-    add_workloads(workloads, answer);
-    return answer;
-}
-
-void Listing::add_task_gains(const Interval& interval, bool exited, bool sleepers, Answer& answer) const {
-    const bool by_thread = selection_.by == Grouping::thread;
-    std::unordered_map<std::uint64_t, Counts> gained;
-    for (const auto& [key, usage] : interval.usage) {
-        if (selection_.may_see(usage.thread.owner)) {
-            gained[by_thread ? raw(usage.thread.key) : raw(usage.thread.process)] += usage.counts;
-        }
-    }
-    const Counts nothing{.marks = interval.all_cores().total.marks};
-    const auto add = [&](std::optional<Row> row) {
-        if (row) {
-            const auto gain = gained.find(by_thread ? raw(*row->thread) : raw(*row->process));
-            row->counts = gain != gained.end() ? gain->second : nothing;
-            answer.rows.push_back(std::move(*row));
-        }
-    };
-    const auto add_live = [&](const auto& tasks, const auto& to_row) {
-        if (sleepers) {
-            for (const auto& [key, task] : tasks) {
-                add(to_row(task));
-            }
-            return;
-        }
-        for (const auto& [key, counts] : gained) {
-            if (const auto task = tasks.find(typename std::decay_t<decltype(tasks)>::key_type{key});
-                task != tasks.end()) {
-                add(to_row(task->second));
-            }
-        }
-    };
-    if (by_thread) {
-        add_live(ledger_.threads(), [&](const Ledger::LiveThread& thread) {
-            return row_of(thread.info, command_of(thread.info));
-        });
-    } else {
-        add_live(ledger_.processes(), [&](const ProcessTotals& process) { return row_of(process); });
-    }
-    if (exited && by_thread) {
-        for (const ThreadTotals& totals : interval.exited_threads) {
-            add(row_of(totals.thread, totals.command));
-        }
-    } else if (exited) {
-        for (const ProcessTotals& process : interval.exited_processes) {
-            add(row_of(process));
-        }
-    }
-}
-
-void Listing::add_workloads(const Workloads& workloads, Answer& answer) const {
-    std::map<std::tuple<std::optional<Uid>, std::optional<std::string>>, Row> rows;
-    bool incomplete = false;
-    for (const auto& [key, counts] : workloads.totals()) {
-        if (!selection_.may_see(key.owner) || (selection_.uid && *selection_.uid != key.owner.uid) ||
-            (key.cgroup && !selection_.matches_cgroup(*key.cgroup))) {
-            continue;
-        }
-        if ((selection_.name && !key.command) || (selection_.cgroup && !key.cgroup)) {
-            incomplete = true;
-            continue;
-        }
-        if (selection_.name && selection_.name != key.command) {
-            continue;
-        }
-        Row row;
-        if (selection_.by == Grouping::user || selection_.by == Grouping::user_cgroup) {
-            row.uid = key.owner.uid;
-        }
-        if (selection_.by == Grouping::command) {
-            row.name = key.command;
-            row.other = !row.name;
-        } else if (selection_.by != Grouping::user) {
-            row.cgroup = key.cgroup;
-            row.other = !row.cgroup;
-        }
-        rows.try_emplace({row.uid, row.cgroup ? *row.cgroup : row.name}, row).first->second.counts += counts;
-    }
-    for (auto& [key, row] : rows) {
-        answer.rows.push_back(std::move(row));
-    }
-    if (incomplete) {
-        answer.notes.emplace_back(
-            "Some work has been folded into \"other\", where the filter cannot find it.");
-    }
 }
 
 Answer Listing::descendants(const Descendants& tree) const {
-    Answer answer = frame(tree.overall());
+    Answer answer = empty_answer(tree.overall());
+    Aggregator rows(selection_, answer.layout);
     // A descendant in a pid namespace of its own has no number that a client in a third one could use.
     const auto add = [&](ThreadInfo thread, const std::string& command,
                          const std::vector<OwnedCounts>& parts) {
         if (pid_namespace_ && thread.local.pid_namespace != *pid_namespace_) {
             thread.local = {.pid_namespace = *pid_namespace_};
         }
-        add_totals(row_of(thread, command), parts, answer);
+        add_task(describe(thread, command), parts, rows);
     };
     bool withheld = tree.withheld();
     for (const auto& [key, thread] : ledger_.threads()) {
         if (tree.contains(thread.info.process)) {
             withheld = withheld || !selection_.may_see(thread.info.owner);
-            add(thread.info, command_of(thread.info), thread.parts);
+            add(thread.info, ledger_.processes().at(thread.info.process).leader.name, thread.parts);
         }
     }
     for (const ThreadTotals& totals : tree.exited()) {
         add(totals.thread, totals.command, totals.parts);
     }
     if (tree.overflow()) {
-        answer.rows.push_back({.exited = true, .other = true, .counts = *tree.overflow()});
+        rows.add({.work = {.exited = true}, .counts = *tree.overflow()});
     }
+    rows.finish(answer);
     if (withheld) {
-        answer.notes.emplace_back("Threads that ran set-uid or as another user are left out.");
+        answer.note("Threads that ran set-uid or as another user are left out.");
     }
     return answer;
 }

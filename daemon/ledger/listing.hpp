@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "ledger/answer.hpp"
@@ -11,32 +12,33 @@
 
 namespace cpc {
 
-/// Makes answers from the ledger, as one client may see them.
+/// Makes answers from the ledger, as one client may see them. A thread or process is listed and filtered
+/// under its latest name, user and cgroup.
 class Listing {
 public:
     /// With `pid_namespace`, only the tasks that live in that namespace are listed, by their numbers there.
     Listing(const Ledger& ledger, Selection selection, std::optional<std::uint32_t> pid_namespace);
 
-    /// Totals since counting began. Threads and processes are the live ones.
-    Answer totals() const;
-    /// The lifetime totals of the threads or processes that exited in `interval`.
-    void add_exited(const Interval& interval, Answer& answer) const;
-    /// What was gained in `interval`, which ends at the ledger's last snapshot. `exited` adds the tasks that
-    /// are gone, and `sleepers` those that gained nothing.
-    Answer gains(const Interval& interval, bool exited, bool sleepers) const;
-    /// The cores of `interval`.
+    /// Totals since counting began. The tasks are the live ones, and those that exited in `recent`.
+    Answer totals(const std::vector<const Interval*>& recent = {}) const;
+    /// The keys of all the threads, or else processes, from which `totals` chooses its rows.
+    std::unordered_set<std::uint64_t> task_keys(const std::vector<const Interval*>& recent) const;
     Answer cores(const Interval& interval) const;
     Answer descendants(const Descendants& tree) const;
 
+    /// An answer with the interval's period, quality and unattributed work, and no rows yet.
+    Answer empty_answer(const Interval& interval) const;
+    /// Empty if the client may not see the task, or has no number for it.
+    std::optional<Work> describe(const ThreadInfo& thread, const std::string& command) const;
+    std::optional<Work> describe(const Ledger::LiveThread& thread) const;
+    std::optional<Work> describe(const ProcessTotals& process) const;
+
+    const Ledger& ledger() const { return ledger_; }
+    const Selection& selection() const { return selection_; }
+
 private:
-    Answer frame(const Interval& interval) const;
-    std::optional<Row> row_of(const ThreadInfo& thread, const std::string& command) const;
-    std::optional<Row> row_of(const ProcessTotals& process) const;
-    void add_totals(std::optional<Row>&& row, const std::vector<OwnedCounts>& parts, Answer& answer) const;
-    const std::string& command_of(const ThreadInfo& live_thread) const;
-    bool matches(const ThreadInfo& thread, const std::string& command) const;
-    void add_task_gains(const Interval& interval, bool exited, bool sleepers, Answer& answer) const;
-    void add_workloads(const Workloads& workloads, Answer& answer) const;
+    void add_task(std::optional<Work> task, const std::vector<OwnedCounts>& parts, Aggregator& rows) const;
+    void add_workloads(Aggregator& rows) const;
 
     const Ledger& ledger_;
     Selection selection_;

@@ -12,18 +12,23 @@ Counts Selection::visible(const std::vector<OwnedCounts>& parts) const {
     return sum;
 }
 
-bool Selection::matches_cgroup(std::string_view path) const {
-    if (!cgroup || *cgroup == "/") {
-        return true;
-    }
-    return path.starts_with(*cgroup) && (path.size() == cgroup->size() || path[cgroup->size()] == '/');
+Work Selection::work_of_core(Cpu core) const {
+    // History may have CPUs that the machine no longer has.
+    static const SharedText unknown = std::make_shared<const std::string>("unknown");
+    return {.cpu = core, .core_kind = raw(core) < core_kinds.size() ? core_kinds[raw(core)] : unknown};
 }
 
-bool Selection::matches(const ThreadInfo& thread, std::string_view command) const {
-    return may_see(thread.owner) && (!pid || *pid == thread.pid) && (!tid || *tid == thread.tid) &&
-           (!uid || *uid == thread.owner.uid) &&
-           (!name || *name == (by == Grouping::thread ? thread.name : command)) &&
-           matches_cgroup(*thread.cgroup);
+Work work_of(const ThreadInfo& thread, const std::string& command, Detail detail) {
+    return {.detail = detail,
+            .cpu = thread.cpu,
+            .uid = thread.owner.uid,
+            .cgroup = thread.cgroup,
+            .command = command,
+            .process = thread.process,
+            .pid = thread.pid,
+            .thread = thread.key,
+            .tid = thread.tid,
+            .name = thread.name};
 }
 
 }  // namespace cpc

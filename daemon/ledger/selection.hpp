@@ -1,45 +1,28 @@
 #pragma once
 
 #include <optional>
-#include <string>
-#include <string_view>
 #include <vector>
 
-#include "ledger/tasks.hpp"
+#include "ledger/interval.hpp"
+#include "model/query.hpp"
 
 namespace cpc {
 
-enum class Grouping { thread, process, core, user, cgroup, command, user_cgroup };
-
-/// What a query asks for, and what its author may see. Filters that are set must all match. With
-/// Grouping::core only `cpu` may be set, and with the others it may not.
-struct Selection {
-    Grouping by = Grouping::thread;
-    /// With Grouping::core: the cores are then summed by their kind.
-    bool by_kind = false;
-    /// Set for an ordinary user, who sees only what was charged to this uid and is not restricted.
+/// A query, with what the daemon knows of its author and of the machine.
+struct Selection : Query {
+    /// Set for an ordinary user, who sees only work that was booked to this uid and is not restricted.
     std::optional<Uid> viewer;
-
-    std::optional<Pid> pid;
-    std::optional<Tid> tid;
-    std::optional<Uid> uid;
-    std::optional<Cpu> cpu;
-    std::optional<std::string> name;    ///< whole: the thread's with Grouping::thread, else the process's
-    std::optional<std::string> cgroup;  ///< that cgroup and all below it
-
-    /// A stored answer is refused as soon as it grows past this.
-    std::size_t most_rows = 500'000;
-
-    bool lists_tasks() const { return by == Grouping::thread || by == Grouping::process; }
+    /// The kind of each core, by CPU number.
+    std::vector<SharedText> core_kinds;
 
     /// The one place that decides whose counts a client sees.
     bool may_see(const Owner& owner) const { return !viewer || owner == Owner{*viewer, false}; }
-    /// The sum of the parts that may be seen.
+    /// The sum of the parts that the viewer may see.
     Counts visible(const std::vector<OwnedCounts>& parts) const;
-
-    bool matches_cgroup(std::string_view path) const;
-    /// Whether the thread may be seen and passes every filter.
-    bool matches(const ThreadInfo& thread, std::string_view command) const;
+    Work work_of_core(Cpu core) const;
 };
+
+/// A thread, or folded work, as a query's keys and filters see it. `command` is the name of its process.
+Work work_of(const ThreadInfo& thread, const std::string& command, Detail detail = Detail::thread);
 
 }  // namespace cpc

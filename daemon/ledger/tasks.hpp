@@ -10,11 +10,12 @@
 #include "base/ids.hpp"
 #include "base/units.hpp"
 #include "model/layout.hpp"
+#include "model/work.hpp"
 
 namespace cpc {
 
 /// A cgroup v2 path, as bytes. Shared, because thousands of threads have the same one. Never null.
-using CgroupPath = std::shared_ptr<const std::string>;
+using CgroupPath = SharedText;
 
 /// Whom a slice is charged to.
 struct Owner {

@@ -15,19 +15,19 @@ std::string batch_text(const Batch& batch, const Answer& sum) {
     if (batch.last_rollup == 0) {
         return writer.end_object().take();
     }
-    const Quantities events = quantities_in(sum.layout);
+    const RowFormat format(batch_query(), sum);
     const Quality& time = sum.quality.at(cpu_time_column);
     writer.key("batch").begin_object().key("first_rollup").integer(batch.first_rollup);
     write_span(writer.key("last_rollup").integer(batch.last_rollup).key("period"), sum.period);
     writer.key("elapsed_ns").integer(sum.elapsed.count());
     writer.key("cores_ns").count(time.measured_ns + time.estimated_ns + time.paused_ns + time.unavailable_ns);
-    write_events(writer, events, sum.quality);
+    write_events(writer, format.events, sum.quality);
     writer.key("rows").begin_array();
     for (const Row& row : sum.rows) {
-        write_row(writer, row, events);
+        write_row(writer, row, format);
     }
     if (sum.unattributed) {
-        write_row(writer, {.counts = *sum.unattributed}, events);
+        write_row(writer, {.kind = Row::Kind::unattributed, .counts = *sum.unattributed}, format);
     }
     return writer.end_array().end_object().end_object().take();
 }

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/text.hpp"
+
 namespace cpc {
 namespace {
 
@@ -25,6 +27,34 @@ bool flag(const Json& call, const char* name) {
     return value != call.end() && *value == true;
 }
 
+Conditions conditions_in(const Json& list) {
+    const auto expect = [](bool holds) {
+        if (!holds) {
+            throw Refusal::invalid("filter.where");
+        }
+    };
+    Conditions conditions;
+    for (const Json& entry : list) {
+        expect(entry.is_object());
+        Condition& condition = conditions.emplace_back();
+        for (const auto& [name, value] : entry.items()) {
+            if (name == "key" && value.is_string()) {
+                condition.key = value.get<std::string>();
+                continue;
+            }
+            expect((name == "patterns" || name == "patterns_hex") && (value.is_array() || value.is_null()));
+            for (const Json& pattern : value) {
+                expect(pattern.is_string());
+                const auto text = pattern.get<std::string>();
+                const auto bytes = name == "patterns" ? text : from_hex(text);
+                expect(bytes.has_value());
+                condition.patterns.push_back(bytes.value_or(""));
+            }
+        }
+    }
+    return conditions;
+}
+
 }  // namespace
 
 Call Call::parse(std::string_view message) {
@@ -44,6 +74,8 @@ Call Call::parse(std::string_view message) {
             const std::string name = prefix + key;
             if (value.is_object() && name == "filter") {
                 self(self, name + ".", value);
+            } else if (value.is_array() && name == "filter.where") {
+                call.parameters_[name] = conditions_in(value);
             } else if (value.is_boolean()) {
                 call.parameters_[name] = value.template get<bool>();
             } else if (value.is_string()) {

@@ -6,6 +6,9 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
+
+#include "model/query.hpp"
 
 namespace cpc {
 
@@ -23,6 +26,8 @@ struct Refusal {
         return {"org.varlink.service.InvalidParameter", "parameter", std::move(parameter)};
     }
 };
+
+using Conditions = std::vector<Condition>;
 
 /// One varlink method call. A parameter inside another is named like "filter.pid".
 class Call {
@@ -46,14 +51,15 @@ public:
         }
         throw Refusal::invalid(name);
     }
-    /// The same for an integer from 0 to `most`.
+    /// Like `take`, for an integer from 0 to `most`.
     std::optional<std::int64_t> take_number(const std::string& name, std::int64_t most = INT64_MAX);
     /// Throws Refusal if a parameter is left: one that is ignored would give a plausible wrong answer.
     void expect_no_more() const;
 
 private:
     /// monostate: of a type that no parameter has.
-    std::map<std::string, std::variant<std::monostate, bool, std::int64_t, std::string>> parameters_;
+    std::map<std::string, std::variant<std::monostate, bool, std::int64_t, std::string, Conditions>>
+        parameters_;
 };
 
 }  // namespace cpc

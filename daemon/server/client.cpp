@@ -4,9 +4,31 @@
 
 #include "base/pid_namespace.hpp"
 #include "server/methods.hpp"
-#include "server/presentation.hpp"
+#include "server/parameters.hpp"
 
 namespace cpc {
+namespace {
+
+/// Tells of the users and CPUs that an answer leaves out, and of charges that are too high.
+void add_daemon_notes(const Service& service, const Selection& selection, Answer& answer) {
+    if (selection.viewer && selection.uid && selection.uid != selection.viewer) {
+        answer.note("Only root and members of group cpc see other users' threads.");
+    }
+    if (!service.config.excluded_cpus.empty()) {
+        answer.note("What runs on the excluded CPUs (" + format_cpu_list(service.config.excluded_cpus) +
+                    ") is not counted.");
+    }
+    const SnapshotSource& source = service.recorder.source();
+    if (find_column(source.layout(), charged_name("cpu-time")) == cpu_time_column &&
+        std::ranges::any_of(source.topology(),
+                            [](const CpuInfo& info) { return info.siblings.size() > 1; })) {
+        answer.note(
+            "SMT siblings were added after counting began, and shared time is charged in full. Restart "
+            "cpcd.");
+    }
+}
+
+}  // namespace
 
 std::shared_ptr<Session> open_session(Service& service, const Peer& peer, Channel& channel) {
     return std::make_shared<Client>(service, peer, channel);
@@ -38,7 +60,11 @@ void Client::guarded(const std::function<void()>& step) {
     } catch (const Refusal& refusal) {
         reply(Reply(refusal));
     } catch (const Error& error) {
-        reply(Reply(Refusal::named(error.code() == E2BIG ? "LimitExceeded" : "Failed", error.what())));
+        const int code = error.code();
+        reply(Reply(Refusal::named(code == E2BIG    ? "LimitExceeded"
+                                   : code == EINVAL ? "Refused"
+                                                    : "Failed",
+                                   error.what())));
     } catch (const std::exception& error) {
         // Whatever one call runs into must not end the counting for everyone.
         reply(Reply(Refusal::named("Failed", Error("answer", error.what()).what())));
@@ -60,7 +86,8 @@ Reply Client::reply_of(const Selection& selection, Answer answer, bool continues
                                  std::to_string(room) +
                                  ". Add a filter, or close connections that are not being read.");
     }
-    return {present(service, selection, std::move(answer)), more_, continues};
+    add_daemon_notes(service, selection, answer);
+    return {selection, std::move(answer), more_, continues};
 }
 
 void Client::reply(const Selection& selection, Answer answer) {
@@ -135,20 +162,25 @@ const ThreadInfo& Client::own_process() const {
         "The daemon has no record of this process, because its thread table is full. Raise max-threads.");
 }
 
-Listing Client::listing(const Selection& selection) const {
-    const bool numbered = selection.lists_tasks();
-    if (numbered ? selection.by == Grouping::process && selection.tid : selection.pid || selection.tid) {
-        throw Refusal::named(
-            "Refused",
-            "Live counts take a tid filter only by thread, and a pid filter only by thread or process.");
+Selection Client::select(Call& call, Origin origin) const {
+    Selection selection = take_selection(call, peer, origin);
+    if (selection.by.of_cores()) {
+        for (const CpuInfo& core : service.recorder.source().topology()) {
+            selection.core_kinds.push_back(std::make_shared<const std::string>(core.kind));
+        }
     }
+    return selection;
+}
+
+Listing Client::listing(const Selection& selection) const {
     return {service.recorder.ledger(), selection,
-            numbered && in_other_pid_namespace() ? std::optional(own_process().local.pid_namespace)
-                                                 : std::nullopt};
+            selection.by.lists_tasks() && in_other_pid_namespace()
+                ? std::optional(own_process().local.pid_namespace)
+                : std::nullopt};
 }
 
 void Client::expect_stored_ids_to_fit(const Selection& selection) const {
-    if (in_other_pid_namespace() && (selection.lists_tasks() || selection.pid || selection.tid)) {
+    if (in_other_pid_namespace() && selection.detail() >= Detail::process) {
         throw Refusal::named(
             "Refused",
             "Stored tids and pids are those of the daemon's pid namespace, and this process is in another. "

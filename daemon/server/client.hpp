@@ -42,6 +42,8 @@ public:
     const ThreadInfo* find_own_process() const;
     /// The peer's own process. Throws Refusal if the ledger does not have it.
     const ThreadInfo& own_process() const;
+    /// Takes the parameters of a query from the call. Throws Refusal.
+    Selection select(Call& call, Origin origin) const;
     /// Lists what `selection` asks for, numbered as the peer numbers it. Throws Refusal.
     Listing listing(const Selection& selection) const;
     /// Throws Refusal if the answer would have stored tids or pids that mean something else to the peer.

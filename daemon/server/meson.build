@@ -5,7 +5,6 @@ interfaces = custom_target('interfaces.inc',
   command: [embed, '@INPUT@'],
 )
 server_sources = [interfaces, files(
-  'user_quota.cpp',
   'admission.cpp',
   'batches.cpp',
   'call.cpp',
@@ -18,10 +17,10 @@ server_sources = [interfaces, files(
   'parameters.cpp',
   'pause.cpp',
   'peer.cpp',
-  'presentation.cpp',
   'reply.cpp',
   'socket_file.cpp',
   'status.cpp',
   'totals.cpp',
+  'user_quota.cpp',
   'watch.cpp',
 )]

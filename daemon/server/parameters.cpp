@@ -1,24 +1,20 @@
 #include "server/parameters.hpp"
 
-#include <algorithm>
-#include <array>
+#include <limits>
 
+#include "base/error.hpp"
 #include "base/text.hpp"
 
 namespace cpc {
 namespace {
 
-/// The kernel cuts a thread's name to this length.
-constexpr std::size_t name_bytes = 15;
-
-Grouping grouping_named(const std::string& text) {
-    constexpr std::array<std::string_view, 7> names = {"thread", "process", "core",       "user",
-                                                       "cgroup", "command", "user_cgroup"};
-    const auto* name = std::find(names.begin(), names.end(), text);
-    if (name == names.end()) {
+Grouping take_grouping(Call& call) {
+    const std::string by = call.take<std::string>("by").value_or("");
+    try {
+        return by == "core_kind" ? "core-kind" : by == "user_cgroup" ? "user,cgroup" : Grouping(by);
+    } catch (const Error&) {
         throw Refusal::invalid("by");
     }
-    return static_cast<Grouping>(name - names.begin());
 }
 
 template <class Id>
@@ -36,57 +32,53 @@ std::optional<std::string> take_bytes(Call& call, const std::string& name) {
     return digits ? from_hex(*digits) : text;
 }
 
-}  // namespace
-
-Selection take_selection(Call& call, const Peer& peer) {
-    const std::string by = call.take<std::string>("by").value_or("");
-    Selection selection{.by = by == "core_kind" ? Grouping::core : grouping_named(by),
-                        .by_kind = by == "core_kind",
-                        .viewer = peer.viewer(),
-                        .pid = take_id<Pid>(call, "filter.pid"),
-                        .tid = take_id<Tid>(call, "filter.tid"),
-                        .uid = take_id<Uid>(call, "filter.uid"),
-                        .cpu = take_id<Cpu>(call, "filter.cpu"),
-                        .name = take_bytes(call, "filter.name"),
-                        .cgroup = take_bytes(call, "filter.cgroup")};
-    if (selection.viewer) {
-        selection.most_rows /= 2;
+std::optional<Duration> take_length(Call& call, const std::string& name) {
+    const auto length = call.take_number(name);
+    if (length == 0) {
+        throw Refusal::invalid(name);
     }
-    if (selection.name) {
-        selection.name = selection.name->substr(0, name_bytes);
-    }
-    while (selection.cgroup && selection.cgroup->size() > 1 && selection.cgroup->ends_with('/')) {
-        selection.cgroup->pop_back();
-    }
-    const bool filters_tasks =
-        selection.pid || selection.tid || selection.uid || selection.name || selection.cgroup;
-    if (selection.by == Grouping::core ? filters_tasks : selection.cpu.has_value()) {
-        throw Refusal::named("Refused",
-                             "Counts are kept for each task and for each core, not for each task on each "
-                             "core. Filter cores by cpu, and the rest by anything else.");
-    }
-    return selection;
+    return length ? std::optional(Duration(*length)) : std::nullopt;
 }
 
-HistoryPeriod take_period(Call& call) {
-    HistoryPeriod period;
-    if (const auto since = call.take<std::int64_t>("since_ns")) {
-        period.since = WallTime(Duration(*since));
-    }
-    if (const auto until = call.take<std::int64_t>("until_ns")) {
-        period.until = WallTime(Duration(*until));
-    }
-    if (const auto step = call.take_number("step_ns")) {
-        if (*step == 0) {
-            throw Refusal::invalid("step_ns");
-        }
-        period.step = Duration(*step);
-    }
-    if (period.since && period.until && *period.since > *period.until) {
+void take_history_parameters(Call& call, Query& query) {
+    const auto take_time = [&](const char* name) {
+        const auto time = call.take<std::int64_t>(name);
+        return time ? std::optional(WallTime(Duration(*time))) : std::nullopt;
+    };
+    query.period = {take_time("since_ns"), take_time("until_ns"), take_length(call, "step_ns")};
+    query.half_life = take_length(call, "half_life_ns");
+    query.unattributed = call.take<bool>("unattributed").value_or(false);
+    if (query.period.since && query.period.until && *query.period.since > *query.period.until) {
         throw Refusal::named("Refused",
                              "The period ends before it begins. Give a since that is earlier than until.");
     }
-    return period;
+}
+
+}  // namespace
+
+Selection take_selection(Call& call, const Peer& peer, Origin origin) {
+    Selection selection = {{.by = take_grouping(call),
+                            .depth = call.take_number("depth", INT32_MAX),
+                            .pid = take_id<Pid>(call, "filter.pid"),
+                            .tid = take_id<Tid>(call, "filter.tid"),
+                            .uid = take_id<Uid>(call, "filter.uid"),
+                            .cpu = take_id<Cpu>(call, "filter.cpu"),
+                            .name = take_bytes(call, "filter.name"),
+                            .cgroup = take_bytes(call, "filter.cgroup"),
+                            .where = call.take<Conditions>("filter.where").value_or(Conditions()),
+                            .limit = call.take_number("limit", INT32_MAX),
+                            .rank_by = call.take<std::string>("rank_by"),
+                            .max_rows = call.take_number("max_rows")},
+                           peer.viewer()};
+    if (origin == Origin::history) {
+        take_history_parameters(call, selection);
+    }
+    try {
+        selection.check(origin);
+    } catch (const Error& error) {
+        throw Refusal::named("Refused", error.what());
+    }
+    return selection;
 }
 
 }  // namespace cpc

@@ -3,10 +3,19 @@
 #include <algorithm>
 #include <utility>
 
+#include "pmu/portable_events.hpp"
+
 namespace cpc {
 namespace {
 
 constexpr std::size_t rows_per_piece = 256;
+
+/// An event keeps the spelling under which it was configured, such as PAPI_tot_cyc.
+Quantity quantity_of(const std::string& name) {
+    const PortableEvent* event =
+        is_builtin(name) ? nullptr : find_portable_event(name.substr(0, name.find(':')));
+    return quantity_named(event != nullptr ? event->name : name);
+}
 
 void write_counts(JsonWriter& writer, std::string_view key, const Counts& counts, const Quantities& events,
                   std::size_t QuantityColumns::*column = &QuantityColumns::raw) {
@@ -30,15 +39,33 @@ void write_marked(JsonWriter& writer, std::string_view key, std::uint64_t column
     writer.end_array();
 }
 
-template <class Id>
-void write_id(JsonWriter& writer, std::string_view key, const std::optional<Id>& id) {
-    if (id) {
-        writer.key(key).integer(static_cast<std::int64_t>(*id));
+/// A field that is null is left out.
+void write_field(JsonWriter& writer, std::string_view name, const FieldValue& value) {
+    if (const auto* number = std::get_if<std::int64_t>(&value)) {
+        writer.key(name).integer(*number);
+    } else if (const auto* text = std::get_if<std::string>(&value)) {
+        writer.bytes_member(name, *text);
+    } else if (const auto* flag = std::get_if<bool>(&value)) {
+        writer.key(name).boolean(*flag);
     }
 }
 
+void write_keys(JsonWriter& writer, const RowFormat& format) {
+    writer.key("keys").begin_array();
+    for (const Dimension* dimension : format.by.keys) {
+        writer.string(dimension->name());
+    }
+    writer.end_array().key("columns").begin_array();
+    for (const KeyColumn& column : format.columns) {
+        writer.begin_object().key("name").string(column.field->name);
+        writer.key("type").string(name_of(column.field->type)).end_object();
+    }
+    writer.end_array();
+}
+
 /// Up to the opening of `rows`.
-void write_head(JsonWriter& writer, const Answer& answer, const Quantities& events) {
+void write_head(JsonWriter& writer, const Answer& answer, const RowFormat& format) {
+    const Quantities& events = format.events;
     writer.begin_object().key("parameters").begin_object().key("answer").begin_object();
     write_span(writer.key("period"), answer.period);
     writer.key("elapsed_ns").integer(answer.elapsed.count());
@@ -57,7 +84,9 @@ void write_head(JsonWriter& writer, const Answer& answer, const Quantities& even
         }
         writer.end_array();
     }
-    writer.key("notes").strings(answer.notes).key("rows").begin_array();
+    write_keys(writer, format);
+    writer.key("notes").strings(answer.notes).key("total_rows").count(answer.total_rows);
+    writer.key("rows").begin_array();
 }
 
 void write_tail(JsonWriter& writer, bool unfinished, bool continues) {
@@ -79,32 +108,30 @@ void write_span(JsonWriter& writer, const Span& span) {
     writer.key("end_ns").integer(span.end.time_since_epoch().count()).end_object();
 }
 
-void write_row(JsonWriter& writer, const Row& row, const Quantities& events) {
+RowFormat::RowFormat(const Query& query, const Answer& answer)
+    : by(query.by),
+      columns(key_columns(query, answer.origin)),
+      events(quantities_in(answer.layout)),
+      decayed(query.half_life.has_value()) {}
+
+void write_row(JsonWriter& writer, const Row& row, const RowFormat& format) {
+    const Quantities& events = format.events;
     writer.begin_object();
-    write_id(writer, "thread_id", row.thread);
-    write_id(writer, "process_id", row.process);
-    write_id(writer, "tid", row.tid);
-    write_id(writer, "pid", row.pid);
-    write_id(writer, "uid", row.uid);
-    write_id(writer, "cpu", row.cpu);
-    write_id(writer, "threads", row.threads);
-    if (row.kind) {
-        writer.key("kind").string(*row.kind);
+    for (const KeyColumn& column : format.columns) {
+        write_field(writer, column.field->name, column.value(row.work));
     }
-    if (row.name) {
-        writer.bytes_member("name", *row.name);
+    if (row.kind != Row::Kind::keyed) {
+        writer.key(row.kind == Row::Kind::unattributed ? "unattributed" : "other").boolean(true);
     }
-    if (row.command) {
-        writer.bytes_member("command", *row.command);
+    for (const auto& [name, number] : {std::pair{"omitted", row.omitted},
+                                       {"exited_threads", row.exited_threads},
+                                       {"exited_processes", row.exited_processes}}) {
+        if (number != 0) {
+            writer.key(name).count(number);
+        }
     }
-    if (row.cgroup) {
-        writer.bytes_member("cgroup", *row.cgroup);
-    }
-    if (row.exited) {
-        writer.key("exited").boolean(*row.exited);
-    }
-    if (row.other) {
-        writer.key("other").boolean(true);
+    if (format.decayed) {
+        writer.key("decayed").real(row.decayed);
     }
     if (row.step) {
         write_span(writer.key("step"), *row.step);
@@ -115,8 +142,8 @@ void write_row(JsonWriter& writer, const Row& row, const Quantities& events) {
         })) {
         write_counts(writer, "charged", row.counts, events, &QuantityColumns::charged);
     }
-    if (row.idle) {
-        write_counts(writer, "idle", *row.idle, events);
+    if (format.by.of_cores()) {
+        write_counts(writer, "idle", row.idle, events);
     }
     write_marked(writer, "scaled", row.counts.marks.scaled, events);
     write_marked(writer, "partial", row.counts.marks.counted & row.counts.marks.missed, events);
@@ -127,12 +154,10 @@ void write_events(JsonWriter& writer, const Quantities& events, const std::vecto
     writer.key("events").begin_array();
     for (const auto& [name, column, charged] : events) {
         const Quality event = column < quality.size() ? quality[column] : Quality{};
-        writer.begin_object()
-            .key("name")
-            .string(name)
-            .key("state")
-            .string(name_of(event.state()))
-            .key("reason");
+        const Quantity quantity = quantity_of(name);
+        writer.begin_object().key("name").string(name).key("unit").string(name_of(quantity.unit));
+        writer.key("source").string(name_of(quantity.source)).key("charged").boolean(quantity.charged);
+        writer.key("state").string(name_of(event.state())).key("reason");
         event.reason.empty() ? writer.null() : writer.string(event.reason);
         writer.key("coverage").real(event.coverage()).end_object();
     }
@@ -157,9 +182,9 @@ Reply::Reply(const Refusal& refusal) {
         .end_object();
 }
 
-Reply::Reply(Answer answer, bool in_pieces, bool continues)
+Reply::Reply(const Query& query, Answer answer, bool in_pieces, bool continues)
     : answer_(std::move(answer)),
-      events_(quantities_in(answer_->layout)),
+      format_(std::in_place, query, *answer_),
       in_pieces_(in_pieces),
       continues_(continues) {}
 
@@ -170,11 +195,11 @@ std::string Reply::next() {
     done_ = true;
     if (answer_) {
         if (next_row_ == 0 || in_pieces_) {
-            write_head(writer_, *answer_, events_);
+            write_head(writer_, *answer_, *format_);
         }
         for (const std::size_t end = std::min(next_row_ + rows_per_piece, rows()); next_row_ < end;
              ++next_row_) {
-            write_row(writer_, answer_->rows[next_row_], events_);
+            write_row(writer_, answer_->rows[next_row_], *format_);
         }
         done_ = next_row_ == rows();
         if (!done_ && !in_pieces_) {

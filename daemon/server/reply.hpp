@@ -13,6 +13,16 @@
 
 namespace cpc {
 
+/// The members that the rows of one answer have.
+struct RowFormat {
+    RowFormat(const Query& query, const Answer& answer);
+
+    Grouping by;
+    std::vector<KeyColumn> columns;
+    Quantities events;
+    bool decayed;
+};
+
 /// What is to be sent for one call, or for one interval of a stream. An answer is turned into text a
 /// piece at a time, as the client reads it, so that a long one holds up nobody.
 class Reply {
@@ -21,7 +31,7 @@ public:
     explicit Reply(const std::string& parameters);
     explicit Reply(const Refusal& refusal);
     /// `in_pieces`: the client takes several replies. `continues`: more answers follow this one.
-    Reply(Answer answer, bool in_pieces, bool continues);
+    Reply(const Query& query, Answer answer, bool in_pieces, bool continues);
 
     /// The next bytes to send; empty once there are none.
     std::string next();
@@ -36,7 +46,7 @@ public:
 private:
     JsonWriter writer_;
     std::optional<Answer> answer_;
-    Quantities events_;
+    std::optional<RowFormat> format_;
     std::size_t next_row_ = 0;
     bool in_pieces_ = false;
     bool continues_ = false;
@@ -44,7 +54,7 @@ private:
 };
 
 void write_span(JsonWriter& writer, const Span& span);
-void write_row(JsonWriter& writer, const Row& row, const Quantities& events);
+void write_row(JsonWriter& writer, const Row& row, const RowFormat& format);
 /// The interface's `events` member.
 void write_events(JsonWriter& writer, const Quantities& events, const std::vector<Quality>& quality);
 /// A number, or null if it was not counted.

@@ -1,4 +1,5 @@
-#include <unordered_set>
+// The methods that give one answer: GetTotals and GetHistory.
+#include <algorithm>
 
 #include "server/methods.hpp"
 #include "server/parameters.hpp"
@@ -6,55 +7,38 @@
 namespace cpc {
 namespace {
 
-std::optional<std::uint64_t> key_of(const Row& row) {
-    if (row.thread) {
-        return raw(*row.thread);
-    }
-    return row.process ? std::optional(raw(*row.process)) : std::nullopt;
-}
-
-/// A task may have been stored between the listing from memory and the store's, and then both have it.
-void add_stored(Answer& answer, Answer stored) {
-    std::unordered_set<std::optional<std::uint64_t>> listed;
-    for (const Row& row : answer.rows) {
-        listed.insert(key_of(row));
-    }
-    std::erase_if(stored.rows, [&](const Row& row) { return listed.contains(key_of(row)); });
-    std::swap(answer.rows, stored.rows);
-    std::move(stored.rows.begin(), stored.rows.end(), std::back_inserter(answer.rows));
-    answer.notes.insert(answer.notes.end(), stored.notes.begin(), stored.notes.end());
+/// The database can hold far more rows than memory can.
+Selection with_row_cap(Selection selection) {
+    const std::size_t most = selection.viewer ? 250'000 : 500'000;
+    selection.max_rows = std::min(most, selection.max_rows.value_or(most));
+    return selection;
 }
 
 void answer_with_exited(Client& client, const Selection& selection, const UserQuota::Turn& turn) {
     const Listing listing = client.listing(selection);
-    auto answer = std::make_shared<Answer>(listing.totals());
-    for (const Interval* interval : client.service.recorder.unstored()) {
-        listing.add_exited(*interval, *answer);
-    }
-    client.service.store.exited(selection,
-                                client.with_stored(turn,
-                                                   [&client, selection, answer](Answer stored) {
-                                                       add_stored(*answer, std::move(stored));
-                                                       client.reply(selection, std::move(*answer));
-                                                   }),
-                                client.query_limits());
+    const std::vector<const Interval*> unstored = client.service.recorder.unstored();
+    const auto send = [&client, selection](Answer answer) { client.reply(selection, std::move(answer)); };
+    // A task may be stored after it is listed here and before the store is read. Its key keeps it out then.
+    client.service.store.add_exited(with_row_cap(selection), listing.totals(unstored),
+                                    listing.task_keys(unstored), client.with_stored(turn, send),
+                                    client.query_limits());
 }
 
 }  // namespace
 
 void get_totals(Client& client, Call& call) {
-    const Selection selection = take_selection(call, client.peer);
-    const bool exited = call.take<bool>("exited").value_or(false) && selection.lists_tasks();
+    Selection selection = client.select(call, Origin::live);
+    selection.exited = call.take<bool>("exited").value_or(false) && selection.by.lists_tasks();
     call.expect_no_more();
-    if (selection.by == Grouping::core && !client.peer.privileged) {
+    if (selection.by.of_cores() && !client.peer.privileged) {
         client.reply(selection, client.listing(selection).cores(client.service.coarse_cores.rollups().cores));
         return;
     }
-    if (exited) {
+    if (selection.exited) {
         client.expect_stored_ids_to_fit(selection);
     }
-    client.service.recorder.after_cut(client.later([&client, selection, exited] {
-        if (exited) {
+    client.service.recorder.after_cut(client.later([&client, selection] {
+        if (selection.exited) {
             client.ask_store([&client, selection](const UserQuota::Turn& turn) {
                 answer_with_exited(client, selection, turn);
             });
@@ -65,23 +49,22 @@ void get_totals(Client& client, Call& call) {
 }
 
 void get_history(Client& client, Call& call) {
-    const Selection selection = take_selection(call, client.peer);
-    const HistoryPeriod asked = take_period(call);
+    Selection selection = with_row_cap(client.select(call, Origin::history));
     call.expect_no_more();
     client.expect_stored_ids_to_fit(selection);
-    const HistoryPeriod period = selection.by == Grouping::core && selection.viewer
-                                     ? client.service.coarse_cores.coarsen(asked)
-                                     : asked;
-    const auto send = [&client, selection, other_step = period.step != asked.step](Answer answer) {
-        if (other_step) {
-            answer.notes.emplace_back(
+    const std::optional<Duration> asked_step = selection.period.step;
+    if (selection.by.of_cores() && selection.viewer) {
+        selection.period = client.service.coarse_cores.coarsen(selection.period);
+    }
+    const auto send = [&client, selection, asked_step](Answer answer) {
+        if (selection.period.step != asked_step) {
+            answer.note(
                 "The step was rounded: only root and members of group cpc see the cores more finely.");
         }
         client.reply(selection, std::move(answer));
     };
-    client.ask_store([&client, selection, period, send](const UserQuota::Turn& turn) {
-        client.service.store.history(selection, period, client.with_stored(turn, send),
-                                     client.query_limits());
+    client.ask_store([&client, selection, send](const UserQuota::Turn& turn) {
+        client.service.store.history(selection, client.with_stored(turn, send), client.query_limits());
     });
 }
 

@@ -1,7 +1,9 @@
+#include <fmt/core.h>
+
 #include <utility>
 
+#include "ledger/gains.hpp"
 #include "server/methods.hpp"
-#include "server/parameters.hpp"
 
 namespace cpc {
 namespace {
@@ -11,25 +13,17 @@ using Clock = std::chrono::steady_clock;
 
 constexpr Duration shortest_interval = 10ms;
 constexpr Duration longest_interval = 24h;
-/// How many exits a stream may hold, for a client that is slow or has a long interval.
-constexpr std::size_t most_exits = 250'000;
+/// How many rows a stream may hold, for a client that is slow or has a long interval.
+constexpr std::size_t most_stream_rows = 250'000;
 
-struct WatchOptions {
-    Selection selection;
-    Duration interval{};
-    bool exited = false;
-    bool sleepers = false;
-};
-
-/// One Watch call. Its client owns it, so every callback checks first that it is still there.
+/// One Watch call. Its client owns it, so every callback checks first that the stream is still there.
 class Stream : public std::enable_shared_from_this<Stream> {
 public:
-    Stream(Client& client, WatchOptions options)
-        : client_(client), options_(std::move(options)), held_(client.quota) {}
+    Stream(Client& client, const Selection& selection)
+        : client_(client), selection_(selection), gains_(client.listing(selection)), held_(client.quota) {}
 
-    /// Call it right after a cut.
+    /// To be called right after a cut.
     void start() {
-        client_.listing(options_.selection);
         follower_ = std::make_shared<Recorder::Follower>(
             [this](const Advance& advance) { follow(advance.interval); });
         by_rollup() ? client_.service.coarse_cores.follow(follower_) : recorder().follow(follower_);
@@ -41,7 +35,7 @@ private:
     Recorder& recorder() { return client_.service.recorder; }
 
     /// Other users' work shows in the cores, so an ordinary user gets them no finer than history has them.
-    bool by_rollup() const { return options_.selection.by == Grouping::core && options_.selection.viewer; }
+    bool by_rollup() const { return selection_.by.of_cores() && selection_.viewer; }
 
     EventLoop::Task later(void (Stream::*step)()) {
         return client_.later([weak = weak_from_this(), step] {
@@ -51,52 +45,36 @@ private:
         });
     }
 
-    /// This cannot wait for the user's turn, so a stream that costs too much is ended instead.
+    /// A cut cannot wait for the user's turn, so a stream that costs too much is ended instead.
     void follow(const Interval& interval) {
-        if (ended_) {
+        if (!gains_) {
             return;
         }
-        client_.quota->debit([&] { gather(interval); });
-        const std::size_t room = std::min(most_exits, held_.room());
-        if (gained_.usage.size() > room) {
-            ended_ = "More than " + std::to_string(room) +
-                     " threads ran in one interval of this stream, which is all "
-                     "that it has room for. Shorten the interval, read faster, keep fewer streams, or ask "
-                     "history.";
+        client_.quota->debit([&] {
+            try {
+                gains_->add(interval);
+            } catch (const Error& past_max_rows) {
+                why_ended_ = past_max_rows.what();
+            }
+        });
+        if (const std::size_t room = std::min(most_stream_rows, held_.room()); gains_->size() > room) {
+            why_ended_ = fmt::format(
+                "One interval of this stream has more than {} rows, which is all that it has room for. Add a "
+                "limit or a filter, shorten the interval, read faster, keep fewer streams, or ask history.",
+                room);
         } else if (client_.quota->overdrawn()) {
-            ended_ = "This user's streams take too much of the daemon's time. Keep fewer at once.";
+            why_ended_ = "This user's streams take too much of the daemon's time. Keep fewer at once.";
         }
-        if (ended_) {
-            gained_ = {};
+        if (!why_ended_.empty()) {
+            gains_.reset();
             later (&Stream::answer)();
         }
-        held_.set(gained_.usage.size());
-    }
-
-    void gather(const Interval& interval) {
-        const Selection& selection = options_.selection;
-        gained_.add_cores(interval);
-        if (selection.by == Grouping::core) {
-            return;
-        }
-        for (const auto& [key, usage] : interval.usage) {
-            if (selection.may_see(usage.thread.owner)) {
-                gained_.add(usage);
-            }
-        }
-        if (options_.exited && selection.by == Grouping::thread) {
-            std::copy_if(interval.exited_threads.begin(), interval.exited_threads.end(),
-                         std::back_inserter(gained_.exited_threads),
-                         [&](const ThreadTotals& totals) { return selection.may_see(totals.thread.owner); });
-        } else if (options_.exited && selection.by == Grouping::process) {
-            std::copy_if(interval.exited_processes.begin(), interval.exited_processes.end(),
-                         std::back_inserter(gained_.exited_processes),
-                         [&](const ProcessTotals& totals) { return selection.may_see(totals.leader.owner); });
-        }
+        held_.set(gains_ ? gains_->size() : 0);
     }
 
     void wait() {
-        due_ += options_.interval * (1 + (Clock::now() - due_) / options_.interval);
+        const Duration interval = selection_.interval.value();
+        due_ += interval * (1 + (Clock::now() - due_) / interval);
         timer_ = client_.service.loop.at(due_, [this] {
             // A cut interrupts every CPU, so none is made for an answer that would not use it.
             if (client_.backed_up()) {
@@ -110,24 +88,22 @@ private:
     }
 
     void answer() {
-        if (ended_) {
-            throw Refusal::named("LimitExceeded", *ended_);
+        if (!gains_) {
+            throw Refusal::named("LimitExceeded", why_ended_);
         }
         // A client that has not read the last answer gets one longer interval later, and loses nothing.
-        if (!client_.backed_up() && !(by_rollup() && gained_.cores.empty())) {
+        if (!client_.backed_up() && !(by_rollup() && gains_->empty())) {
             held_.set(0);
-            client_.stream(options_.selection,
-                           client_.listing(options_.selection)
-                               .gains(std::exchange(gained_, {}), options_.exited, options_.sleepers));
+            client_.stream(selection_, gains_->take());
         }
         wait();
     }
 
     Client& client_;
-    WatchOptions options_;
-    Interval gained_;
+    Selection selection_;
+    std::optional<Gains> gains_;  ///< empty once the stream has been ended
+    std::string why_ended_;
     HeldRows held_;
-    std::optional<std::string> ended_;  ///< why
     SteadyTime due_;
     std::shared_ptr<Recorder::Follower> follower_;
     std::shared_ptr<void> timer_;
@@ -136,19 +112,23 @@ private:
 }  // namespace
 
 void watch(Client& client, Call& call) {
-    const WatchOptions options{.selection = take_selection(call, client.peer),
-                               .interval = Duration(call.take_number("interval_ns").value_or(0)),
-                               .exited = call.take<bool>("exited").value_or(false),
-                               .sleepers = !call.take<bool>("active").value_or(false)};
+    Selection selection = client.select(call, Origin::live);
+    selection.interval = Duration(call.take_number("interval_ns").value_or(0));
+    selection.sum_exited = call.take<bool>("sum_exited").value_or(false);
+    selection.exited = call.take<bool>("exited").value_or(false) || selection.sum_exited;
+    selection.active = call.take<bool>("active").value_or(false);
     call.expect_no_more();
     if (!call.more || call.oneway) {
         throw Refusal::named("Refused", "Watch answers more than once. Call it with \"more\": true.");
     }
-    if (options.interval < shortest_interval || options.interval > longest_interval) {
+    if (selection.interval < shortest_interval || selection.interval > longest_interval) {
         throw Refusal::named("LimitExceeded", "The interval of a stream must be from 10ms to 24h.");
     }
-    client.service.recorder.after_cut(client.later([&client, options] {
-        const auto stream = std::make_shared<Stream>(client, options);
+    if (selection.sum_exited && selection.by.detail() != Detail::thread) {
+        throw Refusal::invalid("sum_exited");
+    }
+    client.service.recorder.after_cut(client.later([&client, selection] {
+        const auto stream = std::make_shared<Stream>(client, selection);
         client.stream_state = stream;
         stream->start();
     }));

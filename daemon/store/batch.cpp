@@ -1,8 +1,6 @@
 #include "store/batch.hpp"
 
 #include <algorithm>
-#include <map>
-#include <tuple>
 
 #include "store/stored_quality.hpp"
 #include "store/usage_reader.hpp"
@@ -32,48 +30,45 @@ std::vector<DaemonRun> read_runs(Database& database) {
 class BatchSum {
 public:
     BatchSum(Database& database, const Rollup& first)
-        : answer{.period = first.span, .layout = read_layouts(database).at(first.layout)},
-          same_(answer.layout, answer.layout),
+        : answer_{.period = first.span, .layout = read_layouts(database).at(first.layout)},
+          rows_(batch_query(), answer_.layout),
+          same_(answer_.layout, answer_.layout),
           catalog_(database),
           quality_(database, catalog_, std::nullopt),
           usage_(database, catalog_, Detail::command),
           unattributed_(database, "SELECT " + count_columns() + " FROM unattributed_usage WHERE rollup = ?") {
-        answer.quality.resize(answer.layout.size());
+        answer_.quality.resize(answer_.layout.size());
     }
 
     void add(const Rollup& rollup) {
-        answer.period = {std::min(answer.period.start, rollup.span.start),
-                         std::max(answer.period.end, rollup.span.end)};
-        answer.elapsed += rollup.elapsed;
-        quality_.add(rollup.id, rollup.cpu_ns, same_, answer.quality);
-        usage_.read(rollup, same_, [&](const Usage& usage) { row_of(usage).counts += usage.counts; });
+        answer_.period = {std::min(answer_.period.start, rollup.span.start),
+                          std::max(answer_.period.end, rollup.span.end)};
+        answer_.elapsed += rollup.elapsed;
+        quality_.add(rollup.id, rollup.cpu_ns, same_, answer_.quality);
+        usage_.read(rollup, same_, [&](const Usage& usage) {
+            rows_.add({.work = work_of(usage.thread, usage.command, usage.detail), .counts = usage.counts});
+        });
         for (unattributed_.with(rollup.id); unattributed_.next();) {
             same_.add(unattributed_, 0,
-                      answer.unattributed ? *answer.unattributed : answer.unattributed.emplace());
+                      answer_.unattributed ? *answer_.unattributed : answer_.unattributed.emplace());
         }
     }
 
-    Answer answer;
+    std::size_t rows() const { return rows_.size(); }
+
+    Answer finish() {
+        rows_.finish(answer_);
+        return std::move(answer_);
+    }
 
 private:
-    Row& row_of(const Usage& usage) {
-        const Uid uid = usage.thread.owner.uid;
-        const CgroupPath cgroup = usage.detail >= Detail::cgroup ? usage.thread.cgroup : CgroupPath{};
-        const auto command = usage.detail >= Detail::command ? std::optional(usage.command) : std::nullopt;
-        const auto [place, fresh] =
-            places_.try_emplace({uid, cgroup ? *cgroup : "", command}, answer.rows.size());
-        if (fresh) {
-            answer.rows.push_back({.uid = uid, .name = command, .cgroup = cgroup});
-        }
-        return answer.rows[place->second];
-    }
-
+    Answer answer_;
+    Aggregator rows_;
     Projection same_;
     Catalog catalog_;
     QualityReader quality_;
     UsageReader usage_;
     Statement unattributed_;
-    std::map<std::tuple<Uid, std::string, std::optional<std::string>>, std::size_t> places_;
 };
 
 }  // namespace
@@ -96,8 +91,7 @@ Answer read_batch(Database& database, Batch& batch) {
         const auto begins = [&](const DaemonRun& run) { return run.first_rollup == rollup.first_id; };
         return rollup.first_id <= batch.through ||
                (step_of(rollup.span.end, batch.step).end == step_of(last.span.end, batch.step).end &&
-                sum.answer.rows.size() < enough_batch_rows &&
-                std::none_of(batch.runs.begin(), batch.runs.end(), begins));
+                sum.rows() < enough_batch_rows && std::none_of(batch.runs.begin(), batch.runs.end(), begins));
     };
     for (;;) {
         const Rollup last = next[0];
@@ -105,7 +99,7 @@ Answer read_batch(Database& database, Batch& batch) {
         batch.last_rollup = last.id;
         next = following(last.id);
         if (next.empty() || !goes_on(last, next[0])) {
-            return std::move(sum.answer);
+            return sum.finish();
         }
     }
 }

@@ -29,6 +29,11 @@ struct Batch {
     std::int64_t last_rollup = 0;  ///< 0: there is none after `after`
 };
 
+/// How a batch's rows are grouped.
+inline Query batch_query() {
+    return {.by = "user,cgroup,command"};
+}
+
 /// Store::batch, on the calling thread and within its transaction. Throws Error.
 Answer read_batch(Database& database, Batch& batch);
 

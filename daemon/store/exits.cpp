@@ -1,4 +1,7 @@
+#include <fmt/core.h>
+
 #include <map>
+#include <utility>
 
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
@@ -7,68 +10,76 @@
 namespace cpc {
 namespace {
 
-enum Field { key, uid, restricted, layout, workload, process, pid, tid, name, cpu, threads, counts };
+/// The positions of the columns in `select_exits`.
+namespace at {
+enum { key, uid, restricted, layout, workload, process, pid, tid, name, cpu, threads, counts };
+}
 
-std::string select_exits(Grouping by) {
-    const bool thread = by == Grouping::thread;
-    return std::string(
-               thread ? "SELECT thread, uid, restricted, layout, workload, process, pid, tid, name, cpu, 0, "
-                      : "SELECT process, uid, restricted, layout, workload, process, pid, pid, 0, NULL, "
-                        "threads, ") +
-           count_columns() + (thread ? " FROM thread_exit" : " FROM process_exit") +
-           " WHERE boot = (SELECT id FROM boot WHERE uuid = CAST(?1 AS TEXT)) AND (?2 IS NULL OR pid = ?2)"
-           " ORDER BY 1";
+std::string select_exits(bool of_threads) {
+    return fmt::format(
+        "SELECT {0}, uid, restricted, layout, workload, process, pid, {1}, {2} FROM {0}_exit "
+        "WHERE boot = (SELECT id FROM boot WHERE uuid = CAST(?1 AS TEXT)) AND (?2 IS NULL OR pid = ?2) "
+        "ORDER BY 1",
+        of_threads ? "thread" : "process", of_threads ? "tid, name, cpu, NULL" : "pid, 0, NULL, threads",
+        count_columns());
+}
+
+template <class Id>
+std::optional<Id> id_if_set(const Statement& row, int column) {
+    return row.null(column) ? std::nullopt : std::optional(row.id<Id>(column));
 }
 
 }  // namespace
 
-Answer read_exits(Database& database, const StoreOptions& options, const Selection& selection) {
-    const bool by_thread = selection.by == Grouping::thread;
-    if (!by_thread && selection.by != Grouping::process) {
-        throw Error("list what has exited", "only threads and processes exit", EINVAL);
-    }
+void read_exits(Database& database, const StoreOptions& options, const Selection& selection,
+                const std::unordered_set<std::uint64_t>& listed, Answer& answer) {
     std::map<std::int64_t, Projection> projections;
     for (const auto& [id, stored] : read_layouts(database)) {
         projections.try_emplace(id, stored, options.layout);
     }
-    Answer answer;
     if (Statement(database, "SELECT exits_lost FROM boot WHERE uuid = CAST(? AS TEXT)")
             .with(options.boot_id)
             .first() == 1) {
-        answer.notes.emplace_back(
+        answer.note(
             "The records of some earlier exits are no longer kept (keep-exits, max-disk). History still has "
             "their counts.");
     }
+
+    Aggregator rows(selection, options.layout);
+    rows.reopen(answer);
     Catalog catalog(database);
-    Statement part(database, select_exits(selection.by));
-    std::optional<std::int64_t> last_key;
+    Statement part(database, select_exits(selection.by.detail() == Detail::thread));
+    // A task has a part for each owner that it has had, and its parts come one after another.
+    std::optional<Row> task;
     for (part.with(options.boot_id, selection.pid); part.next();) {
-        const Workload& last = catalog.workload(part.integer(workload));
-        const ThreadInfo task{.key = part.id<ThreadKey>(key),
-                              .process = part.id<ProcessKey>(process),
-                              .tid = part.id<Tid>(tid),
-                              .pid = part.id<Pid>(pid),
-                              .name = by_thread ? catalog.text(part.integer(name)) : last.command,
-                              .owner = last.owner,
-                              .cgroup = last.cgroup};
-        if (!selection.matches(task, last.command) ||
-            !selection.may_see({part.id<Uid>(uid), part.integer(restricted) != 0})) {
+        if (task && task->work.thread != part.id<ThreadKey>(at::key)) {
+            rows.add_whole(*std::exchange(task, std::nullopt));
+        }
+        const Workload last = catalog.workload(part.integer(at::workload));
+        if (listed.contains(part.id<std::uint64_t>(at::key)) || !selection.may_see(last.owner) ||
+            !selection.may_see({part.id<Uid>(at::uid), part.integer(at::restricted) != 0})) {
             continue;
         }
-        if (last_key != part.integer(key)) {
-            last_key = part.integer(key);
-            Row& row = add_row(answer, selection);
-            describe_task(row, selection.by, task, last.command);
-            row.exited = true;
-            if (!by_thread) {
-                row.threads = part.id<std::uint64_t>(threads);
-            } else if (!part.null(cpu)) {
-                row.cpu = part.id<Cpu>(cpu);
-            }
+        if (!task) {
+            task.emplace().work = {.detail = Detail::thread,
+                                   .cpu = id_if_set<Cpu>(part, at::cpu),
+                                   .exited = true,
+                                   .uid = last.owner.uid,
+                                   .cgroup = last.cgroup,
+                                   .command = last.command,
+                                   .process = part.id<ProcessKey>(at::process),
+                                   .pid = part.id<Pid>(at::pid),
+                                   .threads = id_if_set<std::uint64_t>(part, at::threads),
+                                   .thread = part.id<ThreadKey>(at::key),
+                                   .tid = part.id<Tid>(at::tid),
+                                   .name = catalog.text(part.integer(at::name))};
         }
-        projections.at(part.integer(layout)).add(part, counts, answer.rows.back().counts);
+        projections.at(part.integer(at::layout)).add(part, at::counts, task->counts);
     }
-    return answer;
+    if (task) {
+        rows.add_whole(std::move(*task));
+    }
+    rows.finish(answer);
 }
 
 }  // namespace cpc

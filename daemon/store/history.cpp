@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <limits>
 #include <map>
 #include <set>
-#include <tuple>
+#include <span>
 
 #include "base/text.hpp"
 #include "store/catalog.hpp"
@@ -15,53 +14,9 @@
 namespace cpc {
 namespace {
 
-Detail detail_of(Grouping by) {
-    switch (by) {
-        case Grouping::thread:
-            return Detail::thread;
-        case Grouping::process:
-            return Detail::process;
-        case Grouping::command:
-            return Detail::command;
-        case Grouping::cgroup:
-        case Grouping::user_cgroup:
-            return Detail::cgroup;
-        default:
-            return Detail::user;
-    }
-}
-
-/// The selection less the filters that work of this detail has no key for, and whether that is all of it.
-std::pair<Selection, bool> filters_at(Selection selection, Detail detail) {
-    bool whole = true;
-    const auto needs = [&](auto& filter, Detail needed) {
-        if (filter && detail < needed) {
-            filter.reset();
-            whole = false;
-        }
-    };
-    if (selection.cgroup == "/") {
-        selection.cgroup.reset();
-    }
-    needs(selection.cgroup, Detail::cgroup);
-    needs(selection.name, selection.by == Grouping::thread ? Detail::thread : Detail::command);
-    needs(selection.pid, Detail::process);
-    needs(selection.tid, Detail::thread);
-    return {std::move(selection), whole};
-}
-
-Detail detail_needed(const Selection& selection) {
-    Detail detail = detail_of(selection.by);
-    while (!filters_at(selection, detail).second) {
-        detail = static_cast<Detail>(raw(detail) + 1);
-    }
-    return detail;
-}
-
 /// Appends the events that only the rollups have, the most recent first, as far as Marks has room.
 void extend_layout(Answer& answer, const std::vector<Rollup>& rollups,
                    const std::map<std::int64_t, Layout>& layouts) {
-    constexpr std::size_t room = std::numeric_limits<decltype(Marks::counted)>::digits;
     std::set<std::int64_t> seen;
     std::set<std::string> events(answer.layout.begin(), answer.layout.end());
     for (auto rollup = rollups.rbegin(); rollup != rollups.rend(); ++rollup) {
@@ -72,204 +27,154 @@ void extend_layout(Answer& answer, const std::vector<Rollup>& rollups,
             if (!events.insert(event).second) {
                 continue;
             }
-            if (answer.layout.size() < room) {
+            if (answer.layout.size() < marked_columns) {
                 answer.layout.push_back(event);
             } else {
-                answer.notes.push_back("The answer has no room for the event " + quote(event) +
-                                       ". Ask for a shorter period.");
+                answer.note("The answer has no room for the event " + quote(event) +
+                            ". Ask for a shorter period.");
             }
         }
     }
 }
 
-/// Sums rollups into an answer whose layout is settled.
-class HistorySum {
+/// Sums rollups into an answer whose period and layout are settled.
+class HistoryReader {
 public:
-    HistorySum(Database& database, const Selection& selection, std::optional<Duration> step, Answer& answer)
+    HistoryReader(Database& database, const Selection& selection,
+                  const std::map<std::int64_t, Layout>& layouts, Answer& answer)
         : selection_(selection),
-          step_(step),
           answer_(answer),
+          rows_(selection, answer.layout),
           catalog_(database),
           quality_(database, catalog_, selection.cpu),
-          usage_(database, catalog_, detail_needed(selection), selection.pid),
+          usage_(database, catalog_, std::max(Detail::user, selection.detail()), selection.pid),
           cores_(database, select_by_cpu("cpu, idle, c0, ", "core_usage")),
           unattributed_(database, select_by_cpu("", "unattributed_usage")) {
-        for (int detail = 0; detail <= raw(Detail::thread); ++detail) {
-            filters_.push_back(filters_at(selection, static_cast<Detail>(detail)));
+        for (const auto& [id, stored] : layouts) {
+            projections_.try_emplace(id, stored, answer.layout);
         }
     }
 
-    void add(const Rollup& rollup, const Projection& projection) {
-        Count cpu_ns = rollup.cpu_ns;
-        if (selection_.by == Grouping::core) {
-            cpu_ns = add_cores(rollup, projection);
-        } else {
-            add_usage(rollup, projection);
-        }
-        quality_.add(rollup.id, cpu_ns, projection, answer_.quality);
-        if (answer_.unattributed) {
-            answer_.unattributed->marks |= projection.project(rollup.marks);
-            for (unattributed_.with(rollup.id, selection_.cpu); unattributed_.next();) {
-                projection.add(unattributed_, 0, *answer_.unattributed);
+    /// Adds a set of rows. Without steps, there is one set for the whole period.
+    void add_step(std::span<const Rollup> rollups, std::optional<Span> step) {
+        const WallTime until = selection_.period.until.value_or(answer_.period.end);
+        ages_from_ = step ? std::min(step->end, until) : until;
+        Row unattributed = {.kind = Row::Kind::unattributed, .step = step};
+        for (const Rollup& rollup : rollups) {
+            add_quality(rollup);
+            if (answer_.unattributed) {
+                add_unattributed(rollup, unattributed);
             }
+        }
+        rows_.gather([&] {
+            for (const Rollup& rollup : rollups) {
+                selection_.by.of_cores() ? add_cores(rollup) : add_usage(rollup);
+            }
+        });
+        rows_.finish(answer_, step);
+        if (answer_.unattributed) {
+            *answer_.unattributed += unattributed.counts;
+        }
+        if (selection_.unattributed && !unattributed.counts.zero()) {
+            answer_.rows.push_back(std::move(unattributed));
         }
     }
 
 private:
-    static constexpr std::uint64_t no_text = std::numeric_limits<std::uint64_t>::max();
-
-    /// A row of the answer, and what last described it.
-    struct Slot {
-        std::size_t row = 0;
-        std::int64_t led_in = 0;  ///< the latest rollup in which the process's leader ran
-    };
-
     static std::string select_by_cpu(const std::string& fields, const std::string& table) {
         return "SELECT " + fields + count_columns() + " FROM " + table +
                " WHERE rollup = ?1 AND (?2 IS NULL OR cpu = ?2)";
     }
 
-    /// `scope` is what the key is unique within: a task's boot, or a cgroup's user.
-    Slot& slot(const Rollup& rollup, std::uint64_t key, std::int64_t scope = 0) {
-        const auto step = step_ ? std::optional(step_of(rollup.span.end, *step_)) : std::nullopt;
-        const auto [found, fresh] =
-            slots_.try_emplace({step ? step->start : WallTime{}, scope, key}, Slot{answer_.rows.size()});
-        if (fresh) {
-            add_row(answer_, selection_).step = step;
-        }
-        return found->second;
+    double decayed(const Rollup& rollup, const Counts& counts) const {
+        return selection_.half_life ? static_cast<double>(counts[rows_.rank_column()]) *
+                                          decay_weight(ages_from_ - rollup.span.end, *selection_.half_life)
+                                    : 0;
     }
 
-    Row& row(const Rollup& rollup, std::uint64_t key, std::int64_t scope = 0) {
-        const std::size_t index = slot(rollup, key, scope).row;
-        return answer_.rows[index];
-    }
-
-    /// `text` tells a user's rows apart.
-    Row& user_row(const Rollup& rollup, Uid uid, std::uint64_t text) {
-        Row& user = row(rollup, text, raw(uid));
-        user.uid = uid;
-        return user;
-    }
-
-    std::uint64_t key_of(const std::string& text) {
-        return texts_.try_emplace(text, texts_.size()).first->second;
-    }
-
-    /// Returns the time of the cores that it added.
-    Count add_cores(const Rollup& rollup, const Projection& projection) {
-        Count cpu_ns = 0;
-        for (cores_.with(rollup.id, selection_.cpu); cores_.next();) {
-            Row& core = row(rollup, cores_.id<std::uint64_t>(0));
-            core.cpu = cores_.id<Cpu>(0);
-            Counts& idle = core.idle ? *core.idle : core.idle.emplace();
-            projection.add(cores_, 3, cores_.integer(1) != 0 ? idle : core.counts);
+    void add_quality(const Rollup& rollup) {
+        Count cpu_ns = selection_.cpu ? 0 : rollup.cpu_ns;
+        for (cores_.with(rollup.id, selection_.cpu); selection_.cpu && cores_.next();) {
             cpu_ns += cores_.null(2) ? 0 : cores_.count(2);
         }
-        return cpu_ns;
+        quality_.add(rollup.id, cpu_ns, projections_.at(rollup.layout), answer_.quality);
     }
 
-    void add_usage(const Rollup& rollup, const Projection& projection) {
-        usage_.read(rollup, projection, [&](const Usage& usage) {
-            const auto& [filters, whole] = filters_[raw(usage.detail)];
-            if (!filters.matches(usage.thread, usage.command)) {
+    void add_unattributed(const Rollup& rollup, Row& sum) {
+        const Projection& projection = projections_.at(rollup.layout);
+        Counts counts = {.marks = projection.project(rollup.marks)};
+        for (unattributed_.with(rollup.id, selection_.cpu); unattributed_.next();) {
+            projection.add(unattributed_, 0, counts);
+        }
+        sum.counts += counts;
+        sum.decayed += decayed(rollup, counts);
+    }
+
+    void add_cores(const Rollup& rollup) {
+        for (cores_.with(rollup.id, selection_.cpu); cores_.next();) {
+            Row core = {.work = selection_.work_of_core(cores_.id<Cpu>(0))};
+            projections_.at(rollup.layout).add(cores_, 3, cores_.integer(1) != 0 ? core.idle : core.counts);
+            core.decayed = decayed(rollup, core.counts);
+            rows_.add(core);
+        }
+    }
+
+    void add_usage(const Rollup& rollup) {
+        Row part;
+        usage_.read(rollup, projections_.at(rollup.layout), [&](const Usage& usage) {
+            if (!selection_.may_see(usage.thread.owner)) {
                 return;
             }
-            if (!whole) {
-                note(
-                    "Some work in this period has been folded, and the filter cannot tell whether it "
-                    "matches. It is left out, so these sums may be too low.");
-            } else if (usage.detail >= detail_of(selection_.by)) {
-                described_row(rollup, usage).counts += usage.counts;
-            } else {
-                note(
-                    "Some work in this period has been folded into \"other\". The total is exact, but part "
-                    "of any row's work may be there.");
-                Row& other = selection_.by == Grouping::user_cgroup
-                                 ? user_row(rollup, usage.thread.owner.uid, no_text)
-                                 : row(rollup, no_text);
-                other.other = true;
-                other.counts += usage.counts;
-            }
+            part.work = work_of(usage.thread, usage.command, usage.detail);
+            part.work.boot = rollup.boot;
+            part.counts = usage.counts;
+            part.decayed = decayed(rollup, usage.counts);
+            // A task is described by its latest rollup, and there by its leading thread if that ran.
+            part.precedence = 2 * rollup.id + (raw(usage.thread.tid) == raw(usage.thread.pid) ? 1 : 0);
+            rows_.add(part);
         });
     }
 
-    void note(const char* text) {
-        if (noted_.insert(text).second) {
-            answer_.notes.emplace_back(text);
-        }
-    }
-
-    /// A task's row shows the latest of the descriptions that the selection lets through.
-    Row& described_row(const Rollup& rollup, const Usage& usage) {
-        const ThreadInfo& task = usage.thread;
-        const std::string& command = usage.command;
-        if (selection_.by == Grouping::user) {
-            return user_row(rollup, task.owner.uid, no_text);
-        }
-        if (selection_.by == Grouping::cgroup || selection_.by == Grouping::user_cgroup) {
-            const std::uint64_t path = key_of(*task.cgroup);
-            Row& cgroup = selection_.by == Grouping::cgroup ? row(rollup, path)
-                                                            : user_row(rollup, task.owner.uid, path);
-            cgroup.cgroup = task.cgroup;
-            return cgroup;
-        }
-        if (selection_.by == Grouping::command) {
-            Row& named = row(rollup, key_of(command));
-            named.name = command;
-            return named;
-        }
-        Slot& found =
-            slot(rollup, selection_.by == Grouping::thread ? raw(task.key) : raw(task.process), rollup.boot);
-        if (raw(task.tid) == raw(task.pid)) {
-            found.led_in = rollup.id;
-        } else if (found.led_in == rollup.id) {
-            return answer_.rows[found.row];
-        }
-        describe_task(answer_.rows[found.row], selection_.by, task, command);
-        return answer_.rows[found.row];
-    }
-
     const Selection& selection_;
-    std::optional<Duration> step_;
     Answer& answer_;
+    Aggregator rows_;
     Catalog catalog_;
     QualityReader quality_;
     UsageReader usage_;
     Statement cores_;
     Statement unattributed_;
-    std::map<std::tuple<WallTime, std::int64_t, std::uint64_t>, Slot> slots_;  ///< by step, scope and key
-    std::unordered_map<std::string, std::uint64_t> texts_;
-    std::vector<std::pair<Selection, bool>> filters_;  ///< by Detail
-    std::set<const char*> noted_;
+    std::map<std::int64_t, Projection> projections_;  ///< by the id of a stored layout
+    WallTime ages_from_;
 };
 
 }  // namespace
 
-Answer read_history(Database& database, const Layout& layout, const Selection& selection,
-                    const HistoryPeriod& period) {
-    if (period.step && *period.step <= Duration{}) {
+Answer read_history(Database& database, const Layout& layout, const Selection& selection) {
+    const std::optional<Duration> step = selection.period.step;
+    if (step && *step <= Duration{}) {
         throw Error("read history", "the step is not positive", EINVAL);
     }
-    const std::vector<Rollup> rollups = read_rollups(database, period);
+    std::vector<Rollup> rollups = read_rollups(database, selection.period);
     const auto layouts = read_layouts(database);
-
-    Answer answer{.layout = layout};
-    describe_coverage(database, period, rollups, answer);
+    Answer answer{.origin = Origin::history, .layout = layout};
+    describe_coverage(database, selection.period, rollups, answer);
     extend_layout(answer, rollups, layouts);
     answer.quality.resize(answer.layout.size(),
                           {.reason = rollups.empty() ? "no rollup in this period" : ""});
     if (!selection.viewer) {
-        const Marks unknown{.missed = (1U << layout.size()) - 1};
-        answer.unattributed = {std::vector<Count>(answer.layout.size()), rollups.empty() ? unknown : Marks{}};
+        answer.unattributed = {.marks = {.missed = rollups.empty() ? UINT64_MAX : 0}};
     }
 
-    HistorySum sum(database, selection, period.step, answer);
-    std::map<std::int64_t, Projection> projections;
-    for (const Rollup& rollup : rollups) {
-        sum.add(
-            rollup,
-            projections.try_emplace(rollup.layout, layouts.at(rollup.layout), answer.layout).first->second);
+    const auto step_start = [&](const Rollup& rollup) {
+        return step ? step_of(rollup.span.end, *step).start : WallTime();
+    };
+    // After the wall clock was set back, one step's rollups need not be neighbours.
+    std::ranges::stable_sort(rollups, {}, step_start);
+    HistoryReader reader(database, selection, layouts, answer);
+    for (auto first = rollups.begin(); first != rollups.end();) {
+        const auto end = std::ranges::upper_bound(first, rollups.end(), step_start(*first), {}, step_start);
+        reader.add_step({first, end}, step ? std::optional(step_of(first->span.end, *step)) : std::nullopt);
+        first = end;
     }
     return answer;
 }

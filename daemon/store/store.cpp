@@ -209,16 +209,21 @@ void Store::append(std::shared_ptr<const Interval> interval, Appended done) {
     workers_->append(std::move(interval), std::move(done));
 }
 
-void Store::history(Selection selection, HistoryPeriod period, Answered done, QueryLimits limits) {
-    workers_->query([&layout = workers_->options.layout, selection = std::move(selection), period](
-                        Database& database) { return read_history(database, layout, selection, period); },
+void Store::history(Selection selection, Answered done, QueryLimits limits) {
+    workers_->query([&layout = workers_->options.layout, selection = std::move(selection)](
+                        Database& database) { return read_history(database, layout, selection); },
                     std::move(done), std::move(limits));
 }
 
-void Store::exited(Selection selection, Answered done, QueryLimits limits) {
-    workers_->query([&options = workers_->options, selection = std::move(selection)](
-                        Database& database) { return read_exits(database, options, selection); },
-                    std::move(done), std::move(limits));
+void Store::add_exited(Selection selection, Answer live, std::unordered_set<std::uint64_t> listed,
+                       Answered done, QueryLimits limits) {
+    workers_->query(
+        [&options = workers_->options, selection = std::move(selection), answer = std::move(live),
+         listed = std::move(listed)](Database& database) mutable {
+            read_exits(database, options, selection, listed, answer);
+            return std::move(answer);
+        },
+        std::move(done), std::move(limits));
 }
 
 void Store::batch(std::shared_ptr<Batch> batch, Answered done, QueryLimits limits) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <variant>
 
 #include "base/error.hpp"
@@ -26,13 +27,6 @@ struct StoreOptions {
     Retention retention;
     /// Hears each of the status's warnings when it is new, on any thread.
     std::function<void(const std::string&)> warn;
-};
-
-/// A rollup counts toward the period, and the step, in which it ends: since < end <= until.
-struct HistoryPeriod {
-    std::optional<WallTime> since;
-    std::optional<WallTime> until;
-    std::optional<Duration> step;  ///< steps start at multiples of this since 1970, UTC
 };
 
 /// When a query is given up.
@@ -67,11 +61,12 @@ public:
     void append(std::shared_ptr<const Interval> interval, Appended done);
 
     /// Sums of rollups. The layout is that of the options, then any other event that the period has.
-    void history(Selection selection, HistoryPeriod period, Answered done, QueryLimits limits = {});
+    void history(Selection selection, Answered done, QueryLimits limits = {});
 
-    /// The lifetime totals of this boot's exited threads or processes, as `selection.by` says, in the
-    /// layout of the options. Only `rows` and `notes` are filled.
-    void exited(Selection selection, Answered done, QueryLimits limits = {});
+    /// Adds the lifetime totals of this boot's exited threads or processes to an answer of live ones, which
+    /// has the layout of the options. It leaves out the tasks whose keys are in `listed`.
+    void add_exited(Selection selection, Answer live, std::unordered_set<std::uint64_t> listed, Answered done,
+                    QueryLimits limits = {});
 
     /// The sum of the rollups that `batch` asks for, in their own layout. It fills in the rest of `batch`.
     void batch(std::shared_ptr<Batch> batch, Answered done, QueryLimits limits = {});

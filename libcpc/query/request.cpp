@@ -19,7 +19,7 @@ struct Parameter {
 };
 
 /// Indexed by cpcq_option.
-constexpr std::array<Parameter, CPCQ_OPT_UNATTRIBUTED + 1> parameters = {{
+constexpr std::array<Parameter, CPCQ_OPT_SUM_EXITED + 1> parameters = {{
     {"pid", Kind::number},
     {"tid", Kind::number},
     {"uid", Kind::number},
@@ -38,6 +38,7 @@ constexpr std::array<Parameter, CPCQ_OPT_UNATTRIBUTED + 1> parameters = {{
     {"max_rows", Kind::number, "GetTotals Watch GetHistory"},
     {"half_life_ns", Kind::number, "GetHistory"},
     {"unattributed", Kind::flag, "GetHistory"},
+    {"sum_exited", Kind::flag, "Watch"},
 }};
 
 /// Indexed by cpcq_grouping.

@@ -71,7 +71,7 @@ public:
     }
 
     /// By user, cgroup or CPU, as `by` says: what history must answer.
-    std::map<Grouping, std::map<std::string, std::vector<Count>>> expected;
+    std::map<std::string, std::map<std::string, std::vector<Count>>> expected;
 
 private:
     ThreadReading spawn(std::uint32_t slot, std::uint64_t process, std::size_t cgroup,
@@ -102,9 +102,9 @@ private:
     const ThreadReading& charge(ThreadReading& reading, std::uint64_t most_ns) {
         const ThreadInfo& thread = reading.thread;
         const Readings gain = work(1 + random_() % most_ns, reading.counts, cores_[raw(*thread.cpu)].total);
-        for (auto* sum : {&expected[Grouping::user][std::to_string(raw(thread.owner.uid))],
-                          &expected[Grouping::cgroup][*thread.cgroup],
-                          &expected[Grouping::core][std::to_string(raw(*thread.cpu))]}) {
+        for (auto* sum :
+             {&expected["user"][std::to_string(raw(thread.owner.uid))], &expected["cgroup"][*thread.cgroup],
+              &expected["core"][std::to_string(raw(*thread.cpu))]}) {
             sum->resize(events.size());
             std::transform(sum->begin(), sum->end(), gain.begin(), sum->begin(), std::plus());
         }
@@ -133,10 +133,11 @@ void append(Store& store, Interval interval) {
     }
 }
 
-Answer history(Store& store, Grouping by, const HistoryPeriod& period = {}) {
+Answer history(Store& store, const Grouping& by, const HistoryPeriod& period = {}) {
     auto done = std::make_shared<std::promise<std::variant<Answer, Error>>>();
     auto outcome = done->get_future();
-    store.history({by}, period, [done](auto answer) { done->set_value(std::move(answer)); });
+    store.history({{.by = by, .period = period}},
+                  [done](auto answer) { done->set_value(std::move(answer)); });
     return std::get<Answer>(outcome.get());
 }
 
@@ -166,20 +167,17 @@ void run(const Config& config) {
     std::size_t wrong = 0;
     for (const auto& [by, sums] : host.expected) {
         std::map<std::string, std::vector<Count>> got;
-        for (const Row& row : history(store, by).rows) {
-            got[row.cgroup ? *row.cgroup : std::to_string(row.uid ? raw(*row.uid) : raw(row.cpu.value()))] =
-                row.counts.values;
+        const Grouping grouping(by);
+        for (const Row& row : history(store, grouping).rows) {
+            got[text_of(grouping.keys[0]->key.read(row.work)).value_or("")] = row.counts.values;
         }
         wrong += got != sums ? 1 : 0;
     }
-    json.key("wrong_groupings")
-        .count(wrong)
-        .key("days")
-        .integer(history(store, Grouping::user).elapsed / 24h);
+    json.key("wrong_groupings").count(wrong).key("days").integer(history(store, "user").elapsed / 24h);
     for (const auto& [key, by, step] :
-         {std::tuple<const char*, Grouping, std::optional<Duration>>{"by user", Grouping::user, {}},
-          {"by user, in days", Grouping::user, 24h},
-          {"by cgroup, in days", Grouping::cgroup, 24h}}) {
+         {std::tuple<const char*, Grouping, std::optional<Duration>>{"by user", "user", {}},
+          {"by user, in days", "user", 24h},
+          {"by cgroup, in days", "cgroup", 24h}}) {
         json.key(key).begin_array();
         for (int round = 0; round < 11; ++round) {
             const auto start = std::chrono::steady_clock::now();

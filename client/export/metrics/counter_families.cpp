@@ -17,7 +17,7 @@ struct Measure {
     const EventMetric& event;
     const char* prefix;
     const char* adjective;
-    Amount (Answer::*read)(std::size_t, std::size_t) const;
+    Part part;
 
     void begin(Exposition& page, const std::string& subject, const std::string& of_what) const {
         page.family("cpc_" + subject + '_' + prefix + event.stem + "_total",
@@ -31,9 +31,9 @@ struct Measure {
 std::vector<Measure> raw_and_charged(const std::vector<EventMetric>& events) {
     std::vector<Measure> measures;
     for (const EventMetric& event : events) {
-        measures.push_back({event, "", "Counted", &Answer::count});
+        measures.push_back({event, "", "Counted", Part::raw});
         if (event.charged) {
-            measures.push_back({event, "charged_", "Charged", &Answer::charged});
+            measures.push_back({event, "charged_", "Charged", Part::charged});
         }
     }
     return measures;
@@ -43,7 +43,7 @@ std::vector<Measure> raw_and_charged(const std::vector<EventMetric>& events) {
 using RowsByLabels = std::map<std::string, std::vector<std::size_t>>;
 
 /// Returns the labels that got a series.
-std::vector<std::string_view> write_largest(Exposition& page, const Measure& measure, const Answer& answer,
+std::vector<std::string_view> write_largest(Exposition& page, const Measure& measure, const Table& answer,
                                             const RowsByLabels& groups, std::size_t limit,
                                             const std::string& other_labels) {
     std::vector<std::pair<std::string_view, Count>> totals;
@@ -51,7 +51,7 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
     for (const auto& [labels, rows] : groups) {
         std::optional<Count> total;
         for (const std::size_t row : rows) {
-            if (const Amount amount = (answer.*measure.read)(row, measure.event.column); amount.counted()) {
+            if (const Amount amount = answer.count(row, measure.event.column, measure.part); amount.known()) {
                 total = total.value_or(0) + amount.value;
             }
         }
@@ -80,45 +80,43 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
     return named;
 }
 
-void write_unattributed(Exposition& page, const Measure& measure, const Value& info) {
-    const bool differs = measure.read == &Answer::charged && !info["unattributed_charged"].is_null();
-    const std::vector<Value> counts = info[differs ? "unattributed_charged" : "unattributed"].members();
-    const std::size_t column = measure.event.column;
-    if (const auto count = column < counts.size() ? counts[column].count() : std::nullopt) {
+void write_unattributed(Exposition& page, const Measure& measure, const Table& table) {
+    const auto& amounts = measure.part == Part::charged ? table.unattributed_charged : table.unattributed;
+    if (const Amount& amount = amounts.at(measure.event.column); amount.known()) {
         measure.begin(page, "unattributed", "of threads for which the thread table had no room");
-        page.sample(measure.text(*count));
+        page.sample(measure.text(amount.value));
     }
 }
 
 }  // namespace
 
-void write_core_families(Exposition& page, const std::vector<EventMetric>& events, const Answer& cores) {
+void write_core_families(Exposition& page, const std::vector<EventMetric>& events, const Table& cores) {
     const auto write = [&](const Measure& measure, const std::string& of_what) {
         measure.begin(page, "core", of_what);
         for (std::size_t row = 0; row < cores.rows(); ++row) {
-            if (const Amount amount = (cores.*measure.read)(row, measure.event.column); amount.counted()) {
+            if (const Amount amount = cores.count(row, measure.event.column, measure.part); amount.known()) {
                 page.sample(measure.text(amount.value),
-                            metric_label("cpu", std::to_string(cores.integer(row, CPCQ_ROW_CPU).value())) +
-                                ',' + metric_label("kind", cores.text(row, CPCQ_ROW_KIND).value_or("")));
+                            metric_label("cpu", std::to_string(cores.integer(row, "cpu").value())) + ',' +
+                                metric_label("kind", cores.text(row, "kind").value_or("")));
             }
         }
     };
     for (const Measure& measure : raw_and_charged(events)) {
         write(measure, "of each CPU while it was busy");
-        write_unattributed(page, measure, cores.info());
+        write_unattributed(page, measure, cores);
     }
     for (const EventMetric& event : events) {
-        write({event, "idle_", "Counted", &Answer::idle}, "of each CPU while it was idle");
+        write({event, "idle_", "Counted", Part::idle}, "of each CPU while it was idle");
     }
 }
 
-void write_owner_families(Exposition& page, const std::vector<EventMetric>& events, const Answer& owners,
+void write_owner_families(Exposition& page, const std::vector<EventMetric>& events, const Table& owners,
                           std::size_t limit) {
     RowsByLabels users;
     RowsByLabels cgroups;
     for (std::size_t row = 0; row < owners.rows(); ++row) {
-        users[metric_label("uid", std::to_string(owners.integer(row, CPCQ_ROW_UID).value()))].push_back(row);
-        const auto path = owners.text(row, CPCQ_ROW_CGROUP);
+        users[metric_label("uid", std::to_string(owners.integer(row, "uid").value()))].push_back(row);
+        const auto path = owners.text(row, "cgroup");
         const std::string labels =
             path && path->size() < longest_cgroup_labels ? metric_label("cgroup", *path) : "";
         cgroups[labels.size() <= longest_cgroup_labels ? labels : ""].push_back(row);
@@ -136,7 +134,7 @@ void write_owner_families(Exposition& page, const std::vector<EventMetric>& even
     // Apart from the counters, which would become other series whenever a look-up failed.
     page.family("cpc_user_info", "The name of each uid that has one.");
     for (const auto& [labels, rows] : users) {
-        const auto uid = static_cast<uid_t>(owners.integer(rows.front(), CPCQ_ROW_UID).value());
+        const auto uid = static_cast<uid_t>(owners.integer(rows.front(), "uid").value());
         if (const passwd* entry = named_users.contains(labels) ? getpwuid(uid) : nullptr) {
             page.sample("1", labels + ',' + metric_label("user", entry->pw_name));
         }

@@ -8,15 +8,15 @@
 
 #include "export/metrics/event_metrics.hpp"
 #include "export/metrics/exposition.hpp"
-#include "querying/session/answer.hpp"
+#include "querying/session/table.hpp"
 
 namespace cpc::client {
 
 /// `cores` are the totals by core. They also tell what is unattributed.
-void write_core_families(Exposition& page, const std::vector<EventMetric>& events, const Answer& cores);
+void write_core_families(Exposition& page, const std::vector<EventMetric>& events, const Table& cores);
 
 /// `owners` are the totals by user and cgroup.
-void write_owner_families(Exposition& page, const std::vector<EventMetric>& events, const Answer& owners,
+void write_owner_families(Exposition& page, const std::vector<EventMetric>& events, const Table& owners,
                           std::size_t limit);
 
 }  // namespace cpc::client

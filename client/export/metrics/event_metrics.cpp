@@ -8,7 +8,6 @@
 
 #include "base/text.hpp"
 #include "pmu/portable_events.hpp"
-#include "querying/listing/columns.hpp"
 
 namespace cpc::client {
 namespace {
@@ -40,20 +39,20 @@ std::string metric_words(std::string name) {
 
 }  // namespace
 
-std::vector<EventMetric> event_metrics(const std::vector<std::string>& events) {
-    static const std::set<std::string> split_among_siblings = {"cycles", "ref-cycles", "bus-cycles", "tsc"};
+std::vector<EventMetric> event_metrics(const std::vector<EventStatus>& events) {
     std::vector<EventMetric> metrics;
     std::set<std::string> taken;
-    for (const std::string& event : events) {
+    for (const EventStatus& status : events) {
+        const std::string& event = status.name;
         const std::size_t column = metrics.size();
         const std::size_t colon = std::min(event.find(':'), event.size());
         std::string base = event.substr(0, colon);
         // Hosts that spell one event in two ways still share its families.
-        if (const PortableEvent* portable = column > CPCQ_MIGRATIONS ? find_portable_event(base) : nullptr) {
+        if (const PortableEvent* portable = is_builtin(event) ? nullptr : find_portable_event(base)) {
             base = portable->name;
         }
-        const bool nanoseconds = style_of(base) == Style::duration;
-        std::string stem = column == CPCQ_CPU_TIME ? "cpu" : metric_words(base + event.substr(colon));
+        const bool nanoseconds = status.is_time();
+        std::string stem = column == cpu_time_column ? "cpu" : metric_words(base + event.substr(colon));
         if (!taken.insert(stem).second) {
             stem += "_x" + to_hex(event);
         }
@@ -61,7 +60,7 @@ std::vector<EventMetric> event_metrics(const std::vector<std::string>& events) {
                            .column = column,
                            .stem = nanoseconds ? stem + "_seconds" : stem,
                            .nanoseconds = nanoseconds,
-                           .charged = nanoseconds || split_among_siblings.contains(base)});
+                           .charged = status.charged});
     }
     return metrics;
 }

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "querying/session/events.hpp"
+
 namespace cpc::client {
 
 struct EventMetric {
@@ -12,11 +14,11 @@ struct EventMetric {
     /// The event's part of a family's name, unit included: "cpu_seconds", "cycles_u".
     std::string stem;
     bool nanoseconds = false;
-    /// Whether what is charged of it can differ from its count, on some host.
+    /// Whether the event's charge can differ from its count, on some host.
     bool charged = false;
 };
 
 /// No two have the same stem.
-std::vector<EventMetric> event_metrics(const std::vector<std::string>& events);
+std::vector<EventMetric> event_metrics(const std::vector<EventStatus>& events);
 
 }  // namespace cpc::client

@@ -29,11 +29,11 @@ std::string Scraper::page() const {
         throw Error("export metrics", "this user sees only their own threads", 0,
                     "Run it as root or as a member of group cpc.");
     }
-    const Answer cores = session.totals({CPCQ_BY_CORE});
-    const Answer owners = session.totals({CPCQ_BY_USER_CGROUP});
+    const Table cores = session.totals({.by = "core"});
+    const Table owners = session.totals({.by = "user,cgroup"});
 
     // An event that has lost its counter still has totals, and their rate would read as zero.
-    std::vector<EventMetric> events = event_metrics(cores.events());
+    std::vector<EventMetric> events = event_metrics(cores.events);
     for (const Value& event : status["events"].members()) {
         if (event["state"].text() == "unavailable") {
             std::erase_if(events,

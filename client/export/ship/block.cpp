@@ -17,7 +17,7 @@ namespace {
 enum class RowLevel : std::int8_t { batch, event, user, workload };
 
 struct WorkKeys {
-    KeyDetail detail = KeyDetail::unattributed;
+    Detail detail = Detail::none;
     std::uint32_t uid = 0;
     std::string user_name;
     std::string cgroup;
@@ -113,7 +113,7 @@ Block encode_rows(const Sender& sender, const Claim& claim, const Value& period,
     block.column("state", "String", &BlockRow::state);
     block.column("reason", "String", &BlockRow::reason);
     block.column("detail", "Enum8('unattributed' = 0, 'user' = 1, 'cgroup' = 2, 'command' = 3)",
-                 [](In row) { return row.keys.detail; });
+                 [](In row) { return stored_detail(row.keys.detail); });
     block.column("uid", "UInt32", [](In row) { return row.keys.uid; });
     block.column("user_name", "String", [](In row) { return row.keys.user_name; });
     block.column("cgroup", "String", [](In row) { return row.keys.cgroup; });
@@ -150,9 +150,9 @@ WorkKeys keys_in(const Value& row, std::map<std::uint32_t, std::string>& names) 
     if (!names.contains(uid)) {
         names[uid] = current_name_of(uid);
     }
-    const KeyDetail detail = row["cgroup"].is_null() ? KeyDetail::user
-                             : row["name"].is_null() ? KeyDetail::cgroup
-                                                     : KeyDetail::command;
+    const Detail detail = row["cgroup"].is_null() ? Detail::user
+                          : row["name"].is_null() ? Detail::cgroup
+                                                  : Detail::command;
     return {detail, uid, names[uid], bytes_in(row, "cgroup", "cgroup_hex"),
             bytes_in(row, "name", "name_hex")};
 }
@@ -207,7 +207,7 @@ Block block_of(const Sender& sender, const Claim& claim, const Value& batch) {
             BlockRow& sum = by_user[{work["uid"].integer(), event}];
             sum = {.level = RowLevel::user,
                    .event = row.event,
-                   .keys = {std::min(keys.detail, KeyDetail::user), keys.uid, keys.user_name},
+                   .keys = {std::min(keys.detail, Detail::user), keys.uid, keys.user_name},
                    .marks = static_cast<std::uint8_t>(sum.marks | row.marks),
                    .raw = sum.raw + row.raw,
                    .charged = sum.charged + row.charged};

@@ -8,12 +8,6 @@
 
 namespace cpc::client {
 
-/// The bits of the column `marks`.
-enum Mark : std::uint8_t { mark_counted = 1, mark_missed = 2, mark_scaled = 4 };
-
-/// The values of the column `detail`.
-enum class KeyDetail : std::int8_t { unattributed, user, cgroup, command };
-
 struct Sender {
     std::uint64_t host_id = 0;
     std::string host;

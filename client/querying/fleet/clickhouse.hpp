@@ -5,9 +5,22 @@
 #include <cstdint>
 #include <cstring>
 
+#include "model/work.hpp"
 #include "querying/fleet/http.hpp"
 
 namespace cpc::client {
+
+/// The bits of the column `marks` in cpc.usage.
+enum StoredMark : std::uint8_t { mark_counted = 1, mark_missed = 2, mark_scaled = 4 };
+
+/// A value of the column `detail`, whose numbers begin at 0 for unattributed work.
+enum class StoredDetail : std::int8_t {};
+constexpr StoredDetail stored_detail(Detail detail) {
+    return static_cast<StoredDetail>(raw(detail) + 1);
+}
+constexpr Detail detail_of(StoredDetail stored) {
+    return static_cast<Detail>(raw(stored) - 1);
+}
 
 /// An answer in ClickHouse's RowBinary format, read value by value. Throws Error if it ends within a row.
 class ResultRows {
@@ -15,6 +28,8 @@ public:
     explicit ResultRows(std::string bytes) : bytes_(std::move(bytes)) {}
 
     bool more() const { return at_ < bytes_.size(); }
+    std::size_t position() const { return at_; }
+    void seek(std::size_t position) { at_ = position; }
     /// `Number` must be the column's own type.
     template <class Number>
     Number number() {

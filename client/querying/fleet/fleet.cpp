@@ -1,29 +1,37 @@
 #include "querying/fleet/fleet.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <array>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/filter.hpp"
+#include "model/layout.hpp"
 #include "querying/fleet/chain.hpp"
+#include "querying/fleet/sums.hpp"
 
 namespace cpc::client {
 namespace {
 
-std::string sql_ends_in(const Period& period) {
-    return "end_ns > " + std::to_string(period.start.time_since_epoch().count()) +
-           " AND end_ns <= " + std::to_string(period.end.time_since_epoch().count());
+std::string sql_ends_in(const Span& period) {
+    return fmt::format("end_ns > {} AND end_ns <= {}", period.start.time_since_epoch().count(),
+                       period.end.time_since_epoch().count());
 }
 
-constexpr std::array<std::string_view, 3> first_events = {"cpu-time", "context-switches", "migrations"};
+/// ClickHouse's tables do not keep units.
+EventStatus fleet_event(const std::string& name) {
+    const Quantity quantity = quantity_named(name);
+    return {name, "unavailable", "no batch in this period", 0, quantity.unit, quantity.charged};
+}
 
 }  // namespace
 
-void Fleet::consult(const HttpServer& server, const FleetScope& scope,
-                    const std::function<void(Fleet&)>& read) {
+void Fleet::consult(const HttpServer& server, const Query& query, const std::vector<std::string>& labels,
+                    const std::function<void(HistorySource&)>& read) {
     constexpr int attempts = 5;
     for (int attempt = 0; attempt < attempts; ++attempt) {
-        Fleet fleet(server, scope);
+        Fleet fleet(server, query, labels);
         read(fleet);
         if (superseded_batches(fleet.server_) == fleet.superseded_) {
             return;
@@ -33,93 +41,143 @@ void Fleet::consult(const HttpServer& server, const FleetScope& scope,
                 "Try again once they have caught up.");
 }
 
-Fleet::Fleet(const HttpServer& server, const FleetScope& scope)
+Fleet::Fleet(const HttpServer& server, const Query& query, const std::vector<std::string>& labels)
     : server_(server), superseded_(superseded_batches(server_)) {
     if (!superseded_.empty()) {
         counting_ = " AND batch NOT IN (" + sql_list(superseded_) + ")";
     }
-    for (const std::string& label : scope.labels) {
+    for (const std::string& label : labels) {
         counting_ += " AND has(labels, " + sql_text(label) + ")";
     }
-    read_hosts(scope);
-    if (survey_.recorded) {
-        read_events(*survey_.recorded);
-        return;
+    std::vector<RunHeard> runs = read_runs(query.period);
+    choose_hosts(runs, query);
+    describe_period(runs, query.period);
+    Table& table = overview_.table;
+    table.origin = Origin::fleet;
+    if (overview_.recorded) {
+        read_events(*overview_.recorded);
+    } else {
+        std::ranges::transform(builtin_layout(), std::back_inserter(table.events), fleet_event);
     }
-    for (const std::string_view name : first_events) {
-        events_.push_back({std::string(name), events_.size(), "unavailable", "no batch in this period", 0});
-    }
+    table.unattributed = table.unattributed_charged = std::vector(table.events.size(), Amount::unknown());
 }
 
-ResultRows Fleet::select(const std::string& columns, const char* level, const Period& period,
+Table Fleet::history(const Query& query) {
+    Table table = overview_.table;
+    for (const Dimension* dimension : query.by.keys) {
+        table.keys.emplace_back(dimension->name());
+    }
+    for (const KeyColumn& column : key_columns(query, Origin::fleet)) {
+        table.columns.push_back({std::string(column.field->name), column.field->type});
+    }
+    if (const auto& recorded = overview_.recorded) {
+        read_sums(*this, query,
+                  {std::max(recorded->start, query.period.since.value_or(WallTime::min())),
+                   std::min(recorded->end, query.period.until.value_or(WallTime::max()))},
+                  table);
+    }
+    if (query.period.step && table.resolution > *query.period.step / 2 * 3) {
+        table.notes.emplace_back(
+            "Some batches are longer than the step. Each counts wholly in the step in which it ends.");
+    }
+    return table;
+}
+
+ResultRows Fleet::select(const std::string& columns, const char* level, const Span& period,
                          const std::string& rest) {
-    return server_.select("SELECT " + columns + " FROM " + server_.table() + " WHERE level = '" + level +
-                          "' AND day >= toDate(" + std::to_string(day_ending(period.start)) +
-                          ") AND day <= toDate(" + std::to_string(day_ending(period.end)) + ") AND " +
-                          sql_ends_in(period) + counting_ + rest);
+    return server_.select(fmt::format(
+        "SELECT {} FROM {} WHERE level = '{}' AND day >= toDate({}) AND day <= toDate({}) AND {}{}{}",
+        columns, server_.table(), level, day_ending(period.start), day_ending(period.end),
+        sql_ends_in(period), counting_, rest));
 }
 
-void Fleet::read_hosts(const FleetScope& scope) {
-    const std::string within =
-        sql_ends_in({scope.since.value_or(WallTime{}), scope.until.value_or(WallTime::max())});
-    ResultRows rows = server_.select(
+std::vector<RunHeard> Fleet::read_runs(const HistoryPeriod& period) {
+    ResultRows rows = server_.select(fmt::format(
         "SELECT run, argMax(host_id, end_ns), argMax(host, end_ns), max(step_ns), min(start_ns), "
         "max(end_ns), "
-        "minIf(start_ns, " +
-        within +
-        " AS inside), maxIf(end_ns, inside), sumIf(elapsed_ns, inside), "
-        "maxIf(end_ns - start_ns, inside) FROM " +
-        server_.table() + " WHERE level = 'batch' AND elapsed_ns > 0" + counting_ + " GROUP BY run");
+        "minIf(start_ns, {} AS inside), maxIf(end_ns, inside), sumIf(elapsed_ns, inside), "
+        "maxIf(end_ns - start_ns, inside) FROM {} WHERE level = 'batch' AND elapsed_ns > 0{} GROUP BY run",
+        sql_ends_in({period.since.value_or(WallTime{}), period.until.value_or(WallTime::max())}),
+        server_.table(), counting_));
     std::vector<RunHeard> runs;
     while (rows.more()) {
-        RunHeard run = {rows.number<std::uint64_t>(),
-                        rows.number<std::uint64_t>(),
-                        rows.text(),
-                        rows.duration(),
-                        {rows.time(), rows.time()}};
-        const Period period = {rows.time(), rows.time()};
+        RunHeard& run = runs.emplace_back(RunHeard{rows.number<std::uint64_t>(),
+                                                   rows.number<std::uint64_t>(),
+                                                   rows.text(),
+                                                   rows.duration(),
+                                                   {rows.time(), rows.time()}});
+        const Span within = {rows.time(), rows.time()};
         run.elapsed = rows.duration();
         run.resolution = rows.duration();
         if (run.elapsed != Duration{}) {
-            run.within = period;
-            const Period so_far = survey_.recorded.value_or(period);
-            // A clock that was set back can end a batch before it begins.
-            survey_.recorded = {std::min({so_far.start, period.start, period.end - Duration(1)}),
-                                std::max(so_far.end, period.end)};
-            survey_.resolution = std::max(survey_.resolution, run.resolution);
+            run.within = within;
         }
-        runs.push_back(std::move(run));
     }
-
-    const WallTime now = std::chrono::system_clock::now();
-    Hosts hosts = hosts_of(std::move(runs), scope.since, scope.until, now);
-    host_names_ = std::move(hosts.names);
-    survey_.subject = std::to_string(hosts.reporting) + (hosts.reporting == 1 ? " host" : " hosts");
-    survey_.elapsed = hosts.elapsed;
-    survey_.notes = std::move(hosts.notes);
-    if (!survey_.recorded) {
-        const WallTime end = scope.until.value_or(now);
-        survey_.period = {std::min(scope.since.value_or(end), end), end};
-        return;
-    }
-    Period& recorded = *survey_.recorded;
-    survey_.notes.insert(survey_.notes.begin(), "This is the work of " + survey_.subject + ".");
-    survey_.period = {std::min(recorded.start, scope.since.value_or(recorded.start)), recorded.end};
-    // The first batch may begin before `since`. Reading from there could take in others that ended too early.
-    recorded.start = std::max(recorded.start, scope.since.value_or(recorded.start));
+    return runs;
 }
 
-void Fleet::read_events(const Period& period) {
+/// Hosts are matched by the names that answers show, which tell apart two that were given the same name.
+void Fleet::choose_hosts(std::vector<RunHeard>& runs, const Query& query) {
+    host_names_ =
+        hosts_of(runs, query.period.since, query.period.until, std::chrono::system_clock::now()).names;
+    std::size_t left_out = 0;
+    for (const Filter& filter : filters_of(query)) {
+        left_out += std::erase_if(runs, [&](const RunHeard& run) {
+            return filter.dimension->subject == Dimension::Subject::hosts &&
+                   !filter.passes({.host = std::make_shared<const std::string>(host_of(run.run, run.host))});
+        });
+    }
+    std::vector<std::uint64_t> chosen;
+    for (const RunHeard& run : runs) {
+        if (run.within) {
+            chosen.push_back(run.run);
+        }
+    }
+    if (left_out != 0 && !chosen.empty()) {
+        counting_ += " AND run IN (" + sql_list(chosen) + ")";
+    }
+}
+
+void Fleet::describe_period(const std::vector<RunHeard>& runs, const HistoryPeriod& period) {
+    Table& table = overview_.table;
+    std::optional<Span>& recorded = overview_.recorded;
+    for (const RunHeard& run : runs) {
+        if (const auto& within = run.within) {
+            const Span so_far = recorded.value_or(*within);
+            // A clock that was set back can end a batch before it begins.
+            recorded = {std::min({so_far.start, within->start, within->end - Duration(1)}),
+                        std::max(so_far.end, within->end)};
+            table.resolution = std::max(table.resolution.value_or(Duration()), run.resolution);
+        }
+    }
+    const WallTime now = std::chrono::system_clock::now();
+    Hosts hosts = hosts_of(runs, period.since, period.until, now);
+    overview_.subject = fmt::format("{} host{}", hosts.reporting, hosts.reporting == 1 ? "" : "s");
+    table.elapsed = hosts.elapsed;
+    table.notes = std::move(hosts.notes);
+    if (!recorded) {
+        const WallTime end = period.until.value_or(now);
+        table.period = {std::min(period.since.value_or(end), end), end};
+        return;
+    }
+    table.notes.insert(table.notes.begin(), "This is the work of " + overview_.subject + ".");
+    table.period = {std::min(recorded->start, period.since.value_or(recorded->start)), recorded->end};
+    // The first batch may begin before `since`. Asking from there could add batches that ended too early.
+    recorded->start = std::max(recorded->start, period.since.value_or(recorded->start));
+}
+
+void Fleet::read_events(const Span& period) {
     ResultRows rows = select(
         "event, count(), sum(cores_ns), sum(cores_ns * coverage), min(coverage), max(state = 'counting'), "
         "max(state = 'scaled'), max(state = 'paused'), max(reason)",
         "event", period,
         " GROUP BY event ORDER BY event != 'cpu-time', event != 'context-switches', "
         "event != 'migrations', event");
+    std::vector<EventStatus>& events = overview_.table.events;
     std::uint64_t all_batches = 0;
     double all_ns = 0;
     while (rows.more()) {
-        Unit& event = events_.emplace_back(Unit{rows.text(), events_.size()});
+        EventStatus& event = events.emplace_back(fleet_event(rows.text()));
         const auto batches = rows.number<std::uint64_t>();
         const auto cores_ns = rows.number<double>();
         const auto measured_ns = rows.number<double>();
@@ -129,7 +187,7 @@ void Fleet::read_events(const Period& period) {
         const bool paused = rows.number<std::uint8_t>() != 0;
         event.reason = rows.text();
         event.state = scaled ? "scaled" : counting ? "counting" : paused ? "paused" : "unavailable";
-        if (event.event == 0) {
+        if (events.size() == 1) {
             all_batches = batches;
             all_ns = cores_ns;
         }
@@ -143,18 +201,22 @@ void Fleet::read_events(const Period& period) {
                          : all_ns > 0                         ? std::min(measured_ns / all_ns, nearly_all)
                                                               : 0;
     }
-    if (events_.empty()) {
+    for (; events.size() > marked_columns / 2; events.pop_back()) {
+        overview_.table.notes.push_back("The answer has no room for the event " + quote(events.back().name) +
+                                        ". Ask for a shorter period or fewer hosts.");
+    }
+    if (events.empty()) {
         throw Error("sum the fleet", "its batches were deleted while they were being read");
     }
 }
 
-std::vector<std::string> Fleet::hosts_without(const Unit& event) {
-    if (event.coverage >= 1 || !survey_.recorded) {
+std::vector<std::string> Fleet::hosts_without(const EventStatus& event) {
+    if (event.coverage >= 1 || !overview_.recorded) {
         return {};
     }
     const std::string name = sql_text(event.name);
     ResultRows rows =
-        select("any(run), any(host)", "event", *survey_.recorded,
+        select("any(run), any(host)", "event", *overview_.recorded,
                " AND event IN ('cpu-time', " + name + ") GROUP BY host_id HAVING countIf(event = " + name +
                    " AND state IN ('counting', 'scaled')) = 0");
     std::vector<std::string> hosts;

@@ -51,7 +51,7 @@ RunHeard joined_runs(const HostRuns& runs) {
     for (const RunHeard& run : runs) {
         all.elapsed += run.elapsed;
         if (run.within) {
-            const Period so_far = all.within.value_or(*run.within);
+            const Span so_far = all.within.value_or(*run.within);
             all.within = {std::min(so_far.start, run.within->start), std::max(so_far.end, run.within->end)};
         }
     }
@@ -60,8 +60,8 @@ RunHeard joined_runs(const HostRuns& runs) {
 
 /// The time in the period, between the host's first batch and its last, that no batch covers.
 Duration missing_time(const RunHeard& host, WallTime since, WallTime until) {
-    const Period due = {std::max(since, host.ever.start), std::min(until, host.ever.end)};
-    const Period had = host.within.value_or(Period{due.start, due.start});
+    const Span due = {std::max(since, host.ever.start), std::min(until, host.ever.end)};
+    const Span had = host.within.value_or(Span{due.start, due.start});
     // A batch that ends after the period may cover the last step of it.
     const Duration tail = due.end - had.end;
     return std::max(had.start - due.start, 0ns) + (had.length() - host.elapsed) +

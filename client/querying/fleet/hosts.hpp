@@ -2,8 +2,9 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
-#include "sharing/report/usage.hpp"
+#include "model/work.hpp"
 
 namespace cpc::client {
 
@@ -13,9 +14,9 @@ struct RunHeard {
     std::uint64_t host_id = 0;
     std::string host;
     Duration step{};
-    Period ever;
+    Span ever;
     /// Of those that end in the period asked for, if there are any.
-    std::optional<Period> within;
+    std::optional<Span> within;
     Duration elapsed{};
     Duration resolution{};
 };

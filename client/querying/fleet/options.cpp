@@ -83,9 +83,6 @@ std::optional<HttpServer> fleet_of(const Arguments& arguments) {
     for (const Option& option : fleet_options()) {
         arguments.require_with(option.name, "--fleet");
     }
-    if (arguments.text("--by") == "host") {
-        throw Error("use --by host", "it needs --fleet");
-    }
     return std::nullopt;
 }
 

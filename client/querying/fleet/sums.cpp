@@ -1,42 +1,53 @@
+// ClickHouse filters and sums as far as its columns allow, and gives a row for each key and event. An
+// Aggregator does the rest, as it does in the daemon.
 #include "querying/fleet/sums.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cerrno>
 
 #include "base/error.hpp"
-#include "export/ship/block.hpp"
+#include "model/aggregator.hpp"
+#include "querying/fleet/sql_filters.hpp"
 
 namespace cpc::client {
 namespace {
 
 constexpr std::size_t most_fleet_sums = 2'000'000;
 
-KeyDetail detail_for(Key key) {
-    return key == Key::command                                 ? KeyDetail::command
-           : key == Key::cgroup || key == Key::user_and_cgroup ? KeyDetail::cgroup
-                                                               : KeyDetail::user;
+/// The layout of a fleet's rows has two columns for each event: the raw count, and then the charge.
+std::size_t column_of(std::size_t event, Part part) {
+    return 2 * event + (part == Part::charged ? 1 : 0);
 }
 
-/// Work that has lost a filter's key passes here, so that there can be a note of it.
-std::string conditions_of(const FleetFilter& filter) {
-    std::string sql;
-    if (filter.user) {
-        const auto uid = parse_count(*filter.user);
-        sql += " AND (detail = 'unattributed' OR " +
-               (uid ? "uid = " + to_decimal(*uid) : "user_name = " + sql_text(*filter.user)) + ")";
+class FleetRows : public RowStore {
+public:
+    FleetRows(std::vector<Row> rows, std::vector<KeyColumn> columns)
+        : rows_(std::move(rows)), columns_(std::move(columns)) {}
+
+    std::size_t size() const override { return rows_.size(); }
+    Head head(std::size_t at) const override {
+        const Row& row = rows_[at];
+        return {row.kind, row.step, row.omitted, row.decayed};
     }
-    if (filter.cgroup) {
-        sql +=
-            " AND (cgroup = '' OR position(concat(cgroup, '/'), " + sql_text(*filter.cgroup + "/") + ") = 1)";
+    FieldValue field(std::size_t row, const char* name) const override {
+        const auto column =
+            std::ranges::find_if(columns_, [&](const KeyColumn& each) { return each.field->name == name; });
+        return column != columns_.end() ? column->value(rows_[row].work) : FieldValue();
     }
-    if (filter.command) {
-        sql += " AND (detail != 'command' OR command = " + sql_text(*filter.command) + ")";
+    Amount amount(std::size_t row, std::size_t event, Part part) const override {
+        return rows_[row].counts.amount(column_of(event, part));
     }
-    return sql;
-}
+
+private:
+    std::vector<Row> rows_;
+    std::vector<KeyColumn> columns_;
+};
 
 /// ClickHouse's sum wraps at 2^64. The sums of a count's two halves cannot, in fewer than 2^32 rows.
-std::string halves_of_column(const std::string& column) {
-    return "sum(toUInt32(" + column + ")), sum(bitShiftRight(" + column + ", 32))";
+std::string sql_halves(const char* column) {
+    return fmt::format("sum(toUInt32({0})), sum(bitShiftRight({0}, 32))", column);
 }
 
 Count read_halves(ResultRows& rows) {
@@ -44,178 +55,236 @@ Count read_halves(ResultRows& rows) {
     return low + (Count{rows.number<std::uint64_t>()} << 32);
 }
 
-/// How many steps since 1970 come before that of a row.
-std::string sql_steps_before(Duration step) {
-    return "toInt64(intDiv(end_ns - 1, " + std::to_string(step.count()) + "))";
-}
-
-/// Weighing in the engine keeps the answer to one row for each key, where steps would make hundreds.
-std::string sql_weighed(const Period& period, Duration step, const Decay& decay) {
-    const auto age = [&](WallTime time) { return std::to_string((decay.end - time).count()); };
-    const std::string length = std::to_string(step.count());
-    const std::string oldest = age(WallTime{}) + " - " + sql_steps_before(step) + " * " + length;
-    return "sum(charged * exp2((toFloat64(least(" + oldest + ", toInt64(" + age(period.start) +
-           "))) + greatest(" + oldest + " - " + length + ", toInt64(" + age(period.end) + "))) / -2 / " +
-           std::to_string(decay.half_life.count()) + "))";
-}
-
-unsigned bits_of_marks(unsigned marks) {
-    return (marks & mark_counted) == 0 ? 0
-                                       : CPCQ_COUNTED | ((marks & mark_missed) != 0 ? CPCQ_PARTIAL : 0) |
-                                             ((marks & mark_scaled) != 0 ? CPCQ_SCALED : 0);
-}
-
-class FleetSummer {
+class SumReader {
 public:
-    FleetSummer(Fleet& fleet, const Slicing& slicing, std::vector<std::string> events,
-                const FleetFilter& filter)
-        : fleet_(fleet),
-          slicing_(slicing),
-          events_(std::move(events)),
-          filter_(filter),
-          filtered_(filter.command  ? KeyDetail::command
-                    : filter.cgroup ? KeyDetail::cgroup
-                                    : KeyDetail::user) {
+    SumReader(Fleet& fleet, const Query& query, Table& table) : fleet_(fleet), rest_(query), table_(table) {
+        for (const Dimension* dimension : query.by.keys) {
+            grouped_.insert(dimension->key.detail);
+        }
+        // Only what SQL cannot express is left for the Aggregator. The Fleet has chosen the hosts.
+        rest_.max_rows = std::nullopt;
+        rest_.name = rest_.cgroup = std::nullopt;
+        rest_.where.clear();
+        for (const Filter& filter : filters_of(query)) {
+            if (const auto condition = sql_condition(filter)) {
+                conditions_ += " AND " + *condition;
+                filtered_ = std::max(filtered_, filter.detail());
+            }
+        }
+        for (const Condition& condition : query.where) {
+            const Filter filter = filters_of({.where = {condition}}).front();
+            if (!sql_condition(filter) && filter.dimension->subject != Dimension::Subject::hosts) {
+                rest_.where.push_back(condition);
+                grouped_.insert(filter.detail());
+            }
+        }
         // Every host has cpu-time, so its rows show where those of another event are lacking.
-        const auto everywhere = [&](const std::string& event) { return fleet.everywhere(event); };
-        if (!std::all_of(events_.begin(), events_.end(), everywhere) &&
-            place_of("cpu-time") == events_.size()) {
-            events_.emplace_back("cpu-time");
+        for (const EventStatus& event : table.events) {
+            if (!query.rank_by || event.name == query.rank_by ||
+                (layout_.empty() && !fleet.everywhere(*query.rank_by))) {
+                events_.push_back(event.name);
+            }
+            layout_.insert(layout_.end(), {event.name, charged_name(event.name)});
         }
     }
 
-    FleetSums read() {
-        std::size_t groups = 0;
-        for (ResultRows rows = ask(); rows.more(); add(rows)) {
-            if (++groups > most_fleet_sums) {
-                throw Error("sum the fleet",
-                            "there are more than " + std::to_string(most_fleet_sums) + " sums", E2BIG,
-                            "Ask for a shorter period, a longer step, or a coarser grouping.");
+    void read(const Span& period) {
+        ResultRows result = ask(period);
+        Aggregator rows(rest_, layout_);
+        Sums sums;
+        Counts all_unattributed;
+        while (result.more()) {
+            const std::size_t start = result.position();
+            const std::optional<Span> step = read_row(result).step;
+            Row unattributed;
+            rows.gather([&] {
+                unattributed = {.kind = Row::Kind::unattributed, .step = step};
+                result.seek(start);
+                add_step(result, rows, unattributed);
+            });
+            rows.finish(sums, step);
+            all_unattributed += unattributed.counts;
+            if (rest_.unattributed && !unattributed.counts.zero()) {
+                sums.rows.push_back(std::move(unattributed));
             }
         }
-        FleetSums sums = {.notes = {notes_.begin(), notes_.end()}};
-        for (auto& [keys, tallied] : rows_) {
-            const std::uint64_t all = *std::max_element(tallied.parts.begin(), tallied.parts.end());
-            for (std::size_t event = 0; event < events_.size(); ++event) {
-                if (tallied.parts[event] < all) {
-                    tallied.row.raw[event] += Sum(Amount{});
-                    tallied.row.charged[event] += Sum(Amount{});
-                }
+        for (std::size_t event = 0; event < table_.events.size(); ++event) {
+            if (table_.events[event].counted()) {
+                table_.unattributed.at(event) = all_unattributed.amount(column_of(event, Part::raw));
+                table_.unattributed_charged.at(event) =
+                    all_unattributed.amount(column_of(event, Part::charged));
             }
-            sums.rows.push_back(std::move(tallied.row));
         }
-        return sums;
+        table_.notes.insert(table_.notes.end(), sums.notes.begin(), sums.notes.end());
+        table_.total_rows = sums.total_rows;
+        table_.store = std::make_shared<FleetRows>(std::move(sums.rows), key_columns(rest_, Origin::fleet));
     }
 
 private:
-    struct Tallied {
-        FleetRow row;
-        std::vector<std::uint64_t> parts;  ///< by event, how many of the hosts' counts went into it
+    /// The first columns of ClickHouse's rows: what they are grouped by, beside the event.
+    struct Key {
+        std::int64_t step = 0;
+        StoredDetail detail{};
+        std::uint64_t run = 0;
+        std::string user, cgroup, command;
+
+        bool operator==(const Key&) const = default;
     };
 
-    bool by_step() const { return slicing_.step && !slicing_.decay; }
-    bool by_user() const { return slicing_.key == Key::user || slicing_.key == Key::user_and_cgroup; }
-    std::size_t place_of(const std::string& event) const {
-        return std::find(events_.begin(), events_.end(), event) - events_.begin();
+    bool groups(Detail detail) const { return grouped_.contains(detail); }
+
+    std::string sql_cgroup() const {
+        const auto needs_whole_path = [](const Dimension* dimension) {
+            return dimension->key.detail == Detail::cgroup && dimension->key.type != FieldType::path;
+        };
+        return !rest_.depth || !rest_.where.empty() || std::ranges::any_of(rest_.by.keys, needs_whole_path)
+                   ? "cgroup"
+                   : fmt::format("arrayStringConcat(arraySlice(splitByChar('/', cgroup), 1, {}), '/')",
+                                 *rest_.depth + 1);
     }
 
-    ResultRows ask() {
-        std::string keys = "detail";
-        keys += by_step() ? ", " + sql_steps_before(*slicing_.step) : "";
-        keys += events_.size() > 1 ? ", event" : "";
-        keys += by_user() ? ", user_name" : "";
-        keys += slicing_.key == Key::user      ? ""
-                : slicing_.key == Key::host    ? ", run"
-                : slicing_.key == Key::command ? ", command"
-                                               : ", cgroup";
-        const std::string described = slicing_.key == Key::host ? ", any(host)"
-                                      : by_user()               ? ", min(uid), max(uid)"
-                                                                : "";
-        const std::string weighed =
-            slicing_.decay ? ", " + sql_weighed(slicing_.period, *slicing_.step, *slicing_.decay) : "";
-        std::string names;
-        for (const std::string& event : events_) {
-            names += (names.empty() ? "" : ", ") + sql_text(event);
+    ResultRows ask(const Span& period) {
+        const std::optional<Duration> step = rest_.period.step;
+        const std::string steps = step ? fmt::format("toInt64(intDiv(end_ns - 1, {}))", step->count()) : "";
+        std::string keys = step ? steps + ", detail" : "detail";
+        keys += groups(Detail::none) ? ", run" : "";
+        keys += groups(Detail::user) ? ", user_name" : "";
+        keys += groups(Detail::cgroup) ? ", " + sql_cgroup() : "";
+        keys += groups(Detail::command) ? ", command" : "";
+
+        std::string columns = keys + ", event";
+        columns += groups(Detail::none) ? ", any(host)" : "";
+        columns += groups(Detail::user) ? ", min(uid), max(uid)" : "";
+        columns += fmt::format(", count(), countIf(marks != 0), groupBitOr(marks), {}, {}", sql_halves("raw"),
+                               sql_halves("charged"));
+        if (rest_.half_life) {
+            const auto until = fmt::format(
+                "toInt64({})", rest_.period.until.value_or(period.end).time_since_epoch().count());
+            columns += fmt::format(
+                ", sum(charged * exp2((end_ns - {}) / {}))",
+                step ? fmt::format("least(({} + 1) * {}, {})", steps, step->count(), until) : until,
+                rest_.half_life->count());
         }
+        std::vector<std::string> events;
+        std::ranges::transform(events_, std::back_inserter(events), sql_text);
         return fleet_.select(
-            keys + described + ", count(), countIf(marks != 0), groupBitOr(marks), " +
-                halves_of_column("raw") + ", " + halves_of_column("charged") + weighed,
-            std::max(filtered_, detail_for(slicing_.key)) == KeyDetail::user ? "user" : "workload",
-            slicing_.period,
-            " AND event IN (" + names + ")" + conditions_of(filter_) + " GROUP BY " + keys + " LIMIT " +
-                std::to_string(most_fleet_sums + 1));
+            columns, std::max(filtered_, *grouped_.rbegin()) <= Detail::user ? "user" : "workload", period,
+            fmt::format(" AND event IN ({0}){1} GROUP BY {2}, event ORDER BY {2} LIMIT {3}",
+                        fmt::join(events, ", "), conditions_, keys, most_fleet_sums + 1));
     }
 
-    void add(ResultRows& rows) {
-        FleetRow row = {.step = slicing_.period};
-        const auto detail = rows.number<KeyDetail>();
-        if (by_step()) {
-            row.step.start = WallTime(rows.number<std::int64_t>() * *slicing_.step);
-            row.step.end = row.step.start + *slicing_.step;
+    Key read_key(ResultRows& result) const {
+        return {rest_.period.step ? result.number<std::int64_t>() : 0,
+                result.number<StoredDetail>(),
+                groups(Detail::none) ? result.number<std::uint64_t>() : 0,
+                groups(Detail::user) ? result.text() : "",
+                groups(Detail::cgroup) ? result.text() : "",
+                groups(Detail::command) ? result.text() : ""};
+    }
+
+    /// Reads the rows of one key, which has one for each event.
+    Row read_row(ResultRows& result) {
+        const auto shared = [](const std::string& text) { return std::make_shared<const std::string>(text); };
+        const Key key = read_key(result);
+        Row row = {.work = {.detail = detail_of(key.detail),
+                            .user_name = shared(key.user),
+                            .cgroup = shared(key.cgroup),
+                            .command = key.command}};
+        if (const auto step = rest_.period.step) {
+            row.step = {WallTime(key.step * *step), WallTime((key.step + 1) * *step)};
         }
-        const std::size_t event = events_.size() > 1 ? place_of(rows.text()) : 0;
-        row.user = by_user() ? rows.text() : "";
-        if (slicing_.key == Key::host) {
-            const auto run = rows.number<std::uint64_t>();
-            row.key = fleet_.host_of(run, rows.text());
-        } else if (slicing_.key != Key::user) {
-            row.key = rows.text();
+        std::map<std::string, std::uint64_t> parts;
+        std::size_t end = 0;
+        do {
+            const std::string event = result.text();
+            parts[event] = read_counts(result, key, event, row);
+            end = result.position();
+        } while (result.more() && read_key(result) == key);
+        result.seek(end);
+        // An event that fewer hosts' batches have than another is partial.
+        std::uint64_t all = 0;
+        for (const auto& [event, count] : parts) {
+            all = std::max(all, count);
         }
-        if (by_user()) {
-            const auto least = rows.number<std::uint32_t>();
-            row.uid = least == rows.number<std::uint32_t>() ? std::optional(least) : std::nullopt;
+        for (const std::string& event : events_) {
+            for (const Part part : {Part::raw, Part::charged}) {
+                row.counts.add(column_of(table_.event_index(event), part),
+                               parts[event] < all ? Amount::unknown() : Amount());
+            }
         }
-        if (rows.number<std::uint64_t>() >> 32 != 0) {
+        return row;
+    }
+
+    /// Returns how many of the hosts' counts were summed.
+    std::uint64_t read_counts(ResultRows& result, const Key& key, const std::string& event, Row& row) {
+        if (result.position() > furthest_ && ++sums_read_ > most_fleet_sums) {
+            throw Error("sum the fleet", fmt::format("there are more than {} sums", most_fleet_sums), E2BIG,
+                        "Ask for a shorter period, a longer step, or a coarser grouping.");
+        }
+        furthest_ = std::max(furthest_, result.position());
+        if (groups(Detail::none)) {
+            row.work.host = std::make_shared<const std::string>(fleet_.host_of(key.run, result.text()));
+        }
+        if (groups(Detail::user)) {
+            const auto least = result.number<Uid>();
+            const bool agrees =
+                least == result.number<Uid>() && (row.counts.values.empty() || row.work.uid == least);
+            row.work.uid = agrees ? std::optional(least) : std::nullopt;
+        }
+        if (result.number<std::uint64_t>() >> 32 != 0) {
             throw Error("sum the fleet exactly", "one sum has more than 2^32 parts", E2BIG,
                         "Ask for a shorter period.");
         }
-        const auto parts = rows.number<std::uint64_t>();
-        const unsigned bits = bits_of_marks(rows.number<std::uint8_t>());
-        const Amount raw = {read_halves(rows), bits};
-        const Amount charged = {read_halves(rows), bits};
-        const double weighed = slicing_.decay ? rows.number<double>() : 0;
-
-        if (detail == KeyDetail::unattributed) {
-            row = {Usage::Kind::unattributed, row.step};
-        } else if (detail < filtered_) {
-            notes_.insert(
-                "Some work in this period has been folded, and the filter cannot tell whether it matches. It "
-                "is "
-                "left out, so these sums may be too low.");
-            return;
-        } else if (detail < detail_for(slicing_.key)) {
-            notes_.insert(
-                "Some work in this period has been folded into \"other\". The total is exact, but part of "
-                "any "
-                "row's work may be there.");
-            row = {Usage::Kind::folded, row.step};
+        const auto parts = result.number<std::uint64_t>();
+        const auto bits = result.number<std::uint8_t>();
+        for (const Part part : {Part::raw, Part::charged}) {
+            row.counts.add(
+                column_of(table_.event_index(event), part),
+                {read_halves(result),
+                 {(bits & mark_counted) != 0, (bits & mark_missed) != 0, (bits & mark_scaled) != 0}});
         }
-        row.raw = row.charged = std::vector<Sum>(events_.size());
-        Tallied& sum = rows_
-                           .try_emplace({row.step.start, row.kind, row.user, row.key},
-                                        Tallied{row, std::vector<std::uint64_t>(events_.size())})
-                           .first->second;
-        sum.row.uid = sum.row.uid == row.uid ? row.uid : std::nullopt;
-        sum.row.raw.at(event) += Sum(raw);
-        sum.row.charged.at(event) += Sum(charged);
-        sum.row.weighed += event == 0 ? weighed : 0;
-        sum.parts.at(event) += parts;
+        const double decayed = rest_.half_life ? result.number<double>() : 0;
+        row.decayed += event == rest_.rank_by ? decayed : 0;
+        return parts;
+    }
+
+    /// Adds rows up to the end of the step that `unattributed` has.
+    void add_step(ResultRows& result, Aggregator& rows, Row& unattributed) {
+        while (result.more()) {
+            const std::size_t start = result.position();
+            const Row row = read_row(result);
+            if (row.step && row.step->start != unattributed.step.value().start) {
+                result.seek(start);
+                return;
+            }
+            if (row.work.detail == Detail::none) {
+                unattributed.counts += row.counts;
+                unattributed.decayed += row.decayed;
+            } else if (row.work.detail < filtered_) {
+                rows.note_undecided();
+            } else {
+                rows.add(row);
+            }
+        }
     }
 
     Fleet& fleet_;
-    const Slicing& slicing_;
+    Query rest_;  ///< the query less the filters that ClickHouse applies
+    Table& table_;
+    /// ClickHouse groups by one column for each of these details. Detail::none stands for the host.
+    std::set<Detail> grouped_;
+    std::string conditions_;
+    Detail filtered_ = Detail::none;  ///< the finest detail that `conditions_` needs
     std::vector<std::string> events_;
-    const FleetFilter& filter_;
-    KeyDetail filtered_;  ///< the finest key that the filter needs
-    std::map<std::tuple<WallTime, Usage::Kind, std::string, std::string>, Tallied> rows_;
-    std::set<std::string> notes_;
+    Layout layout_;
+    std::size_t sums_read_ = 0;
+    std::size_t furthest_ = 0;  ///< in the result, so that a sum that is read again is not counted again
 };
 
 }  // namespace
 
-FleetSums sums_of(Fleet& fleet, const Slicing& slicing, const std::vector<std::string>& events,
-                  const FleetFilter& filter) {
-    return FleetSummer(fleet, slicing, events, filter).read();
+void read_sums(Fleet& fleet, const Query& query, const Span& period, Table& table) {
+    SumReader(fleet, query, table).read(period);
 }
 
 }  // namespace cpc::client

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-
-#include "querying/session/session.hpp"
+#include <ranges>
+#include <span>
 
 namespace cpc::client {
 namespace {
@@ -28,152 +28,168 @@ constexpr std::array<Rate, 7> rates = {{
 
 class ColumnBuilder {
 public:
-    ColumnBuilder(std::shared_ptr<const Rows> rows, const Listing& listing)
-        : rows_(std::move(rows)), listing_(listing), events_(rows_->answer().events()) {}
+    ColumnBuilder(const Table& table, const Listing& listing) : table_(table), listing_(listing) {}
 
     std::vector<Column> build() {
-        if (listing_.steps) {
-            add_integer("start_ns", "FROM", CPCQ_ROW_STEP_START_NS, Style::time, "step");
-            add_integer("end_ns", "", CPCQ_ROW_STEP_END_NS, Style::time, "step");
+        if (listing_.step) {
+            columns_ = span_columns("step", "FROM",
+                                    [&table = table_](std::size_t row) { return table.head(row).step; });
         }
-        add_keys();
+        const std::size_t first_field = columns_.size();
+        add_fields(true);
+        name_sums(first_field);
         add_load();
         add_counts();
         add_rates();
-        if (listing_.by == CPCQ_BY_THREAD || listing_.by == CPCQ_BY_PROCESS) {
-            add_task_details();
+        add_fields(false);
+        if (!of_cores()) {
+            add("other", "", Style::text, [](const Table& table, std::size_t row) {
+                return Cell{table.head(row).kind != Row::Kind::keyed};
+            });
         }
-        if (!of_cores(listing_.by)) {
-            add_flag("other", "", CPCQ_ROW_OTHER, false);
+        for (const std::string& key : table_.keys) {
+            if (listing_.kind == Listing::Kind::history && !table_.has_column(key)) {
+                add(key, "", Style::name,
+                    [key](const Table& table, std::size_t row) { return cell_of(table.key_text(row, key)); });
+            }
         }
         return std::move(columns_);
     }
 
 private:
-    bool live() const { return listing_.kind != Listing::Kind::history; }
+    bool of_cores() const { return table_.has_column("kind"); }
+    bool of_tasks() const { return table_.has_column("pid"); }
 
-    bool several_kinds() const {
-        const Answer& answer = rows_->answer();
-        for (std::size_t row = 1; row < answer.rows(); ++row) {
-            if (answer.text(row, CPCQ_ROW_KIND) != answer.text(0, CPCQ_ROW_KIND)) {
-                return true;
-            }
-        }
-        return false;
+    template <class Holds>
+    bool any_row(Holds holds) const {
+        return std::ranges::any_of(std::views::iota(std::size_t{0}, table_.rows()), holds);
     }
 
-    void add_keys() {
-        switch (listing_.by) {
-            case CPCQ_BY_THREAD:
-                add_integer("tid", "TID", CPCQ_ROW_TID);
-                [[fallthrough]];
-            case CPCQ_BY_PROCESS:
-                add_integer("pid", "PID", CPCQ_ROW_PID);
-                add_integer("uid", "USER", CPCQ_ROW_UID, Style::user);
-                [[fallthrough]];
-            case CPCQ_BY_COMMAND:
-                add_name("name", "", CPCQ_ROW_NAME);
-                add_label("NAME", Style::name);
-                break;
-            case CPCQ_BY_CORE:
-                add_integer("cpu", "CPU", CPCQ_ROW_CPU);
-                add_name("kind", several_kinds() ? "KIND" : "", CPCQ_ROW_KIND);
-                break;
-            case CPCQ_BY_CORE_KIND:
-                add_name("kind", "KIND", CPCQ_ROW_KIND);
-                break;
-            case CPCQ_BY_USER:
-                add_integer("uid", "", CPCQ_ROW_UID);
-                add_label("USER", Style::user);
-                break;
-            case CPCQ_BY_USER_CGROUP:
-                add_integer("uid", "USER", CPCQ_ROW_UID, Style::user);
-                [[fallthrough]];
-            case CPCQ_BY_CGROUP:
-                add_name("cgroup", "", CPCQ_ROW_CGROUP);
-                add_label("CGROUP", Style::name);
-                break;
+    /// Whether the field stands before the counts. Those that only describe a task follow them.
+    bool leads(const std::string& field) const {
+        return field == "cgroup" ? table_.has_key(field)
+                                 : field != "command" && field != "exited" && !field.ends_with("_id");
+    }
+
+    /// Empty for a field that would tell the reader of a table nothing.
+    std::string field_heading(const std::string& field) const {
+        const auto differs = [&](std::size_t row) {
+            const auto kind = table_.text(row, "kind");
+            return kind && kind != table_.text(0, "kind");
+        };
+        const auto exited = [&](std::size_t row) { return table_.integer(row, "exited") == 1; };
+        if (field.ends_with("_id") || (field == "uid" && table_.has_column("user")) ||
+            (field == "command" && !(table_.has_key(field) && table_.has_key("thread"))) ||
+            (field == "cgroup" && listing_.kind == Listing::Kind::tree) ||
+            (field == "kind" && table_.has_key("core") && !any_row(differs)) ||
+            (field == "exited" && !any_row(exited))) {
+            return "";
         }
-        if (live() && listing_.by == CPCQ_BY_THREAD) {
-            add_integer("cpu", "CPU", CPCQ_ROW_CPU);
-        } else if (live() && listing_.by == CPCQ_BY_PROCESS) {
-            add_integer("threads", "THREADS", CPCQ_ROW_THREADS);
+        return field == "uid" ? "USER" : field == "name" && !of_tasks() ? "COMMAND" : heading_for(field);
+    }
+
+    void add_fields(bool leading) {
+        for (const auto& [name, type] : table_.columns) {
+            if (leads(name) != leading) {
+                continue;
+            }
+            const Style style = type == FieldType::number ? Style::number
+                                : type == FieldType::uid  ? Style::user
+                                : type == FieldType::flag ? Style::text
+                                                          : Style::name;
+            add(name, field_heading(name), style, [field = name, style](const Table& table, std::size_t row) {
+                if (row == total_row) {
+                    return Cell{};
+                }
+                if (style == Style::name) {
+                    return cell_of(table.text(row, field.c_str()));
+                }
+                const auto number = table.integer(row, field.c_str());
+                return number && style == Style::text ? Cell{*number != 0} : cell_of(number);
+            });
         }
     }
 
-    void add_task_details() {
-        if (live()) {
-            bool any = false;
-            for (std::size_t row = 0; row < rows_->answer().rows() && !any; ++row) {
-                any = rows_->answer().integer(row, CPCQ_ROW_EXITED) == 1;
+    /// A row that is a sum has no key to show, so a table says what it is: in each column of names from
+    /// `first` on, or else in the column at `first`.
+    void name_sums(std::size_t first) {
+        const auto has_names = [](const Column& column) {
+            return column.style == Style::name && !column.heading.empty();
+        };
+        const std::span fields = std::span(columns_).subspan(first);
+        const bool any_names = std::ranges::any_of(fields, has_names);
+        for (Column& column : fields) {
+            if (listing_.format == Format::table &&
+                (any_names ? has_names(column) : &column == fields.data())) {
+                column.cell = [&table = table_, key = std::move(column.cell)](std::size_t row) {
+                    const Cell cell = row == total_row ? Cell{std::string("(total)")} : key(row);
+                    const bool lost = cell.value.index() == 0 && table.head(row).kind != Row::Kind::keyed;
+                    return lost ? Cell{std::string("(other)")} : cell;
+                };
             }
-            add_flag("exited", any ? "EXITED" : "", CPCQ_ROW_EXITED, std::nullopt);
         }
-        add_name("cgroup", listing_.kind == Listing::Kind::tree ? "" : "CGROUP", CPCQ_ROW_CGROUP);
-        if (listing_.by == CPCQ_BY_THREAD) {
-            add_name("command", "", CPCQ_ROW_COMMAND);
-            add_integer("thread_id", "", CPCQ_ROW_THREAD_ID);
-        }
-        add_integer("process_id", "", CPCQ_ROW_PROCESS_ID);
+    }
+
+    static Amount amount(const Table& table, std::size_t row, std::size_t event, Part part = Part::raw) {
+        return row == total_row ? table.total(event, part) : table.count(row, event, part);
     }
 
     void add_load() {
-        if (of_cores(listing_.by)) {
-            add("", "%BUSY", Style::percent, [](const Rows& rows, std::size_t row) {
-                const Amount busy = rows.count(row, CPCQ_CPU_TIME);
-                const Amount idle = rows.idle(row, CPCQ_CPU_TIME);
-                return quotient(busy, {busy.value + idle.value, idle.bits});
+        if (of_cores()) {
+            add("", "%BUSY", Style::percent, [](const Table& table, std::size_t row) {
+                const Amount busy = table.count(row, cpu_time_column);
+                return quotient(busy, table.count(row, cpu_time_column, Part::idle) += busy);
             });
-            add("", "IDLE-TIME", Style::duration,
-                [](const Rows& rows, std::size_t row) { return amount_cell(rows.idle(row, CPCQ_CPU_TIME)); });
+            add("", "IDLE-TIME", Style::duration, [](const Table& table, std::size_t row) {
+                return cell_of(table.count(row, cpu_time_column, Part::idle));
+            });
         } else if (listing_.kind == Listing::Kind::interval) {
-            const Amount elapsed = {rows_->answer().info()["elapsed_ns"].count().value_or(0), CPCQ_COUNTED};
-            add("", "%CPU", Style::percent, [elapsed](const Rows& rows, std::size_t row) {
-                return quotient(rows.count(row, CPCQ_CPU_TIME), elapsed);
+            add("", "%CPU", Style::percent, [](const Table& table, std::size_t row) {
+                return quotient(table.count(row, cpu_time_column), {Count(table.elapsed.count())});
             });
+        }
+    }
+
+    template <class Heading>
+    void add_part(const char* group, Part part, Heading heading) {
+        for (std::size_t event = 0; event < table_.events.size(); ++event) {
+            const EventStatus& status = table_.events[event];
+            add(
+                status.name, heading(event, heading_for(status.name)), status.style(),
+                [event, part](const Table& table, std::size_t row) {
+                    return cell_of(amount(table, row, event, part));
+                },
+                group);
         }
     }
 
     void add_counts() {
-        for (std::size_t event = 0; event < events_.size(); ++event) {
-            add(
-                events_[event], shown(event) ? event_heading(events_[event]) : "", style_of(events_[event]),
-                [event](const Rows& rows, std::size_t row) { return amount_cell(rows.count(row, event)); },
-                "counts");
+        add_part("counts", Part::raw,
+                 [&](std::size_t event, const std::string& name) { return shown(event) ? name : ""; });
+        if (listing_.charged) {
+            add_part("charged", Part::charged, [&](std::size_t event, const std::string& name) {
+                const bool differs = table_.total(event, Part::charged).value != table_.total(event).value;
+                return event == cpu_time_column || differs ? "CHARGED-" + name : "";
+            });
         }
-        for (std::size_t event = 0; listing_.charged && event < events_.size(); ++event) {
-            const Answer& answer = rows_->answer();
-            const bool telling = event == CPCQ_CPU_TIME ||
-                                 answer.total(event, &Answer::charged).value != answer.total(event).value;
-            add(
-                events_[event], telling ? "CHARGED-" + event_heading(events_[event]) : "",
-                style_of(events_[event]),
-                [event](const Rows& rows, std::size_t row) { return amount_cell(rows.charged(row, event)); },
-                "charged");
-        }
-        for (std::size_t event = 0; of_cores(listing_.by) && event < events_.size(); ++event) {
-            add(
-                events_[event], "", Style::count,
-                [event](const Rows& rows, std::size_t row) { return amount_cell(rows.idle(row, event)); },
-                "idle");
+        if (of_cores()) {
+            add_part("idle", Part::idle, [](std::size_t, const std::string&) { return ""; });
         }
     }
 
     /// Only events with the same modifiers make a rate: instructions:u over cycles would be no IPC.
     void add_rates() {
         for (const Rate& rate : rates) {
-            for (std::size_t part = 0; part < events_.size(); ++part) {
-                if (!events_[part].starts_with(rate.part)) {
+            for (std::size_t part = 0; part < table_.events.size(); ++part) {
+                if (!table_.events[part].name.starts_with(rate.part)) {
                     continue;
                 }
-                const std::string modifiers = events_[part].substr(rate.part.size());
-                const std::size_t whole =
-                    std::find(events_.begin(), events_.end(), std::string(rate.whole) + modifiers) -
-                    events_.begin();
-                if (whole < events_.size() && shown(part) && shown(whole)) {
+                const std::string modifiers = table_.events[part].name.substr(rate.part.size());
+                const std::size_t whole = table_.event_index(std::string(rate.whole) + modifiers);
+                if (shown(part) && shown(whole)) {
                     add("", std::string(rate.heading) + modifiers, rate.style,
-                        [part, whole](const Rows& rows, std::size_t row) {
-                            return quotient(rows.count(row, part), rows.count(row, whole));
+                        [part, whole](const Table& table, std::size_t row) {
+                            return quotient(amount(table, row, part), amount(table, row, whole));
                         });
                 }
             }
@@ -182,85 +198,40 @@ private:
 
     /// An event that no row has is explained in a note instead.
     bool shown(std::size_t event) const {
-        for (std::size_t row = 0; row < rows_->answer().rows(); ++row) {
-            if (rows_->answer().count(row, event).counted()) {
-                return true;
-            }
-        }
-        return event <= CPCQ_MIGRATIONS;
+        return event <= migrations_column ||
+               any_row([&](std::size_t row) { return table_.count(row, event).known(); });
     }
 
     template <class Read>
     void add(const std::string& key, const std::string& heading, Style style, Read read,
              const char* group = "") {
-        columns_.push_back(
-            {key, heading, style, [rows = rows_, read](std::size_t row) { return read(*rows, row); }, group});
+        columns_.push_back({key, heading, style,
+                            [&table = table_, read](std::size_t row) { return read(table, row); }, group});
     }
 
-    void add_integer(const char* key, const char* heading, cpcq_field field, Style style = Style::number,
-                     const char* group = "") {
-        add(
-            key, heading, style,
-            [field](const Rows& rows, std::size_t row) { return cell_of(rows.integer(row, field)); }, group);
-    }
-
-    void add_flag(const char* key, const char* heading, cpcq_field field, std::optional<bool> otherwise) {
-        add(key, heading, Style::text, [field, otherwise](const Rows& rows, std::size_t row) {
-            const auto value = rows.integer(row, field);
-            return value ? Cell{*value != 0} : cell_of(otherwise);
-        });
-    }
-
-    void add_name(const char* key, const char* heading, cpcq_field field) {
-        add(key, heading, Style::name, [field](const Rows& rows, std::size_t row) {
-            const auto text = rows.text(row, field);
-            return text ? Cell{std::string(*text)} : Cell{};
-        });
-    }
-
-    /// A table's view of the column just added, which also names the rows that are sums.
-    void add_label(const char* heading, Style style) {
-        add("", heading, style, [key = columns_.back().cell](const Rows& rows, std::size_t row) {
-            if (row == rows.size() || rows.integer(row, CPCQ_ROW_OTHER) == 1) {
-                return Cell{std::string(row == rows.size() ? "(total)" : "(other)")};
-            }
-            return key(row);
-        });
-    }
-
-    std::shared_ptr<const Rows> rows_;
+    const Table& table_;
     const Listing& listing_;
-    std::vector<std::string> events_;
     std::vector<Column> columns_;
 };
 
 }  // namespace
 
-std::vector<Column> columns_of(const std::shared_ptr<const Rows>& rows, const Listing& listing) {
-    return ColumnBuilder(rows, listing).build();
-}
-
-Cell amount_cell(const Amount& amount) {
-    return amount.counted() ? Cell{amount.value, amount.scaled(), amount.partial()} : Cell{};
+std::vector<Column> columns_of(const Table& table, const Listing& listing) {
+    return ColumnBuilder(table, listing).build();
 }
 
 Cell quotient(const Amount& part, const Amount& whole) {
-    if (!part.counted() || !whole.counted() || whole.value == 0) {
+    if (!part.known() || !whole.known() || whole.value == 0) {
         return {};
     }
     return {static_cast<double>(part.value) / static_cast<double>(whole.value),
-            part.scaled() || whole.scaled(), part.partial() || whole.partial()};
+            part.estimated() || whole.estimated(), part.partial() || whole.partial()};
 }
 
-std::string event_heading(std::string event) {
-    std::transform(event.begin(), event.end(), event.begin(),
+std::string heading_for(std::string name) {
+    std::transform(name.begin(), name.end(), name.begin(),
                    [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
-    return event == "CONTEXT-SWITCHES" ? "SWITCHES" : event;
-}
-
-Style style_of(std::string_view event) {
-    return event == "cpu-time" || event == "cpu-clock" || event == "task-clock" ? Style::duration
-                                                                                : Style::count;
+    return name == "CONTEXT-SWITCHES" ? "SWITCHES" : name;
 }
 
 }  // namespace cpc::client

@@ -1,20 +1,22 @@
 #pragma once
 
-#include <memory>
+#include <string>
+#include <vector>
 
-#include "querying/listing/rows.hpp"
+#include "querying/listing/listing.hpp"
 
 namespace cpc::client {
 
-/// Who each row is, what it counted, and the rates that follow from that.
-std::vector<Column> columns_of(const std::shared_ptr<const Rows>& rows, const Listing& listing);
+/// Stands for the sum of all rows, in place of a row's number.
+inline constexpr std::size_t total_row = SIZE_MAX;
 
-Cell amount_cell(const Amount& amount);
-/// Unknown if either is, or if `whole` is zero.
+/// Whose each row is, what it counted, and the rates that follow. The cells go by the table's row numbers.
+std::vector<Column> columns_of(const Table& table, const Listing& listing);
+
+/// Unknown if either amount is, or if `whole` is zero.
 Cell quotient(const Amount& part, const Amount& whole);
-std::string event_heading(std::string event);
 
-/// How a table shows counts of the event.
-Style style_of(std::string_view event);
+/// A table's heading for an event or a field.
+std::string heading_for(std::string name);
 
 }  // namespace cpc::client

@@ -1,9 +1,14 @@
 #include "querying/listing/listing.hpp"
 
-#include "output/formats.hpp"
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+#include <span>
+
 #include "output/readable.hpp"
 #include "querying/listing/columns.hpp"
-#include "querying/listing/events.hpp"
+#include "querying/listing/trends.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client {
@@ -11,132 +16,145 @@ namespace {
 
 using Kind = Listing::Kind;
 
-std::string span_text(const Value& span) {
-    return readable_time(span["start_ns"].integer().value_or(0)) + " to " +
-           readable_time(span["end_ns"].integer().value_or(0));
-}
+/// The table's rows in the order in which they are listed.
+struct Order {
+    std::vector<std::size_t> rows;
+    /// How many of them are neither a total nor the rest after a limit.
+    std::size_t plain = 0;
+};
 
-std::string heading_of(const Value& info, Kind kind) {
-    const std::string elapsed = readable_duration(info["elapsed_ns"].count().value_or(0));
-    const char* what = kind == Kind::totals ? "Totals, " : kind == Kind::history ? "History, " : "";
-    return what + span_text(info["period"]) + " (" + elapsed + (kind == Kind::history ? " counted)" : ")");
-}
-
-std::vector<std::string> notes_of(const Answer& answer, const Listing& listing) {
-    std::vector<std::string> notes;
-    for (const Value& note : answer.info()["notes"].members()) {
-        notes.push_back(note.text());
+Order order_of(const Table& table, const Listing& listing) {
+    Order order = {std::vector<std::size_t>(table.rows())};
+    std::vector<std::size_t>& rows = order.rows;
+    std::iota(rows.begin(), rows.end(), 0);
+    if (listing.kind == Kind::tree) {
+        order.plain = std::min(rows.size(), listing.limit.value_or(SIZE_MAX));
+        rows.resize(order.plain);
+        rows.push_back(total_row);
+        return order;
     }
+    const auto is_plain = [&](std::size_t row) { return !listing.limit || table.head(row).omitted == 0; };
+    order.plain = std::ranges::count_if(rows, is_plain);
+    if (listing.format == Format::table) {
+        return order;
+    }
+    std::ranges::stable_partition(rows, is_plain);
+    if (table.has_key("core")) {
+        std::ranges::sort(std::span(rows).first(order.plain), {}, [&](std::size_t row) {
+            return std::pair(table.head(row).step.value_or(Span{}).start, table.integer(row, "cpu"));
+        });
+    }
+    return order;
+}
+
+std::string heading_of(const Table& table, Kind kind) {
+    return fmt::format("{}{} ({}{})",
+                       kind == Kind::totals    ? "Totals, "
+                       : kind == Kind::history ? "History, "
+                                               : "",
+                       span_text(table.period), readable_duration(table.elapsed.count()),
+                       kind == Kind::history ? " counted" : "");
+}
+
+std::vector<std::string> notes_of(const Table& table, const Listing& listing) {
+    std::vector<std::string> notes = table.notes;
     notes.insert(notes.end(), listing.notes.begin(), listing.notes.end());
     return notes;
 }
 
 /// Puts into words what JSON has as members.
-std::vector<std::string> footer_of(const Rows& rows, const Listing& listing) {
-    const Value info = rows.answer().info();
-    std::vector<std::string> lines = explain_events(info["events"]);
-    if (const auto lost = info["unattributed"].members(); !lost.empty() && lost.front().count() > 0) {
-        lines.push_back(readable_duration(lost.front().count().value_or(0)) +
-                        " of CPU time is unattributed: it ran while the thread table was full.");
+std::vector<std::string> footer_of(const Table& table, const Listing& listing, std::size_t shown) {
+    std::vector<std::string> lines;
+    if (listing.step && listing.format == Format::table) {
+        lines = trends_of(table, *listing.step, listing.limit);
     }
-    constexpr Count minute_ns = 59'000'000'000;  // a merged minute may fall a little short
-    if (const Count longest = info["resolution_ns"].count().value_or(0); longest >= minute_ns) {
-        lines.push_back("The resolution is " + readable_duration(longest) +
-                        ", the longest rollup in this period.");
+    std::ranges::move(explain_events(table.events), std::back_inserter(lines));
+    const bool fleet = table.origin == Origin::fleet;
+    if (!table.unattributed.empty() && table.unattributed[cpu_time_column].value > 0) {
+        lines.push_back(fmt::format("{} of CPU time is unattributed: it ran while {} thread table was full.",
+                                    readable_duration(table.unattributed[cpu_time_column].value),
+                                    fleet ? "a" : "the"));
     }
-    if (const auto gaps = info["gaps"].members(); !gaps.empty()) {
-        lines.push_back("Nothing was recorded from " + span_text(gaps.back()) +
-                        (gaps.size() == 1 ? "." : ", the last of " + std::to_string(gaps.size()) + " gaps."));
+    // A merged minute may fall a little short.
+    if (table.resolution && (fleet || table.resolution >= std::chrono::seconds(59))) {
+        lines.push_back(fmt::format("The resolution is {}, the longest {} in this period.",
+                                    readable_duration(table.resolution->count()),
+                                    fleet ? "batch" : "rollup"));
     }
-    for (std::string& note : notes_of(rows.answer(), listing)) {
-        lines.push_back(std::move(note));
+    if (const std::size_t gaps = table.gaps.size(); gaps != 0) {
+        lines.push_back("Nothing was recorded from " + span_text(table.gaps.back()) +
+                        (gaps == 1 ? "." : fmt::format(", the last of {} gaps.", gaps)));
     }
-    if (rows.answer().rows() == 0) {
+    std::ranges::move(notes_of(table, listing), std::back_inserter(lines));
+    if (table.total_rows == 0) {
         lines.emplace_back("Nothing matches.");
-    } else if (rows.size() < rows.answer().rows()) {
-        lines.push_back("The busiest " + std::to_string(rows.size()) + " of " +
-                        std::to_string(rows.answer().rows()) + " rows.");
+    } else if (shown < table.total_rows) {
+        lines.push_back(fmt::format("The busiest {} of {} rows.", shown, table.total_rows));
     }
     return lines;
 }
 
-void write_tree_totals(JsonWriter& json, const Answer& answer) {
-    const std::vector<std::string> events = answer.events();
-    JsonWriter scaled;
-    JsonWriter partial;
-    json.key("counts").begin_object();
-    for (std::size_t event = 0; event < events.size(); ++event) {
-        const Amount total = answer.total(event);
-        json.key(events[event]);
-        total.counted() ? json.count(total.value) : json.null();
-        if (total.scaled()) {
-            scaled.string(events[event]);
+void write_by_event(JsonWriter& json, const Table& table, const std::vector<Amount>& amounts) {
+    json.begin_object();
+    for (std::size_t event = 0; event < std::min(amounts.size(), table.events.size()); ++event) {
+        json.key(table.events[event].name);
+        amounts[event].known() ? json.count(amounts[event].value) : json.null();
+    }
+    json.end_object();
+}
+
+void write_tree_totals(JsonWriter& json, const Table& table) {
+    std::vector<Amount> totals;
+    std::vector<std::string_view> scaled;
+    std::vector<std::string_view> partial;
+    for (const EventStatus& event : table.events) {
+        const Amount& total = totals.emplace_back(table.total(totals.size()));
+        if (total.estimated()) {
+            scaled.emplace_back(event.name);
         }
         if (total.partial()) {
-            partial.string(events[event]);
+            partial.emplace_back(event.name);
         }
     }
-    json.end_object();
-    json.key("scaled")
-        .verbatim("[" + scaled.text() + "]")
-        .key("partial")
-        .verbatim("[" + partial.text() + "]");
+    write_by_event(json.key("counts"), table, totals);
+    json.key("scaled").strings(scaled).key("partial").strings(partial);
 }
 
-void write_unattributed(JsonWriter& json, const Answer& answer) {
-    const std::vector<std::string> events = answer.events();
-    const std::vector<Value> counts = answer.info()["unattributed"].members();
-    json.key("unattributed");
-    if (counts.size() != events.size()) {
-        json.null();
-        return;
+void write_members(JsonWriter& json, const Table& table, const Listing& listing) {
+    write_period_members(json, table);
+    write_events(json, table.events);
+    if (table.unattributed.empty()) {
+        json.key("unattributed").null();
+    } else {
+        write_by_event(json.key("unattributed"), table, table.unattributed);
     }
-    json.begin_object();
-    for (std::size_t event = 0; event < events.size(); ++event) {
-        counts[event].write(json.key(events[event]));
-    }
-    json.end_object();
-}
-
-void write_members(JsonWriter& json, const Answer& answer, const Listing& listing) {
-    const Value info = answer.info();
-    info["period"].write(json.key("period"));
-    info["elapsed_ns"].write(json.key("elapsed_ns"));
-    if (listing.kind == Kind::history) {
-        info["resolution_ns"].write(json.key("resolution_ns"));
-        json.key("gaps").begin_array();
-        for (const Value& gap : info["gaps"].members()) {
-            gap.write(json);
-        }
-        json.end_array();
-    }
-    write_events(json, info["events"]);
-    write_unattributed(json, answer);
-    json.key("notes").strings(notes_of(answer, listing)).key("total_rows").count(answer.rows());
+    json.key("notes").strings(notes_of(table, listing)).key("total_rows").count(table.total_rows);
     if (listing.kind == Kind::tree) {
-        write_tree_totals(json, answer);
+        write_tree_totals(json, table);
     }
 }
 
 }  // namespace
 
-Sheet sheet_of(const Answer& answer, const Listing& listing) {
-    const auto rows = std::make_shared<const Rows>(answer, listing);
+Sheet sheet_of(const Table& table, const Listing& listing) {
+    const auto order = std::make_shared<const Order>(order_of(table, listing));
     Sheet sheet = {
-        .columns = columns_of(rows, listing),
-        .rows = rows->size(),
-        .summary_rows = listing.kind == Kind::tree ? 1U : 0U,
+        .columns = columns_of(table, listing),
+        .rows = order->plain,
+        .summary_rows = order->rows.size() - order->plain,
+        .summary_key = listing.kind == Kind::tree ? "" : "rest",
         .marks = true,
-        .heading = {heading_of(answer.info(), listing.kind)},
-        .notes = footer_of(*rows, listing),
-        .members = [&answer, listing](JsonWriter& json) { write_members(json, answer, listing); },
+        .heading = {heading_of(table, listing.kind)},
+        .notes = footer_of(table, listing, order->plain),
+        .members = [&table, listing](JsonWriter& json) { write_members(json, table, listing); },
     };
+    for (Column& column : sheet.columns) {
+        column.cell = [order, cell = std::move(column.cell)](std::size_t at) {
+            return cell(order->rows[at]);
+        };
+    }
     if (listing.kind == Kind::interval) {
-        for (const char* key : {"start_ns", "end_ns"}) {
-            const auto time = answer.info()["period"][key].integer();
-            sheet.csv_columns.push_back(
-                {key, "", Style::time, [time](std::size_t) { return cell_of(time); }, "period"});
-        }
+        sheet.csv_columns = span_columns("period", "", [&table](std::size_t) { return table.period; });
     }
     return sheet;
 }

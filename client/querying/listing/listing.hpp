@@ -1,13 +1,16 @@
 #pragma once
 
-#include <limits>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
 
-#include "output/sheet.hpp"
-#include "querying/session/answer.hpp"
+#include "output/printer.hpp"
+#include "querying/session/table.hpp"
 
 namespace cpc::client {
 
-/// How an answer is to be listed.
+/// How a table is to be listed.
 struct Listing {
     enum class Kind {
         totals,
@@ -16,19 +19,17 @@ struct Listing {
         tree,  ///< a command's threads, with their sum
     };
 
-    cpcq_grouping by = CPCQ_BY_THREAD;
     Kind kind = Kind::totals;
+    Format format = Format::table;
     /// The most rows; in history with steps, for each step.
-    std::size_t limit = std::numeric_limits<std::size_t>::max();
-    bool steps = false;
+    std::optional<std::size_t> limit;
+    std::optional<Duration> step;
     bool charged = false;
-    /// Whether the rows of an answer by core stay in the order of their numbers.
-    bool cores_in_order = false;
-    /// The client's own, to follow the daemon's.
+    /// The client's own notes, which follow the daemon's.
     std::vector<std::string> notes;
 };
 
-/// The answer's rows, busiest first. The sheet refers to `answer`.
-Sheet sheet_of(const Answer& answer, const Listing& listing);
+/// The sheet refers to `table`.
+Sheet sheet_of(const Table& table, const Listing& listing);
 
 }  // namespace cpc::client

@@ -6,7 +6,7 @@
 
 namespace cpc::client {
 
-Options live_options(cpcq_grouping by) {
+Options live_options(const Grouping& by) {
     const Options repeating = {
         {"--interval", "DURATION", "Print what each interval gains, in place of the totals"},
         {"--count", "N", "Stop after N intervals"},
@@ -15,32 +15,24 @@ Options live_options(cpcq_grouping by) {
         {"--exited", "", "Add those that have exited"},
         {"--active", "", "Leave out those that did not run in the interval"},
     };
-    return (by == CPCQ_BY_CORE ? core_filter_options() : task_filter_options() + tasks) + repeating +
+    return (by.of_cores() ? core_filter_options() : task_filter_options() + tasks) + repeating +
            listing_options();
 }
 
-Action prepare_live(const Arguments& arguments, cpcq_grouping by) {
+Action prepare_live(const Arguments& arguments, const Grouping& by) {
     arguments.require_with("--count", "--interval");
     arguments.require_with("--active", "--interval");
-    const auto interval = arguments.duration("--interval");
     const auto count = arguments.integer("--count", 1, INT_MAX);
-
-    Query query = query_of(arguments, by);
-    if (interval) {
-        query.numbers[CPCQ_OPT_INTERVAL_NS] = interval->count();
-    }
-    if (arguments.has("--exited")) {
-        query.numbers[CPCQ_OPT_EXITED] = 1;
-    }
-    if (arguments.has("--active")) {
-        query.numbers[CPCQ_OPT_ACTIVE] = 1;
-    }
+    Query query = query_of(arguments, by, Origin::live);
+    query.interval = arguments.duration("--interval");
+    query.exited = arguments.has("--exited");
+    query.active = arguments.has("--active");
     const Listing listing =
-        listing_of(arguments, by, interval ? Listing::Kind::interval : Listing::Kind::totals);
+        listing_of(arguments, query.interval ? Listing::Kind::interval : Listing::Kind::totals);
 
-    return [query, listing, count, endpoint = endpoint_of(arguments), format = format_of(arguments)] {
+    return [query, listing, count, endpoint = endpoint_of(arguments)] {
         Session session(endpoint);
-        Printer printer(format);
+        Printer printer(listing.format);
         if (listing.kind == Listing::Kind::totals) {
             printer.print(sheet_of(session.totals(query), listing));
             return 0;

@@ -2,7 +2,14 @@
 
 #include <cerrno>
 
+#include <pwd.h>
+
+#include <algorithm>
+
 #include "base/error.hpp"
+#include "model/filter.hpp"
+#include "output/readable.hpp"
+#include "querying/session/daemon_table.hpp"
 
 namespace cpc::client {
 namespace {
@@ -13,17 +20,14 @@ void check(cpcq_result result) {
     }
 }
 
-auto build(const Query& query) {
-    cpcq_query* made = nullptr;
-    check(cpcq_query_new(query.by, &made));
-    std::unique_ptr<cpcq_query, void (*)(cpcq_query*)> owned(made, cpcq_query_free);
-    for (const auto& [option, number] : query.numbers) {
-        check(cpcq_query_set_int(made, option, number));
-    }
-    for (const auto& [option, text] : query.texts) {
-        check(cpcq_query_set_text(made, option, text.c_str()));
-    }
-    return owned;
+std::int64_t option_value(Duration length) {
+    return length.count();
+}
+std::int64_t option_value(WallTime time) {
+    return time.time_since_epoch().count();
+}
+std::int64_t option_value(auto number) {
+    return static_cast<std::int64_t>(number);
 }
 
 }  // namespace
@@ -34,22 +38,94 @@ Session::Session(const Endpoint& endpoint) {
     client_.reset(client);
 }
 
+std::set<std::int64_t> Session::uids_matching(const Condition& names, const Query& query, Origin origin) {
+    std::set<std::int64_t> uids;
+    const auto consider = [&](std::int64_t uid, const std::string& name) {
+        if (std::ranges::any_of(names.patterns,
+                                [&](const std::string& pattern) { return wildcard_match(pattern, name); })) {
+            uids.insert(uid);
+        }
+    };
+    // A directory service may refuse to list its users, so those that have done work are looked up.
+    const Table seen = origin == Origin::live
+                           ? totals({.by = "user"})
+                           : history({.by = "user", .period = {query.period.since, query.period.until}});
+    for (std::size_t row = 0; row < seen.rows(); ++row) {
+        const std::int64_t uid = seen.integer(row, "uid").value();
+        consider(uid, user_name(uid));
+    }
+    // A stream may yet meet others.
+    if (origin == Origin::live) {
+        for (setpwent(); const passwd* entry = getpwent();) {
+            consider(entry->pw_uid, entry->pw_name);
+        }
+        endpwent();
+    }
+    return uids;
+}
+
+Session::Request Session::request_for(const Query& query, Origin origin) {
+    cpcq_query* made = nullptr;
+    check(cpcq_query_new_by(query.by.names().c_str(), &made));
+    Request request(made, cpcq_query_free);
+    const auto set_number = [&](cpcq_option option, const auto& value) {
+        check(value ? cpcq_query_set_int(made, option, option_value(*value)) : CPCQ_OK);
+    };
+    set_number(CPCQ_OPT_DEPTH, query.depth);
+    set_number(CPCQ_OPT_PID, query.pid);
+    set_number(CPCQ_OPT_TID, query.tid);
+    set_number(CPCQ_OPT_UID, query.uid);
+    set_number(CPCQ_OPT_CPU, query.cpu);
+    set_number(CPCQ_OPT_LIMIT, query.limit);
+    set_number(CPCQ_OPT_MAX_ROWS, query.max_rows);
+    set_number(CPCQ_OPT_SINCE_NS, query.period.since);
+    set_number(CPCQ_OPT_UNTIL_NS, query.period.until);
+    set_number(CPCQ_OPT_STEP_NS, query.period.step);
+    set_number(CPCQ_OPT_HALF_LIFE_NS, query.half_life);
+    set_number(CPCQ_OPT_INTERVAL_NS, query.interval);
+    for (const auto& [option, on] : {std::pair{CPCQ_OPT_UNATTRIBUTED, query.unattributed},
+                                     {CPCQ_OPT_EXITED, query.exited},
+                                     {CPCQ_OPT_ACTIVE, query.active},
+                                     {CPCQ_OPT_SUM_EXITED, query.sum_exited}}) {
+        check(on ? cpcq_query_set_int(made, option, 1) : CPCQ_OK);
+    }
+    for (const auto& [option, text] : {std::pair{CPCQ_OPT_NAME, query.name},
+                                       {CPCQ_OPT_CGROUP, query.cgroup},
+                                       {CPCQ_OPT_RANK_BY, query.rank_by}}) {
+        check(text ? cpcq_query_set_text(made, option, text->c_str()) : CPCQ_OK);
+    }
+    for (Condition condition : query.where) {
+        if (condition.key == "user" && std::ranges::any_of(condition.patterns, has_wildcard) &&
+            condition.patterns[0] != "*") {
+            for (const std::int64_t uid : uids_matching(condition, query, origin)) {
+                condition.patterns.push_back(std::to_string(uid));
+            }
+        }
+        std::vector<const char*> patterns;
+        for (const std::string& pattern : condition.patterns) {
+            patterns.push_back(pattern.c_str());
+        }
+        check(cpcq_query_where(made, condition.key.c_str(), patterns.data(), patterns.size()));
+    }
+    return request;
+}
+
 Document Session::status() {
     cpcq_value* status = nullptr;
     check(cpcq_get_status(client_.get(), &status));
     return Document(status);
 }
 
-Answer Session::totals(const Query& query) {
+Table Session::totals(const Query& query) {
     cpcq_answer* answer = nullptr;
-    check(cpcq_get_totals(client_.get(), build(query).get(), &answer));
-    return Answer(answer);
+    check(cpcq_get_totals(client_.get(), request_for(query, Origin::live).get(), &answer));
+    return table_of(answer, Origin::live);
 }
 
-Answer Session::history(const Query& query) {
+Table Session::history(const Query& query) {
     cpcq_answer* answer = nullptr;
-    check(cpcq_get_history(client_.get(), build(query).get(), &answer));
-    return Answer(answer);
+    check(cpcq_get_history(client_.get(), request_for(query, Origin::history).get(), &answer));
+    return table_of(answer, Origin::history);
 }
 
 Document Session::batch(std::int64_t after, std::int64_t through, std::int64_t step_ns) {
@@ -62,10 +138,10 @@ void Session::track_descendants() {
     check(cpcq_track_descendants(client_.get()));
 }
 
-Answer Session::descendants() {
+Table Session::descendants() {
     cpcq_answer* answer = nullptr;
     check(cpcq_get_descendants(client_.get(), &answer));
-    return Answer(answer);
+    return table_of(answer, Origin::live);
 }
 
 void Session::pause(std::int64_t duration_ns) {
@@ -77,13 +153,13 @@ void Session::resume() {
 }
 
 void Session::watch(const Query& query) {
-    check(cpcq_watch(client_.get(), build(query).get()));
+    check(cpcq_watch(client_.get(), request_for(query, Origin::live).get()));
 }
 
-std::optional<Answer> Session::next(int wait_ms) {
+std::optional<Table> Session::next(int wait_ms) {
     cpcq_answer* answer = nullptr;
     check(cpcq_next(client_.get(), wait_ms, &answer));
-    return answer != nullptr ? std::optional(Answer(answer)) : std::nullopt;
+    return answer != nullptr ? std::optional(table_of(answer, Origin::live)) : std::nullopt;
 }
 
 }  // namespace cpc::client

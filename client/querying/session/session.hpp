@@ -1,9 +1,10 @@
 #pragma once
 
-#include <map>
 #include <memory>
+#include <set>
 
-#include "querying/session/answer.hpp"
+#include "model/query.hpp"
+#include "querying/session/table.hpp"
 
 namespace cpc::client {
 
@@ -11,16 +12,6 @@ namespace cpc::client {
 struct Endpoint {
     std::optional<std::string> socket;
     int timeout_ms = 0;
-};
-
-inline bool of_cores(cpcq_grouping by) {
-    return by == CPCQ_BY_CORE || by == CPCQ_BY_CORE_KIND;
-}
-
-struct Query {
-    cpcq_grouping by = CPCQ_BY_THREAD;
-    std::map<cpcq_option, std::int64_t> numbers;
-    std::map<cpcq_option, std::string> texts;
 };
 
 /// Owns a cpcq_value.
@@ -40,12 +31,12 @@ public:
     explicit Session(const Endpoint& endpoint);
 
     Document status();
-    Answer totals(const Query& query);
-    Answer history(const Query& query);
+    Table totals(const Query& query);
+    Table history(const Query& query);
     Document batch(std::int64_t after, std::int64_t through, std::int64_t step_ns);
 
     void track_descendants();
-    Answer descendants();
+    Table descendants();
 
     /// 0: until `resume`.
     void pause(std::int64_t duration_ns);
@@ -53,12 +44,18 @@ public:
 
     void watch(const Query& query);
     /// Empty if `wait_ms` (negative: no limit) ran out, or a signal handler ran.
-    std::optional<Answer> next(int wait_ms = -1);
+    std::optional<Table> next(int wait_ms = -1);
 
     /// For the calls that have no wrapper, such as cpcq_poll_fd.
     cpcq_client* handle() const { return client_.get(); }
 
 private:
+    using Request = std::unique_ptr<cpcq_query, void (*)(cpcq_query*)>;
+
+    Request request_for(const Query& query, Origin origin);
+    /// The daemon knows users only by number. This gives the uids whose names match one of the patterns.
+    std::set<std::int64_t> uids_matching(const Condition& names, const Query& query, Origin origin);
+
     std::unique_ptr<cpcq_client, void (*)(cpcq_client*)> client_{nullptr, cpcq_disconnect};
 };
 

@@ -97,7 +97,7 @@ bool Browser::move(int key) {
     if (!among(key, {up, 'k', down, 'j', page_up, page_down, home, end})) {
         return false;
     }
-    const Table table(picture(), settings_);
+    const LineTable table(picture(), settings_);
     const std::size_t stride = among(key, {home, end})            ? table.lines.size()
                                : among(key, {page_up, page_down}) ? page_
                                                                   : 1;
@@ -149,26 +149,26 @@ void Browser::show_view(std::size_t view) {
 }
 
 void Browser::shift_sort(int by) {
-    const std::vector<Field> fields = fields_of(picture().rows(settings_.by()), settings_);
+    const std::vector<LineField> fields = fields_of(picture().rows(settings_.by()), settings_);
     const auto sorted = std::find_if(fields.begin(), fields.end(),
-                                     [&](const Field& field) { return field.key == settings_.sort; });
+                                     [&](const LineField& field) { return field.key == settings_.sort; });
     settings_.sort = fields[(sorted - fields.begin() + fields.size() + by) % fields.size()].key;
     settings_.reversed = false;
 }
 
 void Browser::expand(int key) {
     if (among(key, {f5, 't', '*'})) {
-        settings_.expand_all = settings_.by() != CPCQ_BY_PROCESS || !settings_.expand_all;
+        settings_.expand_all = settings_.by() != "process" || !settings_.expand_all;
         settings_.toggled.clear();
         show_view(1);
         return;
     }
-    const Table table(picture(), settings_);
-    if (settings_.by() != CPCQ_BY_PROCESS || selected_ >= table.lines.size() ||
+    const LineTable table(picture(), settings_);
+    if (settings_.by() != "process" || selected_ >= table.lines.size() ||
         !table.lines[selected_].entry.process_id) {
         return;
     }
-    selected_key_ = key_of(table.lines[selected_].entry, CPCQ_BY_PROCESS);
+    selected_key_ = key_of(table.lines[selected_].entry, "process");
     const bool expanded = settings_.expand_all != settings_.toggled.contains(selected_key_);
     if ((key == enter || expanded == (key == '-')) && settings_.toggled.erase(selected_key_) == 0) {
         settings_.toggled.insert(selected_key_);
@@ -186,7 +186,7 @@ Row Browser::draw_past(const Line& line, std::size_t width) {
     Past past = feed_.past(line, settings_, count);
     const double peak = past.empty() ? 0 : std::max_element(past.begin(), past.end())->value_or(0);
     past.insert(past.begin(), count - past.size(), std::nullopt);
-    return {{fitted(line.label, label_width) + " ", Ink::strong},
+    return {{fitted(line.title, label_width) + " ", Ink::strong},
             {sparkline(past), Ink::bar},
             {" peak " + fixed(100 * peak, 1) + "%"}};
 }
@@ -213,7 +213,7 @@ Screen Browser::draw(std::size_t width, std::size_t height) {
     if (prompt_ == Prompt::help) {
         return draw_help();
     }
-    const Table table(picture(), settings_);
+    const LineTable table(picture(), settings_);
     const auto followed = std::find_if(table.lines.begin(), table.lines.end(),
                                        [&](const Line& line) { return line.key == selected_key_; });
     selected_ = followed != table.lines.end()

@@ -22,8 +22,8 @@ struct Picture {
     /// Why there is nothing to show, if that is so.
     std::string trouble;
 
-    const Frame& rows(cpcq_grouping by) const {
-        return grouped && grouped->by == by ? *grouped : by == CPCQ_BY_CORE ? cores : threads;
+    const Frame& rows(std::string_view by) const {
+        return grouped && grouped->by == by ? *grouped : by == "core" ? cores : threads;
     }
 };
 

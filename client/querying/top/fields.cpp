@@ -13,10 +13,10 @@ class FieldList {
 public:
     FieldList(const Frame& frame, const Settings& settings) : frame_(frame), settings_(settings) {}
 
-    std::vector<Field> build() {
+    std::vector<LineField> build() {
         add_ids();
         if (settings_.totals) {
-            add_event(CPCQ_CPU_TIME, "cpu", "TIME", 0);
+            add_event(cpu_time_column, "cpu", "TIME", 0);
         } else {
             fields_.push_back({"cpu", "%CPU", Style::percent, 6, 0,
                                [&frame = frame_](const Line& line) { return Cell{load_of(line, frame)}; }});
@@ -24,26 +24,26 @@ public:
         const auto cycles = first_of({"cycles", "cpu-cycles"});
         const auto clock = cycles ? cycles : frame_.find_event("tsc");
         if (clock) {
-            add_event(*clock, frame_.events[*clock].name, event_heading(frame_.events[*clock].name), 1);
+            add_event(*clock, frame_.events[*clock].name, heading_for(frame_.events[*clock].name), 1);
         }
         const auto instructions = frame_.find_event("instructions");
-        add_ratio("ghz", "GHz", cycles, CPCQ_CPU_TIME, 1, 4);
+        add_ratio("ghz", "GHz", cycles, cpu_time_column, 1, 4);
         add_ratio("ipc", "IPC", instructions, cycles, 1, 2);
         add_ratio("mpki", "MPKI", frame_.find_event("cache-misses"), instructions, 1000, 3);
-        add_event(CPCQ_CONTEXT_SWITCHES, "switches", "CSW", 5);
-        add_event(CPCQ_MIGRATIONS, "migrations", "MIG", 8);
-        for (std::size_t event = CPCQ_MIGRATIONS + 1; event < frame_.events.size(); ++event) {
+        add_event(switches_column, "switches", "CSW", 5);
+        add_event(migrations_column, "migrations", "MIG", 8);
+        for (std::size_t event = migrations_column + 1; event < frame_.events.size(); ++event) {
             const std::string& name = frame_.events[event].name;
             if (event != clock && frame_.find_event(name)) {
-                add_event(event, name, event_heading(name),
+                add_event(event, name, heading_for(name),
                           name == "instructions" || name.starts_with("cache-") ? 10 : 7);
             }
         }
-        if (settings_.by() == CPCQ_BY_THREAD) {
+        if (settings_.by() == "thread") {
             add_id("last-cpu", "CPU", &Entry::cpu, 3, 6);
         }
         fields_.push_back(
-            {"name", "NAME", Style::name, 20, 0, [](const Line& line) { return Cell{line.label}; }});
+            {"name", "NAME", Style::name, 20, 0, [](const Line& line) { return Cell{line.title}; }});
         return std::move(fields_);
     }
 
@@ -64,22 +64,21 @@ private:
     }
 
     void add_ids() {
-        if (settings_.by() != CPCQ_BY_THREAD && settings_.by() != CPCQ_BY_PROCESS) {
+        if (settings_.by() != "thread" && settings_.by() != "process") {
             return;
         }
-        fields_.push_back({"id", settings_.by() == CPCQ_BY_THREAD ? "TID" : "PID", Style::number, 7, 0,
-                           [](const Line& line) {
-                               return line.gone != 0
-                                          ? Cell{std::string("exited")}
-                                          : cell_of(line.entry.tid ? line.entry.tid : line.entry.pid);
-                           }});
+        fields_.push_back(
+            {"id", settings_.by() == "thread" ? "TID" : "PID", Style::number, 7, 0, [](const Line& line) {
+                 return line.gone != 0 ? Cell{std::string("exited")}
+                                       : cell_of(line.entry.tid ? line.entry.tid : line.entry.pid);
+             }});
         add_id("user", "USER", &Entry::uid, 8, 4, Style::user);
     }
 
     void add_event(std::size_t event, const std::string& key, std::string heading, int expendable) {
         const double seconds = settings_.totals ? 0 : static_cast<double>(frame_.elapsed_ns) / 1e9;
         heading += settings_.totals ? "" : "/s";
-        const Style style = event < frame_.events.size() ? style_of(frame_.events[event].name) : Style::count;
+        const Style style = event < frame_.events.size() ? frame_.events[event].style() : Style::count;
         fields_.push_back({key, heading, style, std::max<std::size_t>(heading.size(), 6), expendable,
                            [event, seconds](const Line& line) {
                                Amount amount = line.entry.counts.at(event);
@@ -87,7 +86,7 @@ private:
                                    amount.value = static_cast<Count>(
                                        std::round(static_cast<double>(amount.value) / seconds));
                                }
-                               return amount_cell(amount);
+                               return cell_of(amount);
                            }});
     }
 
@@ -97,34 +96,34 @@ private:
             fields_.push_back(
                 {key, heading, Style::ratio, 6, expendable, [=](const Line& line) {
                      const Amount& amount = line.entry.counts.at(*part);
-                     return quotient({amount.value * scale, amount.bits}, line.entry.counts.at(*whole));
+                     return quotient({amount.value * scale, amount.marks}, line.entry.counts.at(*whole));
                  }});
         }
     }
 
     const Frame& frame_;
     const Settings& settings_;
-    std::vector<Field> fields_;
+    std::vector<LineField> fields_;
 };
 
 }  // namespace
 
-std::vector<Field> fields_of(const Frame& frame, const Settings& settings) {
+std::vector<LineField> fields_of(const Frame& frame, const Settings& settings) {
     return FieldList(frame, settings).build();
 }
 
 double load_of(const Line& line, const Frame& frame) {
-    return static_cast<double>(line.entry.counts.at(CPCQ_CPU_TIME).value) /
+    return static_cast<double>(line.entry.counts.at(cpu_time_column).value) /
            static_cast<double>(std::max<std::int64_t>(frame.elapsed_ns, 1));
 }
 
-void sort_lines(std::vector<Line>& lines, const std::vector<Field>& fields, const Settings& settings) {
+void sort_lines(std::vector<Line>& lines, const std::vector<LineField>& fields, const Settings& settings) {
     const auto named = [&](const std::string& key) {
         return std::find_if(fields.begin(), fields.end(),
-                            [&](const Field& field) { return field.key == key; });
+                            [&](const LineField& field) { return field.key == key; });
     };
     const bool chosen = named(settings.sort) != fields.end();
-    const Field& field = *named(chosen ? settings.sort : "cpu");
+    const LineField& field = *named(chosen ? settings.sort : "cpu");
     const bool ascending = (field.is_text() || field.style == Style::number) != (chosen && settings.reversed);
     std::vector<std::pair<Cell, Line*>> ranks;
     for (Line& line : lines) {

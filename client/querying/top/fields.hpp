@@ -10,7 +10,7 @@
 namespace cpc::client::top {
 
 /// A column of the table.
-struct Field {
+struct LineField {
     std::string key;  ///< for --sort
     std::string heading;
     Style style = Style::count;
@@ -23,12 +23,12 @@ struct Field {
 };
 
 /// The columns that the frame's events allow. The last is the name.
-std::vector<Field> fields_of(const Frame& frame, const Settings& settings);
+std::vector<LineField> fields_of(const Frame& frame, const Settings& settings);
 
 /// The line's CPU time over the frame's time; 1 is one core.
 double load_of(const Line& line, const Frame& frame);
 
 /// Numbers go from the largest down, ids and names up. Where the view lacks the column, the busiest is first.
-void sort_lines(std::vector<Line>& lines, const std::vector<Field>& fields, const Settings& settings);
+void sort_lines(std::vector<Line>& lines, const std::vector<LineField>& fields, const Settings& settings);
 
 }  // namespace cpc::client::top

@@ -4,72 +4,57 @@
 #include <tuple>
 
 #include "output/readable.hpp"
-#include "querying/listing/events.hpp"
 
 namespace cpc::client::top {
 namespace {
 
-Entry entry_of(const Answer& answer, std::size_t row, std::size_t events) {
-    const auto number = [&](cpcq_field field) { return answer.integer(row, field); };
-    const auto text = [&](cpcq_field field) { return std::string(answer.text(row, field).value_or("")); };
-    Entry entry = {
-        number(CPCQ_ROW_THREAD_ID), number(CPCQ_ROW_PROCESS_ID),
-        number(CPCQ_ROW_TID),       number(CPCQ_ROW_PID),
-        number(CPCQ_ROW_UID),       number(CPCQ_ROW_CPU),
-        text(CPCQ_ROW_NAME),        text(number(CPCQ_ROW_THREAD_ID) ? CPCQ_ROW_COMMAND : CPCQ_ROW_NAME),
-        text(CPCQ_ROW_CGROUP),      number(CPCQ_ROW_EXITED) == 1,
-        number(CPCQ_ROW_OTHER) == 1};
-    for (std::size_t event = 0; event < events; ++event) {
+Entry entry_of(const Table& answer, std::size_t row) {
+    const auto number = [&](const char* field) { return answer.integer(row, field); };
+    const auto text = [&](const char* field) { return answer.text(row, field).value_or(""); };
+    Entry entry = {number("thread_id"), number("process_id"),
+                   number("tid"),       number("pid"),
+                   number("uid"),       number("cpu"),
+                   text("name"),        text(answer.has_column("command") ? "command" : "name"),
+                   text("cgroup")};
+    entry.exited_threads = number("exited_threads").value_or(0);
+    entry.exited_processes = number("exited_processes").value_or(0);
+    entry.other = number("other") == 1 && entry.exited_threads == 0;
+    for (std::size_t event = 0; event < answer.events.size(); ++event) {
         entry.counts.push_back(answer.count(row, event));
     }
-    entry.idle_ns = answer.idle(row, CPCQ_CPU_TIME).value;
+    entry.idle_ns = answer.count(row, cpu_time_column, Part::idle).value;
     return entry;
 }
 
 }  // namespace
 
 void Entry::add(const Entry& more) {
-    if (counts.empty()) {
-        counts = more.counts;
-        return;
-    }
+    counts.resize(more.counts.size());
     for (std::size_t event = 0; event < counts.size(); ++event) {
-        const Amount& amount = more.counts.at(event);
-        const bool mixed = amount.counted() != counts[event].counted();
-        counts[event] = {counts[event].value + amount.value,
-                         counts[event].bits | amount.bits | (mixed ? CPCQ_PARTIAL : 0)};
+        counts[event] += more.counts[event];
     }
 }
 
-Frame::Frame(const Answer& answer, cpcq_grouping grouping) : by(grouping) {
-    const Value info = answer.info();
-    start_ns = info["period"]["start_ns"].integer().value_or(0);
-    end_ns = info["period"]["end_ns"].integer().value_or(0);
-    elapsed_ns = info["elapsed_ns"].integer().value_or(0);
-    for (const Value& event : info["events"].members()) {
-        events.push_back({event["name"].text(), event["state"].text(), event["coverage"].real().value_or(1)});
-    }
+Frame::Frame(const Table& answer)
+    : by(answer.keys.front()),
+      start_ns(answer.period.start.time_since_epoch().count()),
+      end_ns(answer.period.end.time_since_epoch().count()),
+      elapsed_ns(answer.elapsed.count()),
+      events(answer.events),
+      notes(explain_events(events)) {
     entries.reserve(answer.rows());
     for (std::size_t row = 0; row < answer.rows(); ++row) {
-        entries.push_back(entry_of(answer, row, events.size()));
+        entries.push_back(entry_of(answer, row));
     }
-    if (const auto lost = info["unattributed"].members();
-        lost.size() == events.size() && lost[CPCQ_CPU_TIME].count() > 0) {
-        unattributed.emplace();
-        for (const Value& count : lost) {
-            unattributed->counts.push_back({count.count().value_or(0), count.is_null() ? 0 : CPCQ_COUNTED});
-        }
+    if (!answer.unattributed.empty() && answer.unattributed[cpu_time_column].value > 0) {
+        unattributed = {.counts = answer.unattributed};
     }
-    notes = explain_events(info["events"]);
-    for (const Value& note : info["notes"].members()) {
-        notes.push_back(note.text());
-    }
+    notes.insert(notes.end(), answer.notes.begin(), answer.notes.end());
 }
 
 std::optional<std::size_t> Frame::find_event(std::string_view name) const {
     for (std::size_t event = 0; event < events.size(); ++event) {
-        if (events[event].name == name &&
-            (events[event].state == "counting" || events[event].state == "scaled")) {
+        if (events[event].name == name && events[event].counted()) {
             return event;
         }
     }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "querying/session/answer.hpp"
+#include "querying/session/table.hpp"
 
 namespace cpc::client::top {
 
@@ -13,26 +13,22 @@ namespace cpc::client::top {
 struct Entry {
     std::optional<std::int64_t> thread_id, process_id, tid, pid, uid, cpu;
     std::string name, command, cgroup;
-    bool exited = false;
     bool other = false;
+    /// How many exited tasks it sums. Exited threads have a process only while that lives.
+    std::size_t exited_threads = 0;
+    std::size_t exited_processes = 0;
     std::vector<Amount> counts;
     Count idle_ns = 0;
 
     void add(const Entry& more);
 };
 
-struct EventStatus {
-    std::string name;
-    std::string state;
-    double coverage = 1;
-};
-
 /// What one answer says, kept after the answer is gone.
 struct Frame {
     Frame() = default;
-    Frame(const Answer& answer, cpcq_grouping grouping);
+    explicit Frame(const Table& answer);
 
-    cpcq_grouping by = CPCQ_BY_THREAD;
+    std::string by = "thread";  ///< the first of the keys
     std::int64_t start_ns = 0;
     std::int64_t end_ns = 0;
     std::int64_t elapsed_ns = 0;  ///< 0: there is no data

@@ -74,7 +74,7 @@ Screen draw_cores(const std::vector<CorePlace>& places, const Loads& loads, std:
 Screen draw_events(const Frame& frame, std::size_t width) {
     Screen screen(1);
     std::map<std::string, std::string> names_by_state;
-    for (std::size_t event = CPCQ_MIGRATIONS + 1; event < frame.events.size(); ++event) {
+    for (std::size_t event = migrations_column + 1; event < frame.events.size(); ++event) {
         const EventStatus& status = frame.events[event];
         const bool in_part = status.coverage > 0 && status.coverage < 1;
         names_by_state[status.state] +=
@@ -105,7 +105,7 @@ Screen draw_header(const Picture& picture, const Settings& settings, const std::
 
     Loads loads;
     for (const Entry& core : picture.cores.entries) {
-        const Count busy_ns = core.counts.at(CPCQ_CPU_TIME).value;
+        const Count busy_ns = core.counts.at(cpu_time_column).value;
         loads[core.cpu.value_or(0)] =
             static_cast<double>(busy_ns) / static_cast<double>(std::max<Count>(busy_ns + core.idle_ns, 1));
     }

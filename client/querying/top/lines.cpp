@@ -1,5 +1,7 @@
 #include "querying/top/lines.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cctype>
 #include <unordered_map>
@@ -24,12 +26,11 @@ public:
         return line;
     }
 
-    void add_gone(const Entry& entry) {
-        const std::string key = "gone " + std::to_string(entry.uid.value_or(-1)) + " " + entry.command;
-        Line& line = add(
-            {key, "", {.uid = entry.uid, .name = entry.command, .command = entry.command, .exited = true}},
-            entry);
-        line.label = entry.command + " x" + std::to_string(++line.gone);
+    void add_exited(const Entry& entry, std::size_t tasks) {
+        const std::string key = fmt::format("gone {} {}", entry.uid.value_or(-1), entry.command);
+        Line& line =
+            add({key, "", {.uid = entry.uid, .name = entry.command, .command = entry.command}}, entry);
+        line.title = fmt::format("{} x{}", entry.command, line.gone += tasks);
     }
 
     std::vector<Line> lines;
@@ -42,53 +43,36 @@ std::string process_key(const Entry& entry) {
     return "process " + std::to_string(entry.process_id.value_or(0));
 }
 
-Line line_for(const Entry& entry, cpcq_grouping by) {
+Line line_for(const Entry& entry, std::string_view by) {
     if (entry.other) {
         return {"other", "(other)", {.other = true}};
     }
-    switch (by) {
-        case CPCQ_BY_THREAD:
-            return {"thread " + std::to_string(entry.thread_id.value_or(0)), entry.name, entry};
-        case CPCQ_BY_PROCESS:
-            return {process_key(entry),
-                    entry.command,
+    const auto line = [&](const std::string& id, const std::string& title, const Entry& description) {
+        return Line{fmt::format("{} {}", by, id), title, description};
+    };
+    const auto text = [](const std::optional<std::int64_t>& id) { return std::to_string(id.value_or(0)); };
+    if (by == "thread") {
+        return line(text(entry.thread_id), entry.name, entry);
+    }
+    if (by == "process") {
+        return line(text(entry.process_id), entry.command,
                     {.process_id = entry.process_id,
                      .pid = entry.pid,
                      .uid = entry.uid,
                      .name = entry.command,
                      .command = entry.command,
-                     .cgroup = entry.cgroup}};
-        case CPCQ_BY_COMMAND:
-            return {
-                "command " + entry.command, entry.command, {.name = entry.command, .command = entry.command}};
-        case CPCQ_BY_USER:
-            return {"user " + std::to_string(entry.uid.value_or(0)),
-                    user_name(entry.uid.value_or(0)),
-                    {.uid = entry.uid}};
-        case CPCQ_BY_CGROUP:
-            return {"cgroup " + entry.cgroup, entry.cgroup, {.cgroup = entry.cgroup}};
-        default:
-            return {"core " + std::to_string(entry.cpu.value_or(0)),
-                    "CPU " + std::to_string(entry.cpu.value_or(0)), entry};
+                     .cgroup = entry.cgroup});
     }
-}
-
-/// Threads that slept are not listed, so only its leader's exit shows that a process has ended.
-void mark_ended_processes(const Frame& frame, std::vector<Line>& processes) {
-    std::set<std::string> ended;
-    for (const Entry& entry : frame.entries) {
-        if (entry.exited && entry.tid == entry.pid) {
-            ended.insert(process_key(entry));
-        }
+    if (by == "command") {
+        return line(entry.command, entry.command, {.name = entry.command, .command = entry.command});
     }
-    for (const Entry& entry : frame.entries) {
-        if (!entry.exited && !ended.empty()) {
-            ended.erase(process_key(entry));
-        }
+    if (by == "user") {
+        return line(text(entry.uid), user_name(entry.uid.value_or(0)), {.uid = entry.uid});
     }
-    for (Line& line : processes) {
-        line.entry.exited = ended.contains(line.key);
+    if (by == "cgroup") {
+        return line(entry.cgroup, entry.cgroup, {.cgroup = entry.cgroup});
     }
+    return line(text(entry.cpu.value()), "CPU " + text(entry.cpu), entry);
 }
 
 bool contains_in_any_case(std::string_view text, std::string_view part) {
@@ -99,28 +83,24 @@ bool contains_in_any_case(std::string_view text, std::string_view part) {
 
 }  // namespace
 
-std::vector<Line> group(const Frame& frame, cpcq_grouping by) {
+std::vector<Line> group(const Frame& frame, std::string_view by) {
     Sums sums;
     for (const Entry& entry : frame.entries) {
-        if (by == CPCQ_BY_THREAD && entry.exited) {
-            sums.add_gone(entry);
+        if (by == "thread" && entry.exited_threads != 0) {
+            sums.add_exited(entry, entry.exited_threads);
+        } else if (by == "process" && entry.exited_threads != 0 && !entry.process_id) {
+            sums.add_exited(entry, entry.exited_processes);
         } else {
             sums.add(line_for(entry, by), entry);
         }
     }
-    if (by == CPCQ_BY_PROCESS) {
-        mark_ended_processes(frame, sums.lines);
-        for (const Line& line : std::exchange(sums, {}).lines) {
-            line.entry.exited ? sums.add_gone(line.entry) : static_cast<void>(sums.add(line, line.entry));
-        }
-    }
-    if (frame.unattributed && by != CPCQ_BY_CORE) {
+    if (frame.unattributed && by != "core") {
         sums.add({"unattributed", "(unattributed)", {.other = true}}, *frame.unattributed);
     }
     return std::move(sums.lines);
 }
 
-std::string key_of(const Entry& entry, cpcq_grouping by) {
+std::string key_of(const Entry& entry, std::string_view by) {
     return line_for(entry, by).key;
 }
 
@@ -131,7 +111,7 @@ void attach_threads(std::vector<Line>& lines, const Frame& threads) {
     }
     for (Line& line : lines) {
         if (const auto own = by_process.find(line.key); own != by_process.end()) {
-            line.threads = group(own->second, CPCQ_BY_THREAD);
+            line.threads = group(own->second, "thread");
             for (Line& thread : line.threads) {
                 thread.key += thread.gone != 0 ? " in " + line.key : "";
             }
@@ -144,7 +124,7 @@ bool matches(const Line& line, const std::string& search) {
     const auto is_id = [&](const std::optional<std::int64_t>& id) {
         return id && std::to_string(*id) == search;
     };
-    return search.empty() || contains_in_any_case(line.label, search) ||
+    return search.empty() || contains_in_any_case(line.title, search) ||
            contains_in_any_case(entry.command, search) || is_id(entry.tid) || is_id(entry.pid) ||
            (entry.uid && user_name(*entry.uid) == search) ||
            std::any_of(line.threads.begin(), line.threads.end(),

@@ -11,7 +11,7 @@ namespace cpc::client::top {
 /// A line of the table.
 struct Line {
     std::string key;  ///< the same from frame to frame
-    std::string label;
+    std::string title;
     Entry entry;
     std::size_t gone = 0;       ///< how many exited tasks it stands for
     std::vector<Line> threads;  ///< of a process
@@ -19,10 +19,10 @@ struct Line {
 
 /// Sums a frame's entries, which are threads or already grouped `by` that. Tasks that have exited become one
 /// line for each command.
-std::vector<Line> group(const Frame& frame, cpcq_grouping by);
+std::vector<Line> group(const Frame& frame, std::string_view by);
 
 /// The key of the line that a live entry goes to.
-std::string key_of(const Entry& entry, cpcq_grouping by);
+std::string key_of(const Entry& entry, std::string_view by);
 
 /// Gives each process among `lines` its threads from `threads`.
 void attach_threads(std::vector<Line>& lines, const Frame& threads);

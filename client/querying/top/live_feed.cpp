@@ -81,14 +81,12 @@ private:
         links_.emplace(Links{Session(endpoint_), Session(endpoint_), Session(endpoint_),
                              settings.live_interval(), settings.sleepers});
         read_status();
-        Query cores = Query{CPCQ_BY_CORE};
-        Query threads = Query{CPCQ_BY_THREAD};
-        cores.numbers[CPCQ_OPT_INTERVAL_NS] = threads.numbers[CPCQ_OPT_INTERVAL_NS] =
-            links_->interval.count();
-        threads.numbers[CPCQ_OPT_EXITED] = 1;
-        threads.numbers[CPCQ_OPT_ACTIVE] = settings.sleepers ? 0 : 1;
-        links_->cores.watch(cores);
-        links_->threads.watch(threads);
+        links_->cores.watch({.by = "core", .interval = links_->interval});
+        // The further keys keep their values in the sums of exited threads.
+        links_->threads.watch({.by = "thread,process,command,cgroup,user",
+                               .interval = links_->interval,
+                               .active = !settings.sleepers,
+                               .sum_exited = true});
     }
 
     void read_status() {
@@ -102,13 +100,13 @@ private:
             pollfd stream = {cpcq_poll_fd(links_->cores.handle()), POLLIN, 0};
             while (poll(&stream, 1, 0) > 0) {
                 if (const auto answer = links_->cores.next(0)) {
-                    picture_.cores = Frame(*answer, CPCQ_BY_CORE);
+                    picture_.cores = Frame(*answer);
                 }
             }
         };
         bool fresh = false;
         while (const auto answer = links_->threads.next(0)) {
-            picture_.threads = Frame(*answer, CPCQ_BY_THREAD);
+            picture_.threads = Frame(*answer);
             picture_.trouble.clear();
             receive_cores();
             remember_loads();
@@ -122,10 +120,10 @@ private:
             picture_.grouped.reset();
         } else if (fresh || !picture_.grouped || picture_.grouped->by != settings.by()) {
             // Threads first, so that none seems to have more than its process.
-            if (settings.by() == CPCQ_BY_PROCESS && (settings.expand_all || !settings.toggled.empty())) {
-                picture_.thread_totals = Frame(links_->calls.totals(Query{CPCQ_BY_THREAD}), CPCQ_BY_THREAD);
+            if (settings.by() == "process" && (settings.expand_all || !settings.toggled.empty())) {
+                picture_.thread_totals = Frame(links_->calls.totals({.by = "thread"}));
             }
-            picture_.grouped = Frame(links_->calls.totals(Query{settings.by()}), settings.by());
+            picture_.grouped = Frame(links_->calls.totals({.by = Grouping(settings.by())}));
             fresh = true;
         }
         return fresh;
@@ -134,7 +132,7 @@ private:
     void remember_loads() {
         auto& loads = loads_.emplace_back(std::in_place);
         for (const View& view : views) {
-            const Frame& frame = view.by == CPCQ_BY_CORE ? picture_.cores : picture_.threads;
+            const Frame& frame = view.by == "core" ? picture_.cores : picture_.threads;
             for (const Line& line : group(frame, view.by)) {
                 if (const double load = load_of(line, frame); load > 0) {
                     // A command's exited tasks have one key in two views.

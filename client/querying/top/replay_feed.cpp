@@ -79,9 +79,9 @@ private:
         }
     }
 
-    static Answer ask(Session& session, Query query, const Window& window) {
-        query.numbers[CPCQ_OPT_SINCE_NS] = window.since_ns;
-        query.numbers[CPCQ_OPT_UNTIL_NS] = window.until_ns;
+    static Table ask(Session& session, Query query, const Window& window) {
+        query.period.since = WallTime(Duration(window.since_ns));
+        query.period.until = WallTime(Duration(window.until_ns));
         return session.history(query);
     }
 
@@ -96,9 +96,9 @@ private:
             return forward ? Window{from_ns + near, from_ns + far} : Window{from_ns - far, from_ns - near};
         };
         const auto stored = [&](std::int64_t near, std::int64_t far) {
-            return Frame(ask(session, {CPCQ_BY_CORE_KIND}, window(near, far)), CPCQ_BY_CORE_KIND);
+            return ask(session, {.by = "core-kind"}, window(near, far)).elapsed != Duration();
         };
-        for (reach_ns = least_ns; stored(near_ns, reach_ns).elapsed_ns == 0; reach_ns *= 2) {
+        for (reach_ns = least_ns; !stored(near_ns, reach_ns); reach_ns *= 2) {
             if (reach_ns > longest_reach_ns) {
                 return false;
             }
@@ -106,7 +106,7 @@ private:
         }
         while (reach_ns - near_ns > least_ns) {
             const std::int64_t middle_ns = near_ns + (reach_ns - near_ns) / 2;
-            (stored(near_ns, middle_ns).elapsed_ns != 0 ? reach_ns : near_ns) = middle_ns;
+            (stored(near_ns, middle_ns) ? reach_ns : near_ns) = middle_ns;
         }
         window_ = window(near_ns, reach_ns);
         return true;
@@ -115,13 +115,15 @@ private:
     void load(Session& session, const Settings& settings) {
         shown_by_ = settings.by();
         interval_ = settings.interval;
-        const auto frame = [&](cpcq_grouping by) { return Frame(ask(session, Query{by}, window_), by); };
-        picture_ = {.host = picture_.host, .cores = frame(CPCQ_BY_CORE)};
-        if (shown_by_ == CPCQ_BY_THREAD || shown_by_ == CPCQ_BY_PROCESS) {
-            picture_.thread_totals = picture_.threads = frame(CPCQ_BY_THREAD);
+        const auto frame = [&](std::string_view by) {
+            return Frame(ask(session, {.by = Grouping(by)}, window_));
+        };
+        picture_ = {.host = picture_.host, .cores = frame("core")};
+        if (shown_by_ == "thread" || shown_by_ == "process") {
+            picture_.thread_totals = picture_.threads = frame("thread");
         }
         // Old rollups have lost their threads, but not their users.
-        picture_.grouped = shown_by_ == CPCQ_BY_THREAD ? picture_.threads : frame(shown_by_);
+        picture_.grouped = shown_by_ == "thread" ? picture_.threads : frame(shown_by_);
         past_key_.clear();
         fresh_ = true;
     }
@@ -130,33 +132,33 @@ private:
         const std::int64_t step_ns = std::max(picture_.cores.elapsed_ns, picture_.host.rollup_ns);
         const std::int64_t first =
             (picture_.cores.end_ns - 1) / step_ns + 1 - static_cast<std::int64_t>(past_.size());
-        const cpcq_grouping by = line.entry.thread_id ? CPCQ_BY_THREAD : settings.by();
-        Query query = Query{by};
-        query.numbers[CPCQ_OPT_STEP_NS] = step_ns;
+        const std::string_view by = line.entry.thread_id ? "thread" : settings.by();
+        Query query = {.by = Grouping(by), .period = {.step = Duration(step_ns)}};
         if (line.entry.pid) {
-            query.numbers[CPCQ_OPT_PID] = *line.entry.pid;
+            query.pid = static_cast<Pid>(*line.entry.pid);
         }
         const Window window = {first * step_ns, window_.until_ns};
         // The cores say how much time each step has, which need not be its length.
-        const Answer cores = ask(session, {CPCQ_BY_CORE, {{CPCQ_OPT_STEP_NS, step_ns}}}, window);
-        const auto place = [&](const Answer& answer, std::size_t row) {
+        const Table cores = ask(session, {.by = "core", .period = query.period}, window);
+        const auto place = [&](const Table& answer, std::size_t row) {
             return static_cast<std::size_t>(
-                answer.integer(row, CPCQ_ROW_STEP_START_NS).value_or(0) / step_ns - first);
+                answer.head(row).step.value().start.time_since_epoch().count() / step_ns - first);
         };
         std::vector<Count> spans_ns(past_.size());
         for (std::size_t row = 0; row < cores.rows(); ++row) {
             if (const std::size_t at = place(cores, row); at < past_.size()) {
-                spans_ns[at] = std::max(spans_ns[at], cores.count(row, CPCQ_CPU_TIME).value +
-                                                          cores.idle(row, CPCQ_CPU_TIME).value);
+                spans_ns[at] =
+                    std::max(spans_ns[at], cores.count(row, cpu_time_column).value +
+                                               cores.count(row, cpu_time_column, Part::idle).value);
                 past_[at] = 0;
             }
         }
-        const Answer answer = ask(session, query, window);
-        const Frame frame(answer, by);
+        const Table answer = ask(session, query, window);
+        const Frame frame(answer);
         for (std::size_t row = 0; row < answer.rows(); ++row) {
             const std::size_t at = place(answer, row);
             if (at < past_.size() && spans_ns[at] != 0 && key_of(frame.entries[row], by) == line.key) {
-                past_[at] = static_cast<double>(frame.entries[row].counts[CPCQ_CPU_TIME].value) /
+                past_[at] = static_cast<double>(frame.entries[row].counts[cpu_time_column].value) /
                             static_cast<double>(spans_ns[at]);
             }
         }
@@ -164,7 +166,7 @@ private:
 
     Endpoint endpoint_;
     Window window_;
-    cpcq_grouping shown_by_ = CPCQ_BY_THREAD;
+    std::string_view shown_by_ = "thread";
     std::optional<Duration> interval_;
     bool fresh_ = false;
     std::string past_key_;

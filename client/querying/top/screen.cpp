@@ -11,16 +11,19 @@
 namespace cpc::client::top {
 namespace {
 
-std::vector<Field> fit_fields(std::vector<Field> fields, const std::string& sorted, std::size_t width) {
+std::vector<LineField> fit_fields(std::vector<LineField> fields, const std::string& sorted,
+                                  std::size_t width) {
     const auto needed = [&] {
         return std::accumulate(fields.begin(), fields.end(), fields.size() - 1,
-                               [](std::size_t sum, const Field& field) { return sum + field.width; });
+                               [](std::size_t sum, const LineField& field) { return sum + field.width; });
     };
-    const auto expendable = [&](const Field& field) { return field.key == sorted ? 0 : field.expendable; };
+    const auto expendable = [&](const LineField& field) {
+        return field.key == sorted ? 0 : field.expendable;
+    };
     while (needed() > width) {
-        const auto least =
-            std::max_element(fields.rbegin(), fields.rend(),
-                             [&](const Field& a, const Field& b) { return expendable(a) < expendable(b); });
+        const auto least = std::max_element(
+            fields.rbegin(), fields.rend(),
+            [&](const LineField& a, const LineField& b) { return expendable(a) < expendable(b); });
         if (expendable(*least) == 0) {
             break;
         }
@@ -31,7 +34,7 @@ std::vector<Field> fit_fields(std::vector<Field> fields, const std::string& sort
 }
 
 /// Fits text to its column. A number is never cut, which would misstate it; it pushes the next columns.
-std::string place(const std::string& text, const Field& field) {
+std::string place(const std::string& text, const LineField& field) {
     return field.is_text() ? fitted(text, field.width)
                            : fitted(text, std::max(field.width, text.size()), Align::right);
 }
@@ -49,11 +52,11 @@ void add_wrapped(Screen& screen, const std::string& text, Ink ink, std::size_t w
 
 }  // namespace
 
-Screen draw_table(const Table& table, const Settings& settings, std::size_t width, std::size_t first,
+Screen draw_table(const LineTable& table, const Settings& settings, std::size_t width, std::size_t first,
                   std::size_t count, std::optional<std::size_t> selected) {
-    const std::vector<Field> fields = fit_fields(table.fields, settings.sort, width);
+    const std::vector<LineField> fields = fit_fields(table.fields, settings.sort, width);
     Screen screen(1);
-    for (const Field& field : fields) {
+    for (const LineField& field : fields) {
         screen[0].push_back(
             {place(field.heading, field), field.key == settings.sort ? Ink::sorted : Ink::heading});
         screen[0].push_back({&field == &fields.back() ? "" : " ", Ink::heading});
@@ -61,7 +64,7 @@ Screen draw_table(const Table& table, const Settings& settings, std::size_t widt
     for (std::size_t index = first; index < table.lines.size() && index - first < count; ++index) {
         const Line& line = table.lines[index];
         std::string text;
-        for (const Field& field : fields) {
+        for (const LineField& field : fields) {
             text += (text.empty() ? "" : " ") + place(table_text(field.cell(line), field.style), field);
         }
         screen.push_back({{text, index == selected ? Ink::selected
@@ -71,7 +74,7 @@ Screen draw_table(const Table& table, const Settings& settings, std::size_t widt
     return screen;
 }
 
-Screen draw_notes(const Picture& picture, const Table& table, std::size_t width) {
+Screen draw_notes(const Picture& picture, const LineTable& table, std::size_t width) {
     Screen screen;
     if (!picture.trouble.empty()) {
         add_wrapped(screen, picture.trouble, Ink::warning, width);

@@ -24,10 +24,10 @@ Screen draw_header(const Picture& picture, const Settings& settings, const std::
                    std::size_t width, std::size_t most_rows);
 
 /// The headings and `count` lines from `first`. Columns that do not fit are left out.
-Screen draw_table(const Table& table, const Settings& settings, std::size_t width, std::size_t first,
+Screen draw_table(const LineTable& table, const Settings& settings, std::size_t width, std::size_t first,
                   std::size_t count, std::optional<std::size_t> selected);
 
 /// Errors, warnings, and why columns are missing or marked.
-Screen draw_notes(const Picture& picture, const Table& table, std::size_t width);
+Screen draw_notes(const Picture& picture, const LineTable& table, std::size_t width);
 
 }  // namespace cpc::client::top

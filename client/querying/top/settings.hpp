@@ -12,17 +12,17 @@ namespace cpc::client::top {
 
 struct View {
     const char* name;
-    cpcq_grouping by;
+    std::string_view by;  ///< the name of a dimension
 };
 
-inline constexpr std::array<View, 6> views = {{{"threads", CPCQ_BY_THREAD},
-                                               {"processes", CPCQ_BY_PROCESS},
-                                               {"commands", CPCQ_BY_COMMAND},
-                                               {"users", CPCQ_BY_USER},
-                                               {"cgroups", CPCQ_BY_CGROUP},
-                                               {"cores", CPCQ_BY_CORE}}};
+inline constexpr std::array<View, 6> views = {{{"threads", "thread"},
+                                               {"processes", "process"},
+                                               {"commands", "command"},
+                                               {"users", "user"},
+                                               {"cgroups", "cgroup"},
+                                               {"cores", "core"}}};
 
-/// Throws Error.
+/// Returns the interval, or throws Error if it is out of range.
 inline Duration checked_interval(Duration interval) {
     if (interval < std::chrono::milliseconds(100) || interval > std::chrono::hours(24)) {
         throw Error("use that interval", "it must be from 100ms to 24h");
@@ -44,7 +44,7 @@ struct Settings {
     std::set<std::string> toggled;
     bool expand_all = false;
 
-    cpcq_grouping by() const { return views.at(view).by; }
+    std::string_view by() const { return views.at(view).by; }
     Duration live_interval() const { return interval.value_or(std::chrono::seconds(1)); }
 };
 

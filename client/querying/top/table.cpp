@@ -5,10 +5,10 @@
 
 namespace cpc::client::top {
 
-Table::Table(const Picture& picture, const Settings& settings)
+LineTable::LineTable(const Picture& picture, const Settings& settings)
     : frame(picture.rows(settings.by())), fields(fields_of(frame, settings)) {
     std::vector<Line> groups = group(frame, settings.by());
-    if (settings.by() == CPCQ_BY_PROCESS) {
+    if (settings.by() == "process") {
         attach_threads(groups, picture.grouped ? picture.thread_totals : picture.threads);
     }
     std::erase_if(groups, [&](const Line& line) { return !matches(line, settings.search); });
@@ -18,13 +18,13 @@ Table::Table(const Picture& picture, const Settings& settings)
         const bool expanded = settings.expand_all != settings.toggled.contains(line.key);
         lines.push_back(std::move(line));
         for (std::size_t thread = 0; expanded && thread < threads.size(); ++thread) {
-            threads[thread].label.insert(0, thread + 1 == threads.size() ? "└─ " : "├─ ");
+            threads[thread].title.insert(0, thread + 1 == threads.size() ? "└─ " : "├─ ");
             lines.push_back(std::move(threads[thread]));
         }
     }
 }
 
-Sheet sheet_of(const Table& table) {
+Sheet sheet_of(const LineTable& table) {
     Sheet sheet = {.rows = table.lines.size(), .marks = true, .notes = table.frame.notes};
     const auto add = [&](const std::string& key, Style style, auto read, const char* group = "") {
         sheet.columns.push_back(
@@ -44,22 +44,15 @@ Sheet sheet_of(const Table& table) {
     for (std::size_t event = 0; event < table.frame.events.size(); ++event) {
         add(
             table.frame.events[event].name, Style::count,
-            [event](const Line& line) { return amount_cell(line.entry.counts.at(event)); }, "counts");
+            [event](const Line& line) { return cell_of(line.entry.counts.at(event)); }, "counts");
     }
     const Frame& frame = table.frame;
-    sheet.members = [&frame](JsonWriter& json) {
-        json.key("period")
-            .begin_object()
-            .key("start_ns")
-            .integer(frame.start_ns)
-            .key("end_ns")
-            .integer(frame.end_ns);
-        json.end_object().key("elapsed_ns").integer(frame.elapsed_ns).key("notes").strings(frame.notes);
+    const Span period = {WallTime(Duration(frame.start_ns)), WallTime(Duration(frame.end_ns))};
+    sheet.members = [&frame, period](JsonWriter& json) {
+        write_span(json.key("period"), period);
+        json.key("elapsed_ns").integer(frame.elapsed_ns).key("notes").strings(frame.notes);
     };
-    for (const auto& [key, time] : {std::pair{"start_ns", frame.start_ns}, {"end_ns", frame.end_ns}}) {
-        sheet.csv_columns.push_back(
-            {key, "", Style::time, [at = time](std::size_t) { return Cell{at}; }, "period"});
-    }
+    sheet.csv_columns = span_columns("period", "", [period](std::size_t) { return period; });
     return sheet;
 }
 

@@ -10,15 +10,15 @@ namespace cpc::client::top {
 
 /// The lines of a picture as the settings have them: grouped, filtered, sorted, and each expanded process
 /// followed by its threads. It refers to both.
-struct Table {
-    Table(const Picture& picture, const Settings& settings);
+struct LineTable {
+    LineTable(const Picture& picture, const Settings& settings);
 
     const Frame& frame;
-    std::vector<Field> fields;
+    std::vector<LineField> fields;
     std::vector<Line> lines;
 };
 
 /// For JSON and CSV. It refers to the table.
-Sheet sheet_of(const Table& table);
+Sheet sheet_of(const LineTable& table);
 
 }  // namespace cpc::client::top

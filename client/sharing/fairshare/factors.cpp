@@ -80,12 +80,19 @@ private:
 
 }  // namespace
 
-double decay_weight(Duration age, Duration half_life) {
-    return std::exp2(-static_cast<double>(age.count()) / static_cast<double>(half_life.count()));
-}
-
 Factors factors_of(const Shares& shares, const std::vector<double>& used, Algorithm algorithm) {
     return algorithm == Algorithm::classic ? classic(shares, used) : FairTree(shares, used).factors();
+}
+
+Factors equal_factors(std::size_t parties, const std::vector<double>& used, Algorithm algorithm) {
+    if (algorithm == Algorithm::fair_tree) {
+        return factors_of({"", std::vector<Account>(parties), std::nullopt}, used, algorithm);
+    }
+    Factors factors;
+    for (const double fraction : used) {
+        factors.emplace_back(std::exp2(-fraction * static_cast<double>(parties)));
+    }
+    return factors;
 }
 
 }  // namespace cpc::client

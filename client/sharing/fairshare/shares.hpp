@@ -66,6 +66,7 @@ public:
     /// The account that names the deepest cgroup at or above `cgroup`, else the one that names the user, else
     /// the one that names "/".
     std::optional<std::size_t> account_of(const User& user, std::string_view cgroup) const;
+    bool names_uids() const { return !by_uid_.empty(); }
 
 private:
     template <class Key>

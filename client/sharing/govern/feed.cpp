@@ -37,15 +37,14 @@ void Feed::wait(int fd, int timeout_ms) {
     stopped_ = watched[0].revents != 0;
 }
 
-std::optional<Answer> Feed::next() {
+std::optional<Table> Feed::next() {
     if (std::exchange(failed_, false)) {
         wait(-1, -1);
         return std::nullopt;
     }
     try {
         if (!session_) {
-            session_.emplace(endpoint_).watch(
-                {CPCQ_BY_CGROUP, {{CPCQ_OPT_INTERVAL_NS, interval_.count()}, {CPCQ_OPT_ACTIVE, 1}}});
+            session_.emplace(endpoint_).watch({.by = "cgroup", .interval = interval_, .active = true});
         }
         wait(cpcq_poll_fd(session_->handle()), cpcq_poll_timeout(session_->handle()));
         return stopped_ ? std::nullopt : session_->next(0);

@@ -15,7 +15,7 @@ public:
     Feed(Endpoint endpoint, Duration interval);
 
     /// Waits for at most an interval. Throws Error when the daemon is lost, and then tries again by itself.
-    std::optional<Answer> next();
+    std::optional<Table> next();
     bool stopped() const { return stopped_; }
 
 private:

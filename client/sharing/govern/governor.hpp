@@ -9,7 +9,7 @@ namespace cpc::client::govern {
 
 /// One cgroup's usage, without that of its descendants.
 struct Usage {
-    std::string_view cgroup;
+    std::string cgroup;
     Count charged = 0;
     Count cpu_ns = 0;
 };

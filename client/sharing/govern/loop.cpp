@@ -30,20 +30,20 @@ std::string unit_to_govern_by(const Settings& settings) {
         throw Error("govern", "the daemon shows this user only their own threads", 0,
                     "Run it as root; for --dry-run, membership of group cpc is enough.");
     }
-    return unit_of(status.root()["events"], settings.unit).name;
+    return choose_unit(events_of(status.root()["events"]), settings.unit).name;
 }
 
 /// Throws Error unless every row has its whole count: one that lacks a part would look cheap.
-std::vector<Usage> usage_in(const Answer& answer, const Unit& unit) {
+std::vector<Usage> usage_in(const Table& answer, const EventStatus& unit) {
     std::vector<Usage> usage;
     for (std::size_t row = 0; row < answer.rows(); ++row) {
-        const Amount charged = answer.charged(row, unit.event);
-        if (!charged.counted() || charged.partial()) {
+        const Amount charged = answer.count(row, answer.event_index(unit.name), Part::charged);
+        if (!charged.known() || charged.partial()) {
             throw Error("charge in " + quote(unit.name), "it is counted for only a part of the time", 0,
                         "See `cpc status`.");
         }
-        usage.push_back({answer.text(row, CPCQ_ROW_CGROUP).value_or(""), charged.value,
-                         answer.count(row, CPCQ_CPU_TIME).value});
+        usage.push_back({answer.text(row, "cgroup").value_or(""), charged.value,
+                         answer.count(row, cpu_time_column).value});
     }
     return usage;
 }
@@ -75,8 +75,8 @@ public:
 
 private:
     struct Measured {
-        Answer answer;
-        Unit unit;
+        Table answer;
+        EventStatus unit;
         std::vector<Usage> usage;
         Duration length;
     };
@@ -94,10 +94,10 @@ private:
         }
     }
 
-    std::optional<Measured> accept(Answer answer) {
-        Unit unit = unit_of(answer.info()["events"], unit_);
+    std::optional<Measured> accept(Table answer) {
+        EventStatus unit = choose_unit(answer.events, unit_);
         std::vector<Usage> usage = usage_in(answer, unit);
-        const Duration length(answer.info()["elapsed_ns"].integer().value_or(0));
+        const Duration length = answer.elapsed;
         const auto now = Clock::now();
         // The cgroups' files must have been read over the same stretch, which is not so for the first answer,
         // nor for those that queued up while this process stood still.

@@ -42,7 +42,7 @@ Html card(const std::string& title, const Html& value, const Html& detail) {
                        element("div", "caption", detail));
 }
 
-std::string unit_text(const Unit& unit) {
+std::string unit_text(const EventStatus& unit) {
     return unit.name == "cycles" ? "CPU cycles" : unit.name == "tsc" ? "clock ticks (tsc)" : unit.name;
 }
 
@@ -59,7 +59,7 @@ const Line* greatest(const Report& report, Measure measure) {
 }
 
 /// "30.9 quadrillion" for 30.9P.
-std::string in_words(const Sum& sum, const Unit& unit) {
+std::string in_words(const Amount& sum, const EventStatus& unit) {
     constexpr std::array words = {" thousand", " million",     " billion",
                                   " trillion", " quadrillion", " quintillion"};
     constexpr std::string_view prefixes = "kMGTPE";
@@ -71,29 +71,29 @@ std::string in_words(const Sum& sum, const Unit& unit) {
 }
 
 Html cards_of(const Report& report) {
-    const Survey& survey = report.survey;
-    Html cards = card("Charged in all", in_words(report.total.charged, survey.unit), unit_text(survey.unit));
+    const ReportScope& scope = report.scope;
+    Html cards = card("Charged in all", in_words(report.total.charged, scope.unit), unit_text(scope.unit));
     if (report.total.cost) {
         cards += card("Cost", cost_text(*report.total.cost),
                       report.request.price->per ? "at " + report.request.price_text : "divided by charges");
     }
-    if (const Line* largest = greatest(report, [](const Line& line) { return line.own.value(); })) {
-        cards += card("Largest " + noun_of(report.request), element("div", "name", name_html(*largest)),
-                      percent_text(fraction_of(largest->own.value(), report.total.charged.value())) +
-                          " of all charges");
+    if (const Line* largest = greatest(report, [](const Line& line) { return line.own.value; })) {
+        cards += card(
+            "Largest " + noun_of(report.request), element("div", "name", name_html(*largest)),
+            percent_text(fraction_of(largest->own.value, report.total.charged.value)) + " of all charges");
     }
     const double recorded =
-        survey.gaps.empty()
+        scope.gaps.empty()
             ? 1
-            : std::min(1.0, std::chrono::duration<double>(survey.elapsed) / survey.period.length());
-    cards += card("Coverage", coverage_text(survey.unit.coverage * recorded), "of the period was counted");
+            : std::min(1.0, std::chrono::duration<double>(scope.elapsed) / scope.period.length());
+    cards += card("Coverage", coverage_text(scope.unit.coverage * recorded), "of the period was counted");
     return element("div", "cards", cards);
 }
 
 /// The finding that a reader is most likely to be after.
 Html finding_of(const Report& report) {
     const auto against_share = [&report](const Line& line) {
-        return element("b", name_html(line)) + (report.request.half_life ? " lately used " : " used ") +
+        return element("b", name_html(line)) + (report.request.query.half_life ? " lately used " : " used ") +
                percent_text(line.used.value_or(0)) + " against a share of " +
                percent_text(line.entitled.value_or(0)) + ".";
     };
@@ -119,42 +119,42 @@ Html notes_of(const Report& report) {
     return items.empty() ? items : element("ul", "notes", items);
 }
 
-std::string decay_text(const Request& request) {
-    return request.half_life ? "Recent work counts most: work from " + length_text(*request.half_life) +
-                                   " earlier counts half."
-                             : "All work in the period counts equally.";
+std::string decay_text(const ReportRequest& request) {
+    return request.query.half_life ? "Recent work counts most: work from " +
+                                         length_text(*request.query.half_life) + " earlier counts half."
+                                   : "All work in the period counts equally.";
 }
 
 Html consumers_of(const Report& report) {
     constexpr std::size_t most = 8;
     Html lists;
     for (const auto& [key, lines] : report.consumers) {
-        const char* title = key == Key::user     ? "Users"
-                            : key == Key::cgroup ? "Services and containers"
-                                                 : "Commands";
-        lists += element("div", element("h3", title) + ranking_chart(lines, most, report.survey.unit));
+        const char* title = key == "user"     ? "Users"
+                            : key == "cgroup" ? "Services and containers"
+                                              : "Commands";
+        lists += element("div", element("h3", title) + ranking_chart(lines, most, report.scope.unit));
     }
-    const Html rows = report.request.shares ? Html() : ranking_chart(report.lines, 12, report.survey.unit);
+    const Html rows = report.request.shares ? Html() : ranking_chart(report.lines, 12, report.scope.unit);
     return element("p", "caption",
                    "Parts of all that was charged in the period. Each list divides the same total.") +
            rows + element("div", "lists", lists);
 }
 
 Html glossary_of(const Report& report) {
-    const Request& request = report.request;
+    const ReportRequest& request = report.request;
     Html terms;
     const auto define = [&](const char* term, const std::string& meaning) {
         terms += element("dt", term) + element("dd", meaning);
     };
     define("Raw",
-           "What the counters recorded, in " + unit_text(report.survey.unit) +
-               (report.survey.unit.is_time()
+           "What the counters recorded, in " + unit_text(report.scope.unit) +
+               (report.scope.unit.is_time()
                     ? "."
                     : ". k, M, G, T and P are thousands, millions, billions, trillions and quadrillions."));
     define("Charged",
            "What was received. Time on a core that other work was using too is split between them, and kinds "
            "of core may be weighted.");
-    if (report.survey.complete) {
+    if (report.scope.complete) {
         define("Entitled", request.shares ? "The part of all usage that the account's shares stand for."
                                           : "An equal part for each row, as no shares were given.");
         define("Used", "The part of all usage that it took; idle time is nobody's. " + decay_text(request));
@@ -171,22 +171,22 @@ Html glossary_of(const Report& report) {
     if (request.shares) {
         define("(unmatched)", "Work of users and services that belong to no account.");
     }
-    if (const Amount all = report.total.charged.amount(); all.scaled() || all.partial()) {
+    if (const Amount all = report.total.charged; all.estimated() || all.partial()) {
         define("~ and *", "An estimate, and a count for only a part of the time.");
     }
     return element("dl", terms);
 }
 
 Html body_of(const Report& report) {
-    const Period& period = report.survey.period;
+    const Span& period = report.scope.period;
     const bool brief = period.length() < std::chrono::hours(1);
     Html body = element(
         "header", element("h1", "CPU usage by " + noun_of(report.request)) +
                       element("p", "caption",
-                              element("bdi", report.survey.subject) + " · " + date_text(period.start, brief) +
+                              element("bdi", report.scope.subject) + " · " + date_text(period.start, brief) +
                                   " to " + date_text(period.end, brief)));
     body += cards_of(report) + notes_of(report);
-    if (report.timeline && report.total.charged.value() > 0) {
+    if (report.timeline && report.total.charged.value > 0) {
         if (report.request.shares) {
             body += section("Entitled against used", finding_of(report) +
                                                          element("p", "caption", decay_text(report.request)) +
@@ -201,7 +201,7 @@ Html body_of(const Report& report) {
 }  // namespace
 
 std::string page_of(const Report& report) {
-    const Html head = element("title", "CPU usage: " + report.survey.subject) +
+    const Html head = element("title", "CPU usage: " + report.scope.subject) +
                       element("style", Html::trusted(style_sheet[0]));
     return (Html::trusted(prologue) + head + Html::trusted("</head>\n") +
             element("body", element("main", body_of(report))) + Html::trusted("</html>\n"))

@@ -1,6 +1,9 @@
 #include "sharing/report/page_parts.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <ranges>
 
 #include "output/formats.hpp"
 #include "output/readable.hpp"
@@ -23,23 +26,20 @@ Html placed(const char* classes, const char* property, double fraction) {
         "i", {{"class", classes}, {"style", std::string(property) + ':' + fixed(fraction * 100, 2) + "%"}});
 }
 
-Html indented_name(const Report& report, std::size_t line) {
-    const Account* account = report.account(line);
-    const std::size_t depth = account != nullptr ? std::min<std::size_t>(account->depth, 6) : 0;
-    return Html::element("div",
-                         {{"class", "name"}, {"style", "padding-left:" + std::to_string(depth) + "em"}},
-                         name_html(report.lines[line]));
+Html indented_name(const Line& line) {
+    const std::size_t depth = line.account != nullptr ? std::min<std::size_t>(line.account->depth, 6) : 0;
+    return Html::element("div", {{"class", "name"}, {"style", fmt::format("padding-left:{}em", depth)}},
+                         name_html(line));
 }
 
-std::string class_of(const Report& report, std::size_t line) {
-    const Account* account = report.account(line);
-    return account != nullptr && !account->children.empty() ? "parent"
-           : report.lines[line].is_party()                  ? ""
-                                                            : "aside";
+std::string class_of(const Line& line) {
+    return line.account != nullptr && !line.account->children.empty() ? "parent"
+           : line.is_party()                                          ? ""
+                                                                      : "aside";
 }
 
 bool is_shown(const Line& line) {
-    return line.is_party() || line.raw.value() > 0;
+    return line.is_party() || line.raw.value > 0;
 }
 
 Html verdict_of(const Line& line) {
@@ -60,21 +60,25 @@ Html verdict_of(const Line& line) {
 }  // namespace
 
 Html name_html(const Line& line) {
-    return Html::element("bdi", {{"dir", "ltr"}, {"title", line.cgroup.value_or(line.label())}},
-                         line.label());
+    std::string whole;
+    for (const Line::Key& key : line.keys) {
+        whole += (whole.empty() ? "" : ", ") + key.text.value_or(key.name());
+    }
+    return Html::element("bdi", {{"dir", "ltr"}, {"title", whole.empty() ? line.shown_name() : whole}},
+                         line.shown_name());
 }
 
-std::string amount_text(const Sum& sum, const Unit& unit) {
+std::string amount_text(const Amount& sum, const EventStatus& unit) {
     constexpr Count hour = 3'600'000'000'000;
     Cell cell = cell_of(sum);
     // CPU time is bought by the hour, however many days of it there are.
-    if (unit.is_time() && sum.value() >= 100 * hour) {
-        const std::string hours = to_decimal((sum.value() + hour / 2) / hour);
+    if (unit.is_time() && sum.value >= 100 * hour) {
+        const std::string hours = to_decimal((sum.value + hour / 2) / hour);
         cell.value = grouped(hours, hours.size()) + " h";
-    } else if (unit.is_time() && sum.value() >= hour) {
-        cell.value = fixed(fraction_of(sum.value(), hour), 1) + " h";
+    } else if (unit.is_time() && sum.value >= hour) {
+        cell.value = fixed(fraction_of(sum.value, hour), 1) + " h";
     }
-    return table_text(cell, style_of(unit));
+    return table_text(cell, unit.style());
 }
 
 std::string percent_text(double fraction) {
@@ -107,8 +111,7 @@ Html shares_chart(const Report& report) {
                         element("div", "Account") + element("div", "track-head", "") +
                             element("div", "number", "Entitled") + element("div", "number", "Used") +
                             element("div", "verdict", ""));
-    for (std::size_t index = 0; index < report.lines.size(); ++index) {
-        const Line& line = report.lines[index];
+    for (const Line& line : report.lines) {
         if (!is_shown(line)) {
             continue;
         }
@@ -119,8 +122,8 @@ Html shares_chart(const Report& report) {
         if (line.entitled) {
             track += placed("mark", "left", *line.entitled / widest);
         }
-        rows += element("div", "row " + class_of(report, index),
-                        indented_name(report, index) + element("div", "track", track) +
+        rows += element("div", "row " + class_of(line),
+                        indented_name(line) + element("div", "track", track) +
                             element("div", "number", line.entitled ? percent_text(*line.entitled) : "-") +
                             element("div", "number", line.used ? percent_text(*line.used) : "-") +
                             element("div", "verdict", verdict_of(line)));
@@ -134,49 +137,39 @@ Html shares_chart(const Report& report) {
            element("div", "shares", rows);
 }
 
-Html ranking_chart(const std::vector<Line>& lines, std::size_t most, const Unit& unit) {
-    std::vector<Line> shown;
-    Line rest = {.kind = Line::Kind::other, .name = "All the rest"};
+Html ranking_chart(const Lines& lines, std::size_t most, const EventStatus& unit) {
+    const auto shown = std::views::take(
+        lines, std::min<std::ptrdiff_t>(most, std::ranges::count_if(lines, &Line::is_party)));
+    Amount rest;
     Count total = 0;
-    Count widest = 0;
-    for (const Line& line : lines) {
-        total += line.own.value();
-        if (line.is_party() && shown.size() < most) {
-            shown.push_back(line);
-            widest = std::max(widest, line.own.value());
-        } else {
-            rest.own += line.own;
-        }
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        total += lines[index].own.value;
+        rest += index < shown.size() ? Amount() : lines[index].own;
     }
-    if (rest.own.value() > 0) {
-        shown.push_back(rest);
-    }
-
+    const auto row = [&](const char* classes, const Html& name, const Html& bar, const Amount& amount) {
+        return element("div", classes,
+                       element("div", "name", name) + element("div", "track", bar) +
+                           element("div", "number amount", amount_text(amount, unit)) +
+                           element("div", "number",
+                                   amount.known() ? percent_text(fraction_of(amount.value, total)) : "-"));
+    };
     Html rows;
     for (const Line& line : shown) {
-        const Html bar =
-            line.is_party() ? placed("fill", "width", fraction_of(line.own.value(), widest)) : Html();
-        const bool counted = line.own.amount().counted();
-        rows += element(
-            "div", line.is_party() ? "row" : "row aside",
-            element("div", "name", name_html(line)) + element("div", "track", bar) +
-                element("div", "number amount", amount_text(line.own, unit)) +
-                element("div", "number", counted ? percent_text(fraction_of(line.own.value(), total)) : "-"));
+        rows += row("row", name_html(line),
+                    placed("fill", "width", fraction_of(line.own.value, lines.front().own.value)), line.own);
     }
-    return element("div", "ranking", rows);
+    return element("div", "ranking",
+                   rows + (rest.value > 0 ? row("row aside", "All the rest", Html(), rest) : Html()));
 }
 
 Html figures_table(const Report& report) {
-    // Accounts are all listed, since somebody chose them; the rest can run to many thousands.
-    constexpr std::size_t most_parties = 50;
-    const Request& request = report.request;
-    const bool nested = std::any_of(report.lines.begin(), report.lines.end(), [](const Line& line) {
-        return line.own.value() != line.charged.value();
-    });
+    const ReportRequest& request = report.request;
+    const bool nested = std::any_of(report.lines.begin(), report.lines.end(),
+                                    [](const Line& line) { return line.own.value != line.charged.value; });
     const auto cells = [&](const char* tag, const std::vector<std::string>& texts) {
-        const bool compared = report.survey.complete;
+        const bool compared = report.scope.complete;
         const std::vector<bool> wanted = {
-            request.shares.has_value(), true, true, compared, compared, compared, request.price.has_value(),
+            request.shares != nullptr, true, true, compared, compared, compared, request.price.has_value(),
             request.price && nested};
         Html html;
         for (std::size_t column = 0; column < texts.size(); ++column) {
@@ -184,50 +177,31 @@ Html figures_table(const Report& report) {
         }
         return html;
     };
-    const auto row = [&](const std::string& classes, const Html& name, const Line& line,
-                         const Account* account) {
-        const bool only_holds = account != nullptr && !account->children.empty() && line.own.value() == 0;
+    const auto row = [&](const std::string& classes, const Html& name, const Line& line) {
+        const Account* account = line.account;
+        const bool only_holds = account != nullptr && !account->children.empty() && line.own.value == 0;
         return element(
             "tr", classes,
             element("th", name) +
-                cells(
-                    "td",
-                    {account != nullptr ? std::to_string(account->shares) : "",
-                     amount_text(line.raw, report.survey.unit), amount_text(line.charged, report.survey.unit),
-                     line.entitled ? percent_text(*line.entitled) : "",
-                     line.used ? percent_text(*line.used) : "", line.factor ? fixed(*line.factor, 3) : "",
-                     line.cost && !only_holds ? cost_text(*line.cost) : "",
-                     line.subtotal && classes == "parent" ? cost_text(*line.subtotal) : ""}));
+                cells("td",
+                      {account != nullptr ? std::to_string(account->shares) : "",
+                       amount_text(line.raw, report.scope.unit), amount_text(line.charged, report.scope.unit),
+                       line.entitled ? percent_text(*line.entitled) : "",
+                       line.used ? percent_text(*line.used) : "", line.factor ? fixed(*line.factor, 3) : "",
+                       line.cost && !only_holds ? cost_text(*line.cost) : "",
+                       line.subtotal && classes == "parent" ? cost_text(*line.subtotal) : ""}));
     };
 
     Html body;
-    Line rest;
-    std::size_t index = 0;
-    for (; index < report.lines.size() && report.lines[index].is_party(); ++index) {
-        const Line& line = report.lines[index];
-        if (request.shares || index < most_parties) {
-            body += row(class_of(report, index), indented_name(report, index), line, report.account(index));
-            continue;
-        }
-        rest.raw += line.raw;
-        rest.charged += line.charged;
-        rest.used = line.used ? rest.used.value_or(0) + *line.used : rest.used;
-        rest.cost = line.cost ? rest.cost.value_or(0) + *line.cost : rest.cost;
-    }
-    if (!request.shares && index > most_parties) {
-        body += row("aside", std::to_string(index - most_parties) + " more", rest, nullptr);
-    }
-    for (; index < report.lines.size(); ++index) {
-        if (is_shown(report.lines[index])) {
-            body += row("aside", indented_name(report, index), report.lines[index], nullptr);
-        }
+    for (const Line& line : report.lines) {
+        body += is_shown(line) ? row(class_of(line), indented_name(line), line) : Html();
     }
     const Html head =
         element("th", "noun", noun_of(request)) +
         cells("th", {"Shares", "Raw", "Charged", "Entitled", "Used", "Factor", "Cost", "Subtotal"});
     return element("div", "scroll",
                    element("table", element("thead", element("tr", head)) + element("tbody", body) +
-                                        element("tfoot", row("", "Total", report.total, nullptr))));
+                                        element("tfoot", row("", "Total", report.total))));
 }
 
 }  // namespace cpc::client

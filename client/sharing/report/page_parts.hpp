@@ -6,10 +6,10 @@
 
 namespace cpc::client {
 
-/// A line's label, which cannot turn the direction of the text around it.
+/// A line's name, which cannot turn the direction of the text around it.
 Html name_html(const Line& line);
 /// "12.3T", or for a time "1,250 h", with the marks that a table gives it.
-std::string amount_text(const Sum& sum, const Unit& unit);
+std::string amount_text(const Amount& sum, const EventStatus& unit);
 /// "12.3%"
 std::string percent_text(double fraction);
 /// "1,200.50"
@@ -23,7 +23,7 @@ Standing standing_of(const Line& line);
 /// For each account, a bar of what it used and a mark at what it is entitled to.
 Html shares_chart(const Report& report);
 /// Bars for the first `most` of the lines, and the sum of the rest.
-Html ranking_chart(const std::vector<Line>& lines, std::size_t most, const Unit& unit);
+Html ranking_chart(const Lines& lines, std::size_t most, const EventStatus& unit);
 Html timeline_chart(const Report& report, const Timeline& timeline);
 Html figures_table(const Report& report);
 

@@ -1,6 +1,9 @@
 #include "sharing/report/report.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <numeric>
 
 #include "base/error.hpp"
 #include "sharing/report/wording.hpp"
@@ -8,123 +11,220 @@
 namespace cpc::client {
 namespace {
 
-template <class Get>
-auto each(const std::vector<Line>& lines, Get get) {
-    std::vector<decltype(get(lines.front()))> values(lines.size());
-    std::transform(lines.begin(), lines.end(), values.begin(), get);
-    return values;
-}
+/// A report with a limit still reads this many parties. Up to there, their names, factors and costs are the
+/// same as without the limit.
+constexpr std::size_t parties_read = 10'000;
+constexpr std::size_t parties_on_a_page = 50;
 
-/// One share for each user, cgroup or command.
-Shares equal_shares(const std::vector<Line>& lines) {
-    const auto parties =
-        std::count_if(lines.begin(), lines.end(), [](const Line& line) { return line.is_party(); });
-    return {"", std::vector<Account>(parties), std::nullopt};
-}
-
-void add_up(Report& report, const Shares& shares) {
-    std::vector<Line>& lines = report.lines;
-    for (const Line& line : lines) {
-        report.total.raw += line.raw;
-        report.total.charged += line.charged;
-    }
-    report.total.own = report.total.charged;
-    const auto raw = with_descendants(shares, each(lines, [](const Line& line) { return line.raw; }));
-    const auto charged = with_descendants(shares, each(lines, [](const Line& line) { return line.own; }));
-    for (std::size_t line = 0; line < lines.size(); ++line) {
-        lines[line].raw = raw[line];
-        lines[line].charged = charged[line];
-    }
-}
-
-void compare(Report& report, const Shares& shares, const Decayed& usage) {
-    std::vector<double> used = with_descendants(shares, usage.own);
-    for (double& fraction : used) {
-        fraction = usage.total > 0 ? std::min(1.0, fraction / usage.total) : 0;
-    }
-    const auto factors = factors_of(shares, used, report.request.algorithm);
-    for (std::size_t index = 0; index < report.lines.size(); ++index) {
-        Line& line = report.lines[index];
-        if (line.is_party()) {
-            line.entitled = shares.entitled(index);
+/// Calls `add(parent, child)` for each account, children first. The first lines are the accounts.
+template <class Add>
+void up_the_tree(Lines& lines, Add add) {
+    for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+        if (line->account != nullptr && line->account->parent) {
+            add(lines[*line->account->parent], *line);
         }
-        if (line.charged.amount().counted()) {
+    }
+}
+
+/// Sets `entitled`, `used` and `factor`. Without a shares file, each party has one share.
+void compare_with_shares(Lines& lines, const ReportRequest& request) {
+    double total = 0;
+    std::size_t parties = 0;
+    for (const Line& line : lines) {
+        total += line.decayed;
+        parties += line.is_party() ? 1 : line.omitted;
+    }
+    up_the_tree(lines, [](Line& parent, const Line& child) { parent.decayed += child.decayed; });
+    std::vector<double> used;
+    for (const Line& line : lines) {
+        used.push_back(total > 0 ? std::min(1.0, line.decayed / total) : 0);
+    }
+    const auto factors = request.shares ? factors_of(*request.shares, used, request.algorithm)
+                                        : equal_factors(parties, used, request.algorithm);
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        Line& line = lines[index];
+        if (line.is_party()) {
+            line.entitled =
+                request.shares ? request.shares->entitled(index) : 1.0 / static_cast<double>(parties);
+        }
+        if (line.charged.known()) {
             line.used = used[index];
             line.factor = line.is_party() ? factors[index] : std::nullopt;
         }
     }
 }
 
-void bill(Report& report, const Shares& shares, const Price& price) {
-    const std::vector<Count> costs =
-        costs_of(each(report.lines, [](const Line& line) { return line.own.value(); }), price);
-    const std::vector<Count> subtotals = with_descendants(shares, costs);
-    Count total = 0;
-    for (std::size_t index = 0; index < costs.size(); ++index) {
-        Line& line = report.lines[index];
-        line.cost = line.own.amount().counted() ? std::optional(costs[index]) : std::nullopt;
-        line.subtotal = line.charged.amount().counted() ? std::optional(subtotals[index]) : std::nullopt;
-        total += costs[index];
+/// One price is divided over the lines of all steps.
+void add_costs(std::vector<Lines>& steps, const Price& price, Line& total) {
+    std::vector<Count> charges;
+    for (const Lines& lines : steps) {
+        std::ranges::transform(lines, std::back_inserter(charges),
+                               [](const Line& line) { return line.own.value; });
     }
-    if (report.total.charged.amount().counted()) {
-        report.total.cost = report.total.subtotal = total;
+    const std::vector<Count> costs = costs_of(charges, price);
+    auto cost = costs.begin();
+    for (Lines& lines : steps) {
+        for (Line& line : lines) {
+            line.cost = line.subtotal = *cost++;
+        }
+        up_the_tree(lines, [](Line& parent, const Line& child) {
+            parent.subtotal.value() += child.subtotal.value();
+        });
+        for (Line& line : lines) {
+            line.cost = line.own.known() ? line.cost : std::nullopt;
+            line.subtotal = line.charged.known() ? line.subtotal : std::nullopt;
+        }
+    }
+    if (total.charged.known()) {
+        total.cost = total.subtotal = std::accumulate(costs.begin(), costs.end(), Count{0});
     }
 }
 
-Decayed usage_of(UsageSource& source, const Tally& tally, const Report& report) {
-    if (report.request.half_life && report.survey.recorded) {
-        return read_decayed(source, tally, *report.survey.recorded, *report.request.half_life);
+/// Which lines stay under a limit: the parties with the largest charges of their own, the accounts above
+/// those, and the lines of nobody's.
+std::vector<bool> kept_under(std::size_t limit, const Lines& lines) {
+    std::vector<std::size_t> parties(std::ranges::count_if(lines, &Line::is_party));
+    std::iota(parties.begin(), parties.end(), 0);
+    std::ranges::stable_sort(parties, std::greater(),
+                             [&](std::size_t index) { return lines[index].own.value; });
+    std::vector<bool> kept(parties.size());
+    kept.resize(lines.size(), true);
+    parties.resize(std::min(limit, parties.size()));
+    for (std::optional<std::size_t> index : parties) {
+        for (; index;
+             index = lines[*index].account != nullptr ? lines[*index].account->parent : std::nullopt) {
+            kept[*index] = true;
+        }
     }
-    return {each(tally.lines(), [](const Line& line) { return static_cast<double>(line.own.value()); }),
-            static_cast<double>(report.total.charged.value())};
+    return kept;
+}
+
+/// Sums the parties past the limit into one line of the kind `into`.
+void apply_limit(Lines& lines, std::size_t limit, Line::Kind into) {
+    const std::vector<bool> kept = kept_under(limit, lines);
+    const auto add = [](auto& sum, const auto& part) { sum = part ? sum.value_or(0) + *part : sum; };
+    Line rest = {into};
+    Lines shown;
+    for (std::size_t index = 0; index < lines.size(); ++index) {
+        Line& line = lines[index];
+        // A page tells the parties that are past its limit from the work that was folded.
+        const bool joins =
+            line.kind == Line::Kind::other && line.keys.empty() && (into == line.kind || line.omitted != 0);
+        if (kept[index] && !joins) {
+            shown.push_back(std::move(line));
+            continue;
+        }
+        rest.step = line.step;
+        rest.omitted += joins ? line.omitted : 1;
+        rest.own += line.own;
+        add(rest.cost, line.cost);
+        // An account's other figures include those of the accounts below it.
+        if (line.account == nullptr || !line.account->parent || kept[*line.account->parent]) {
+            rest.raw += line.raw;
+            rest.charged += line.charged;
+            add(rest.used, line.used);
+            add(rest.subtotal, line.subtotal);
+        }
+    }
+    if (shown.size() < lines.size()) {
+        shown.insert(std::ranges::upper_bound(shown, into, {}, &Line::kind), std::move(rest));
+    }
+    lines = std::move(shown);
+}
+
+/// The longest rollup among those that still weigh more than a millionth.
+Duration recent_resolution(HistorySource& source, const ReportScope& scope, Duration half_life) {
+    constexpr int recent_half_lives = 20;
+    const Span recorded = scope.recorded.value();
+    if (recorded.length() / recent_half_lives <= half_life || scope.origin == Origin::fleet) {
+        return scope.resolution.value();
+    }
+    const Query recent = {
+        .by = "user", .limit = 0, .period = {recorded.end - half_life * recent_half_lives, recorded.end}};
+    return source.history(recent).resolution.value_or(Duration());
+}
+
+void read_page_parts(HistorySource& source, const Query& query, Report& report) {
+    const ReportRequest& request = report.request;
+    report.timeline = read_timeline(source, query, request.shares.get(), report.scope, report.lines,
+                                    request.query.period.step);
+    for (const char* key : {"user", "cgroup", "command"}) {
+        if (request.shares || request.query.by.names() != key) {
+            Query largest = query;
+            largest.by = key;
+            largest.depth = largest.by.has("cgroup") ? request.query.depth : std::nullopt;
+            largest.limit = parties_on_a_page;
+            report.consumers.emplace_back(
+                key, std::move(read_lines(source, largest, nullptr, report.scope).front()));
+        }
+    }
 }
 
 }  // namespace
 
-const Account* Report::account(std::size_t line) const {
-    return request.shares && line < request.shares->accounts().size() ? &request.shares->accounts()[line]
-                                                                      : nullptr;
-}
-
-Report make_report(UsageSource& source, Request request) {
-    Report report = {.request = std::move(request), .survey = source.survey(), .total = {.name = "(total)"}};
-    const Request& asked = report.request;
-    if (!report.survey.complete && (asked.shares || (asked.price && !asked.price->per))) {
-        throw Error(asked.shares ? "report by account" : "divide the price",
+Report make_report(HistorySource& source, ReportRequest asked) {
+    Report report = {.request = std::move(asked)};
+    const ReportRequest& request = report.request;
+    ReportScope& scope = report.scope = scope_of(source, request.unit);
+    if (!scope.complete && (request.shares || (request.price && !request.price->per))) {
+        throw Error(request.shares ? "report by account" : "divide the price",
                     "that takes everybody's work, and you see only your own", 0,
                     "Run this as root, or as a member of group cpc.");
     }
 
-    const Tally tally(source, asked.by, asked.shares ? &*asked.shares : nullptr);
-    report.lines = tally.lines();
-    const Shares shares = asked.shares ? *asked.shares : equal_shares(report.lines);
-    add_up(report, shares);
-    Duration decay_resolution{};
-    if (report.survey.complete) {
-        const Decayed usage = usage_of(source, tally, report);
-        decay_resolution = usage.resolution;
-        compare(report, shares, usage);
-    }
-    if (asked.price) {
-        bill(report, shares, *asked.price);
-    }
-    report.notes = notes_on(report, decay_resolution);
-    for (const auto* notes : {&source.survey().notes, &tally.notes()}) {
-        for (const std::string& note : *notes) {
-            if (std::count(report.notes.begin(), report.notes.end(), note) == 0) {
-                report.notes.push_back(note);
-            }
+    // Accounts are all listed on a page, since somebody chose them. Other parties can run to many thousands.
+    const std::optional<std::size_t> limit = request.for_page && !request.shares
+                                                 ? request.query.limit.value_or(parties_on_a_page)
+                                                 : request.query.limit;
+    Query query = request.query;
+    query.period.step = request.for_page ? std::nullopt : query.period.step;
+    // Fair Tree's factor is a rank among all parties.
+    const bool reads_all = !limit || limit > parties_read || request.algorithm == Algorithm::fair_tree;
+    query.limit = reads_all ? std::nullopt : std::optional(parties_read);
+    query = report_query(query, scope, request.shares.get());
+    std::vector<Lines> steps = read_lines(source, query, request.shares.get(), scope);
+
+    for (Lines& lines : steps) {
+        for (const Line& line : lines) {
+            report.total.raw += line.raw;
+            report.total.own += line.own;
         }
+        up_the_tree(lines, [](Line& parent, const Line& child) {
+            parent.raw += child.raw;
+            parent.charged += child.charged;
+        });
+        if (scope.complete) {
+            compare_with_shares(lines, request);
+        }
+    }
+    if (!scope.recorded) {
+        report.total.raw = report.total.own = Amount::unknown();
+    }
+    report.total.charged = report.total.own;
+    if (request.price) {
+        add_costs(steps, *request.price, report.total);
     }
 
-    if (asked.for_page && report.survey.recorded) {
-        report.timeline = read_timeline(source, tally, *report.survey.recorded);
-        for (const Key key : {Key::user, Key::cgroup, Key::command}) {
-            if (asked.shares || key != asked.by) {
-                report.consumers[key] = Tally(source, key, nullptr).lines();
-            }
+    const bool decays = scope.complete && scope.recorded && query.half_life;
+    report.notes =
+        notes_on(report, steps, decays ? recent_resolution(source, scope, *query.half_life) : Duration());
+    std::uint64_t omitted = 0;
+    for (Lines& lines : steps) {
+        if (limit) {
+            apply_limit(lines, *limit, request.for_page ? Line::Kind::more : Line::Kind::other);
+        }
+        for (; !lines.empty(); lines.pop_front()) {
+            omitted += report.lines.emplace_back(std::move(lines.front())).omitted;
         }
     }
+    if (omitted != 0 && !request.for_page) {
+        report.notes.push_back(
+            fmt::format("(other) includes the {} smaller rows that --limit leaves out.", omitted));
+    }
+    if (request.for_page && scope.recorded) {
+        read_page_parts(source, query, report);
+    }
+    report.notes.insert(report.notes.end(), scope.notes.begin(), scope.notes.end());
     return report;
 }
 

@@ -3,128 +3,140 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "output/readable.hpp"
+#include "querying/listing/columns.hpp"
 #include "sharing/report/wording.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client {
 namespace {
 
-Cell kind_cell(const Line& line) {
-    constexpr std::array kinds = {"account", "user",      "cgroup", "command",
-                                  "host",    "unmatched", "other",  "unattributed"};
-    return {std::string(kinds.at(static_cast<std::size_t>(line.kind)))};
+std::string kind_of(const Line& line, const ReportRequest& request) {
+    return line.is_party()                      ? request.shares ? "account" : request.query.by.names()
+                                : line.kind == Line::Kind::unmatched ? "unmatched"
+           : line.kind == Line::Kind::other     ? "other"
+                                                : "unattributed";
+}
+
+/// What a table shows in the column of one key. A line without keys has its name in the first.
+Cell key_name_cell(const Line& line, std::size_t position) {
+    if (position < line.keys.size()) {
+        const Line::Key& key = line.keys[position];
+        return {key.text ? without_posing(key.name()) : key.name()};
+    }
+    return {position == 0
+                ? std::string(line.account != nullptr ? 2 * line.account->depth : 0, ' ') + line.shown_name()
+                : ""};
 }
 
 /// Money is text, since a parser would make a double of a number with a point.
-Cell money_cell(const std::optional<Count>& hundredths, const Sum& basis) {
-    return hundredths ? Cell{money_text(*hundredths), basis.amount().scaled(), basis.amount().partial()}
-                      : Cell{};
+Cell money_cell(const std::optional<Count>& hundredths, const Amount& basis) {
+    return hundredths ? Cell{money_text(*hundredths), basis.estimated(), basis.partial()} : Cell{};
 }
 
-bool has_parents(const Request& request) {
+bool has_parents(const ReportRequest& request) {
     return request.shares && request.shares->top_level().size() < request.shares->accounts().size();
 }
 
 std::vector<Column> columns_of(const Report& report) {
-    const Request& request = report.request;
+    const ReportRequest& request = report.request;
     std::vector<Column> columns;
-    const auto add = [&](const char* key, const std::string& heading, Style style, auto cell) {
-        columns.push_back({key, heading, style, [&report, cell](std::size_t row) -> Cell {
-                               return cell(row < report.lines.size() ? report.lines[row] : report.total,
-                                           report.account(row));
-                           }});
+    const auto line_at = [&report](std::size_t row) -> const Line& {
+        return row < report.lines.size() ? report.lines[row] : report.total;
     };
-    using In = const Account*;
-    std::string noun = noun_of(request);
-    std::transform(noun.begin(), noun.end(), noun.begin(), toupper);
-
-    add("account", "", Style::name, [](const Line& line, In) { return Cell{line.name}; });
-    add("", noun, Style::name, [&report](const Line& line, In account) {
-        return Cell{&line == &report.total
-                        ? line.name
-                        : std::string(account != nullptr ? 2 * account->depth : 0, ' ') + line.label()};
-    });
-    add("kind", "", Style::text, [](const Line& line, In) { return kind_cell(line); });
-    if (request.shares) {
-        add("parent", "", Style::name, [&report](const Line&, In account) {
-            return account != nullptr && account->parent ? Cell{report.lines[*account->parent].name} : Cell{};
+    const auto add = [&](const std::string& key, const std::string& heading, Style style, auto cell) {
+        columns.push_back(
+            {key, heading, style, [line_at, cell](std::size_t row) -> Cell { return cell(line_at(row)); }});
+    };
+    const std::vector<std::string> keys =
+        request.shares ? std::vector<std::string>() : split(request.query.by.names(), ',');
+    const auto add_key = [&](std::size_t position) {
+        add(keys[position], "", Style::name, [position](const Line& line) {
+            return position < line.keys.size() ? cell_of(line.keys[position].text) : Cell{};
         });
-        add("shares", "SHARES", Style::number, [](const Line&, In account) {
-            return account != nullptr ? Cell{Count{account->shares}} : Cell{};
-        });
-    } else if (request.by == Key::user) {
-        add("uid", "", Style::number,
-            [](const Line& line, In) { return line.uid ? Cell{Count{*line.uid}} : Cell{}; });
-    } else if (request.by == Key::cgroup) {
-        add("cgroup", "", Style::name, [](const Line& line, In) { return cell_of(line.cgroup); });
+    };
+    if (request.query.period.step) {
+        columns = span_columns("step", "FROM", [line_at](std::size_t row) { return line_at(row).step; });
     }
-
-    const Style counts = style_of(report.survey.unit);
-    add("raw", "RAW", counts, [](const Line& line, In) { return cell_of(line.raw); });
-    add("charged", "CHARGED", counts, [](const Line& line, In) { return cell_of(line.charged); });
+    add("account", "", Style::name, [](const Line& line) { return Cell{line.name()}; });
+    for (std::size_t position = 0; position < std::max<std::size_t>(keys.size(), 1); ++position) {
+        add("", heading_for(request.shares ? "account" : keys[position]), Style::name,
+            [position](const Line& line) { return key_name_cell(line, position); });
+    }
+    add("kind", "", Style::text, [&request](const Line& line) { return Cell{kind_of(line, request)}; });
     if (request.shares) {
-        add("own", "", counts, [](const Line& line, In) { return cell_of(line.own); });
+        add("parent", "", Style::name, [&request](const Line& line) {
+            const auto parent = line.account != nullptr ? line.account->parent : std::nullopt;
+            return parent ? Cell{request.shares->accounts()[*parent].name} : Cell{};
+        });
+        add("shares", "SHARES", Style::number, [](const Line& line) {
+            return line.account != nullptr ? Cell{Count{line.account->shares}} : Cell{};
+        });
     }
-    const auto if_complete = [&](const char* heading) { return report.survey.complete ? heading : ""; };
+    for (std::size_t position = 0; position < keys.size(); ++position) {
+        if (keys[position] == "user") {
+            add("uid", "", Style::number, [](const Line& line) { return cell_of(line.uid); });
+        } else if (keys[position] == "cgroup") {
+            add_key(position);
+        }
+    }
+    const Style counts = report.scope.unit.style();
+    add("raw", "RAW", counts, [](const Line& line) { return cell_of(line.raw); });
+    add("charged", "CHARGED", counts, [](const Line& line) { return cell_of(line.charged); });
+    if (request.shares) {
+        add("own", "", counts, [](const Line& line) { return cell_of(line.own); });
+    }
+    const auto if_complete = [&](const char* heading) { return report.scope.complete ? heading : ""; };
     add("entitled", if_complete("%ENTITLED"), Style::percent,
-        [](const Line& line, In) { return cell_of(line.entitled); });
-    add("used", if_complete("%USED"), Style::percent,
-        [](const Line& line, In) { return cell_of(line.used); });
-    add("factor", "", Style::ratio, [](const Line& line, In) { return cell_of(line.factor); });
+        [](const Line& line) { return cell_of(line.entitled); });
+    add("used", if_complete("%USED"), Style::percent, [](const Line& line) { return cell_of(line.used); });
+    add("factor", "", Style::ratio, [](const Line& line) { return cell_of(line.factor); });
     add("", if_complete("FACTOR"), Style::ratio,
-        [](const Line& line, In) { return line.factor ? Cell{fixed(*line.factor, 6)} : Cell{}; });
+        [](const Line& line) { return line.factor ? Cell{fixed(*line.factor, 6)} : Cell{}; });
     if (request.price) {
-        add("cost", "COST", Style::number,
-            [](const Line& line, In) { return money_cell(line.cost, line.own); });
+        add("cost", "COST", Style::number, [](const Line& line) { return money_cell(line.cost, line.own); });
     }
     if (request.price && request.shares) {
         add("subtotal", has_parents(request) ? "SUBTOTAL" : "", Style::number,
-            [](const Line& line, In) { return money_cell(line.subtotal, line.charged); });
+            [](const Line& line) { return money_cell(line.subtotal, line.charged); });
+    }
+    for (std::size_t position = 0; position < keys.size(); ++position) {
+        if (keys[position] != "cgroup") {
+            add_key(position);
+        }
     }
     return columns;
 }
 
 std::vector<std::string> heading_of(const Report& report) {
-    const Request& request = report.request;
-    const Survey& survey = report.survey;
-    std::string terms =
-        "Unit: " + survey.unit.name + ", coverage " + coverage_text(survey.unit.coverage) + ".";
-    if (survey.complete) {
-        terms += " Half-life: " + (request.half_life ? length_text(*request.half_life) : "none") +
+    const ReportRequest& request = report.request;
+    const ReportScope& scope = report.scope;
+    std::string terms = "Unit: " + scope.unit.name + ", coverage " + coverage_text(scope.unit.coverage) + ".";
+    if (scope.complete) {
+        terms += " Half-life: " + (request.query.half_life ? length_text(*request.query.half_life) : "none") +
                  ". Factor: " + name_of(request.algorithm) + (request.shares ? "." : ", with equal shares.");
     }
     if (request.price) {
         terms += " Price: " + request.price_text + ".";
     }
-    return {"Report, " + period_text(survey.period) + " (" + readable_duration(survey.elapsed.count()) +
-                " counted)",
-            terms};
-}
-
-void write_period(JsonWriter& json, const Period& period) {
-    json.begin_object().key("start_ns").integer(period.start.time_since_epoch().count());
-    json.key("end_ns").integer(period.end.time_since_epoch().count()).end_object();
+    return {
+        "Report, " + span_text(scope.period) + " (" + readable_duration(scope.elapsed.count()) + " counted)",
+        terms};
 }
 
 void write_members(JsonWriter& json, const Report& report) {
-    const Request& request = report.request;
-    const Survey& survey = report.survey;
-    json.key("unit").string(survey.unit.name).key("coverage").real(survey.unit.coverage);
-    write_period(json.key("period"), survey.period);
-    json.key("elapsed_ns").integer(survey.elapsed.count()).key("resolution_ns");
-    survey.recorded ? json.integer(survey.resolution.count()) : json.null();
-    json.key("gaps").begin_array();
-    for (const Period& gap : survey.gaps) {
-        write_period(json, gap);
-    }
-    json.end_array().key("algorithm").string(name_of(request.algorithm)).key("half_life_ns");
-    request.half_life ? json.integer(request.half_life->count()) : json.null();
+    const ReportRequest& request = report.request;
+    const ReportScope& scope = report.scope;
+    json.key("unit").string(scope.unit.name).key("coverage").real(scope.unit.coverage);
+    write_period_members(json, scope);
+    json.key("algorithm").string(name_of(request.algorithm)).key("half_life_ns");
+    request.query.half_life ? json.integer(request.query.half_life->count()) : json.null();
 
     json.key("total").begin_object();
     for (const auto& [key, sum] :
          {std::pair{"raw", report.total.raw}, std::pair{"charged", report.total.charged}}) {
-        sum.amount().counted() ? json.key(key).count(sum.value()) : json.key(key).null();
+        sum.known() ? json.key(key).count(sum.value) : json.key(key).null();
     }
     report.total.cost ? json.key("cost").string(money_text(*report.total.cost)) : json.key("cost").null();
     json.end_object().key("notes").strings(report.notes);
@@ -133,7 +145,7 @@ void write_members(JsonWriter& json, const Report& report) {
 }  // namespace
 
 Sheet sheet_of(const Report& report) {
-    const Unit& unit = report.survey.unit;
+    const EventStatus& unit = report.scope.unit;
     return {
         .columns = columns_of(report),
         .rows = report.lines.size(),

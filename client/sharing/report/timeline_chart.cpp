@@ -52,7 +52,7 @@ public:
           timeline_(timeline),
           whole_(timeline.step * timeline.charges.size()),
           // Time for each step is easier to picture as a number of CPUs.
-          scale_(report.survey.unit.is_time() ? static_cast<double>(timeline.step.count()) : 1) {
+          scale_(report.scope.unit.is_time() ? static_cast<double>(timeline.step.count()) : 1) {
         Count highest = 1;
         for (const std::vector<Count>& step : timeline.charges) {
             highest = std::max(highest, std::accumulate(step.begin(), step.end(), Count{0}));
@@ -63,9 +63,9 @@ public:
 
     Html gaps() const {
         Html html;
-        for (const Period& gap : report_.survey.gaps) {
+        for (const Span& gap : report_.scope.gaps) {
             if (const double from = x_of(gap.start), to = x_of(gap.end); to - from >= 0.5) {
-                html += box("gap", from, to, top, bottom, "Nothing was recorded from " + period_text(gap));
+                html += box("gap", from, to, top, bottom, "Nothing was recorded from " + span_text(gap));
             }
         }
         return html;
@@ -79,15 +79,15 @@ public:
             const int decimals = std::max(0, static_cast<int>(std::ceil(-std::log10(spacing_) - 0.01)));
             html += Html::element(
                 "line", {{"x1", number(left)}, {"x2", number(right)}, {"y1", number(y)}, {"y2", number(y)}});
-            html += label("y", left - 8, y + 4,
-                          report_.survey.unit.is_time() ? fixed(value, decimals)
-                                                        : readable_count(static_cast<Count>(value)));
+            html += axis_text("y", left - 8, y + 4,
+                              report_.scope.unit.is_time() ? fixed(value, decimals)
+                                                           : readable_count(static_cast<Count>(value)));
         }
         const std::size_t steps = timeline_.charges.size();
         for (std::size_t step = 0; step < steps; step += (steps + 6) / 7) {
             const WallTime time = time_of(step);
-            html += label("x", x_of(timeline_.step >= 24h ? time + 12h : time), bottom + 20,
-                          time_label(time, timeline_.step, whole_));
+            html += axis_text("x", x_of(timeline_.step >= 24h ? time + 12h : time), bottom + 20,
+                              time_label(time, timeline_.step, whole_));
         }
         return html;
     }
@@ -105,8 +105,7 @@ public:
                 if (charge > 0) {
                     html += box(colour_of(series), from + margin, to - margin, y_of(above), y_of(below),
                                 time_label(time_of(step), timeline_.step, whole_) + ", " +
-                                    amount_text(Sum({charge, CPCQ_COUNTED}), report_.survey.unit) + ": " +
-                                    line_of(series).label());
+                                    amount_text({charge}, report_.scope.unit) + ": " + series_name(series));
                 }
                 below = above;
             }
@@ -119,8 +118,11 @@ public:
         for (std::size_t series = 0; series <= timeline_.lines.size(); ++series) {
             if (std::any_of(timeline_.charges.begin(), timeline_.charges.end(),
                             [&](const std::vector<Count>& step) { return step[series] > 0; })) {
-                html += element("li", element("i", colour_of(series), "") +
-                                          element("span", "name", name_html(line_of(series))));
+                html += element(
+                    "li", element("i", colour_of(series), "") +
+                              element("span", "name",
+                                      series < timeline_.lines.size() ? name_html(timeline_.lines[series])
+                                                                      : series_name(series)));
             }
         }
         return gaps().empty() ? html : html + element("li", element("i", "gap", "") + "Not recorded");
@@ -140,8 +142,8 @@ private:
         return bottom - charge / scale_ / (lines_ * spacing_) * (bottom - top);
     }
 
-    const Line& line_of(std::size_t series) const {
-        return series < timeline_.lines.size() ? report_.lines[timeline_.lines[series]] : rest_;
+    std::string series_name(std::size_t series) const {
+        return series < timeline_.lines.size() ? timeline_.lines[series].shown_name() : "All the rest";
     }
 
     std::string colour_of(std::size_t series) const {
@@ -159,13 +161,12 @@ private:
                              element("title", tip));
     }
 
-    static Html label(const char* axis, double x, double y, const std::string& text) {
+    static Html axis_text(const char* axis, double x, double y, const std::string& text) {
         return Html::element("text", {{"class", axis}, {"x", number(x)}, {"y", number(y)}}, text);
     }
 
     const Report& report_;
     const Timeline& timeline_;
-    const Line rest_ = {.kind = Line::Kind::other, .name = "All the rest"};
     Duration whole_;
     double scale_;
     double spacing_ = 1;
@@ -176,7 +177,7 @@ private:
 
 Html timeline_chart(const Report& report, const Timeline& timeline) {
     const Chart chart(report, timeline);
-    const Unit& unit = report.survey.unit;
+    const EventStatus& unit = report.scope.unit;
     const std::string caption = (unit.is_time() ? "CPUs' worth of charged time" : "Charged " + unit.name) +
                                 ", in steps of " + length_text(timeline.step) +
                                 (timeline.step >= 24h ? " (UTC)." : ".") +

@@ -1,39 +1,25 @@
 #include "sharing/report/wording.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <array>
 
+#include "base/text.hpp"
 #include "output/formats.hpp"
 #include "output/readable.hpp"
+#include "querying/options.hpp"
 
 namespace cpc::client {
 
-std::string noun_of(const Request& request) {
+std::string noun_of(const ReportRequest& request) {
     if (request.shares) {
         return "account";
     }
-    if (request.by == Key::host) {
-        return "host";
-    }
-    return request.by == Key::user ? "user" : request.by == Key::cgroup ? "cgroup" : "command";
+    return fmt::format("{}", fmt::join(split(request.query.by.names(), ','), ", "));
 }
 
 std::string name_of(Algorithm algorithm) {
     return algorithm == Algorithm::classic ? "classic" : "fair-tree";
-}
-
-Cell cell_of(const Sum& sum) {
-    const Amount amount = sum.amount();
-    return amount.counted() ? Cell{amount.value, amount.scaled(), amount.partial()} : Cell{};
-}
-
-Style style_of(const Unit& unit) {
-    return unit.is_time() ? Style::duration : Style::count;
-}
-
-std::string period_text(const Period& period) {
-    return readable_time(period.start.time_since_epoch().count()) + " to " +
-           readable_time(period.end.time_since_epoch().count());
 }
 
 std::string length_text(Duration length) {
@@ -48,22 +34,23 @@ std::string length_text(Duration length) {
     return readable_duration(length.count());
 }
 
-std::string coverage_text(double coverage) {
-    return coverage >= 1 ? "100%" : fixed(std::min(coverage * 100, 99.9), 1) + "%";
-}
-
-std::vector<std::string> notes_on(const Report& report, Duration decay_resolution) {
-    const Survey& survey = report.survey;
-    const Unit& unit = survey.unit;
-    if (!survey.recorded) {
+std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>& steps,
+                                  Duration decay_resolution) {
+    const ReportScope& scope = report.scope;
+    const EventStatus& unit = scope.unit;
+    if (!scope.recorded) {
         return {"Nothing was recorded in this period."};
     }
     std::vector<std::string> notes;
-    if (!survey.complete) {
+    if (!scope.complete) {
         notes.emplace_back(
             "This is only your own work, so there are no shares or factors. Root and members of group cpc "
-            "see "
-            "everything.");
+            "see everything.");
+    }
+    if (is_filtered(report.request.query)) {
+        notes.emplace_back(
+            "This is only the work that matches the filters. Shares, and a price for the total, are divided "
+            "among that work alone.");
     }
     if (unit.coverage < 1) {
         std::string note = unit.name + " was counted for " + coverage_text(unit.coverage) + " of the time";
@@ -76,29 +63,42 @@ std::vector<std::string> notes_on(const Report& report, Duration decay_resolutio
         }
         notes.push_back(note);
     }
-    if (!survey.gaps.empty()) {
+    if (!scope.gaps.empty()) {
         Duration missing{};
-        for (const Period& gap : survey.gaps) {
+        for (const Span& gap : scope.gaps) {
             missing += gap.length();
         }
-        const std::string count = std::to_string(survey.gaps.size());
+        const std::string count = std::to_string(scope.gaps.size());
         notes.push_back("Nothing was recorded for " + readable_duration(missing.count()) + ", " +
-                        (survey.gaps.size() == 1 ? "from " : "in " + count + " gaps, the last from ") +
-                        period_text(survey.gaps.back()) + ".");
+                        (scope.gaps.size() == 1 ? "from " : "in " + count + " gaps, the last from ") +
+                        span_text(scope.gaps.back()) + ".");
     }
-    if (const auto half_life = report.request.half_life; half_life && decay_resolution > *half_life / 4) {
+    if (const auto half_life = report.request.query.half_life;
+        half_life && decay_resolution > *half_life / 4) {
         notes.push_back("Work is stored in stretches of up to " +
                         readable_duration(decay_resolution.count()) +
                         ", which is coarse for a half-life of " + length_text(*half_life) +
                         ": used shares and factors are rough.");
     }
-    for (const Line& line : report.lines) {
-        const std::string amount = table_text(cell_of(line.charged), style_of(unit)) + " of " + unit.name;
-        if (line.kind == Line::Kind::unattributed && line.charged.value() > 0) {
-            notes.push_back(amount + " is unattributed: it ran while the daemon's thread table was full.");
-        } else if (line.kind == Line::Kind::other && report.request.shares) {
-            notes.push_back(amount + " has lost its cgroup to the cap on disk space, so no account has it.");
+    const auto note_on = [&](Line::Kind kind, const char* fate) {
+        Amount sum;
+        for (const Lines& lines : steps) {
+            for (const Line& line : lines) {
+                sum += line.kind == kind ? line.charged : Amount();
+            }
         }
+        if (sum.value > 0) {
+            notes.push_back(
+                fmt::format("{} of {} {}.", table_text(cell_of(sum), unit.style()), unit.name, fate));
+        }
+    };
+    if (report.request.shares) {
+        note_on(Line::Kind::other, "has lost its cgroup to the cap on disk space, so no account has it");
+    }
+    note_on(Line::Kind::unattributed, "is unattributed: it ran while the daemon's thread table was full");
+    if (report.request.shares && scope.origin == Origin::fleet && report.request.shares->names_uids()) {
+        notes.emplace_back(
+            "Uids differ between hosts, so those in the shares file match only users that have no name.");
     }
     return notes;
 }

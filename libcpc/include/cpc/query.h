@@ -99,7 +99,8 @@ typedef enum cpcq_option {
     CPCQ_OPT_MAX_ROWS = 15, /* fails with CPCQ_E_LIMIT rather than gather more rows than this */
 
     CPCQ_OPT_HALF_LIFE_NS = 16, /* history: adds the field "decayed", the ranking charge weighted by age */
-    CPCQ_OPT_UNATTRIBUTED = 17  /* history: 1 adds a row of unattributed work for each step */
+    CPCQ_OPT_UNATTRIBUTED = 17, /* history: 1 adds a row of unattributed work for each step */
+    CPCQ_OPT_SUM_EXITED = 18    /* watch by thread: 1 adds exited threads, summed by process or command */
 } cpcq_option;
 
 /* Makes a query that groups by `keys`: names separated by commas, such as "user,cgroup". The keys include

@@ -1,9 +1,9 @@
 #include <catch2/catch.hpp>
 
 #include "base/error.hpp"
+#include "sharing/charging.hpp"
 #include "sharing/fairshare/factors.hpp"
 #include "sharing/fairshare/price.hpp"
-#include "sharing/fairshare/unit.hpp"
 #include "sharing/report/cgroup_names.hpp"
 
 using namespace cpc;
@@ -47,7 +47,12 @@ std::map<std::string, double> factors(const std::vector<Node>& nodes, Algorithm 
     for (const Account& each : shares.accounts()) {
         own.push_back(used.at(each.name));
     }
-    const auto all = factors_of(shares, with_descendants(shares, own), algorithm);
+    for (std::size_t index = own.size(); index-- > 0;) {
+        if (const auto parent = shares.accounts()[index].parent) {
+            own[*parent] += own[index];
+        }
+    }
+    const auto all = factors_of(shares, own, algorithm);
     std::map<std::string, double> leaves;
     for (std::size_t index = 0; index < all.size(); ++index) {
         if (shares.accounts()[index].children.empty()) {
@@ -187,14 +192,14 @@ TEST_CASE("a mistake in a shares file is named with its line") {
 }
 
 TEST_CASE("the unit is cycles where measured, else tsc, else cpu-time") {
-    const Unit time = {"cpu-time"};
-    const Unit tsc = {"tsc", 1};
-    CHECK(choose_unit({time, tsc, {"cycles", 2}}, {}).event == 2);
-    CHECK(choose_unit({time, tsc, {"cycles", 2, "scaled", "", 0.3}}, {}).name == "cycles");
-    CHECK(choose_unit({time, tsc, {"cycles", 2, "counting", "paused", 0.3}}, {}).name == "tsc");
-    CHECK(choose_unit({time, {"cycles", 1, "unavailable", "no PMU", 0}}, {}).name == "cpu-time");
+    const EventStatus time = {"cpu-time"};
+    const EventStatus tsc = {"tsc"};
+    CHECK(choose_unit({time, tsc, {"cycles"}}, {}).name == "cycles");
+    CHECK(choose_unit({time, tsc, {"cycles", "scaled", "", 0.3}}, {}).name == "cycles");
+    CHECK(choose_unit({time, tsc, {"cycles", "counting", "paused", 0.3}}, {}).name == "tsc");
+    CHECK(choose_unit({time, {"cycles", "unavailable", "no PMU", 0}}, {}).name == "cpu-time");
     CHECK(choose_unit({time, tsc}, "cpu-time").name == "cpu-time");
-    CHECK_THROWS_WITH(choose_unit({time, {"cycles", 1, "unavailable", "no PMU", 0}}, "cycles"),
+    CHECK_THROWS_WITH(choose_unit({time, {"cycles", "unavailable", "no PMU", 0}}, "cycles"),
                       Contains("no PMU"));
     CHECK_THROWS_WITH(choose_unit({time, tsc}, "cputime"), Contains("Did you mean \"cpu-time\""));
 }

@@ -16,11 +16,17 @@ from harness import TIMEOUT, cpc, cpc_command, cpc_lines, run_cpc
 EVENTS = ["cpu-time", "context-switches", "migrations", "cycles", "instructions", "cache-misses"]
 
 
-def answer(rows, **more):
-    events = [{"name": name, "state": "counting", "coverage": 1} for name in EVENTS]
+THREAD_COLUMNS = {"tid": "number", "pid": "number", "uid": "uid", "name": "text", "cpu": "number",
+                  "exited": "flag", "cgroup": "text"}
+
+
+def answer(rows, keys=("thread",), columns=THREAD_COLUMNS, **more):
+    events = [{"name": name, "state": "counting", "coverage": 1, "unit": "occurrences"} for name in EVENTS]
+    events[0].update(unit="nanoseconds")
     events[-1].update(state="unavailable", coverage=0, reason="no such counter")
     return {"answer": {"period": {"start_ns": 10**18, "end_ns": 10**18 + 2 * 10**9}, "elapsed_ns": 2 * 10**9,
-                       "events": events, "notes": [], "rows": rows, **more}}
+                       "events": events, "notes": [], "rows": rows, "total_rows": len(rows), "keys": keys,
+                       "columns": [{"name": name, "type": kind} for name, kind in columns.items()], **more}}
 
 
 def thread(tid, time=1000, cycles=0, instructions=0, **more):
@@ -53,21 +59,24 @@ def serve(scratch):
         yield start
 
 
-def test_json_is_exact_sorted_and_has_every_key(serve):
-    rows = [thread(1), thread(2, 2**100 + 1, scaled=["cycles"]), {"counts": [5, 0, 0, 0, 0, None]}]
+def test_json_is_exact_and_has_every_key(serve):
+    rows = [thread(2, 2**100 + 1, scaled=["cycles"]), thread(1), {"counts": [5, 0, 0, 0, 0, None]}]
     printed = cpc("threads", socket=serve([answer(rows, unattributed=[7, 0, 0, 0, 0, None])]))
     assert [row["tid"] for row in printed["rows"]] == [2, 1, None]
     assert printed["rows"][0]["counts"] == dict(zip(EVENTS, [2**100 + 1, 1, 0, 0, 0, None]))
     assert [row["scaled"] for row in printed["rows"]] == [["cycles"], [], []]
     assert set(printed["rows"][2]) >= {"tid", "pid", "name", "uid", "cgroup", "cpu", "exited"}
     assert printed["unattributed"]["cpu-time"] == 7
-    assert printed["events"][0] == {"name": "cpu-time", "state": "counting", "reason": None, "coverage": 1}
+    assert printed["events"][0] == {"name": "cpu-time", "state": "counting", "reason": None, "coverage": 1,
+                                    "unit": "nanoseconds"}
 
 
 def test_a_table_has_rates_and_marks_and_explains_what_it_lacks(serve):
-    rows = [thread(1), thread(2, 10**9, 2 * 10**9, 3 * 10**9, scaled=["cycles"], partial=["instructions"])]
+    rows = [thread(2, 10**9, 2 * 10**9, 3 * 10**9, scaled=["cycles"], partial=["instructions"]),
+            {"other": True, "omitted": 1, "counts": [1000, 1, 0, 0, 0, None]}]
     done = run_cpc("threads", "--interval=2s", "--count=1", "--limit=1", socket=serve([answer(rows)]))
-    _, heading, row, *footer = done.stdout.splitlines()
+    _, heading, row, rest, *footer = done.stdout.splitlines()
+    assert "(other)" in rest and "1.00us" in rest
     shown = dict(zip(heading.split(), row.split()))
     assert [shown[name] for name in ["TID", "USER", "%CPU", "CPU-TIME", "CYCLES", "INSTRUCTIONS", "IPC"]] == [
         "2", "root", "50.0", "1.00s", "~2.00G", "3.00G*", "~1.50*"]
@@ -98,18 +107,32 @@ def test_200000_rows_in_pieces(serve):
     pieces = [answer([thread(tid, tid) for tid in range(first, first + 1000)], unfinished=True)
               for first in range(0, 200_000, 1000)]
     done = run_cpc("threads", socket=serve([*pieces, answer([])]), format="csv")
-    assert [int(line.partition(",")[0]) for line in done.stdout.splitlines()[1:]] == [*range(199_999, -1, -1)]
+    assert [int(line.partition(",")[0]) for line in done.stdout.splitlines()[1:]] == [*range(200_000)]
 
 
-def test_history_sends_its_filters_and_limits_each_step(serve):
-    rows = [{"uid": uid, "step": {"start_ns": start, "end_ns": start + 1}, "counts": [uid, 0, 0, 0, 0, None]}
-            for start in (1, 0) for uid in (5, 6)]
-    printed = cpc("history", "--by=user", "--since=2026-12-01T08:00:00Z", "--step=1h", "--uid=root",
-                  "--name", b"\xff", "--limit=1", socket=serve([answer(rows)]))
-    assert serve.calls == [{"method": "io.cpc.Counters.GetHistory", "more": True, "parameters": {
-        "by": "user", "since_ns": 1796112000 * 10**9, "step_ns": 3600 * 10**9,
-        "filter": {"uid": 0, "name": "\ufffd", "name_hex": "ff"}}}]
-    assert [(row["step"]["start_ns"], row["uid"]) for row in printed["rows"]] == [(0, 6), (1, 6)]
+def test_history_sends_its_filters_and_its_limit(serve):
+    cpc("history", "--by=user, cgroup", "--since=2026-12-01T08:00:00Z", "--step=1h", "--uid=root",
+        "--name", b"\xff", "--limit=1", "--depth=2", "--where", "command = a*", "--where=user=root",
+        socket=serve([answer([])]))
+    (call,) = serve.calls
+    where = call["parameters"]["filter"].pop("where")
+    assert [(entry["key"], entry["patterns"]) for entry in where] == [("command", ["a*"]), ("user", ["0"])]
+    assert call == {"method": "io.cpc.Counters.GetHistory", "more": True, "parameters": {
+        "by": "user,cgroup", "since_ns": 1796112000 * 10**9, "step_ns": 3600 * 10**9, "limit": 1, "depth": 2,
+        "filter": {"uid": 0, "name": "\ufffd", "name_hex": "ff"}}}
+
+
+def test_columns_and_units_come_from_the_answer(serve):
+    reply = answer([{"planet": "mars", "counts": [1, 0, 0, 2 * 10**9, 0, None]}], ["planet"], {"planet": "text"})
+    reply["answer"]["events"][3].update(name="nap-time", unit="nanoseconds")
+    _, heading, row, *_ = run_cpc("history", socket=serve([reply])).stdout.splitlines()
+    shown = dict(zip(heading.split(), row.split()))
+    assert (shown["PLANET"], shown["NAP-TIME"]) == ("mars", "2.00s")
+
+
+def test_a_daemon_of_the_last_release_is_named_as_the_cause(serve):
+    done = run_cpc("threads", socket=serve([answer([], keys=None)]))
+    assert (done.returncode, done.stdout) == (1, "") and "Restart cpcd" in done.stderr
 
 
 def test_status_has_books_by_event_and_passes_on_new_fields(serve):
@@ -150,6 +173,12 @@ def test_a_full_disk_is_a_failure(serve):
     (["cores", "--interval=0"], "--interval"), (["threads", "--uid=no such"], "no such"),
     (["history", "--cpu=0"], "--by core"), (["history", "--since=1m", "--until=2m"], "--until"),
     (["history", "--by=planet"], "planet"), (["run", "--outptu=x", "--", "true"], '"--output"'),
+    (["history", "--by=user,cgruop"], 'Did you mean "cgroup"'), (["history", "--by=,"], "--by"),
+    (["history", "--by=core,user"], "combine"), (["history", "--depth=1"], "cgroup"),
+    (["history", "--where=cgroup"], "KEY=PATTERN"), (["history", "--where=planet=x"], "planet"),
+    (["history", "--where=user=no such"], "no such"), (["history", "--where=host=a"], "--fleet"),
+    (["history", "--where=cgroup=" + "*a" * 600], "1024 bytes"), (["report", "--by=core"], "core"),
+    (["report", "--fleet=http://127.0.0.1:1", "--by=user,process"], "stay on their hosts"),
     (["govern"], "--shares"), (["govern", "--restore", "--dry-run"], "--dry-run"),
     (["govern", "--shares=x", "--interval=5ms"], "100ms"),
 ])

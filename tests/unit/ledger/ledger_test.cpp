@@ -32,7 +32,7 @@ Ledger new_ledger() {
 std::map<int, std::uint64_t> time_by_pid(const Answer& answer) {
     std::map<int, std::uint64_t> times;
     for (const Row& row : answer.rows) {
-        times[raw(row.pid.value_or(Pid{}))] += static_cast<std::uint64_t>(row.counts[cpu_time_column]);
+        times[raw(row.work.pid)] += static_cast<std::uint64_t>(row.counts[cpu_time_column]);
     }
     return times;
 }
@@ -88,7 +88,7 @@ TEST_CASE("30000 command names take bounded room and keep their exact sum") {
     for (std::uint32_t number = 1; number <= 30000; ++number) {
         ledger.advance({.threads = {process(number, 0, 3, true)}});
     }
-    const Answer answer = Listing(ledger, {.by = Grouping::command}, std::nullopt).totals();
+    const Answer answer = Listing(ledger, {{.by = "command"}}, std::nullopt).totals();
     CHECK(answer.rows.size() == Workloads::detailed_keys + 1);
     CHECK(time_by_pid(answer) == Times{{0, 90000}});
 }

@@ -28,8 +28,8 @@ struct BusyStore : ScratchStore {
     void expect_totals(bool by_cgroup = true) const {
         settle();
         CHECK(bytes() <= cap);
-        CHECK(summary(history({Grouping::user})) == "1000=" + std::to_string(tasks) + " ");
-        CHECK((!by_cgroup || summary(history({Grouping::cgroup})) == "/jobs=" + std::to_string(tasks) + " "));
+        CHECK(summary(history({"user"})) == "1000=" + std::to_string(tasks) + " ");
+        CHECK((!by_cgroup || summary(history({"cgroup"})) == "/jobs=" + std::to_string(tasks) + " "));
         CHECK(history({}).elapsed == 10s * intervals);
     }
 
@@ -105,7 +105,7 @@ TEST_CASE_METHOD(BusyStore, "the cap holds while a reader keeps a transaction op
             }(),
             Catch::Contains("open transaction"));
         CHECK(bytes() <= cap);
-        CHECK(summary(history({Grouping::user})) == "1000=" + std::to_string(tasks - 50) + " ");
+        CHECK(summary(history({"user"})) == "1000=" + std::to_string(tasks - 50) + " ");
     }
     append(refused);
     expect_totals();
@@ -131,9 +131,9 @@ TEST_CASE_METHOD(BusyStore, "the latest exits are kept, and names that nothing u
         append(churn(500));
         settle();
     }
-    for (const Grouping by : {Grouping::thread, Grouping::process}) {
+    for (const char* by : {"thread", "process"}) {
         const Answer answer = exited({by});
-        CHECK((answer.rows.size() == 500 && answer.rows[0].name == "19501"));
+        CHECK((answer.rows.size() == 500 && answer.rows[0].work.command == "19501"));
         CHECK(mentions(answer.notes, "no longer kept"));
     }
     CHECK(Database(file()).integer("SELECT count(*) FROM string") < 5000);

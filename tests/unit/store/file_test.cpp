@@ -111,7 +111,7 @@ TEST_CASE_METHOD(ScratchStore, "a rollup that fails leaves nothing, and can be s
     Database(file()).execute(
         "CREATE TRIGGER fail BEFORE INSERT ON workload_usage BEGIN SELECT RAISE(ABORT, 'injected'); END");
     CHECK_THROWS_WITH(append(interval), Catch::Contains("injected"));
-    CHECK(history({Grouping::core}).rows.empty());
+    CHECK(history({"core"}).rows.empty());
     Database(file()).execute("DROP TRIGGER fail");
     append(interval);
     CHECK(summary(history({})) == "a=5 ");

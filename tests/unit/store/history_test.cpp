@@ -4,7 +4,6 @@
 #include "store/sqlite.hpp"
 
 namespace cpc::test {
-using enum Grouping;
 
 TEST_CASE_METHOD(ScratchStore, "each grouping and filter sums its own share of two rollups") {
     ThreadInfo worker = task(2, "worker", 33, "/web/a");
@@ -16,29 +15,29 @@ TEST_CASE_METHOD(ScratchStore, "each grouping and filter sums its own share of t
                                     {task(3, "make", 1000, "/webby"), "make", counted(300)},
                                     {task(4, "asleep"), "asleep", counted(0)}}));
     }
-    CHECK(summary(history({thread})) == "make=600 nginx=2 worker=40 ");
-    CHECK(summary(history({process})) == "make=600 nginx=42 ");
-    CHECK(summary(history({user})) == "1000=600 33=42 ");
-    CHECK(summary(history({cgroup})) == "/web=2 /web/a=40 /webby=600 ");
-    CHECK(summary(history({command})) == "make=600 nginx=42 ");
-    CHECK(summary(history({.by = user, .pid = Pid{701}})) == "33=42 ");
-    CHECK(summary(history({.by = command, .tid = Tid{702}})) == "nginx=40 ");
-    CHECK(summary(history({.by = thread, .uid = Uid{1000}})) == "make=600 ");
-    CHECK(summary(history({.by = thread, .name = "nginx"})) == "nginx=2 ");
-    CHECK(summary(history({.by = user, .name = "nginx"})) == "33=42 ");
-    CHECK(summary(history({.by = user, .cgroup = "/web"})) == "33=42 ");
-    CHECK(*history({.by = process, .pid = Pid{701}}).rows.at(0).cgroup == "/web");
-    const Row cpu = history({core}).rows.at(0);
+    CHECK(summary(history({"thread"})) == "make=600 nginx=2 worker=40 ");
+    CHECK(summary(history({"process"})) == "make=600 nginx=42 ");
+    CHECK(summary(history({"user"})) == "1000=600 33=42 ");
+    CHECK(summary(history({"cgroup"})) == "/web=2 /web/a=40 /webby=600 ");
+    CHECK(summary(history({"command"})) == "make=600 nginx=42 ");
+    CHECK(summary(history({.by = "user", .pid = Pid{701}})) == "33=42 ");
+    CHECK(summary(history({.by = "command", .tid = Tid{702}})) == "nginx=40 ");
+    CHECK(summary(history({.by = "thread", .uid = Uid{1000}})) == "make=600 ");
+    CHECK(summary(history({.by = "thread", .name = "nginx"})) == "nginx=2 ");
+    CHECK(summary(history({.by = "user", .name = "nginx"})) == "33=42 ");
+    CHECK(summary(history({.by = "user", .cgroup = "/web"})) == "33=42 ");
+    CHECK(*history({.by = "process", .pid = Pid{701}}).rows.at(0).work.cgroup == "/web");
+    const Row cpu = history({"core"}).rows.at(0);
     CHECK(to_decimal(cpu.counts[0]) == "642");
-    CHECK(to_decimal(cpu.idle.value()[0]) == "19999999358");
+    CHECK(to_decimal(cpu.idle[0]) == "19999999358");
 
     SECTION("and so they do with threads folded into their process") {
         Database(file()).execute(
             "INSERT INTO process_usage (rollup, process, workload, pid, marks, c0) SELECT rollup, process, "
             "workload, pid, marks, c0 FROM thread_usage WHERE rollup = 1;"
             "DELETE FROM thread_usage WHERE rollup = 1");
-        CHECK(summary(history({process})) == "make=600 nginx=42 ");
-        CHECK(summary(history({user})) == "1000=600 33=42 ");
+        CHECK(summary(history({"process"})) == "make=600 nginx=42 ");
+        CHECK(summary(history({"user"})) == "1000=600 33=42 ");
     }
 }
 
@@ -48,7 +47,7 @@ TEST_CASE_METHOD(ScratchStore, "a rollup counts where it ends, and an outage is 
     append(ten_seconds(50s, {{task(1, "a"), "a", counted(300)}}));
     CHECK(summary(history({}, {morning + 10s, morning + 20s})) == "a=20 ");
 
-    const Answer all = history({}, {.step = 20s});
+    const Asked all = history({}, {.step = 20s});
     CHECK(summary(all) == "a=21 a=300 ");
     CHECK(all.rows.at(1).step.value().start == morning + 40s);
     CHECK(all.elapsed == 30s);
@@ -72,7 +71,7 @@ TEST_CASE_METHOD(ScratchStore, "a wall clock that steps back overwrites nothing"
     stepped.end = morning;
     append(stepped);
     append(ten_seconds(0s, {{task(1, "new"), "a", counted(300)}}));
-    const Answer answer = history({});
+    const Asked answer = history({});
     CHECK(summary(answer) == "new=321 ");
     CHECK(answer.elapsed == 30s);
     CHECK_THAT(answer.notes.at(0), Catch::Contains("wall clock"));
@@ -86,7 +85,7 @@ TEST_CASE_METHOD(ScratchStore, "counts past 2^53, 2^63 and 2^64 stay exact") {
     for (const Duration offset : {0s, 10s, 20s}) {
         append(ten_seconds(offset, {{task(1, "a"), "a", counted(1, (Count{1} << bits) + 1)}}));
     }
-    for (const Grouping by : {thread, user, core}) {
+    for (const char* by : {"thread", "user", "core"}) {
         CHECK(to_decimal(history({by}).rows.at(0).counts[3]) == sum);
     }
 }
@@ -96,7 +95,7 @@ TEST_CASE_METHOD(ScratchStore, "events are matched by name, and one that a rollu
     restart({"cpu-time", "context-switches", "migrations", "tsc"});
     append(ten_seconds(10s, {{task(2, "after"), "a", counted(1, 77)}}));
 
-    const Answer answer = history({thread});
+    const Asked answer = history({"thread"});
     CHECK(answer.layout == Layout{"cpu-time", "context-switches", "migrations", "tsc", "page-faults"});
     CHECK(!answer.rows.at(0).counts.marks.known(3));
     CHECK(to_decimal(answer.rows.at(0).counts[4]) == "5000");
@@ -104,14 +103,14 @@ TEST_CASE_METHOD(ScratchStore, "events are matched by name, and one that a rollu
     CHECK(!answer.rows.at(1).counts.marks.known(4));
     CHECK(answer.quality.at(0).coverage() == 1);
     CHECK(answer.quality.at(3).coverage() == 0.5);
-    CHECK(history({user}).rows.at(0).counts.marks == Marks{0b11111, 0b11000, 0});
-    CHECK(history({user}, {.since = morning + 10s}).layout.size() == 4);
+    CHECK(history({"user"}).rows.at(0).counts.marks == Marks{0b11111, 0b11000, 0});
+    CHECK(history({"user"}, {.since = morning + 10s}).layout.size() == 4);
 }
 
 TEST_CASE_METHOD(ScratchStore, "marks come back as they went in") {
     const Marks marks{.counted = 0b0011, .missed = 0b0110, .scaled = 0b0001};
     append(ten_seconds(0s, {{task(1, "a"), "a", {{5, 6}, marks}}}));
-    CHECK(history({thread}).rows.at(0).counts.marks == marks);
+    CHECK(history({"thread"}).rows.at(0).counts.marks == marks);
 }
 
 TEST_CASE_METHOD(ScratchStore, "quality and unattributed counts are kept for each CPU") {
@@ -122,17 +121,17 @@ TEST_CASE_METHOD(ScratchStore, "quality and unattributed counts are kept for eac
     other.unattributed = counted(9);
     append(interval);
 
-    const Answer all = history({user});
+    const Asked all = history({"user"});
     CHECK(to_decimal(all.quality.at(2).paused_ns) == "20000000000");
     CHECK(all.quality.at(3).coverage() == Approx(0.7));
     CHECK(all.quality.at(3).reason == "shared");
     CHECK(to_decimal(all.unattributed.value()[0]) == "9");
-    const Answer first = history({.by = core, .cpu = Cpu{0}});
+    const Answer first = history({.by = "core", .cpu = Cpu{0}});
     CHECK(first.rows.size() == 1);
     CHECK(to_decimal(first.quality.at(2).paused_ns) == "10000000000");
     CHECK(first.quality.at(3).state() == EventState::counting);
     CHECK(first.unattributed.value().zero());
-    CHECK(!history({.by = user, .viewer = Uid{1000}}).unattributed);
+    CHECK(!history_for(Uid{1000}, {.by = "user"}).unattributed);
     CHECK(Database(file()).integer("SELECT count(*) FROM quality") == 3);
 }
 

@@ -52,11 +52,11 @@ struct Oracle {
         elapsed += interval.elapsed;
     }
 
-    static void expect(const Answer& answer, const Sums& sums) {
+    static void expect(const Asked& answer, const Sums& sums) {
         CHECK(answer.rows.size() == sums.size());
         for (const Row& row : answer.rows) {
             const std::string key =
-                row.cgroup ? *row.cgroup : std::to_string(row.uid ? raw(*row.uid) : raw(row.cpu.value()));
+                field_text(answer.query, row, answer.query.by.keys[0]->fields[0].name).value();
             CHECK(text_of(row.counts) == text_of(sums.at(key)));
         }
     }
@@ -70,20 +70,20 @@ struct Oracle {
     }
 
     void check(const ScratchStore& store) const {
-        expect(store.history({Grouping::user}), users);
-        expect(store.history({Grouping::cgroup}), cgroups);
-        expect(store.history({Grouping::core}), cores);
-        for (const Grouping by : {Grouping::thread, Grouping::process, Grouping::command, Grouping::user}) {
+        expect(store.history({"user"}), users);
+        expect(store.history({"cgroup"}), cgroups);
+        expect(store.history({"core"}), cores);
+        for (const char* by : {"thread", "process", "command", "user"}) {
             expect_sum(store.history({by}), all);
-            expect_sum(store.history({.by = by, .viewer = Uid(1)}), visible);
+            expect_sum(store.history_for(Uid{1}, {.by = by}), visible);
         }
         for (const auto& [cpu, expected] : quality) {
-            const Quality got = store.history({.by = Grouping::core, .cpu = cpu}).quality[3];
+            const Quality got = store.history({.by = "core", .cpu = cpu}).quality[3];
             CHECK(
                 (std::tie(got.measured_ns, got.estimated_ns, got.paused_ns, got.reason) ==
                  std::tie(expected.measured_ns, expected.estimated_ns, expected.paused_ns, expected.reason)));
         }
-        const Answer whole = store.history({Grouping::user});
+        const Answer whole = store.history({"user"});
         CHECK(whole.elapsed == elapsed);
         CHECK(((*whole.unattributed)[0] == unattributed));
     }
@@ -180,12 +180,12 @@ TEST_CASE_METHOD(AgeingStore, "rollups age into minutes and hours, and days are 
     run(0s, 10min);
     CHECK(value("SELECT count(*) FROM rollup WHERE tier = 0") == 6);
     CHECK(value("SELECT count(*) FROM rollup WHERE tier = 1 AND elapsed_ns = 60e9") == 9);
-    const Answer fine = history({}, {.since = morning + 9min});
+    const Asked fine = history({}, {.since = morning + 9min});
     CHECK((summary(fine) == "a=6 " && fine.resolution == 10s && fine.notes.empty()));
-    const Answer minutes = history({}, {.step = 1min});
+    const Asked minutes = history({}, {.step = 1min});
     CHECK((minutes.rows.size() == 10 && minutes.resolution == 1min && minutes.notes.empty()));
     CHECK(mentions(history({}, {.step = 10s}).notes, "coarser"));
-    const Answer within = history({}, {morning + 10s, morning + 30s});
+    const Asked within = history({}, {morning + 10s, morning + 30s});
     CHECK((within.gaps.empty() && mentions(within.notes, "coarser")));
 
     const auto pass = [&](Duration from, Duration length) {
@@ -196,9 +196,9 @@ TEST_CASE_METHOD(AgeingStore, "rollups age into minutes and hours, and days are 
     };
     pass(10min, 2h);
     CHECK(value("SELECT elapsed_ns / 1e9 FROM rollup WHERE tier = 2 AND first_id = 1 AND id = 60") == 600);
-    CHECK(summary(history({Grouping::process})) == "a=60 ");
+    CHECK(summary(history({"process"})) == "a=60 ");
     pass(130min, 49h);
-    CHECK(history({Grouping::user}).rows.empty());
+    CHECK(history({"user"}).rows.empty());
     CHECK(history({}).elapsed == 49h);
 }
 
@@ -208,7 +208,7 @@ TEST_CASE_METHOD(AgeingStore, "a gap within a merged rollup is still answered") 
     run(40s, 1min);
     run(2h, 2h + 20s);
     CHECK(value("SELECT id FROM rollup WHERE first_id = 1") == 4);
-    const Answer answer = history({Grouping::user}, {.until = morning + 1min});
+    const Asked answer = history({"user"}, {.until = morning + 1min});
     REQUIRE(answer.gaps.size() == 1);
     CHECK((answer.gaps[0].start == morning + 20s && answer.gaps[0].end == morning + 40s));
     CHECK((answer.elapsed == 40s && answer.notes.empty()));
@@ -231,14 +231,15 @@ TEST_CASE_METHOD(ScratchStore, "folded work is the viewer's own other row, or a 
     interval.fold({.threads = 1, .processes = 2, .commands = 3});
     append(interval);
     CHECK(summary(history({})) == "=27 big=100 ");
-    CHECK(summary(history({.viewer = Uid(33)})) == "=4 ");
-    CHECK(summary(history({Grouping::process})) == "=7 big=100 mid=20 ");
-    CHECK(summary(history({Grouping::command})) == "=3 big=100 mid=20 web=4 ");
-    CHECK(history({Grouping::user}).notes.empty());
-    const Answer one = history({.pid = Pid(702)});
-    CHECK((summary(one) == "=20 " && one.rows[0].other && mentions(one.notes, "too low")));
-    CHECK(mentions(history({.by = Grouping::user, .name = "low"}).notes, "too low"));
-    CHECK(history({.by = Grouping::user, .viewer = Uid(33), .name = "low"}).notes.empty());
+    CHECK(summary(history_for(Uid{33}, {})) == "=4 ");
+    CHECK(summary(history({"process"})) == "=7 big=100 mid=20 ");
+    CHECK(summary(history({"command"})) == "=3 big=100 mid=20 web=4 ");
+    CHECK(history({"user"}).notes.empty());
+    const Asked one = history({.pid = Pid(702)});
+    CHECK(
+        (summary(one) == "=20 " && one.rows[0].kind == Row::Kind::folded && mentions(one.notes, "too low")));
+    CHECK(mentions(history({.by = "user", .name = "low"}).notes, "too low"));
+    CHECK(history_for(Uid{33}, {.by = "user", .name = "low"}).notes.empty());
 }
 
 TEST_CASE("an interval that waits through a long outage stays small and exact") {

@@ -51,6 +51,21 @@ inline bool mentions(const std::vector<std::string>& sentences, const std::strin
                        [&](const std::string& text) { return text.find(words) != std::string::npos; });
 }
 
+/// An answer with its question.
+struct Asked : Answer {
+    Query query;
+};
+
+/// A row's field, as the daemon would send it.
+inline std::optional<std::string> field_text(const Query& query, const Row& row, std::string_view name) {
+    for (const KeyColumn& column : key_columns(query, Origin::live)) {
+        if (column.field->name == name) {
+            return text_of(column.value(row.work));
+        }
+    }
+    return std::nullopt;
+}
+
 /// A store in a directory of its own, with calls that wait and throw.
 class ScratchStore {
 public:
@@ -100,13 +115,21 @@ public:
         return sum;
     }
 
-    Answer history(const Selection& selection, const HistoryPeriod& period = {},
-                   const QueryLimits& limits = {}) const {
-        return await([&](const Store::Answered& done) { store->history(selection, period, done, limits); });
+    Asked history(const Query& query, const HistoryPeriod& period = {}, const QueryLimits& limits = {},
+                  std::optional<Uid> viewer = {}) const {
+        Selection selection = {query, viewer};
+        selection.period = period;
+        return {await([&](const Store::Answered& done) { store->history(selection, done, limits); }), query};
     }
-    Answer exited(const Selection& selection) const {
-        return await([&](const Store::Answered& done) { store->exited(selection, done); });
+    Asked exited(const Query& query, const Answer& live = {},
+                 const std::unordered_set<std::uint64_t>& listed = {}, std::optional<Uid> viewer = {}) const {
+        return {await([&](const Store::Answered& done) {
+                    store->add_exited({query, viewer}, live, listed, done);
+                }),
+                query};
     }
+    Asked history_for(Uid viewer, const Query& query) const { return history(query, {}, {}, viewer); }
+    Asked exited_for(Uid viewer, const Query& query) const { return exited(query, {}, {}, viewer); }
     std::string file() const { return directory / "cpc.db"; }
 
     std::filesystem::path directory;
@@ -131,11 +154,12 @@ private:
 };
 
 /// "KEY=CPU-TIME " for each row, sorted. The key is the name, else the uid, else the cgroup.
-inline std::string summary(const Answer& answer) {
+inline std::string summary(const Asked& answer) {
     std::multimap<std::string, Count> sorted;
     for (const Row& row : answer.rows) {
-        const std::string cgroup = row.cgroup ? *row.cgroup : "";
-        sorted.emplace(row.name.value_or(row.uid ? std::to_string(raw(*row.uid)) : cgroup), row.counts[0]);
+        const auto field = [&](const char* name) { return field_text(answer.query, row, name); };
+        sorted.emplace(field("name").value_or(field("uid").value_or(field("cgroup").value_or(""))),
+                       row.counts[0]);
     }
     std::string text;
     for (const auto& [key, cpu_ns] : sorted) {

@@ -6,8 +6,6 @@
 namespace cpc::test {
 namespace {
 
-using enum Grouping;
-
 /// An interval that holds the whole life of a process with one thread.
 Interval life(const ThreadInfo& only, Count cpu_ns) {
     Interval interval = ten_seconds(0s, {{only, only.name, counted(cpu_ns)}});
@@ -22,11 +20,11 @@ TEST_CASE_METHOD(ScratchStore, "a key is one task across a restart, and another 
     append(ten_seconds(0s, {{task(1, "a"), "a", counted(1)}}));
     restart();
     append(life(task(1, "a"), 20));
-    CHECK(summary(exited({thread})) == "a=20 ");
+    CHECK(summary(exited({"thread"})) == "a=20 ");
     restart(usual, "second");
-    CHECK(exited({thread}).rows.empty());
+    CHECK(exited({"thread"}).rows.empty());
     append(life(task(1, "b"), 300));
-    for (const Grouping by : {thread, process}) {
+    for (const char* by : {"thread", "process"}) {
         CHECK(summary(history({by})) == "a=21 b=300 ");
         CHECK(summary(exited({by})) == "b=300 ");
     }
@@ -41,10 +39,10 @@ TEST_CASE_METHOD(ScratchStore, "a reused pid gives two rows, and pid 0 gives non
     append(life(task(1, "a"), 1));
     append(life(next, 20));
     append(life(outside, 300));
-    CHECK(summary(history({.by = process, .pid = Pid{701}})) == "a=1 b=20 ");
-    CHECK(summary(exited({.by = process, .pid = Pid{701}})) == "a=1 b=20 ");
+    CHECK(summary(history({.by = "process", .pid = Pid{701}})) == "a=1 b=20 ");
+    CHECK(summary(exited({.by = "process", .pid = Pid{701}})) == "a=1 b=20 ");
     const Row row = exited({.name = "c"}).rows.at(0);
-    CHECK((!row.pid && !row.tid && row.exited == true));
+    CHECK((row.work.pid == Pid{} && row.work.tid == Tid{} && row.work.exited == true));
 }
 
 TEST_CASE_METHOD(ScratchStore, "names and cgroups may be any bytes") {
@@ -52,11 +50,11 @@ TEST_CASE_METHOD(ScratchStore, "names and cgroups may be any bytes") {
                                std::string("'; DROP TABLE rollup; --"), std::string("007"));
     append(life(task(1, name, 4'294'967'294, "/" + name), 5));
     append(life(task(2, "a"), 6));
-    const Selection selection{.name = name, .cgroup = "/" + name};
-    for (const Answer& answer : {history(selection), exited(selection)}) {
+    const Query selection{.name = name, .cgroup = "/" + name};
+    for (const Asked& answer : {history(selection), exited(selection)}) {
         CHECK(summary(answer) == name + "=5 ");
-        CHECK(*answer.rows.at(0).cgroup == "/" + name);
-        CHECK(answer.rows.at(0).uid == Uid{4'294'967'294});
+        CHECK(*answer.rows.at(0).work.cgroup == "/" + name);
+        CHECK(answer.rows.at(0).work.uid == Uid{4'294'967'294});
     }
 }
 
@@ -69,28 +67,28 @@ TEST_CASE_METHOD(ScratchStore, "a viewer learns nothing of what a task did under
     interval.exited_threads = {{secret, "secret", parts}, {task(2, "mine"), "mine", parts}};
     interval.exited_processes = {{secret, 1, 0, parts}, {task(2, "mine"), 1, 0, parts}};
     append(interval);
-    for (const Grouping by : {thread, process}) {
-        CHECK(summary(history({.by = by, .viewer = Uid{1000}})) == "sh=1 ");
-        CHECK(history({.by = by, .viewer = Uid{1000}, .name = "secret"}).rows.empty());
-        CHECK(history({.by = by, .viewer = Uid{1001}}).rows.empty());
-        CHECK(summary(exited({.by = by, .viewer = Uid{1000}})) == "mine=1 ");
+    for (const char* by : {"thread", "process"}) {
+        CHECK(summary(history_for(Uid{1000}, {.by = by})) == "sh=1 ");
+        CHECK(history_for(Uid{1000}, {.by = by, .name = "secret"}).rows.empty());
+        CHECK(history_for(Uid{1001}, {.by = by}).rows.empty());
+        CHECK(summary(exited_for(Uid{1000}, {.by = by})) == "mine=1 ");
         CHECK(summary(exited({by})) == "mine=21 secret=21 ");
     }
-    CHECK(summary(history({.by = command, .viewer = Uid{1000}})) == "sh=1 ");
-    CHECK(summary(history({command})) == "secret=20 sh=1 ");
+    CHECK(summary(history_for(Uid{1000}, {.by = "command"})) == "sh=1 ");
+    CHECK(summary(history({"command"})) == "secret=20 sh=1 ");
 }
 
 TEST_CASE_METHOD(ScratchStore, "an exit that is reported again is listed once, in full") {
     for (const int cpu_ns : {5, 7, 7, 1}) {
         append(life(task(1, "a"), cpu_ns));
     }
-    CHECK(summary(exited({thread})) == "a=7 ");
-    CHECK(summary(exited({process})) == "a=7 ");
+    CHECK(summary(exited({"thread"})) == "a=7 ");
+    CHECK(summary(exited({"process"})) == "a=7 ");
 }
 
 TEST_CASE_METHOD(ScratchStore, "two copies of one cgroup path make one row") {
     append(ten_seconds(0s, {{task(1, "a"), "a", counted(1)}, {task(1, "a"), "a", counted(20)}}));
-    CHECK(summary(history({thread})) == "a=21 ");
+    CHECK(summary(history({"thread"})) == "a=21 ");
 }
 
 TEST_CASE_METHOD(ScratchStore, "200,000 exited threads all come back", "[bulk]") {
@@ -106,7 +104,7 @@ TEST_CASE_METHOD(ScratchStore, "200,000 exited threads all come back", "[bulk]")
     }
     CHECK(exited({.pid = brief.pid}).rows.size() == 200'000);
     CHECK(history({.pid = brief.pid}).rows.size() == 200'000);
-    CHECK(summary(history({process})) == "brief=600000 ");
+    CHECK(summary(history({"process"})) == "brief=600000 ");
 }
 
 TEST_CASE_METHOD(ScratchStore, "an answer is refused once it passes the row limit") {
@@ -115,8 +113,8 @@ TEST_CASE_METHOD(ScratchStore, "an answer is refused once it passes the row limi
         "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 1001) "
         "INSERT INTO thread_usage (rollup, thread, workload, process, pid, tid, name, marks) "
         "SELECT 1, i, 1, 1, 1, 1, 1, 0 FROM n");
-    CHECK(history({.most_rows = 1001}).rows.size() == 1001);
-    CHECK_THROWS_MATCHES(history({.most_rows = 1000}), Error,
+    CHECK(history({.max_rows = 1001}).rows.size() == 1001);
+    CHECK_THROWS_MATCHES(history({.max_rows = 1000}), Error,
                          Catch::Predicate<Error>([](const Error& error) { return error.code() == E2BIG; }));
 }
 
@@ -126,11 +124,11 @@ TEST_CASE_METHOD(ScratchStore, "a query that is late is refused, and one that no
         interval.add({task(key, "a"), "a", counted(1)});
     }
     append(std::move(interval));
-    CHECK_THROWS_WITH(history({thread}, {}, {.time = 0s}), Catch::Contains("takes more than 0 s"));
+    CHECK_THROWS_WITH(history({"thread"}, {}, {.time = 0s}), Catch::Contains("takes more than 0 s"));
     // The store lets go of the callback without calling it.
-    CHECK_THROWS_AS(history({thread}, {}, {.abandoned = [asked = 0]() mutable { return ++asked > 1; }}),
+    CHECK_THROWS_AS(history({"thread"}, {}, {.abandoned = [asked = 0]() mutable { return ++asked > 1; }}),
                     std::future_error);
-    CHECK(history({thread}, {}, {.time = 1h}).rows.size() == 5000);
+    CHECK(history({"thread"}, {}, {.time = 1h}).rows.size() == 5000);
 }
 
 }  // namespace cpc::test

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "querying/session/table.hpp"
+#include "sharing/fairshare/shares.hpp"
+
+namespace cpc::client {
+
+/// A row of a report.
+struct Line {
+    /// In the order in which they are listed.
+    enum class Kind {
+        party,      ///< somebody's: an account, or else one combination of the keys
+        unmatched,  ///< work that no account claims
+        other,      ///< work that has lost a key, and the parties past a limit
+        more,       ///< on a page, the parties past the limit
+        unattributed,
+        total,
+    };
+
+    struct Key {
+        std::optional<std::string> text;  ///< as Table::key_text gives it
+        std::string short_name;           ///< empty if the text is the best name
+
+        std::string name() const { return short_name.empty() ? text.value_or("(other)") : short_name; }
+    };
+
+    // Whose it is.
+    Kind kind = Kind::party;
+    const Account* account = nullptr;
+    std::vector<Key> keys;
+    std::optional<std::int64_t> unique_id;
+    std::optional<std::int64_t> uid;
+    std::optional<Span> step;
+    /// How many parties past a limit it sums.
+    std::uint64_t omitted = 0;
+
+    /// These two include all accounts below it.
+    Amount raw, charged;
+    /// What was charged to this line itself. These add up to the total, as do the costs.
+    Amount own;
+    /// `own`, weighted by its age.
+    double decayed = 0;
+    std::optional<Count> cost, subtotal;
+    std::optional<double> entitled, used, factor;
+
+    bool is_party() const { return kind == Kind::party; }
+    std::string name() const;
+    /// The name, in quotes if a party's could be taken for one of the report's own lines.
+    std::string shown_name() const;
+};
+
+/// Not a vector, whose growth would need room for all lines twice.
+using Lines = std::deque<Line>;
+
+/// An order in which two lines are equal if they are the same party's, or the same line of nobody's.
+bool identity_before(const Line& a, const Line& b);
+
+/// The line to which a row of history belongs, with no amounts yet. With `shares`, parties are its accounts.
+Line line_for(const Table& table, std::size_t row, const Shares* shares);
+
+/// `name`, in quotes if it is empty or is that of one of a report's own lines.
+std::string without_posing(const std::string& name);
+
+}  // namespace cpc::client

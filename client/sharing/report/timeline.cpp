@@ -1,0 +1,75 @@
+#include "sharing/report/timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.hpp"
+
+namespace cpc::client {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The shortest step that fits the minutes, hours and days into which history is merged.
+Duration round_step_from(Duration least) {
+    constexpr Duration day = 24h;
+    constexpr std::array<Duration, 17> steps = {1s, 5s, 10s, 30s, 1min, 2min,    5min,    10min,   30min,
+                                                1h, 3h, 6h,  12h, day,  2 * day, 7 * day, 28 * day};
+    const auto* found = std::lower_bound(steps.begin(), steps.end(), least);
+    return found != steps.end() ? *found : (least / steps.back() + 1) * steps.back();
+}
+
+}  // namespace
+
+Timeline read_timeline(HistorySource& source, Query query, const Shares* shares, const ReportScope& scope,
+                       const Lines& lines, std::optional<Duration> step) {
+    constexpr int usual_steps = 56;
+    constexpr int most_steps = 400;
+    constexpr std::size_t most_series = 7;
+    const Span recorded = scope.recorded.value();
+    // A step shorter than a rollup would show all of its work as one spike. A rollup may run a little over.
+    query.period.step = step.value_or(
+        round_step_from(std::max(recorded.length() / usual_steps, scope.resolution.value() / 5 * 4)));
+    if (recorded.length() / *query.period.step > most_steps) {
+        throw Error("draw the chart", fmt::format("it would have more than {} steps", most_steps), 0,
+                    "Give a longer --step or a shorter period.");
+    }
+    // A series that is not among a step's largest 200 is too thin to see there.
+    query.limit = shares != nullptr ? std::nullopt : std::optional(200);
+    query.half_life.reset();
+    Timeline timeline = {recorded.start - recorded.start.time_since_epoch() % *query.period.step,
+                         *query.period.step};
+
+    std::vector<const Line*> largest;
+    for (const Line& line : lines) {
+        if (line.own.value > 0 && line.omitted == 0) {
+            largest.push_back(&line);
+        }
+    }
+    std::ranges::stable_sort(largest, std::greater(), [](const Line* line) { return line->own.value; });
+    for (std::size_t series = 0; series < std::min(largest.size(), most_series); ++series) {
+        timeline.lines.push_back(*largest[series]);
+    }
+
+    const auto step_at = [&](WallTime end) {
+        return std::max<std::int64_t>(0,
+                                      (std::min(end, recorded.end) - 1ns - timeline.start) / timeline.step);
+    };
+    timeline.charges.assign(step_at(recorded.end) + 1, std::vector<Count>(timeline.lines.size() + 1));
+    read_in_parts(source, query, [&](const Table& table, WallTime /*end*/) {
+        for (std::size_t row = 0; row < table.rows(); ++row) {
+            const Line line = line_for(table, row, shares);
+            const auto series = std::ranges::find_if(timeline.lines, [&](const Line& drawn) {
+                return table.head(row).omitted == 0 && !identity_before(line, drawn) &&
+                       !identity_before(drawn, line);
+            });
+            timeline.charges.at(step_at(table.head(row).step.value().end))[series - timeline.lines.begin()] +=
+                table.count(row, table.event_index(scope.unit.name), Part::charged).value;
+        }
+    });
+    return timeline;
+}
+
+}  // namespace cpc::client

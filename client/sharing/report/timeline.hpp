@@ -1,0 +1,22 @@
+#pragma once
+
+#include "sharing/report/reading.hpp"
+
+namespace cpc::client {
+
+/// Charges over time, for a chart.
+struct Timeline {
+    WallTime start;
+    Duration step{};
+    /// The largest lines by their own charges.
+    std::vector<Line> lines;
+    /// For each step: the charges of those lines, and last those of all the rest.
+    std::vector<std::vector<Count>> charges;
+};
+
+/// `query` and `shares` are those with which `lines` were read. Without `step`, a round one is chosen. Throws
+/// Error if the step is too short to draw.
+Timeline read_timeline(HistorySource& source, Query query, const Shares* shares, const ReportScope& scope,
+                       const Lines& lines, std::optional<Duration> step);
+
+}  // namespace cpc::client

@@ -1,0 +1,247 @@
+#include "model/aggregator.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <tuple>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace cpc {
+namespace {
+
+void add_counts(Row& sum, const Row& part) {
+    sum.counts += part.counts;
+    sum.idle += part.idle;
+    sum.decayed += part.decayed;
+    sum.exited_threads += part.exited_threads;
+    sum.exited_processes += part.exited_processes;
+}
+
+void append_number(std::string& key, std::int64_t number) {
+    key.append(reinterpret_cast<const char*>(&number), sizeof(number));
+}
+
+std::uint64_t hash_of(const std::string& key) {
+    return std::hash<std::string>()(key);
+}
+
+}  // namespace
+
+void Sums::note(const std::string& sentence) {
+    if (std::find(notes.begin(), notes.end(), sentence) == notes.end()) {
+        notes.push_back(sentence);
+    }
+}
+
+Aggregator::Aggregator(const Query& query, const Layout& layout)
+    : tie_breaker_{&query.by.keys.front()->fields.front(), query.by.keys.front()->key.detail},
+      filters_(filters_of(query)),
+      key_detail_(query.by.detail()),
+      limit_(query.limit),
+      max_rows_(query.max_rows),
+      budget_(query.budget) {
+    for (const Dimension* dimension : query.by.keys) {
+        keys_.push_back({&dimension->key, dimension->key.detail, query.depth});
+    }
+    if (query.rank_by) {
+        const auto column = find_column(layout, charged_name(*query.rank_by));
+        if (!column) {
+            throw Error("rank by " + quote(*query.rank_by), "it is not among the answer's events", EINVAL);
+        }
+        rank_column_ = *column;
+    }
+}
+
+bool Aggregator::passes(const Work& work) {
+    bool decided = true;
+    for (const Filter& filter : filters_) {
+        if (work.detail < filter.detail()) {
+            decided = false;
+        } else if (!filter.passes(work)) {
+            return false;
+        }
+    }
+    undecided_ = undecided_ || !decided;
+    return decided;
+}
+
+Detail Aggregator::read_key(const Work& work) {
+    Detail known = Detail::none;
+    key_.clear();
+    for (const KeyColumn& column : keys_) {
+        if (work.detail < column.detail) {
+            key_ += '?';
+            continue;
+        }
+        known = std::max(known, column.detail);
+        const FieldValue value = column.value(work);
+        key_ += static_cast<char>(value.index());
+        if (const auto* text = std::get_if<std::string>(&value)) {
+            append_number(key_, std::ssize(*text));
+            key_ += *text;
+        } else if (const auto* number = std::get_if<std::int64_t>(&value)) {
+            append_number(key_, *number);
+        }
+    }
+    if (known >= Detail::process) {
+        append_number(key_, work.boot);
+    }
+    return known;
+}
+
+void Aggregator::add(const Row& part) {
+    if (!passes(part.work)) {
+        return;
+    }
+    const Detail known = read_key(part.work);
+    // Exited tasks that were summed on request have lost nothing.
+    folded_ = folded_ || (known < key_detail_ && part.exited_threads == 0);
+    if (ranking_) {
+        ranking_->add(hash_of(key_), static_cast<double>(part.counts[rank_column_]));
+        return;
+    }
+    if (chosen_ && !chosen_->contains(hash_of(key_))) {
+        add_counts(rest_, part);
+        return;
+    }
+    const auto [place, fresh] = places_.try_emplace(key_, summed_.size());
+    Row& row = fresh ? summed_.emplace_back() : summed_[place->second];
+    if (fresh || (known >= Detail::process && part.precedence >= row.precedence)) {
+        row.kind = known < key_detail_ ? Row::Kind::folded : Row::Kind::keyed;
+        row.work = part.work;
+        row.work.detail = known;
+        row.precedence = part.precedence;
+    } else if (known < Detail::process && row.work.uid != part.work.uid) {
+        row.work.uid.reset();
+    }
+    add_counts(row, part);
+    check_size();
+    if (gathering_ && limit_ && summed_.size() > *limit_ + budget_.rows) {
+        start_ranking();
+    }
+}
+
+void Aggregator::add_whole(Row row) {
+    if (!passes(row.work)) {
+        return;
+    }
+    whole_.push_back(std::move(row));
+    check_size();
+    if (limit_ && whole_.size() > *limit_ + std::max(*limit_, budget_.rows)) {
+        rank(whole_);
+    }
+}
+
+void Aggregator::check_size() const {
+    if (max_rows_ && finished_rows_ + std::min(size(), limit_.value_or(SIZE_MAX)) > *max_rows_) {
+        throw Error(
+            "answer", fmt::format("there are more than {} rows", *max_rows_), E2BIG,
+            "Add a limit or a filter, or ask for a shorter period, a longer step or a coarser grouping.");
+    }
+}
+
+void Aggregator::start_ranking() {
+    ranking_.emplace(limit_.value_or(0), budget_.hashes);
+    for (const auto& [key, place] : std::exchange(places_, {})) {
+        ranking_->add(hash_of(key), static_cast<double>(summed_[place].counts[rank_column_]));
+    }
+    summed_.clear();
+}
+
+void Aggregator::gather(const std::function<void()>& feed) {
+    gathering_ = true;
+    feed();
+    gathering_ = false;
+    if (!ranking_) {
+        return;
+    }
+    while (ranking_->next_pass()) {
+        feed();
+    }
+    chosen_ = ranking_->largest();
+    rest_.omitted += ranking_->count() - chosen_->size();
+    ranking_.reset();
+    feed();
+    chosen_.reset();
+}
+
+void Aggregator::rank(std::vector<Row>& rows) {
+    struct Rank {
+        Count amount;
+        std::int64_t id;  ///< keeps rows that did not run from changing places between intervals
+        std::size_t row;
+    };
+    std::vector<Rank> order;
+    order.reserve(rows.size());
+    for (const Row& row : rows) {
+        const FieldValue id = tie_breaker_.value(row.work);
+        const auto* number = std::get_if<std::int64_t>(&id);
+        order.push_back({row.counts[rank_column_], number != nullptr ? *number : 0, order.size()});
+    }
+    std::sort(order.begin(), order.end(), [](const Rank& a, const Rank& b) {
+        return std::tie(b.amount, a.id, a.row) < std::tie(a.amount, b.id, b.row);
+    });
+    // Rows are large, so they are moved once and in place, by following each cycle of the permutation.
+    for (std::size_t start = 0; start < rows.size(); ++start) {
+        std::size_t to = start;
+        for (; order[to].row != start; to = std::exchange(order[to].row, to)) {
+            std::swap(rows[to], rows[order[to].row]);
+        }
+        order[to].row = to;
+    }
+    for (; rows.size() > limit_.value_or(SIZE_MAX); rows.pop_back()) {
+        add_counts(rest_, rows.back());
+        ++rest_.omitted;
+    }
+}
+
+void Aggregator::reserve(std::size_t whole_rows) {
+    whole_.reserve(filters_.empty() && !limit_ ? whole_rows : 0);
+}
+
+void Aggregator::reopen(Sums& sums) {
+    whole_ = std::exchange(sums.rows, {});
+    sums.total_rows = 0;
+    if (!whole_.empty() && whole_.back().kind == Row::Kind::rest) {
+        rest_ = std::move(whole_.back());
+        whole_.pop_back();
+    }
+}
+
+void Aggregator::finish(Sums& sums, std::optional<Span> step) {
+    const auto move_to_end = [](std::vector<Row>& from, std::vector<Row>& to) {
+        if (to.empty()) {
+            to.swap(from);
+        }
+        std::move(from.begin(), from.end(), std::back_inserter(to));
+        from.clear();
+    };
+    places_.clear();
+    move_to_end(summed_, whole_);
+    rank(whole_);
+    sums.total_rows += whole_.size() + rest_.omitted;
+    finished_rows_ = step ? finished_rows_ + whole_.size() : 0;
+    if (rest_.omitted != 0) {
+        whole_.push_back(std::exchange(rest_, {.kind = Row::Kind::rest}));
+    }
+    for (Row& row : whole_) {
+        row.step = step;
+    }
+    move_to_end(whole_, sums.rows);
+    if (std::exchange(undecided_, false)) {
+        sums.note(
+            "Some work in this period has been folded, and the filter cannot tell whether it matches. It is "
+            "left out, so these sums may be too low.");
+    }
+    if (std::exchange(folded_, false)) {
+        sums.note(
+            "Some work in this period has been folded into \"other\". The total is exact, but part of any "
+            "row's work may be there.");
+    }
+}
+
+}  // namespace cpc

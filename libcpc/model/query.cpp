@@ -1,0 +1,134 @@
+#include "model/query.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/filter.hpp"
+
+namespace cpc {
+namespace {
+
+void expect_offered(const Dimension& dimension, Origin origin) {
+    if (!dimension.offered_by(origin)) {
+        throw Error(
+            fmt::format("group or filter by {}", dimension.name()),
+            origin == Origin::fleet ? "threads, processes and cores stay on their hosts" : "it needs --fleet",
+            EINVAL);
+    }
+}
+
+}  // namespace
+
+double decay_weight(Duration age, Duration half_life) {
+    return std::exp2(-static_cast<double>(age.count()) / static_cast<double>(half_life.count()));
+}
+
+Grouping::Grouping(std::string_view names) {
+    for (const std::string& name : split(names, ',')) {
+        if (!has(name)) {
+            keys.push_back(&dimension_named(name));
+        }
+    }
+    if (keys.empty()) {
+        throw Error("group the rows", "no key was given", EINVAL);
+    }
+}
+
+std::string Grouping::names() const {
+    std::string list;
+    for (const Dimension* dimension : keys) {
+        list.append(list.empty() ? "" : ",").append(dimension->name());
+    }
+    return list;
+}
+
+bool Grouping::has(std::string_view name) const {
+    return std::any_of(keys.begin(), keys.end(), [&](const Dimension* key) { return key->name() == name; });
+}
+
+Detail Grouping::detail() const {
+    Detail finest = Detail::none;
+    for (const Dimension* dimension : keys) {
+        finest = std::max(finest, dimension->key.detail);
+    }
+    return finest;
+}
+
+Detail Query::detail() const {
+    Detail finest = by.detail();
+    for (const Filter& filter : filters_of(*this)) {
+        finest = std::max(finest, filter.detail());
+    }
+    return finest;
+}
+
+void Query::check(Origin origin) const {
+    std::vector<const Dimension*> used = by.keys;
+    for (const Filter& filter : filters_of(*this)) {
+        used.push_back(filter.dimension);
+    }
+    for (const Dimension* dimension : used) {
+        expect_offered(*dimension, origin);
+        if ((dimension->subject == Dimension::Subject::cores) != by.of_cores()) {
+            throw Error(
+                fmt::format("combine {} with {}", by.keys.front()->name(), dimension->name()),
+                "counts are kept for each task and for each core, not for each task on each core", EINVAL,
+                "A filter of cores (--cpu) goes only with --by core or core-kind, which take no other.");
+        }
+    }
+    if (origin == Origin::live && detail() >= Detail::process && detail() > by.detail()) {
+        throw Error("filter these live counts",
+                    "they take a tid filter only by thread, and a pid filter only by thread or process",
+                    EINVAL);
+    }
+    const auto is_path = [](const Dimension* dimension) { return dimension->key.type == FieldType::path; };
+    if (depth && std::none_of(by.keys.begin(), by.keys.end(), is_path)) {
+        throw Error("use a depth", "it cuts cgroup paths, and the rows are not by cgroup", EINVAL,
+                    "Add cgroup to the keys.");
+    }
+}
+
+FieldValue KeyColumn::value(const Work& work) const {
+    FieldValue read = work.detail >= detail ? field->read(work) : FieldValue();
+    auto* path = depth && field->type == FieldType::path ? std::get_if<std::string>(&read) : nullptr;
+    if (path != nullptr) {
+        std::size_t end = path->find('/');
+        for (std::size_t level = 0; level < *depth && end != std::string::npos; ++level) {
+            end = path->find('/', end + 1);
+        }
+        *path = end == 0 || path->empty() ? "/" : path->substr(0, end);
+    }
+    return read;
+}
+
+std::vector<KeyColumn> key_columns(const Query& query, Origin origin) {
+    std::vector<KeyColumn> columns;
+    for (const Dimension* dimension : query.by.keys) {
+        for (const Field& field : dimension->fields) {
+            if (field.only.value_or(origin) != origin) {
+                continue;
+            }
+            // A folded row sums many tasks, so it shows a task's user only if `user` is a key as well.
+            const KeyColumn column = {
+                &field, field.detail == Detail::none ? Detail::none : dimension->key.detail, query.depth};
+            const auto same = std::find_if(columns.begin(), columns.end(), [&](const KeyColumn& other) {
+                return other.field->name == field.name;
+            });
+            if (same == columns.end()) {
+                columns.push_back(column);
+            } else if (same->field->detail == field.detail) {
+                same->detail = std::min(same->detail, column.detail);
+            } else if (same->field->detail < field.detail) {
+                *same = column;  // a thread's name, rather than its process's
+            }
+        }
+    }
+    return columns;
+}
+
+}  // namespace cpc

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/ids.hpp"
+#include "base/units.hpp"
+#include "model/counts.hpp"
+
+namespace cpc {
+
+/// Bytes that many threads or rows have in common, such as a cgroup's path.
+using SharedText = std::shared_ptr<const std::string>;
+
+/// The finest key that is known of some work. All coarser keys are known too. Folding lowers the detail. The
+/// numbers from `user` up are stored in cpc.db.
+enum class Detail { none = -1, user, cgroup, command, process, thread };
+
+/// Says whose some counts are. Members that are finer than `detail` mean nothing.
+struct Work {
+    Detail detail = Detail::none;
+
+    // Any detail.
+    SharedText host;         ///< only in a fleet
+    std::optional<Cpu> cpu;  ///< a core's number, or where a live thread last ran
+    SharedText core_kind;
+    std::optional<bool> exited;
+
+    // Detail::user. In a fleet a user is known by name, and has a uid only if all hosts agree on it.
+    std::optional<Uid> uid;
+    SharedText user_name;
+
+    // Detail::cgroup and Detail::command.
+    SharedText cgroup;
+    std::string command;
+
+    // Detail::process. A process's or thread's key is unique within its boot.
+    std::int64_t boot = 0;
+    ProcessKey process{};
+    Pid pid{};
+    std::optional<std::uint64_t> threads;
+
+    // Detail::thread.
+    ThreadKey thread{};
+    Tid tid{};
+    std::string name;
+};
+
+/// The time after `start`, up to and including `end`.
+struct Span {
+    WallTime start;
+    WallTime end;
+
+    Duration length() const { return end - start; }
+};
+
+/// Some work with its counts: a row of an answer, or a part that is added to one.
+struct Row {
+    enum class Kind {
+        keyed,         ///< has every key that was asked for
+        folded,        ///< the sum of work that has lost one of those keys
+        rest,          ///< the sum of the rows that a limit left out
+        unattributed,  ///< work that was booked to no thread
+    };
+
+    Kind kind = Kind::keyed;
+    Work work;
+    std::optional<Span> step;
+    Counts counts;  ///< for a core, those of its busy time
+    Counts idle;
+    /// The charge of Query::rank_by, weighted by its age.
+    double decayed = 0;
+    /// Kind::rest: how many rows it sums.
+    std::uint64_t omitted = 0;
+    /// With Query::sum_exited: how many tasks it sums.
+    std::uint64_t exited_threads = 0;
+    std::uint64_t exited_processes = 0;
+    /// Of a task's parts, the last with the highest precedence gives the row its name, user and cgroup.
+    std::int64_t precedence = 0;
+};
+
+}  // namespace cpc
