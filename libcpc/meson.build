@@ -42,7 +42,7 @@ libcpc_code = static_library('cpc-code',
   self_sources,
   bind_sources,
   include_directories: public_includes,
-  dependencies: [pmu, threads, dependency('RapidJSON')],
+  dependencies: [pmu, threads, json],
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )

@@ -1,9 +1,7 @@
 #include "query/reply.hpp"
 
-#include <rapidjson/reader.h>
-
 #include <cerrno>
-#include <charconv>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/text.hpp"
@@ -12,44 +10,50 @@
 namespace cpc::query {
 namespace {
 
-/// Takes the events of RapidJSON's reader, which hands over each number's digits and so rounds nothing.
-/// With nlohmann's, lexing was half the cost of a long listing.
-class ReplyReader : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, ReplyReader> {
+/// Builds a reply from the events of nlohmann's SAX parser. A document of nlohmann's would round counts that
+/// are wider than 64 bits.
+class ReplyReader {
 public:
     explicit ReplyReader(cpcq_answer& rows) : rows_(rows) {}
 
-    bool Null() { return scalar({}); }
-    bool Bool(bool value) { return scalar({CPCQ_BOOL, false, value ? 1U : 0U}); }
-    bool String(const char* text, unsigned size, bool /*copy*/) { return scalar({CPCQ_TEXT}, {text, size}); }
-    bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
-        const std::string_view digits(text, size);
+    bool null() { return scalar({}); }
+    bool boolean(bool value) { return scalar({CPCQ_BOOL, false, value ? 1U : 0U}); }
+    bool string(const std::string& text) { return scalar({CPCQ_TEXT}, text); }
+    bool number_unsigned(std::uint64_t value) { return scalar({CPCQ_INT, false, value}); }
+    /// The parser calls this only for numbers with a minus sign.
+    bool number_integer(std::int64_t value) { return scalar({CPCQ_INT, true, -static_cast<Count>(value)}); }
+    /// The parser also calls this for integers that are wider than 64 bits.
+    bool number_float(double rounded, std::string_view digits) {
         const bool negative = digits.starts_with('-');
-        if (const auto magnitude = parse_count(digits.substr(negative ? 1 : 0))) {
-            return scalar({CPCQ_INT, negative, *magnitude});
-        }
-        double real = 0;
-        return std::from_chars(text, text + size, real).ec == std::errc{} &&
-               scalar({CPCQ_REAL, false, 0, real});
+        const auto magnitude = parse_count(digits.substr(negative ? 1 : 0));
+        return scalar(magnitude ? Scalar{CPCQ_INT, negative, *magnitude}
+                                : Scalar{CPCQ_REAL, false, 0, rounded});
     }
 
-    bool StartObject() { return open(CPCQ_MAP); }
-    bool StartArray() { return open(CPCQ_LIST); }
-    bool EndObject(unsigned /*members*/) { return close(); }
-    bool EndArray(unsigned /*members*/) { return close(); }
+    bool start_object(std::size_t /*members*/) { return open(CPCQ_MAP); }
+    bool start_array(std::size_t /*members*/) { return open(CPCQ_LIST); }
+    bool end_object() { return close(); }
+    bool end_array() { return close(); }
 
-    bool Key(const char* name, unsigned size, bool /*copy*/) {
+    bool key(const std::string& name) {
         if (in_rows_) {
-            rows_.key({name, size});
+            rows_.key(name);
         } else {
-            key_.assign(name, size);
+            key_ = name;
         }
         return true;
+    }
+
+    static bool binary(const nlohmann::json::binary_t& /*bytes*/) { return false; }
+    static bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                            const std::exception& /*error*/) {
+        return false;
     }
 
     cpcq_value take() { return std::move(root_); }
 
 private:
-    // A value is parsed and freed by recursion.
+    // A cpcq_value is copied and freed by recursion, which must not overflow the stack.
     static constexpr std::size_t deepest = 32;
 
     cpcq_value& add(cpcq_type type) {
@@ -108,13 +112,9 @@ std::string parameter(const cpcq_value& reply, const char* name) {
 
 }  // namespace
 
-cpcq_value parse_reply(char* json, cpcq_answer& rows) {
+cpcq_value parse_reply(const char* json, cpcq_answer& rows) {
     ReplyReader reader(rows);
-    rapidjson::InsituStringStream text(json);
-    const bool parsed =
-        !rapidjson::Reader()
-             .Parse<rapidjson::kParseInsituFlag | rapidjson::kParseNumbersAsStringsFlag>(text, reader)
-             .IsError();
+    const bool parsed = nlohmann::json::sax_parse(json, &reader);
     cpcq_value reply = reader.take();
     if (!parsed || reply.type != CPCQ_MAP) {
         throw malformed("it is not a varlink message");

@@ -9,7 +9,7 @@ namespace cpc::query {
 
 /// Parses one varlink reply. The rows of its answer are added to `rows`, and all else is returned.
 /// Throws Error.
-cpcq_value parse_reply(char* json, cpcq_answer& rows);
+cpcq_value parse_reply(const char* json, cpcq_answer& rows);
 
 /// The error for a reply that breaks the interface.
 Error malformed(const std::string& cause);

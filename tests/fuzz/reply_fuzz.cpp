@@ -2,9 +2,8 @@
 #include "target.hpp"
 
 void cpc::fuzz::try_input(const std::string& input) {
-    std::string message = input;
     cpcq_answer answer;
-    const cpcq_value reply = query::parse_reply(message.data(), answer);
+    const cpcq_value reply = query::parse_reply(input.c_str(), answer);
     query::refusal(reply, "ask");
     const cpcq_value* rest = cpcq_value_get(cpcq_value_get(&reply, "parameters"), "answer");
     if (rest == nullptr) {

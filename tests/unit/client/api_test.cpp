@@ -157,6 +157,21 @@ TEST_CASE("any scalar member of a row can be read by its name") {
     CHECK(talk.text(4, "team") == "null");
 }
 
+TEST_CASE("integers keep their sign and their digits at the edges of 64 bits") {
+    Conversation talk;
+    talk.reply(
+        piece(R"({"least":-9223372036854775808,"below":-18446744073709551616,"most":9223372036854775807,)"
+              R"("above":9223372036854775808,"counts":[18446744073709551615,18446744073709551617,0]})"));
+    REQUIRE(talk.totals() == CPCQ_OK);
+    CHECK(talk.integer(0, "least") == INT64_MIN);
+    CHECK(talk.integer(0, "most") == INT64_MAX);
+    CHECK_FALSE(talk.integer(0, "above"));
+    CHECK(talk.real(0, "above") == 0x1p63);
+    CHECK(talk.real(0, "below") == -0x1p64);
+    CHECK(talk.count(0, 0) == "18446744073709551615");
+    CHECK(talk.count(0, 1) == "18446744073709551617");
+}
+
 TEST_CASE("each cpcq_field reads the member of its name") {
     Conversation talk;
     talk.reply(
