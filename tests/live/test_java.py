@@ -1,12 +1,15 @@
 """The Java binding, from the jar alone and under -Xcheck:jni. The programs are in java/."""
+import json
 import re
+import socket
 import subprocess
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from harness import SOURCE, as_user, scratch_directory
+from harness import SOURCE, TIMEOUT, as_user, scratch_directory
 from harness.checks import FAULT_SLACK, only
 from harness.java import JAR, compile_java, reports, run_java
 from scenario.machine import NOON, SECOND, Machine
@@ -212,6 +215,52 @@ def test_answers_are_exactly_those_of_the_socket(java):
     version, warnings, fields = seen["status"]
     assert (version, warnings, fields.keys()) == (status["version"], status["warnings"], status.keys())
     assert all(fields[key] == status[key] for key in ["books", "cores", "events", "privileged", "started_ns"])
+
+
+def test_queries_group_filter_and_limit_by_the_names_of_keys(java):
+    with Machine() as machine:
+        for pid, name, uid, cgroup, time in [(10, b"a\xff", 1, b"/a/x", 800), (20, b"bb", 2, b"/a/x", 400),
+                                             (30, b"cc", 2, b"/a/y", 200), (40, b"bb", 2, b"/b", 100)]:
+            machine.run(machine.spawn(pid, name, uid=uid, cgroup=cgroup), cpu_time=time)
+        machine.cut()
+        seen = java("AskingByName", socket=machine.socket)
+
+    def row(cgroup, time, uid=None):
+        return [uid, cgroup.encode().hex(), None, time]
+
+    assert re.match("INVALID", seen.pop("unknown key"))
+    assert seen == {
+        "two keys": [row("/a/x", 800, 1), row("/a/x", 400, 2), row("/a/y", 200, 2), row("/b", 100, 2)],
+        "depth": [row("/a", 1400), row("/b", 100)],
+        "limit": [row("/a/x", 1200), [None, None, 2, 300]],
+        "where": [row("/a/x", 400), row("/a/y", 200)],
+        "bytes": [row("/a/x", 800)],
+        "no pattern": [],
+    }
+
+
+def test_a_later_daemons_keys_and_fields_need_no_change(java, scratch):
+    row = {"team": "a?", "team_hex": "61ff", "nice": -5, "idler": True, "share": 0.25, "counts": [1, 2, 3]}
+    events = [{"name": name, "state": "counting", "coverage": 1} for name in "abc"]
+
+    def serve(listener):
+        with listener.accept()[0] as peer:
+            call = peer.recv(4096)
+            peer.sendall(json.dumps({"parameters": {"answer": {"events": events, "rows": [row]}}}).encode()
+                         + b"\0")
+        return json.loads(call.rstrip(b"\0"))["parameters"]
+
+    with socket.socket(socket.AF_UNIX) as listener, ThreadPoolExecutor() as pool:
+        listener.settimeout(TIMEOUT)
+        listener.bind(str(scratch / "later"))
+        listener.listen()
+        asked = pool.submit(serve, listener)
+        seen = java("NewFields", "team", "nice", "idler", "share", "absent", socket=scratch / "later")
+    assert asked.result() == {"by": "user,team", "depth": 2, "limit": 5, "filter": {"where": [
+        {"key": "team", "patterns": ["a*", ""]}, {"key": "user", "patterns": []},
+        {"key": "command", "patterns": [], "patterns_hex": ["ff"]}]}}
+    assert seen == {"team": [None, -1, "61ff"], "nice": [-5, -5, None], "idler": [1, 1, None],
+                    "share": [None, 0.25, None], "absent": [None, -1, None]}
 
 
 def test_the_example_runs_with_and_without_a_daemon(classes, daemon):

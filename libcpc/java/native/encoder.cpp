@@ -3,12 +3,14 @@
 #include <endian.h>
 
 #include <bit>
+#include <span>
 #include <string_view>
+#include <vector>
+
+#include "query/answer.hpp"
 
 namespace cpc::java {
 namespace {
-
-constexpr unsigned end_of_fields = 0xff;
 
 void put_tag(std::string& out, unsigned tag) {
     out += static_cast<char>(tag);
@@ -65,17 +67,17 @@ void put_value(std::string& out, const cpcq_value* value) {
 }
 
 void put_row(std::string& out, const cpcq_answer* answer, std::size_t row, std::size_t events) {
-    for (unsigned tag = 0; tag <= CPCQ_ROW_KIND; ++tag) {
-        const auto field = static_cast<cpcq_field>(tag);
-        if (std::int64_t number = 0; cpcq_row_int(answer, row, field, &number)) {
-            put_tag(out, tag);
-            put_number(out, number);
-        } else if (const char* text = cpcq_row_text(answer, row, field)) {
-            put_tag(out, tag);
-            put_text(out, text);
+    const query::Range fields = answer->rows[row].fields;
+    put_number(out, fields.size);
+    for (const query::Field& field : std::span(answer->fields).subspan(fields.first, fields.size)) {
+        put_number(out, field.name_id);
+        put_tag(out, field.type);
+        if (field.type == CPCQ_TEXT) {
+            put_text(out, &answer->texts[field.text_offset]);
+        } else {
+            put_number(out, field.type == CPCQ_INT ? field.integer : std::bit_cast<std::int64_t>(field.real));
         }
     }
-    put_tag(out, end_of_fields);
     for (const auto read : {cpcq_row_count, cpcq_row_idle, cpcq_row_charged}) {
         for (std::size_t event = 0; event < events; ++event) {
             cpcq_count count{};
@@ -98,6 +100,14 @@ std::string encode(const cpcq_value* value) {
 
 std::string encode(const cpcq_answer* answer) {
     std::string out = encode(cpcq_answer_info(answer));
+    std::vector<std::string_view> field_names(answer->name_ids.size());
+    for (const auto& [name, id] : answer->name_ids) {
+        field_names[id] = name;
+    }
+    put_number(out, field_names.size());
+    for (const std::string_view name : field_names) {
+        put_text(out, name);
+    }
     const std::size_t events = cpcq_answer_events(answer);
     put_number(out, cpcq_answer_rows(answer));
     for (std::size_t row = 0; row < cpcq_answer_rows(answer); ++row) {

@@ -6,7 +6,7 @@
 
 namespace cpc::java {
 
-// A reply crosses to Java as one array, which Decoder.java reads, so that Java holds no answer's memory.
+// A reply goes to Java as one byte array, which Decoder.java reads, so Java has no native memory to free.
 std::string encode(const cpcq_value* value);
 std::string encode(const cpcq_answer* answer);
 

@@ -1,7 +1,10 @@
 #include <cpc/query.h>
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <cstring>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "boundary.hpp"
@@ -45,18 +48,26 @@ cpcq_client* client_at(jlong address) {
     return reinterpret_cast<cpcq_client*>(address);
 }
 
-Owned<cpcq_query> make_query(JNIEnv* env, jint by, jlongArray numbers, jobjectArray texts) {
+/// Query.java describes the encoding.
+Owned<cpcq_query> make_query(JNIEnv* env, jbyteArray encoded) {
+    const std::string words = from_java(env, encoded);
+    const char* next = words.c_str();
+    const auto take_word = [&] { return std::exchange(next, next + std::strlen(next) + 1); };
     cpcq_query* made = nullptr;
-    check(cpcq_query_new(static_cast<cpcq_grouping>(by), &made));
+    check(cpcq_query_new_by(take_word(), &made));
     Owned<cpcq_query> query(made, cpcq_query_free);
-    std::vector<jlong> pairs(env->GetArrayLength(numbers));
-    env->GetLongArrayRegion(numbers, 0, static_cast<jsize>(pairs.size()), pairs.data());
-    for (std::size_t i = 0; i + 1 < pairs.size(); i += 2) {
-        check(cpcq_query_set_int(made, static_cast<cpcq_option>(pairs[i]), pairs[i + 1]));
-    }
-    for (jsize option = 0; option < env->GetArrayLength(texts); ++option) {
-        if (const std::string text = from_java(env, texts, option); !text.empty()) {
-            check(cpcq_query_set_text(made, static_cast<cpcq_option>(option), text.c_str()));
+    while (next < words.c_str() + words.size()) {
+        const std::string_view setting = take_word();
+        const char* subject = take_word();
+        const char* value = take_word();
+        if (setting == "where") {
+            std::vector<const char*> patterns(std::stoul(value));
+            std::generate(patterns.begin(), patterns.end(), take_word);
+            check(cpcq_query_where(made, subject, patterns.data(), patterns.size()));
+        } else {
+            const auto option = static_cast<cpcq_option>(std::stoi(subject));
+            check(setting == "text" ? cpcq_query_set_text(made, option, value)
+                                    : cpcq_query_set_int(made, option, std::stoll(value)));
         }
     }
     return query;
@@ -87,7 +98,8 @@ jlong Java_io_cpc_Native_connect(JNIEnv* env, jclass, jbyteArray socket, jint ti
     });
 }
 
-// The one call that runs beside another on the same client, whose descriptor never changes.
+// Unlike the other calls, this one may run while another thread uses the client. It only reads the client's
+// descriptor, which never changes.
 void Java_io_cpc_Native_hangUp(JNIEnv*, jclass, jlong client) {
     shutdown(cpcq_poll_fd(client_at(client)), SHUT_RDWR);
 }
@@ -105,23 +117,20 @@ jbyteArray Java_io_cpc_Native_status(JNIEnv* env, jclass, jlong client) {
     });
 }
 
-jbyteArray Java_io_cpc_Native_totals(JNIEnv* env, jclass, jlong client, jint by, jlongArray numbers,
-                                     jobjectArray texts) {
+jbyteArray Java_io_cpc_Native_totals(JNIEnv* env, jclass, jlong client, jbyteArray query) {
     return answer_of(env, [&](cpcq_answer** answer) {
-        return cpcq_get_totals(client_at(client), make_query(env, by, numbers, texts).get(), answer);
+        return cpcq_get_totals(client_at(client), make_query(env, query).get(), answer);
     });
 }
 
-jbyteArray Java_io_cpc_Native_history(JNIEnv* env, jclass, jlong client, jint by, jlongArray numbers,
-                                      jobjectArray texts) {
+jbyteArray Java_io_cpc_Native_history(JNIEnv* env, jclass, jlong client, jbyteArray query) {
     return answer_of(env, [&](cpcq_answer** answer) {
-        return cpcq_get_history(client_at(client), make_query(env, by, numbers, texts).get(), answer);
+        return cpcq_get_history(client_at(client), make_query(env, query).get(), answer);
     });
 }
 
-void Java_io_cpc_Native_watch(JNIEnv* env, jclass, jlong client, jint by, jlongArray numbers,
-                              jobjectArray texts) {
-    guarded(env, [&] { check(cpcq_watch(client_at(client), make_query(env, by, numbers, texts).get())); });
+void Java_io_cpc_Native_watch(JNIEnv* env, jclass, jlong client, jbyteArray query) {
+    guarded(env, [&] { check(cpcq_watch(client_at(client), make_query(env, query).get())); });
 }
 
 jbyteArray Java_io_cpc_Native_next(JNIEnv* env, jclass, jlong client, jint wait_ms) {

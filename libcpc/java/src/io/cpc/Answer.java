@@ -23,14 +23,15 @@ public final class Answer {
         Map<String, Object> fields = decoder.map();
         List<Event> events = Fields.list(fields.get("events"), Event::new);
         List<String> names = events.stream().map(Event::name).toList();
+        List<String> fieldNames = decoder.texts();
         List<Row> rows = new ArrayList<>();
         for (long left = decoder.number(); left > 0; left--) {
-            rows.add(new Row(decoder, names));
+            rows.add(new Row(decoder, fieldNames, names));
         }
         return new Answer(fields, events, query.ofJvm() ? JvmThreads.name(rows) : rows);
     }
 
-    /** In no particular order. */
+    /** Step by step, the busiest first. */
     public List<Row> rows() { return rows; }
 
     /** cpu-time (in nanoseconds), context-switches and migrations come first. */
@@ -40,10 +41,10 @@ public final class Answer {
 
     public Instant end() { return Fields.time(Fields.map(fields.get("period")).get("end_ns")); }
 
-    /** How much of the period the daemon was counting, by a clock that never steps. */
+    /** How much of the period the daemon was counting, by a monotonic clock. */
     public Duration elapsed() { return Duration.ofNanos(Fields.number(fields.get("elapsed_ns"))); }
 
-    /** Sentences that a reader of the numbers should know. */
+    /** Caveats about the numbers, as sentences to show to the user. */
     public List<String> notes() { return Fields.list(fields.get("notes"), Fields::text); }
 
     /** Every field of Answer in the daemon's varlink interface but the rows, as in {@link Status#fields}. */

@@ -29,9 +29,7 @@ public final class Daemon implements AutoCloseable {
 
     public static Daemon connect(Path socket) { return connect(socket, DEFAULT_TIMEOUT); }
 
-    /**
-     * A daemon that stays silent for {@code timeout}, by default 30 s, when a reply is due counts as hung.
-     */
+    /** A call fails once the daemon's reply is overdue by {@code timeout}. The default is 30 s. */
     public static Daemon connect(Path socket, Duration timeout) {
         return new Daemon(Name.of(socket.toString()).terminated(), timeout);
     }
@@ -40,21 +38,16 @@ public final class Daemon implements AutoCloseable {
 
     /** Totals since counting began, up to this moment. */
     public Answer totals(Query query) {
-        return Answer.decode(
-            connection.use(client -> Native.totals(client, query.grouping(), query.numbers(), query.texts())),
-            query);
+        return Answer.decode(connection.use(client -> Native.totals(client, query.encoded())), query);
     }
 
     /** Sums of the stored rollups. */
     public Answer history(Query query) {
         query.requireNotOfJvm("history");
-        return Answer.decode(
-            connection.use(
-                client -> Native.history(client, query.grouping(), query.numbers(), query.texts())),
-            query);
+        return Answer.decode(connection.use(client -> Native.history(client, query.encoded())), query);
     }
 
-    /** Starts a stream of what each interval gains. It has a connection of its own, and outlives this one. */
+    /** Starts a stream of what each interval gains. The stream has its own connection. */
     public Watch watch(Query query, Duration interval) {
         connection.requireOpen();
         Query repeated = query.every(interval);

@@ -8,10 +8,11 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** Reads what native/encoder.cpp writes. */
 final class Decoder {
-    // cpcq_type
+    // The values of cpcq_type.
     private static final int BOOL = 1, INT = 2, REAL = 3, TEXT = 4, LIST = 5, MAP = 6;
 
     private final ByteBuffer buffer;
@@ -35,6 +36,17 @@ final class Decoder {
     }
 
     Map<String, Object> map() { return Fields.map(value()); }
+
+    List<String> texts() { return Stream.generate(this::text).limit(number()).toList(); }
+
+    /** The value of a row's field: a Long, a Double or a Name. */
+    Object field() {
+        return switch (tag()) {
+            case TEXT -> Name.of(bytes());
+            case REAL -> buffer.getDouble();
+            default -> number();
+        };
+    }
 
     private String text() { return new String(bytes(), StandardCharsets.UTF_8); }
 

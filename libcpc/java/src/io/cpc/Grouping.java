@@ -1,8 +1,8 @@
 package io.cpc;
 
-/** What each row of an answer stands for. Later releases may add constants. */
+/** Constants for the commonest keys. {@link Query#by(String, String...)} takes any keys by name. */
 public enum Grouping {
-    // In the order of cpcq_grouping.
+    // In lower case, each name is one that the daemon takes.
     THREAD,
     PROCESS,
     CORE,

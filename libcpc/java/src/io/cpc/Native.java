@@ -6,13 +6,13 @@ import java.nio.LongBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** The jar's native library. Text crosses as bytes with a NUL at the end. */
+/** The jar's native library. Text is passed as bytes that end with NUL. */
 final class Native {
     private static boolean loaded;
 
     private Native() {}
 
-    // Not a static initialiser, whose failure would be an Error that gives its cause only once.
+    // A static initialiser would not do: its failure is an Error that gives the cause only the first time.
     static synchronized void load() {
         if (loaded) {
             return;
@@ -35,7 +35,7 @@ final class Native {
     }
 
     private static void loadCopy(InputStream library) throws IOException {
-        // No other user can enter it, so none can swap the file.
+        // No other user can enter the directory, so none can swap the file.
         Path directory = Files.createTempDirectory("cpc-").toAbsolutePath();
         Path copy = directory.resolve("libcpc-jni.so");
         try {
@@ -52,14 +52,13 @@ final class Native {
     static native void sample();
     static native void unbind();
 
-    // Only a Connection holds a client. Replies are in the form that a Decoder reads. `numbers` has pairs of
-    // an option and its value; `texts` has each option's value, or null, at the option's index.
+    // Only a Connection holds a client. A query is Query.encoded(), and a reply is for a Decoder to read.
     static native long connect(byte[] socket, int timeoutMillis);
     static native void hangUp(long client);
     static native void disconnect(long client);
     static native byte[] status(long client);
-    static native byte[] totals(long client, int by, long[] numbers, byte[][] texts);
-    static native byte[] history(long client, int by, long[] numbers, byte[][] texts);
-    static native void watch(long client, int by, long[] numbers, byte[][] texts);
+    static native byte[] totals(long client, byte[] query);
+    static native byte[] history(long client, byte[] query);
+    static native void watch(long client, byte[] query);
     static native byte[] next(long client, int waitMillis);
 }

@@ -47,7 +47,7 @@ final class ThreadDump {
         } catch (JMException failure) {
             throw new CpcException(CpcException.Reason.UNAVAILABLE,
                 "cannot get this JVM's thread dump, which takes HotSpot and the modules jdk.management and "
-                    + "jdk.jfr. Query.by(Grouping.THREAD).pid(...) gives the kernel's names.",
+                    + "jdk.jfr. Query.by(\"thread\").pid(...) gives the kernel's names.",
                 failure);
         }
     }

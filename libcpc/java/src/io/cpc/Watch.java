@@ -6,7 +6,7 @@ import java.util.concurrent.TimeUnit;
 
 /** A stream of answers, each with what was gained in one interval. Any thread may use or close it. */
 public final class Watch implements AutoCloseable {
-    // An interrupt does not reach native code, so it waits in slices.
+    // An interrupt does not reach native code, so `next` waits in slices and checks between them.
     private static final long SLICE_MILLIS = 100;
 
     private final Connection connection;
@@ -17,7 +17,7 @@ public final class Watch implements AutoCloseable {
         this.query = query;
         try {
             connection.use(client -> {
-                Native.watch(client, query.grouping(), query.numbers(), query.texts());
+                Native.watch(client, query.encoded());
                 return null;
             });
         } catch (CpcException refusal) {
