@@ -7,20 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static size_t busiest_row(const cpcq_answer* answer) {
-    size_t busiest = 0;
-    cpcq_count most = {0, 0};
-    for (size_t row = 0; row < cpcq_answer_rows(answer); ++row) {
-        cpcq_count time;
-        if (cpcq_row_count(answer, row, CPCQ_CPU_TIME, &time) &&
-            (time.high > most.high || (time.high == most.high && time.low > most.low))) {
-            most = time;
-            busiest = row;
-        }
-    }
-    return busiest;
-}
-
 static void print_counts(const cpcq_answer* answer, size_t row) {
     for (size_t event = 0; event < cpcq_answer_events(answer); ++event) {
         cpcq_count count;
@@ -45,14 +31,15 @@ int main(int argc, char** argv) {
     cpcq_answer* answer = NULL;
     int64_t tid = 0;
     int status = 1;
-    if (cpcq_connect(NULL, 0, &client) < 0 || cpcq_query_new(CPCQ_BY_THREAD, &query) < 0 ||
-        cpcq_query_set_int(query, CPCQ_OPT_PID, pid) < 0 || cpcq_get_totals(client, query, &answer) < 0) {
+    if (cpcq_connect(NULL, 0, &client) < 0 || cpcq_query_new_by("thread", &query) < 0 ||
+        cpcq_query_set_int(query, CPCQ_OPT_PID, pid) < 0 ||
+        cpcq_query_set_int(query, CPCQ_OPT_LIMIT, 1) < 0 || cpcq_get_totals(client, query, &answer) < 0) {
         fprintf(stderr, "busiest: %s\n", cpcq_last_error());
-    } else if (!cpcq_row_int(answer, busiest_row(answer), CPCQ_ROW_TID, &tid)) {
+    } else if (!cpcq_row_get_int(answer, 0, "tid", &tid)) {
         fprintf(stderr, "busiest: process %ld has no thread that you may see\n", pid);
     } else {
         printf("tid: %" PRId64 "\n", tid);
-        print_counts(answer, busiest_row(answer));
+        print_counts(answer, 0);
         status = 0;
     }
     cpcq_answer_free(answer);

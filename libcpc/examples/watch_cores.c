@@ -13,8 +13,7 @@ static void print_cores(const cpcq_answer* answer) {
         cpcq_count busy;
         cpcq_count idle;
         /* One interval's nanoseconds fit the low half. */
-        if (cpcq_row_int(answer, row, CPCQ_ROW_CPU, &cpu) &&
-            cpcq_row_count(answer, row, CPCQ_CPU_TIME, &busy) &&
+        if (cpcq_row_get_int(answer, row, "cpu", &cpu) && cpcq_row_count(answer, row, CPCQ_CPU_TIME, &busy) &&
             cpcq_row_idle(answer, row, CPCQ_CPU_TIME, &idle)) {
             printf("cpu %" PRId64 ": busy %" PRIu64 " ns, idle %" PRIu64 " ns\n", cpu, busy.low, idle.low);
         }
@@ -43,7 +42,7 @@ static cpcq_result print_intervals(cpcq_client* client, int intervals) {
 int main(void) {
     cpcq_client* client = NULL;
     cpcq_query* query = NULL;
-    const bool failed = cpcq_connect(NULL, 0, &client) < 0 || cpcq_query_new(CPCQ_BY_CORE, &query) < 0 ||
+    const bool failed = cpcq_connect(NULL, 0, &client) < 0 || cpcq_query_new_by("core", &query) < 0 ||
                         cpcq_query_set_int(query, CPCQ_OPT_INTERVAL_NS, 250000000) < 0 ||
                         cpcq_watch(client, query) < 0 || print_intervals(client, 3) < 0;
     if (failed) {
