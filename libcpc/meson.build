@@ -4,7 +4,7 @@ version_header = configure_file(
 )
 internal_includes = include_directories('.')
 
-# base/, kernel/, pmu/ and wire/: the internals that the library, the daemon and the client share.
+# base/ and wire/: internals that the library, the daemon and the client share.
 internal_lib = static_library('cpc-internal',
   'base/count.cpp',
   'base/error.cpp',
@@ -46,7 +46,7 @@ libcpc_code = static_library('cpc-code',
   gnu_symbol_visibility: 'inlineshidden',
   pic: true,
 )
-# Threads call into the library as they exit, so it is never unloaded.
+# Threads call into the library as they exit, so the library must never be unloaded.
 stay_loaded = '-Wl,-z,nodelete'
 libcpc_static = declare_dependency(
   link_args: stay_loaded,

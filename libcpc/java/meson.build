@@ -40,7 +40,7 @@ jni_header = custom_target('jni-header',
   command: [javac, '-d', '@PRIVATE_DIR@', '-h', '@OUTDIR@', '@INPUT@'],
 )
 
-# It needs the C library alone, so that the jar runs wherever the JVM does.
+# This library needs only the C library, so that the jar runs wherever the JVM does.
 jni_library = shared_library('cpc-jni',
   'native/boundary.cpp',
   'native/counters.cpp',
@@ -48,8 +48,8 @@ jni_library = shared_library('cpc-jni',
   'native/queries.cpp',
   'native/wrapped.cpp',
   jni_header,
-  # Again, without static TLS. The C library keeps less of that for dlopen than one copy of this library would
-  # take, and each class loader loads its own.
+  # Compiled again, without static TLS. The C library reserves less static TLS for dlopen than this library
+  # would take, and each class loader loads its own copy.
   '../bind/binding_calls.cpp',
   '../bind/thread_binding.cpp',
   cpp_args: '-DCPC_NO_STATIC_TLS',
@@ -63,7 +63,7 @@ jni_library = shared_library('cpc-jni',
   link_depends: 'native/exports.map',
 )
 
-# As Java's os.name and os.arch have it.
+# The platform as Java's os.name and os.arch spell it.
 platform = 'Linux-' + {'x86_64': 'amd64'}.get(host_machine.cpu_family(), host_machine.cpu_family())
 custom_target('jar',
   input: java_sources,

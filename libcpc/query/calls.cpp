@@ -1,6 +1,4 @@
 // The C functions that talk to the daemon.
-#include <cstdlib>
-
 #include "query/client.hpp"
 #include "query/failure.hpp"
 #include "query/reply.hpp"
@@ -21,9 +19,11 @@ constexpr Method get_descendants = {"GetDescendants", "get the descendants' tota
 constexpr Method pause_counting = {"Pause", "pause counting", false};
 constexpr Method resume_counting = {"Resume", "resume counting", false};
 
-cpcq_result tell(cpcq_client* client, const Method& method, std::optional<Numbers::value_type> number = {}) {
+/// Calls a method whose reply has nothing to return. A `duration_ns` of 0 is left out.
+cpcq_result tell(cpcq_client* client, const Method& method, std::int64_t duration_ns = 0) {
     return guarded([&] {
-        required(client).call(method, nullptr, number ? Numbers{*number} : Numbers{});
+        required(client).call(method, nullptr,
+                              duration_ns != 0 ? Numbers{{"duration_ns", duration_ns}} : Numbers{});
         client->reply();
         return CPCQ_OK;
     });
@@ -43,8 +43,8 @@ cpcq_result ask(cpcq_client* client, const Method& method, const cpcq_query* que
 cpcq_result cpcq_connect(const char* socket_path, int timeout_ms, cpcq_client** client) {
     return guarded([&] {
         required(client) = nullptr;
-        const Channel::Milliseconds patience(timeout_ms != 0 ? timeout_ms : default_timeout_ms);
-        *client = new cpcq_client(Channel(socket_path != nullptr ? socket_path : default_socket(), patience));
+        const Channel::Milliseconds timeout(timeout_ms != 0 ? timeout_ms : default_timeout_ms);
+        *client = new cpcq_client(Channel(socket_path != nullptr ? socket_path : default_socket(), timeout));
         return CPCQ_OK;
     });
 }
@@ -91,9 +91,7 @@ cpcq_result cpcq_track_descendants(cpcq_client* client) {
 }
 
 cpcq_result cpcq_pause(cpcq_client* client, int64_t duration_ns) {
-    return tell(
-        client, pause_counting,
-        duration_ns != 0 ? std::optional(Numbers::value_type{"duration_ns", duration_ns}) : std::nullopt);
+    return tell(client, pause_counting, duration_ns);
 }
 
 cpcq_result cpcq_resume(cpcq_client* client) {

@@ -31,16 +31,17 @@ int milliseconds_until(Clock::time_point moment) {
     return static_cast<int>(std::clamp<std::int64_t>(left, 0, INT_MAX));
 }
 
-Descriptor open_socket(Channel::Milliseconds patience) {
+Descriptor open_socket(Channel::Milliseconds timeout) {
     Descriptor opened(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    // In a program that was started with its stdout closed, all that it prints would go to the daemon.
+    // Keep off descriptors 0 to 2: a program started with stdout closed would print into the socket.
     if (opened && opened.get() <= STDERR_FILENO) {
         opened = Descriptor(fcntl(opened.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     }
-    // This also bounds connect(), which blocks while a hung daemon's backlog is full.
-    const auto limit = std::max<std::int64_t>(patience.count(), 0);
-    const timeval timeout = {limit / 1000, limit % 1000 * 1000};
-    if (!opened || setsockopt(opened.get(), SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) != 0) {
+    // SO_SNDTIMEO also bounds connect(), which blocks while a hung daemon's backlog is full.
+    const auto limit = std::max<std::int64_t>(timeout.count(), 0);
+    const timeval send_timeout = {limit / 1000, limit % 1000 * 1000};
+    if (!opened ||
+        setsockopt(opened.get(), SOL_SOCKET, SO_SNDTIMEO, &send_timeout, sizeof send_timeout) != 0) {
         throw Error::from_errno("open a socket");
     }
     return opened;
@@ -72,7 +73,7 @@ std::string default_socket() {
     return chosen != nullptr && *chosen != '\0' ? chosen : "/run/cpc/cpcd.sock";
 }
 
-Channel::Channel(std::string path, Milliseconds patience) : path_(std::move(path)), patience_(patience) {
+Channel::Channel(std::string path, Milliseconds timeout) : path_(std::move(path)), timeout_(timeout) {
     const std::string operation = "connect to cpcd at " + quote(path_);
     sockaddr_un address = {.sun_family = AF_UNIX};
     if (path_.empty()) {
@@ -84,14 +85,14 @@ Channel::Channel(std::string path, Milliseconds patience) : path_(std::move(path
                     "Use one of at most 107 bytes; a relative path or a symbolic link will do.");
     }
     path_.copy(address.sun_path, path_.size());
-    socket_ = open_socket(patience);
+    socket_ = open_socket(timeout);
     if (TEMP_FAILURE_RETRY(connect(fd(), reinterpret_cast<sockaddr*>(&address), sizeof address)) != 0) {
-        throw errno == EAGAIN ? hung() : connect_error(operation, errno);
+        throw errno == EAGAIN ? timeout_error() : connect_error(operation, errno);
     }
     deadline_ = Clock::time_point::max();
 }
 
-void Channel::send(std::string message, Milliseconds pause) {
+void Channel::send(std::string message, Milliseconds interval) {
     message += '\0';
     for (std::string_view left = message; !left.empty();) {
         const ssize_t sent = TEMP_FAILURE_RETRY(::send(fd(), left.data(), left.size(), MSG_NOSIGNAL));
@@ -99,11 +100,11 @@ void Channel::send(std::string message, Milliseconds pause) {
             break;  // The daemon may have said why before it hung up; `receive` finds out.
         }
         if (sent < 0) {
-            throw errno == EAGAIN ? hung() : Error::from_errno("write to cpcd");
+            throw errno == EAGAIN ? timeout_error() : Error::from_errno("write to cpcd");
         }
         left.remove_prefix(sent);
     }
-    pause_ = pause;
+    interval_ = interval;
     restart_deadline();
 }
 
@@ -116,13 +117,13 @@ char* Channel::receive(Clock::time_point until) {
         }
         buffer_.erase(0, std::exchange(start_, 0));
         scanned_ = buffer_.size();
-        // Read before judging the deadline: it may be this process that was stopped.
+        // Read before checking the deadline: if this process was stopped, the reply may be waiting.
         const Clock::time_point now = Clock::now();
         if (read_more()) {
             continue;
         }
         if (now >= deadline_) {
-            throw hung();
+            throw timeout_error();
         }
         if (now >= until) {
             return nullptr;
@@ -160,14 +161,14 @@ bool Channel::read_more() {
 }
 
 void Channel::restart_deadline() {
-    // Past a century the sum could overflow the clock.
-    const bool unlimited = patience_.count() < 0 || pause_ > std::chrono::years(100);
-    deadline_ = unlimited ? Clock::time_point::max() : Clock::now() + pause_ + patience_;
+    // An interval of over a century could overflow the deadline.
+    const bool unlimited = timeout_.count() < 0 || interval_ > std::chrono::years(100);
+    deadline_ = unlimited ? Clock::time_point::max() : Clock::now() + interval_ + timeout_;
 }
 
-Error Channel::hung() const {
+Error Channel::timeout_error() const {
     return {"hear from cpcd at " + quote(path_),
-            "its reply is more than " + std::to_string(patience_.count()) + " ms late", ETIMEDOUT,
+            "its reply is more than " + std::to_string(timeout_.count()) + " ms late", ETIMEDOUT,
             "See whether it is stopped or overloaded, or allow a longer timeout."};
 }
 

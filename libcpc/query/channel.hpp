@@ -9,7 +9,7 @@
 
 namespace cpc::query {
 
-/// $CPC_SOCKET, or the usual place.
+/// $CPC_SOCKET, or else /run/cpc/cpcd.sock.
 std::string default_socket();
 
 /// A connection that carries NUL-terminated messages, and notices a peer that has fallen silent.
@@ -18,36 +18,36 @@ class Channel {
 public:
     using Milliseconds = std::chrono::milliseconds;
 
-    /// A negative `patience` has no limit.
-    Channel(std::string path, Milliseconds patience);
+    /// `timeout` is how late a reply may be. A negative one sets no limit.
+    Channel(std::string path, Milliseconds timeout);
 
-    /// `pause` is how long the peer may rightly be silent before each reply to this message.
-    void send(std::string message, Milliseconds pause);
+    /// `interval` is the expected time between replies to this message. The timeout runs from its end.
+    void send(std::string message, Milliseconds interval);
 
-    /// The next message, good until the next call. Null once `until` has passed or a signal handler has run.
+    /// The next message, valid until the next call. Null once `until` has passed or a signal handler has run.
     char* receive(std::chrono::steady_clock::time_point until);
 
-    /// The descriptors that came last.
+    /// The file descriptors that the peer passed most recently.
     std::vector<Descriptor> take_descriptors() { return std::exchange(passed_, {}); }
 
     int fd() const { return socket_.get(); }
-    /// For poll(): how soon `receive` has something to say even if nothing arrives.
+    /// For poll(): milliseconds until `receive` must be called even if nothing arrives, or -1.
     int poll_timeout() const;
 
 private:
-    /// False if nothing had arrived.
+    /// Appends what has arrived to the buffer, without waiting. False if there was nothing.
     bool read_more();
     void restart_deadline();
-    Error hung() const;
+    Error timeout_error() const;
 
     std::string path_;
-    Milliseconds patience_;
-    Milliseconds pause_{};
+    Milliseconds timeout_;
+    Milliseconds interval_{};
     std::chrono::steady_clock::time_point deadline_;
     Descriptor socket_;
     std::vector<Descriptor> passed_;
     std::string buffer_;
-    std::size_t start_ = 0;    ///< of the next message
+    std::size_t start_ = 0;    ///< where the next message begins in buffer_
     std::size_t scanned_ = 0;  ///< there is no NUL from start_ up to here
 };
 

@@ -14,12 +14,13 @@ void cpcq_client::call(const Method& method, const cpcq_query* query, const Numb
         throw cpc::Error(method.operation, "this client is watching", EINVAL, "Connect a second one.");
     }
     std::string message = encode_call(method, query, numbers);
-    std::chrono::nanoseconds pause{};
+    std::chrono::nanoseconds interval{};
     if (query != nullptr && query->numbers.contains(CPCQ_OPT_INTERVAL_NS)) {
-        pause = std::max(pause, std::chrono::nanoseconds(query->numbers.at(CPCQ_OPT_INTERVAL_NS)));
+        interval = std::max(interval, std::chrono::nanoseconds(query->numbers.at(CPCQ_OPT_INTERVAL_NS)));
     }
     pending_ = std::make_unique<cpcq_answer>();
-    or_break([&] { channel_.send(std::move(message), std::chrono::floor<Channel::Milliseconds>(pause)); });
+    break_on_failure(
+        [&] { channel_.send(std::move(message), std::chrono::floor<Channel::Milliseconds>(interval)); });
     method_ = &method;
 }
 
@@ -31,7 +32,7 @@ std::optional<cpcq_value> cpcq_client::next_reply(Moment until) {
         throw cpc::Error("read the next answer", "no stream is running", EINVAL,
                          "Start one with cpcq_watch.");
     }
-    auto reply = or_break([&]() -> std::optional<cpcq_value> {
+    auto reply = break_on_failure([&]() -> std::optional<cpcq_value> {
         char* message = channel_.receive(until);
         return message != nullptr ? std::optional(parse_reply(message, *pending_)) : std::nullopt;
     });
@@ -65,7 +66,7 @@ std::unique_ptr<cpcq_answer> cpcq_client::answer() {
 
 std::unique_ptr<cpcq_answer> cpcq_client::next_answer(Moment until) {
     while (auto parameters = next_reply(until)) {
-        auto whole = or_break([&]() -> std::unique_ptr<cpcq_answer> {
+        auto whole = break_on_failure([&]() -> std::unique_ptr<cpcq_answer> {
             cpcq_value piece = extract(*parameters, "answer");
             if (extract(piece, "unfinished").magnitude == 0) {
                 pending_->finish(std::move(piece));

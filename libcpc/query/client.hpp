@@ -16,11 +16,11 @@ struct cpcq_client {
     void call(const cpc::query::Method& method, const cpcq_query* query,
               const cpc::query::Numbers& numbers = {});
 
-    /// The parameters of the only reply to the call.
+    /// Waits for the reply to a call that has just one, and returns its parameters.
     cpcq_value reply();
-    /// The only answer to the call.
+    /// Waits for the answer to a call that has just one. An answer may span several replies.
     std::unique_ptr<cpcq_answer> answer();
-    /// The stream's next answer, or null if it is not whole by `until`.
+    /// The stream's next answer, or null if it has not all arrived by `until`.
     std::unique_ptr<cpcq_answer> next_answer(Moment until);
 
     int poll_fd() const { return channel_.fd(); }
@@ -29,10 +29,10 @@ struct cpcq_client {
 private:
     std::optional<cpcq_value> next_reply(Moment until);
 
-    /// Runs a step after whose failure it is unknown which call the next reply would belong to. Going on
-    /// could pass off an old answer as a new one, so the failure is final.
+    /// Runs `step`, and makes its failure permanent for this client. After such a failure nobody knows which
+    /// call the next reply belongs to, so going on could pass off an old answer as a new one.
     template <class Step>
-    auto or_break(Step step) {
+    auto break_on_failure(Step step) {
         try {
             return step();
         } catch (const std::exception&) {
@@ -43,6 +43,6 @@ private:
 
     cpc::query::Channel channel_;
     const cpc::query::Method* method_ = nullptr;  ///< the call that still has replies to come
-    std::unique_ptr<cpcq_answer> pending_;        ///< the pieces so far
-    std::exception_ptr broken_;
+    std::unique_ptr<cpcq_answer> pending_;        ///< the rows so far of an unfinished answer
+    std::exception_ptr broken_;                   ///< the failure that ended this client
 };

@@ -6,7 +6,7 @@
 namespace cpc::query {
 namespace {
 
-// Not a string: reporting that memory ran out must need none.
+// A fixed buffer, so that running out of memory can be reported without allocating.
 thread_local std::array<char, 1024> last_error;
 
 }  // namespace

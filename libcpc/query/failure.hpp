@@ -12,7 +12,7 @@ namespace cpc::query {
 /// Keeps the message for cpcq_last_error, and returns the result that an Error's errno stands for.
 cpcq_result record_failure(const std::exception& failure) noexcept;
 
-/// Runs the body of a C function, which no exception may leave.
+/// Runs the body of a C function, and turns any exception into a cpcq_result.
 template <class Body>
 cpcq_result guarded(Body body) {
     try {
@@ -22,6 +22,7 @@ cpcq_result guarded(Body body) {
     }
 }
 
+/// Dereferences a caller's pointer. Throws Error if it is null.
 template <class T>
 T& required(T* argument) {
     if (argument == nullptr) {

@@ -24,14 +24,14 @@ namespace cpc::query {
 
 struct Method {
     std::string_view name;
-    const char* operation;  ///< for errors
-    bool more;              ///< whether it may have several replies
+    const char* operation;  ///< completes "cannot ..." in error messages
+    bool more;              ///< whether the method may have several replies
 };
 
 using Numbers = std::map<std::string_view, std::int64_t>;
 
 /// The varlink call, with `numbers` and the parameters of `query` if there is one. Throws Error at an option
-/// that the method would not heed.
+/// that does not apply to the method.
 std::string encode_call(const Method& method, const cpcq_query* query, const Numbers& numbers);
 
 }  // namespace cpc::query

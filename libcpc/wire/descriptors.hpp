@@ -10,10 +10,10 @@
 
 namespace cpc {
 
-/// As send(), with up to two descriptors. It does not wait.
+/// A non-blocking send() that also passes up to two descriptors.
 ssize_t send_with_descriptors(int socket, std::string_view bytes, const std::vector<Descriptor>& descriptors);
 
-/// As recv(). It does not wait. Any descriptors that come with the bytes replace those in `descriptors`.
+/// A non-blocking recv(). Any descriptors that come with the bytes replace those in `descriptors`.
 ssize_t receive_with_descriptors(int socket, std::span<char> bytes, std::vector<Descriptor>& descriptors);
 
 }  // namespace cpc

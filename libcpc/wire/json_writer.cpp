@@ -20,7 +20,7 @@ constexpr std::array<bool, 256> needs_escape = [] {
     return table;
 }();
 
-/// All ASCII, so that no control character reaches a terminal that the JSON is printed on.
+/// `bytes` as a JSON string in printable ASCII, so that printing the JSON cannot control a terminal.
 std::string literal(std::string_view bytes,
                     nlohmann::json::error_handler_t invalid = nlohmann::json::error_handler_t::replace) {
     return nlohmann::json(bytes).dump(-1, ' ', true, invalid);
@@ -32,7 +32,7 @@ bool is_utf8(std::string_view bytes) {
     return literal(bytes) == literal(bytes, nlohmann::json::error_handler_t::ignore);
 }
 
-// A listing is half a million short pieces, so each gets one check for room and no call to append.
+// A long listing has half a million short tokens, so each costs one size check and no call to append().
 inline char* JsonWriter::room(std::size_t bytes) {
     if (size_ + bytes + 1 > buffer_.size()) {
         buffer_.resize(2 * (size_ + bytes + 1));
@@ -47,7 +47,7 @@ inline JsonWriter& JsonWriter::commit(const char* end) {
     return *this;
 }
 
-/// Writes nothing unless the bytes need no escape.
+/// Writes a quote, `bytes` and `suffix`. Returns false, having written nothing, if a byte needs escaping.
 inline bool JsonWriter::plain_string(std::string_view bytes, std::string_view suffix) {
     char* next = room(bytes.size() + suffix.size() + 1);
     *next++ = '"';

@@ -20,7 +20,7 @@ public:
     JsonWriter& begin_array() { return open('['); }
     JsonWriter& end_array() { return close(']'); }
 
-    /// Varlink's NUL. Another document may follow.
+    /// Writes the NUL that ends a varlink message. Another document may follow.
     JsonWriter& end_message();
 
     JsonWriter& key(std::string_view name);
@@ -32,7 +32,7 @@ public:
     JsonWriter& real(double value);
     /// Bytes that are not UTF-8 become U+FFFD.
     JsonWriter& string(std::string_view bytes);
-    /// An array of those.
+    /// An array of strings.
     template <class Texts>
     JsonWriter& strings(const Texts& texts) {
         begin_array();
@@ -41,19 +41,20 @@ public:
         }
         return end_array();
     }
-    /// A value that is JSON text already.
+    /// Writes a value that is already JSON text.
     JsonWriter& verbatim(std::string_view json);
 
-    /// The member `name` with a user's bytes. Where they are not UTF-8, `name`_hex follows and keeps them.
+    /// Writes the member `name`. If `bytes` are not UTF-8, a member `name`_hex follows with the exact bytes.
     JsonWriter& bytes_member(std::string_view name, std::string_view bytes);
 
     std::string text() const { return buffer_.substr(0, size_); }
-    /// Hands over the text so far. Writing may go on where it stopped.
+    /// Returns the text so far and empties the buffer. Later writes continue the document.
     std::string take();
 
 private:
-    /// Room for a value of at most `bytes`, after its comma. `commit` takes the end of what was written.
+    /// Writes a comma if one is due, and returns where to write a value of at most `bytes`.
     char* room(std::size_t bytes);
+    /// Accepts what was written from room() up to `end`.
     JsonWriter& commit(const char* end);
     bool plain_string(std::string_view bytes, std::string_view suffix);
     template <class Number>

@@ -32,13 +32,13 @@ typedef enum cpcq_result {
     CPCQ_E_PERMISSION = -3, /* the socket or the data is not open to this user */
     CPCQ_E_LIMIT = -4,      /* past one of the daemon's limits */
     CPCQ_E_FAILED = -5,     /* the daemon or the system could not do it */
-    /* After these three, every call on the client fails in the same way. Connect again. */
+    /* After one of the next three, every call on the client repeats the failure. Connect again. */
     CPCQ_E_CLOSED = -6,
     CPCQ_E_TIMEOUT = -7,
     CPCQ_E_PROTOCOL = -8
 } cpcq_result;
 
-/* The cause and the cure of the calling thread's latest failure. Good until its next one. */
+/* The cause and the cure of the calling thread's latest failure. Valid until its next failure. */
 const char* cpcq_last_error(void);
 
 /* ---- Counts ---- */
@@ -56,8 +56,8 @@ char* cpcq_count_format(const cpcq_count* count, char* text);
 
 /* ---- Connecting ---- */
 
-/* A NULL `socket_path` stands for $CPC_SOCKET, or else /run/cpc/cpcd.sock. A daemon that stays silent for
- * `timeout_ms` when a reply is due counts as hung: 0 stands for 30 s, and a negative value for no limit. */
+/* A NULL `socket_path` stands for $CPC_SOCKET, or else /run/cpc/cpcd.sock. A call fails once a reply is
+ * overdue by `timeout_ms`: 0 stands for 30 s, and a negative value for no limit. */
 cpcq_result cpcq_connect(const char* socket_path, int timeout_ms, cpcq_client** client);
 void cpcq_disconnect(cpcq_client* client);
 
@@ -81,13 +81,13 @@ typedef enum cpcq_option {
     CPCQ_OPT_PID = 0,
     CPCQ_OPT_TID = 1,
     CPCQ_OPT_UID = 2,
-    CPCQ_OPT_CPU = 3,    /* for CPCQ_BY_CORE, which takes no other filter */
+    CPCQ_OPT_CPU = 3,    /* for grouping by core, which takes none of the other five */
     CPCQ_OPT_NAME = 4,   /* text: a whole name */
-    CPCQ_OPT_CGROUP = 5, /* text: that cgroup and all below it */
+    CPCQ_OPT_CGROUP = 5, /* text: one cgroup and all below it */
 
     CPCQ_OPT_EXITED = 6,      /* totals, watch: 1 adds the threads or processes that have exited */
-    CPCQ_OPT_ACTIVE = 7,      /* watch: 1 leaves out those that did not run */
-    CPCQ_OPT_INTERVAL_NS = 8, /* watch, which needs it */
+    CPCQ_OPT_ACTIVE = 7,      /* watch: 1 leaves out the threads or processes that did not run */
+    CPCQ_OPT_INTERVAL_NS = 8, /* watch: required */
     CPCQ_OPT_SINCE_NS = 9,    /* history */
     CPCQ_OPT_UNTIL_NS = 10,   /* history */
     CPCQ_OPT_STEP_NS = 11,    /* history: a set of rows for each step of this length */
@@ -140,7 +140,7 @@ cpcq_result cpcq_track_descendants(cpcq_client* client);
 cpcq_result cpcq_get_descendants(cpcq_client* client, cpcq_answer** answer);
 
 /* For root only. cpcq_pause returns once the CPU's counters are free for other tools. The pause lasts until
- * cpcq_resume, or for `duration_ns` if that is not 0. */
+ * cpcq_resume, or for a `duration_ns` other than 0. */
 cpcq_result cpcq_pause(cpcq_client* client, int64_t duration_ns);
 cpcq_result cpcq_resume(cpcq_client* client);
 
@@ -169,7 +169,7 @@ typedef enum cpcq_field {
     CPCQ_ROW_CPU = 5,
     CPCQ_ROW_THREADS = 6,
     CPCQ_ROW_EXITED = 7, /* 0 or 1 */
-    CPCQ_ROW_OTHER = 8,  /* 1: the sum of rows whose keys are no longer kept */
+    CPCQ_ROW_OTHER = 8,  /* 1: the sum of rows past the limit, or whose keys are no longer kept */
     CPCQ_ROW_STEP_START_NS = 9,
     CPCQ_ROW_STEP_END_NS = 10,
     CPCQ_ROW_NAME = 11,    /* text */
@@ -208,15 +208,15 @@ const char* cpcq_row_get_text(const cpcq_answer* answer, size_t row, const char*
 bool cpcq_row_int(const cpcq_answer* answer, size_t row, cpcq_field field, int64_t* value);
 const char* cpcq_row_text(const cpcq_answer* answer, size_t row, cpcq_field field);
 
-/* These return the count's bits. Where that is 0, `count` is left alone. A core's count is that of its busy
- * time, and its idle count is the rest. */
+/* These return CPCQ_COUNTED with any of CPCQ_SCALED and CPCQ_PARTIAL, or return 0 and leave `count` alone.
+ * For a core, cpcq_row_count covers the busy time and cpcq_row_idle the idle time. */
 unsigned cpcq_row_count(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);
 unsigned cpcq_row_idle(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);
-/* Like cpcq_row_count, for what is charged: time and cycles are split among the SMT siblings that were busy,
- * and multiplied by the core's weight. Other events are charged in full. */
+/* Like cpcq_row_count, for the part that is billed: time and cycles are split among the SMT siblings that
+ * were busy, and multiplied by the core's weight. Other events are charged in full. */
 unsigned cpcq_row_charged(const cpcq_answer* answer, size_t row, size_t event, cpcq_count* count);
 
-/* ---- Values: what is read by key ---- */
+/* ---- Values: the status, and all of an answer but its rows ---- */
 
 typedef enum cpcq_type {
     CPCQ_NULL = 0, /* also the type of a NULL pointer */

@@ -35,6 +35,6 @@ public class Measure {
         }
     }
 
-    // Unlike other events, it is always counted.
+    // Unlike other events, cpu-time is always counted.
     private static BigInteger cpuTime(Row row) { return row.count("cpu-time").orElseThrow(); }
 }

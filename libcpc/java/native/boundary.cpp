@@ -5,7 +5,7 @@
 namespace cpc::java {
 
 void raise(JNIEnv* env, const char* reason, std::string_view message) noexcept {
-    // Each step that fails leaves an exception of its own.
+    // A JNI call that fails leaves its own exception pending, which Java then sees instead.
     jclass type = env->FindClass("io/cpc/CpcException");
     jmethodID make = type != nullptr ? env->GetMethodID(type, "<init>", "(Ljava/lang/String;[B)V") : nullptr;
     jstring name = make != nullptr ? env->NewStringUTF(reason) : nullptr;

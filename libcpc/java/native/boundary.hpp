@@ -17,7 +17,7 @@ struct Failure {
 
 void raise(JNIEnv* env, const char* reason, std::string_view message) noexcept;
 
-/// The body of a native method. A C++ exception that reached the JVM would end it.
+/// Runs the body of a native method. A C++ exception would crash the JVM, so each becomes a Java one.
 template <typename Body, typename Result = std::invoke_result_t<Body>>
 Result guarded(JNIEnv* env, Body body) noexcept {
     try {
@@ -30,10 +30,10 @@ Result guarded(JNIEnv* env, Body body) noexcept {
     return Result();
 }
 
-/// Null, with an exception pending, if the JVM has no room.
+/// Copies `bytes` to a new array. Null, with an exception pending, if the JVM is out of memory.
 jbyteArray to_java(JNIEnv* env, std::string_view bytes) noexcept;
 
-/// Empty for null.
+/// Copies a byte array. A null array gives an empty string.
 std::string from_java(JNIEnv* env, jbyteArray bytes);
 std::string from_java(JNIEnv* env, jobjectArray arrays, jsize index);
 

@@ -16,7 +16,7 @@ void keep_complaint(const char*, int, const char* format, va_list arguments) {
     std::vsnprintf(complaint.data(), complaint.size(), format, arguments);
 }
 
-/// Throws libcpc's latest complaint unless `succeeded`. A lack of permission has a reason of its own.
+/// Throws libcpc's latest error unless `succeeded`. A lack of permission has a reason of its own.
 void check(bool succeeded, const char* reason) {
     if (!succeeded) {
         const bool denied = errno == EACCES || errno == EPERM;
@@ -25,7 +25,7 @@ void check(bool succeeded, const char* reason) {
     }
 }
 
-/// One for all threads, and never closed: some may still be counting when the JVM exits.
+/// The libcpc handle of all threads. It is never closed: threads may still be counting when the JVM exits.
 cpc_t* handle() {
     static cpc_t* const opened = [] {
         cpc_t* cpc = cpc_open(CPC_VER_CURRENT);
@@ -45,7 +45,7 @@ uint_t modes_of(std::string_view event) {
 }
 
 class BoundSet;
-/// What `bound` holds, once it is bound. Having no destructor, this is quicker to reach.
+/// The set in `bound`, after binding. A thread_local without a destructor is quicker to reach.
 constinit thread_local BoundSet* sampled = nullptr;
 
 class BoundSet {
@@ -90,7 +90,7 @@ private:
     std::uint64_t* counts_ = nullptr;
 };
 
-// No other thread can reach it, and a thread that ends with its counters open frees them.
+// This thread's set. A thread that ends with its counters open frees them through this pointer.
 thread_local std::unique_ptr<BoundSet> bound;
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What the linker's --wrap puts in place of the C library's own, within this library alone.
+// Replacements for symbols of the C library. The linker's --wrap applies them within this library alone.
 #include <cstdio>
 
 #pragma GCC visibility push(default)

@@ -10,15 +10,15 @@ import java.util.WeakHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
- * The one set that libcpc allows a thread, shared by all of its open ThreadCounters. Java holds no pointer to
- * it: native calls reach only the calling thread's set, which is freed when that thread ends.
+ * A thread's libcpc set. libcpc allows a thread only one, so its open ThreadCounters share it. Java holds no
+ * pointer to the set: native calls act on the calling thread's, which is freed when the thread ends.
  */
 final class BoundSet {
     // Not a ThreadLocal, since some pools clear those between tasks.
     private static final Map<Thread, BoundSet> BY_THREAD = Collections.synchronizedMap(new WeakHashMap<>());
 
     private final List<String> events;
-    // Direct, since copying into an array from native code would cost as much as the sample.
+    // A direct buffer, since copying into an array from native code would cost as much as the sample.
     private final LongBuffer counts;
     private final AtomicInteger users = new AtomicInteger();
 
@@ -29,7 +29,7 @@ final class BoundSet {
                      .asLongBuffer();
     }
 
-    /** The calling thread's set, with those events in it. */
+    /** The calling thread's set, bound now if no counters are open. */
     static BoundSet acquire(List<String> events) {
         Thread thread = Thread.currentThread();
         BoundSet set = BY_THREAD.get(thread);
@@ -53,13 +53,13 @@ final class BoundSet {
 
     int indexOf(String event) { return events.indexOf(event); }
 
-    /** For the set's own thread. The buffer is good until the next call. */
+    /** Only the set's own thread may call this. The buffer is valid until the next call. */
     LongBuffer sample() {
         Native.sample();
         return counts;
     }
 
-    /** After a last release by another thread, the set stays bound until its own binds anew or ends. */
+    /** If another thread releases last, the set stays bound until its owner binds again or ends. */
     void release(Thread owner) {
         if (users.decrementAndGet() == 0 && Thread.currentThread() == owner) {
             BY_THREAD.remove(owner);

@@ -9,12 +9,12 @@ import java.util.function.LongFunction;
 final class Connection {
     private static final Cleaner CLEANER = Cleaner.create();
 
-    // Apart from the connection, which the cleaner must not keep reachable.
+    // A separate object, because the cleaner's action must not refer to the Connection.
     private record Client(long address, AtomicBoolean closed) implements Runnable {
         @Override
         public void run() {
             closed.set(true);
-            // This wakes a call in progress, which holds the lock.
+            // Hanging up ends any call in progress, so that the call releases the lock.
             Native.hangUp(address);
             synchronized (this) {
                 Native.disconnect(address);
@@ -37,7 +37,7 @@ final class Connection {
                 requireOpen();
                 return call.apply(client.address);
             } catch (CpcException failure) {
-                // After a close by another thread, the daemon is not to blame.
+                // If another thread closed the connection, report the close instead of blaming the daemon.
                 requireOpen();
                 throw failure;
             } finally {

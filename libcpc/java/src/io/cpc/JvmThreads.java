@@ -11,15 +11,15 @@ import java.util.OptionalLong;
 import java.util.Set;
 
 /**
- * Gives the rows of this JVM's threads their Java names. The kernel's are cut to 15 bytes and miss a rename
- * by another thread. A thread dump is costly, so it is repeated only when there is a new thread.
+ * Gives the rows of this JVM's threads their Java names. The kernel's names are cut to 15 bytes and miss a
+ * rename by another thread. A thread dump is costly, so it is repeated only when there is a new thread.
  */
 final class JvmThreads {
     private static final ThreadMXBean JVM = ManagementFactory.getThreadMXBean();
 
     private static Map<Long, ThreadDump.Entry> byTid = new HashMap<>();
     // The daemon's ids of threads that the dump lacks: the launcher's, and those of native libraries.
-    private static final Set<OptionalLong> strangers = new HashSet<>();
+    private static final Set<OptionalLong> notInDump = new HashSet<>();
     private static long startedAtDump;
 
     private JvmThreads() {}
@@ -33,28 +33,28 @@ final class JvmThreads {
             byTid = ThreadDump.take();
             startedAtDump = started;
             names = currentNames();
-            strangers.clear();
+            notInDump.clear();
         }
         for (Row row : live) {
             ThreadDump.Entry entry = byTid.get(row.tid().getAsLong());
             if (entry == null) {
-                strangers.add(row.threadId());
+                notInDump.add(row.threadId());
             } else {
                 row.identify(
                     entry.javaId() == null ? entry.name() : names.get(entry.javaId()), entry.javaId());
             }
         }
-        // Exited threads with this pid may be those of an earlier process.
+        // Drop the exited threads of any earlier process that had this pid.
         return rows.stream()
             .filter(row -> live.isEmpty() || row.isOther() || row.processId().equals(live.get(0).processId()))
             .toList();
     }
 
     private static boolean isKnown(Row row) {
-        return byTid.containsKey(row.tid().getAsLong()) || strangers.contains(row.threadId());
+        return byTid.containsKey(row.tid().getAsLong()) || notInDump.contains(row.threadId());
     }
 
-    /** By Java's id. Forgets the threads that have ended, whose tids may be used again. */
+    /** Each thread's name, by Java's id. Also forgets ended threads, whose tids may be used again. */
     private static Map<Long, String> currentNames() {
         long[] ids = byTid.values()
                          .stream()
@@ -63,7 +63,7 @@ final class JvmThreads {
                          .mapToLong(id -> id)
                          .toArray();
         Map<Long, String> names = new HashMap<>();
-        // Without stacks, this stops no thread.
+        // Without stacks, getThreadInfo stops no thread.
         for (ThreadInfo info : JVM.getThreadInfo(ids)) {
             if (info != null) {
                 names.put(info.getThreadId(), info.getThreadName());

@@ -31,9 +31,8 @@ public final class Query {
         LIMIT
     }
 
-    // Words that each end with NUL: the keys, then the settings in the order that they were made. A setting
-    // is "number" OPTION VALUE, "text" OPTION VALUE or "where" KEY COUNT PATTERN... native/queries.cpp reads
-    // them.
+    // What native/queries.cpp reads: words that each end with NUL. The keys come first, then each setting as
+    // "number" OPTION VALUE, "text" OPTION VALUE or "where" KEY COUNT PATTERN...
     private final byte[] encoded;
     private final boolean ofJvm;
 
@@ -86,7 +85,7 @@ public final class Query {
 
     public Query uid(long uid) { return with(Option.UID, uid); }
 
-    /** One core, when grouping by core. */
+    /** For grouping by core, which takes no pid, tid, uid, name or cgroup. */
     public Query cpu(int cpu) { return with(Option.CPU, cpu); }
 
     /** A whole name as the kernel has it: the thread's when grouping by thread, else the process's. */

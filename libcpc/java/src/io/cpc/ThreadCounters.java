@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Counts events on the thread that opens it, through the daemon if that counts them, and else by itself.
+ * Counts events on one thread: through the daemon if it counts them all, and otherwise with perf events.
  *
  * <pre>{@code
  * long[] counts = new long[2];
@@ -86,7 +86,7 @@ public final class ThreadCounters implements AutoCloseable {
         }
     }
 
-    /** Any thread may close them. Closing again does nothing. */
+    /** Any thread may close the counters. Closing again does nothing. */
     @Override
     public void close() {
         if (closed.compareAndSet(false, true)) {

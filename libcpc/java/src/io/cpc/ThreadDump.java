@@ -10,9 +10,7 @@ import javax.management.ObjectName;
 
 /** HotSpot's thread dump, the one public source that has both the kernel's and Java's id of a thread. */
 final class ThreadDump {
-    /**
-     * A Java thread has an id, by which its name is asked for. The VM's own have a name that never changes.
-     */
+    /** A Java thread has only an id, since its name may change. A thread of the VM has only a name. */
     record Entry(Long javaId, String name) {}
 
     private static final Entry DISPUTED = new Entry(null, null);
@@ -25,13 +23,13 @@ final class ThreadDump {
 
     private ThreadDump() {}
 
-    /** By the kernel's tid. It stops the JVM while the stacks are printed. */
+    /** The threads by the kernel's tid. The JVM stops while the stacks are printed. */
     static Map<Long, Entry> take() {
         Map<Long, Entry> entries = new HashMap<>();
         for (Matcher found = FIELDS.matcher(print()); found.find();) {
             Entry entry =
                 new Entry(found.group(1) == null ? null : Long.valueOf(found.group(1)), found.group(2));
-            // Names are printed raw, so one can imitate another thread's line. The true line is there too.
+            // Names are printed raw and can imitate another thread's line, so drop a tid whose lines differ.
             entries.merge(
                 Long.decode(found.group(3)), entry, (one, other) -> one.equals(other) ? one : DISPUTED);
         }
