@@ -18,10 +18,10 @@ constexpr std::string_view digits = "0123456789";
 /// Parses one time. strptime accepts February 30th, and silently ignores text that it cannot read.
 class TimeReader {
 public:
-    TimeReader(std::string_view text, WallTime now) : whole_(text), rest_(text), now_(now) {
+    TimeReader(std::string_view text, WallTime now) : text_(text), rest_(text), now_(now) {
         const std::time_t clock = floor<seconds>(now).time_since_epoch().count();
-        localtime_r(&clock, &civil_);
-        civil_.tm_hour = civil_.tm_min = civil_.tm_sec = 0;
+        localtime_r(&clock, &fields_);
+        fields_.tm_hour = fields_.tm_min = fields_.tm_sec = 0;
     }
 
     WallTime read() {
@@ -29,13 +29,13 @@ public:
             return now_;
         }
         if (skip("@")) {
-            return WallTime(length(rest_));
+            return WallTime(duration_of(rest_));
         }
         if (rest_.find(':') <= 2) {
             return time_of_day();
         }
         if (skip("yesterday")) {
-            --civil_.tm_mday;
+            --fields_.tm_mday;
         } else if (rest_.find('-') == 4) {
             date();
         } else if (!skip("today")) {
@@ -55,7 +55,7 @@ private:
         }
         // A bare number could as well be a year, or seconds since 1970.
         expect(rest_.find_first_not_of("0123456789. ") != std::string_view::npos);
-        return std::max(now_ - length(rest_), WallTime());
+        return std::max(now_ - duration_of(rest_), WallTime());
     }
 
     void date() {
@@ -70,20 +70,20 @@ private:
         if (year_number < 1970 || year_number > 2261) {
             refuse("the year is not from 1970 to 2261");
         }
-        civil_.tm_year = year_number - 1900;
-        civil_.tm_mon = month_number - 1;
-        civil_.tm_mday = day_number;
+        fields_.tm_year = year_number - 1900;
+        fields_.tm_mon = month_number - 1;
+        fields_.tm_mday = day_number;
     }
 
     WallTime time_of_day() {
-        const int hour = civil_.tm_hour = number(1, 2);
+        const int hour = fields_.tm_hour = number(1, 2);
         expect(skip(":"));
-        const int minute = civil_.tm_min = number(2, 2);
+        const int minute = fields_.tm_min = number(2, 2);
         Duration within_minute{};
         if (skip(":")) {
             within_minute = seconds(number(2, 2));
             if (skip(".")) {
-                within_minute += length("0." + std::string(take_digits(1, 18)));
+                within_minute += duration_of("0." + std::string(take_digits(1, 18)));
             }
         }
         // RFC 3339 allows a leap second.
@@ -91,10 +91,10 @@ private:
             refuse("there is no such time of day");
         }
         if (!rest_.empty()) {
-            return WallTime(seconds(timegm(&civil_))) - offset() + within_minute;
+            return WallTime(seconds(timegm(&fields_))) - offset() + within_minute;
         }
         const WallTime moment = local();
-        if (civil_.tm_hour != hour || civil_.tm_min != minute) {
+        if (fields_.tm_hour != hour || fields_.tm_min != minute) {
             refuse("the local clock skips that time");
         }
         return moment + within_minute;
@@ -117,11 +117,11 @@ private:
     }
 
     WallTime local() {
-        civil_.tm_isdst = -1;
-        return WallTime(seconds(std::mktime(&civil_)));
+        fields_.tm_isdst = -1;
+        return WallTime(seconds(std::mktime(&fields_)));
     }
 
-    Duration length(std::string_view text) const {
+    Duration duration_of(std::string_view text) const {
         try {
             return parse_duration(text);
         } catch (const Error&) {
@@ -154,14 +154,14 @@ private:
 
     [[noreturn]] void refuse(const std::string& cause) const {
         throw Error(
-            "read " + quote(whole_), cause, 0,
+            "read " + quote(text_), cause, 0,
             "Write it like 10m, yesterday, 2026-12-01, \"2026-12-01 08:00\" or 2026-12-01T08:00:00Z.");
     }
 
-    std::string_view whole_;
+    std::string_view text_;
     std::string_view rest_;
     WallTime now_;
-    std::tm civil_{};
+    std::tm fields_{};
 };
 
 }  // namespace

@@ -24,9 +24,8 @@ struct Row {
     std::string reason;
 };
 
-/// Prefers the daemon's state to this process's trial: the daemon may have more privilege, and may itself
-/// hold the counters.
-void take_daemons_word(Row& row, const std::vector<DaemonFacts::Event>& events) {
+/// The daemon's state overrides the trial: the daemon may have more privilege, or hold the counters.
+void use_daemons_state(Row& row, const std::vector<DaemonFacts::Event>& events) {
     for (const DaemonFacts::Event& event : events) {
         if (event.name != row.entry.event.name && std::ranges::count(row.entry.aliases, event.name) == 0) {
             continue;
@@ -41,64 +40,64 @@ void take_daemons_word(Row& row, const std::vector<DaemonFacts::Event>& events) 
     }
 }
 
-struct Survey {
+struct EventList {
     std::vector<Row> rows;
     std::vector<std::string> notes;
 };
 
-void note_daemons_events(Survey& survey, const DaemonFacts& daemon) {
+void note_daemons_events(EventList& list, const DaemonFacts& daemon) {
     std::string names;
     for (const DaemonFacts::Event& event : daemon.events) {
         names += event.counted() ? (names.empty() ? "" : ", ") + event.name : "";
     }
     if (!names.empty()) {
-        survey.notes.push_back("cpcd counts " + names + ".");
+        list.notes.push_back("cpcd counts " + names + ".");
     }
 }
 
-Survey survey_events(const std::string& search, const Endpoint& endpoint) {
+EventList list_events(const std::string& search, const Endpoint& endpoint) {
     const std::vector<CatalogueEntry> entries = event_catalogue(search);
     std::vector<EventSpec> events(entries.size());
     std::ranges::transform(entries, events.begin(), &CatalogueEntry::event);
     const std::vector<Trial> trials = try_events_safely(events);
 
-    Survey survey;
+    EventList list;
     std::optional<DaemonFacts> daemon;
     std::string refusal;
     for (std::size_t i = 0; i < entries.size(); ++i) {
         const auto& [result, reason] = trials[i];
-        Row& row = survey.rows.emplace_back(
-            Row{entries[i], result == Trial::counts ? counting : unavailable, reason});
+        Row& row =
+            list.rows.emplace_back(Row{entries[i], result == Trial::counts ? counting : unavailable, reason});
         if (result == Trial::denied) {
             row.state = unknown;
         }
         if (result == Trial::denied || result == Trial::never_ran) {
             daemon = daemon ? std::move(daemon) : ask_daemon(endpoint);
-            take_daemons_word(row, daemon->events);
+            use_daemons_state(row, daemon->events);
         }
         refusal = row.state == unknown ? reason : refusal;
     }
     if (!refusal.empty()) {
-        survey.notes.push_back("Events marked unknown could not be tried: " + refusal +
-                               ". Try `sudo cpc events`, or see `cpc doctor`.");
+        list.notes.push_back("Events marked unknown could not be tried: " + refusal +
+                             ". Try `sudo cpc events`, or see `cpc doctor`.");
     }
     if (daemon) {
-        note_daemons_events(survey, *daemon);
+        note_daemons_events(list, *daemon);
     }
-    return survey;
+    return list;
 }
 
-void hide_unavailable(Survey& survey) {
+void hide_unavailable(EventList& list) {
     const std::size_t hidden =
-        std::erase_if(survey.rows, [](const Row& row) { return row.state == unavailable; });
+        std::erase_if(list.rows, [](const Row& row) { return row.state == unavailable; });
     if (hidden > 0) {
-        survey.notes.push_back(fmt::format("{} {} not count here; --all says why.", hidden,
-                                           hidden == 1 ? "event does" : "events do"));
+        list.notes.push_back(fmt::format("{} {} not count here; --all says why.", hidden,
+                                         hidden == 1 ? "event does" : "events do"));
     }
 }
 
-Sheet events_sheet(const Survey& survey) {
-    const std::vector<Row>& rows = survey.rows;
+Sheet events_sheet(const EventList& list) {
+    const std::vector<Row>& rows = list.rows;
     const auto column = [&rows](const char* key, const char* heading, std::string (*text)(const Row&)) {
         return Column{key, heading, Style::text, [&rows, text](std::size_t row) {
                           const std::string value = text(rows[row]);
@@ -120,7 +119,7 @@ Sheet events_sheet(const Survey& survey) {
                                return row.entry.description + (plain ? "" : " [" + row.reason + "]");
                            })},
         .rows = rows.size(),
-        .notes = survey.notes,
+        .notes = list.notes,
     };
 }
 
@@ -131,13 +130,13 @@ Action prepare(const Arguments& arguments) {
     }
     return [search = arguments.operands.empty() ? "" : arguments.operands[0], all = arguments.has("--all"),
             endpoint = endpoint_of(arguments), format = format_of(arguments)] {
-        Survey survey = survey_events(search, endpoint);
+        EventList list = list_events(search, endpoint);
         if (!all) {
-            hide_unavailable(survey);
+            hide_unavailable(list);
         }
-        std::stable_partition(survey.rows.begin(), survey.rows.end(),
+        std::stable_partition(list.rows.begin(), list.rows.end(),
                               [](const Row& row) { return row.state == counting; });
-        Printer(format).print(events_sheet(survey));
+        Printer(format).print(events_sheet(list));
         return 0;
     };
 }

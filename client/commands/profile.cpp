@@ -46,20 +46,20 @@ std::uint32_t stack_bytes_of(const Arguments& arguments) {
         throw Error("use --lines", "stacks are of whole procedures");
     }
     // A perf record's size field has 16 bits, and the kernel shortens the stack copy to fit.
-    constexpr std::uint64_t most_bytes = 65'536;
+    constexpr std::uint64_t max_bytes = 65'536;
     const std::uint64_t bytes = parse_bytes(arguments.text("--stack-size").value_or("32K"));
-    if (bytes < 64 || bytes > most_bytes) {
+    if (bytes < 64 || bytes > max_bytes) {
         throw Error("use --stack-size", "it must be from 64 bytes to 64K");
     }
-    return static_cast<std::uint32_t>(std::min(bytes / 8 * 8, most_bytes - 8));
+    return static_cast<std::uint32_t>(std::min(bytes / 8 * 8, max_bytes - 8));
 }
 
-Sampling sampling_of(const Arguments& arguments) {
-    Sampling sampling = {.event = event_of(arguments),
-                         .event_chosen = arguments.has("--event"),
-                         .period = arguments.integer("--period", 1, INT64_MAX),
-                         .frequency = arguments.integer("--frequency", 1, INT32_MAX),
-                         .stack_bytes = stack_bytes_of(arguments)};
+SamplingOptions sampling_of(const Arguments& arguments) {
+    SamplingOptions sampling = {.event = event_of(arguments),
+                                .event_chosen = arguments.has("--event"),
+                                .period = arguments.integer("--period", 1, INT64_MAX),
+                                .frequency = arguments.integer("--frequency", 1, INT32_MAX),
+                                .stack_bytes = stack_bytes_of(arguments)};
     sampling.mode_chosen =
         arguments.has("--mode") || sampling.event.exclude_user || sampling.event.exclude_kernel;
     sampling.cache_size = arguments.integer("--cache-size", 1, INT32_MAX).value_or(sampling.cache_size);
@@ -93,15 +93,15 @@ Scope scope_to_sample(const Target& target) {
     return scope;
 }
 
-int profile(const Arguments& arguments, const Target& target, const Sampling& wanted) {
+int profile(const Arguments& arguments, const Target& target, const SamplingOptions& wanted) {
     std::vector<std::string> notes;
-    const Sampling sampling = practicable(wanted, notes);
+    const SamplingOptions sampling = with_fallbacks(wanted, notes);
     const Scope scope = scope_to_sample(target);
     Output output = output_of(arguments);
     Profiler profiler(sampling, target);
-    const Watched watched = watch(target, scope, profiler);
-    if (!watched.ran) {
-        return watched.status;
+    const LoopResult result = run_sampling_loop(target, scope, profiler);
+    if (!result.ran) {
+        return result.status;
     }
 
     // From here on, Ctrl-C only stops the symbol lookup; the report is still printed.
@@ -109,9 +109,9 @@ int profile(const Arguments& arguments, const Target& target, const Sampling& wa
     show_progress("Naming the code of " + profiler.progress());
     const Profile& profile = profiler.profile();
     const ProcedureNames names = names_of(profile.procedures);
-    notes.insert(notes.end(), watched.notes.begin(), watched.notes.end());
+    notes.insert(notes.end(), result.notes.begin(), result.notes.end());
     notes.insert(notes.end(), names.notes.begin(), names.notes.end());
-    Sheet sheet = summary_of(sampling, profile, watched.elapsed, notes);
+    Sheet sheet = summary_of(sampling, profile, result.elapsed, notes);
     if (sampling.stack_bytes != 0) {
         const NamedStacks stacks = named_stacks(profile.stacks, names, "samples");
         show_progress("");
@@ -127,7 +127,7 @@ int profile(const Arguments& arguments, const Target& target, const Sampling& wa
     if (arguments.has("--stats")) {
         tell_user(cache_line(profile.cache));
     }
-    return watched.status;
+    return result.status;
 }
 
 Action prepare(const Arguments& arguments) {

@@ -18,7 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-struct Shipping {
+struct ShipSettings {
     Endpoint daemon;
     HttpServer server;
     Sender sender;
@@ -49,28 +49,28 @@ Sender sender_of(const Arguments& arguments) {
 }
 
 /// Ships until nothing is left, or until `stopped`.
-void ship_round(const Shipping& shipping, bool whole_steps, const std::function<bool()>& stopped = {}) {
-    bool noting = shipping.state_dir.has_value();
-    Shipper shipper(shipping.daemon, shipping.server, shipping.sender, [&](WallTime end) {
+void ship_round(const ShipSettings& settings, bool whole_steps, const std::function<bool()>& stopped = {}) {
+    bool saving_state = settings.state_dir.has_value();
+    Shipper shipper(settings.daemon, settings.server, settings.sender, [&](WallTime end) {
         try {
-            if (noting) {
-                write_shipped_until(shipping.state_dir.value_or(""), end);
+            if (saving_state) {
+                write_shipped_until(settings.state_dir.value_or(""), end);
             }
         } catch (const Error& error) {
             // Only a metric depends on the file, so a full disk must not hold up the rollups.
             tell_user(error.what());
-            noting = false;
+            saving_state = false;
         }
     });
     while (!(stopped && stopped()) && shipper.send_next(whole_steps)) {
     }
 }
 
-void ship_until_stopped(const Shipping& shipping) {
-    const Duration step = shipping.sender.step;
-    std::random_device chance;
-    const auto between = [&](Duration least, Duration most) {
-        return Duration(std::uniform_int_distribution(least.count(), most.count())(chance));
+void ship_until_stopped(const ShipSettings& settings) {
+    const Duration step = settings.sender.step;
+    std::random_device random;
+    const auto random_between = [&](Duration least, Duration most) {
+        return Duration(std::uniform_int_distribution(least.count(), most.count())(random));
     };
     HeldSignals signals;
     bool stopped = false;
@@ -80,42 +80,42 @@ void ship_until_stopped(const Shipping& shipping) {
     bool whole_steps = false;
     for (Duration wait{}; !stops_within(wait);) {
         try {
-            ship_round(shipping, whole_steps, [&] { return stops_within({}); });
+            ship_round(settings, whole_steps, [&] { return stops_within({}); });
             if (std::exchange(backoff, {}) != Duration{}) {
                 tell_user("Shipping works again.");
             }
             whole_steps = true;
-            wait =
-                step - std::chrono::system_clock::now().time_since_epoch() % step + between(step / 10, step);
+            wait = step - std::chrono::system_clock::now().time_since_epoch() % step +
+                   random_between(step / 10, step);
         } catch (const Error& error) {
             tell_user(error.what());
             backoff = std::clamp<Duration>(backoff * 2, 1s, std::min<Duration>(step, 5min));
-            wait = between(backoff / 2, backoff);
+            wait = random_between(backoff / 2, backoff);
         }
     }
 }
 
 Action prepare(const Arguments& arguments) {
     arguments.require_with("--cluster", "--create-tables");
-    Shipping shipping = {endpoint_of(arguments), server_of(arguments, "--to"), sender_of(arguments),
-                         arguments.text("--state-dir")};
+    ShipSettings settings = {endpoint_of(arguments), server_of(arguments, "--to"), sender_of(arguments),
+                             arguments.text("--state-dir")};
     return [=]() mutable {
-        shipping.server = with_password(shipping.server, arguments);
+        settings.server = with_password(settings.server, arguments);
         if (arguments.has("--create-tables")) {
-            ClickHouse(shipping.server).create_tables(arguments.text("--cluster"));
+            ClickHouse(settings.server).create_tables(arguments.text("--cluster"));
             return 0;
         }
-        if (!shipping.state_dir && access(default_ship_directory, W_OK) == 0) {
-            shipping.state_dir = default_ship_directory;
+        if (!settings.state_dir && access(default_ship_directory, W_OK) == 0) {
+            settings.state_dir = default_ship_directory;
         }
         if (arguments.has("--once")) {
-            ship_round(shipping, false);
+            ship_round(settings, false);
             return 0;
         }
-        ship_until_stopped(shipping);
+        ship_until_stopped(settings);
         // Ship once more, since the machine may never come back. A second signal kills the process.
         try {
-            ship_round(shipping, false);
+            ship_round(settings, false);
         } catch (const Error& error) {
             tell_user(error.what());
         }

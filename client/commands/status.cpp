@@ -13,14 +13,14 @@
 namespace cpc::client {
 namespace {
 
-struct Fact {
+struct StatusField {
     const char* key;
-    const char* label;
+    const char* caption;
     Style style;
 };
 
 /// The scalar fields of the status. JSON output always has each one, as null if it is unknown.
-constexpr std::array<Fact, 13> facts = {{
+constexpr std::array<StatusField, 13> status_fields = {{
     {"version", "cpcd version", Style::text},
     {"started_ns", "Started", Style::time},
     {"cpus", "CPUs", Style::number},
@@ -36,7 +36,7 @@ constexpr std::array<Fact, 13> facts = {{
     {"max_disk_bytes", "Store limit", Style::bytes},
 }};
 
-constexpr std::array<std::array<const char*, 2>, 4> accounts = {
+constexpr std::array<std::array<const char*, 2>, 4> book_parts = {
     {{"cores", "CORES"}, {"threads", "THREADS"}, {"idle", "IDLE"}, {"unattributed", "UNATTRIBUTED"}}};
 
 Cell cell_from(const Value& value) {
@@ -62,12 +62,12 @@ Cell balanced(const Value& books) {
 
 std::vector<std::string> heading_of(const Value& status) {
     std::vector<std::string> lines;
-    const auto add = [&](const char* label, const std::string& text) {
-        lines.push_back(fmt::format("{:17}{}", label, text));
+    const auto add = [&](const char* caption, const std::string& text) {
+        lines.push_back(fmt::format("{:17}{}", caption, text));
     };
-    for (const Fact& fact : facts) {
-        if (!status[fact.key].is_null()) {
-            add(fact.label, table_text(cell_from(status[fact.key]), fact.style));
+    for (const StatusField& each : status_fields) {
+        if (!status[each.key].is_null()) {
+            add(each.caption, table_text(cell_from(status[each.key]), each.style));
         }
     }
     const Value overhead = status["overhead"];
@@ -92,9 +92,9 @@ std::vector<Column> event_columns(const Value& status) {
         {"coverage", "%COVERED", Style::percent,
          [events](std::size_t row) { return cell_of(events[row]["coverage"].real()); }},
     };
-    for (const auto& [key, heading] : accounts) {
-        const auto exact = [status, events, account = key](std::size_t row) {
-            return cell_from(books_of(status, events[row])[account]);
+    for (const auto& [key, heading] : book_parts) {
+        const auto exact = [status, events, part = key](std::size_t row) {
+            return cell_from(books_of(status, events[row])[part]);
         };
         columns.push_back({key, "", Style::count, exact});
         // Formatted here, because each row's event has its own unit.
@@ -115,16 +115,16 @@ void write_members(JsonWriter& json, const Value& status) {
             member.write(json.key(member.key()));
         }
     }
-    for (const Fact& fact : facts) {
-        if (status[fact.key].is_null()) {
-            json.key(fact.key).null();
+    for (const StatusField& each : status_fields) {
+        if (status[each.key].is_null()) {
+            json.key(each.key).null();
         }
     }
     write_events(json, events_of(status["events"]));
     json.key("books").begin_object();
     for (const Value& event : status["events"].members()) {
         json.key(event["name"].text()).begin_object();
-        for (const auto& [key, heading] : accounts) {
+        for (const auto& [key, heading] : book_parts) {
             books_of(status, event)[key].write(json.key(key));
         }
         json.end_object();

@@ -12,15 +12,15 @@ void print_calls(const Trace& trace, Sheet sheet, const Arguments& arguments, Ou
     add_call_rows(sheet, trace);
     sheet.rows = std::min(sheet.rows, row_limit_of(arguments).value_or(SIZE_MAX));
     if (arguments.has("--call") && format_of(arguments) == Format::table) {
-        for (const CallTally& tally : std::span(trace.tallies).first(sheet.rows)) {
-            const std::vector<std::string> lines = histogram_lines(tally);
+        for (const CallStats& stats : std::span(trace.by_call).first(sheet.rows)) {
+            const std::vector<std::string> lines = histogram_lines(stats);
             sheet.notes.insert(sheet.notes.end(), lines.begin(), lines.end());
         }
     }
     Printer(format_of(arguments), std::move(output)).print(sheet);
 }
 
-void print_call_stacks(const Trace& trace, const CallStacks& gathered, Watched watched,
+void print_call_stacks(const Trace& trace, const CallStacks& gathered, LoopResult result,
                        const Arguments& arguments, Output output) {
     // From here on, Ctrl-C only stops the symbol lookup; the report is still printed.
     std::optional<HeldSignals> naming(std::in_place);
@@ -28,14 +28,14 @@ void print_call_stacks(const Trace& trace, const CallStacks& gathered, Watched w
     const NamedStacks stacks = named_stacks(gathered.table(), names, "calls");
     naming.reset();
     for (const auto& more : {gathered.notes(), names.notes}) {
-        watched.notes.insert(watched.notes.end(), more.begin(), more.end());
+        result.notes.insert(result.notes.end(), more.begin(), more.end());
     }
     if (trace.calls > stacks.total.count) {
-        watched.notes.push_back(
+        result.notes.push_back(
             "Calls that have no stack, because new ones came too fast or the program has 32 bits: " +
             to_decimal(trace.calls - stacks.total.count) + ".");
     }
-    Sheet sheet = summary_of(trace, watched.elapsed, watched.notes);
+    Sheet sheet = summary_of(trace, result.elapsed, result.notes);
     if (arguments.text("--format").value_or("table") == "table") {
         Sheet calls = {.heading = std::exchange(sheet.heading, {""})};
         add_call_rows(calls, trace);
@@ -48,17 +48,17 @@ int trace_calls(const Arguments& arguments, const Target& target, const CallSet&
     const Scope scope = scope_of(target);
     Tracer tracer(target, scope, calls, wants_stacks(arguments));
     Output output = output_of(arguments);
-    const Watched watched = watch(target, scope, tracer);
-    if (!watched.ran) {
-        return watched.status;
+    const LoopResult result = run_sampling_loop(target, scope, tracer);
+    if (!result.ran) {
+        return result.status;
     }
     const Trace trace = tracer.trace();
     if (const auto& stacks = tracer.stacks()) {
-        print_call_stacks(trace, *stacks, watched, arguments, std::move(output));
+        print_call_stacks(trace, *stacks, result, arguments, std::move(output));
     } else {
-        print_calls(trace, summary_of(trace, watched.elapsed, watched.notes), arguments, std::move(output));
+        print_calls(trace, summary_of(trace, result.elapsed, result.notes), arguments, std::move(output));
     }
-    return watched.status;
+    return result.status;
 }
 
 Action prepare(const Arguments& arguments) {

@@ -17,7 +17,7 @@
 namespace cpc::client {
 namespace {
 
-Outcome in_child(long (*call)()) {
+CallResult in_child(long (*call)()) {
     // If SIGCHLD was inherited as ignored, the kernel would discard the child's status.
     std::signal(SIGCHLD, SIG_DFL);
     const pid_t child = fork();
@@ -29,7 +29,7 @@ Outcome in_child(long (*call)()) {
     if (child < 0 || TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
         throw Error::from_errno("run a process to try a system call");
     }
-    return WIFEXITED(status) ? Outcome{.error = WEXITSTATUS(status)} : Outcome{.killed = true};
+    return WIFEXITED(status) ? CallResult{.error = WEXITSTATUS(status)} : CallResult{.killed = true};
 }
 
 long open_with_unknown_flags() {
@@ -65,11 +65,11 @@ long load_empty_program() {
 }  // namespace
 
 CallFacts try_perf_event_open() {
-    return {.nonsense = in_child(open_with_unknown_flags), .real = in_child(open_for_a_cpu)};
+    return {.invalid = in_child(open_with_unknown_flags), .real = in_child(open_for_a_cpu)};
 }
 
 CallFacts try_bpf() {
-    return {.nonsense = in_child(unknown_bpf_command), .real = in_child(load_empty_program)};
+    return {.invalid = in_child(unknown_bpf_command), .real = in_child(load_empty_program)};
 }
 
 std::vector<Trial> try_events_safely(const std::vector<EventSpec>& events) {

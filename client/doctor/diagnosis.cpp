@@ -84,20 +84,20 @@ Finding check_descriptors(const HostFacts& host) {
         return {check, Verdict::note, "unknown: the limit or the list of CPUs cannot be read"};
     }
     constexpr std::size_t default_events = 4;
-    constexpr std::size_t most_events = 8;
+    constexpr std::size_t max_events = 8;
     const auto needed = [&](std::size_t events) { return host.cpus * events + other_descriptors; };
     const auto compared = [&](std::size_t events) {
         return fmt::format("the hard limit is {}; {} events on {} {} need {}", *host.descriptor_limit, events,
                            host.cpus, host.cpus == 1 ? "CPU" : "CPUs", needed(events));
     };
-    if (*host.descriptor_limit >= needed(most_events)) {
-        return {check, Verdict::ok, compared(most_events)};
+    if (*host.descriptor_limit >= needed(max_events)) {
+        return {check, Verdict::ok, compared(max_events)};
     }
     const bool enough = *host.descriptor_limit >= needed(default_events);
     return {check, enough ? Verdict::warning : Verdict::failed,
-            compared(enough ? most_events : default_events),
+            compared(enough ? max_events : default_events),
             fmt::format("Raise it to {} or more, with `ulimit -Hn` or LimitNOFILE=, or count fewer events.",
-                        needed(most_events))};
+                        needed(max_events))};
 }
 
 Finding check_daemon(const DaemonFacts& daemon) {

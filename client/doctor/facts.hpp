@@ -30,7 +30,7 @@ struct HostFacts {
 };
 
 /// The kernel's answer to one system call.
-struct Outcome {
+struct CallResult {
     int error = 0;
     /// Killed by SIGSYS, which is seccomp's action unless the filter returns an error.
     bool killed = false;
@@ -40,9 +40,9 @@ struct Outcome {
 
 struct CallFacts {
     /// The call with invalid arguments. The kernel returns EINVAL; seccomp fails it as it fails `real`.
-    Outcome nonsense{.error = EINVAL};
+    CallResult invalid{.error = EINVAL};
     /// A valid call that needs the same privileges as cpcd.
-    Outcome real;
+    CallResult real;
 };
 
 struct DaemonFacts {

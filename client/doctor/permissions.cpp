@@ -9,47 +9,48 @@ namespace cpc::client {
 namespace {
 
 /// Capabilities count only in the initial user namespace.
-bool holds(const HostFacts& host, int capability) {
+bool has_capability(const HostFacts& host, int capability) {
     return !host.user_namespace && (host.capabilities.value_or(0) >> capability & 1) != 0;
 }
 
 /// CAP_SYS_ADMIN does the work of both CAP_BPF and CAP_PERFMON.
-bool may(const HostFacts& host, int capability) {
-    return holds(host, capability) || holds(host, CAP_SYS_ADMIN);
+bool has_capability_or_admin(const HostFacts& host, int capability) {
+    return has_capability(host, capability) || has_capability(host, CAP_SYS_ADMIN);
 }
 
-bool capable(const HostFacts& host) {
-    return may(host, CAP_BPF) && may(host, CAP_PERFMON);
+bool has_bpf_and_perfmon(const HostFacts& host) {
+    return has_capability_or_admin(host, CAP_BPF) && has_capability_or_admin(host, CAP_PERFMON);
 }
 
-bool denied(const Outcome& outcome) {
-    return outcome.error == EACCES || outcome.error == EPERM;
+bool denied(const CallResult& result) {
+    return result.error == EACCES || result.error == EPERM;
 }
 
-std::string told(const char* call, const Outcome& outcome) {
-    const char* name = outcome.killed ? "SIGSYS" : strerrorname_np(outcome.error);
-    return fmt::format("{} ({})", call, name != nullptr ? name : std::to_string(outcome.error));
+std::string call_with_error(const char* call, const CallResult& result) {
+    const char* name = result.killed ? "SIGSYS" : strerrorname_np(result.error);
+    return fmt::format("{} ({})", call, name != nullptr ? name : std::to_string(result.error));
 }
 
-std::string both(const std::string& first, const std::string& second) {
+std::string join_with_and(const std::string& first, const std::string& second) {
     return first + (first.empty() || second.empty() ? "" : " and ") + second;
 }
 
-bool filtered(const HostFacts& host, const CallFacts& call) {
+bool seccomp_blocks(const HostFacts& host, const CallFacts& call) {
     return call.real.killed || (host.seccomp_filter && !call.real.succeeded() &&
-                                call.nonsense.error == call.real.error && call.real.error != EINVAL);
+                                call.invalid.error == call.real.error && call.real.error != EINVAL);
 }
 
-bool bpf_filtered(const Facts& facts) {
+bool seccomp_blocks_bpf(const Facts& facts) {
     // Before Linux 6.5, bpf() asks for the capability before it looks at its arguments.
-    return filtered(facts.host, facts.bpf) && (may(facts.host, CAP_BPF) || facts.bpf.nonsense.error != EPERM);
+    return seccomp_blocks(facts.host, facts.bpf) &&
+           (has_capability_or_admin(facts.host, CAP_BPF) || facts.bpf.invalid.error != EPERM);
 }
 
 /// perf_event_paranoid above 2 comes from a Debian and Ubuntu patch. Other kernels treat such levels as 2, so
 /// the level is blamed only if a call was really refused.
 bool too_paranoid(const Facts& facts) {
-    return facts.host.paranoid > 2 && !holds(facts.host, CAP_SYS_ADMIN) && facts.perf.real.error == EACCES &&
-           !filtered(facts.host, facts.perf);
+    return facts.host.paranoid > 2 && !has_capability(facts.host, CAP_SYS_ADMIN) &&
+           facts.perf.real.error == EACCES && !seccomp_blocks(facts.host, facts.perf);
 }
 
 Finding check_capabilities(const HostFacts& host) {
@@ -62,14 +63,16 @@ Finding check_capabilities(const HostFacts& host) {
                 "this process is in a user namespace, whose capabilities do not count",
                 "Run cpcd on the host, or in a container that shares the host's users."};
     }
-    if (!capable(host)) {
+    if (!has_bpf_and_perfmon(host)) {
         return {check, Verdict::failed,
                 "this process lacks " +
-                    both(may(host, CAP_BPF) ? "" : "CAP_BPF", may(host, CAP_PERFMON) ? "" : "CAP_PERFMON"),
+                    join_with_and(has_capability_or_admin(host, CAP_BPF) ? "" : "CAP_BPF",
+                                  has_capability_or_admin(host, CAP_PERFMON) ? "" : "CAP_PERFMON"),
                 "Run cpcd as root or as the systemd service, or grant it CAP_BPF and CAP_PERFMON. "
                 "`sudo cpc doctor` shows what root may do."};
     }
-    return {check, Verdict::ok, holds(host, CAP_SYS_ADMIN) ? "CAP_SYS_ADMIN" : "CAP_BPF and CAP_PERFMON"};
+    return {check, Verdict::ok,
+            has_capability(host, CAP_SYS_ADMIN) ? "CAP_SYS_ADMIN" : "CAP_BPF and CAP_PERFMON"};
 }
 
 Finding check_paranoid(const Facts& facts) {
@@ -82,7 +85,7 @@ Finding check_paranoid(const Facts& facts) {
         return {check, Verdict::failed, level + ", at which this kernel takes CAP_SYS_ADMIN, not CAP_PERFMON",
                 "Grant cpcd CAP_SYS_ADMIN, or run `sysctl kernel.perf_event_paranoid=2`."};
     }
-    if (facts.host.paranoid > 0 && !may(facts.host, CAP_PERFMON)) {
+    if (facts.host.paranoid > 0 && !has_capability_or_admin(facts.host, CAP_PERFMON)) {
         return {check, Verdict::note, level + ", at which counting a whole CPU takes CAP_PERFMON"};
     }
     return {check, Verdict::ok, level};
@@ -90,15 +93,15 @@ Finding check_paranoid(const Facts& facts) {
 
 Finding check_seccomp(const Facts& facts) {
     const char* check = "seccomp";
-    const std::string calls =
-        both(filtered(facts.host, facts.perf) ? told("perf_event_open", facts.perf.real) : "",
-             bpf_filtered(facts) ? told("bpf", facts.bpf.real) : "");
+    const std::string calls = join_with_and(
+        seccomp_blocks(facts.host, facts.perf) ? call_with_error("perf_event_open", facts.perf.real) : "",
+        seccomp_blocks_bpf(facts) ? call_with_error("bpf", facts.bpf.real) : "");
     if (!calls.empty()) {
         return {check, Verdict::failed, "a filter blocks " + calls,
                 "Allow both calls: `SystemCallFilter=bpf perf_event_open` in a systemd unit, or in the "
                 "container's seccomp profile."};
     }
-    if (filtered(facts.host, facts.bpf)) {
+    if (seccomp_blocks(facts.host, facts.bpf)) {
         return {check, Verdict::note,
                 "a filter allows perf_event_open; without CAP_BPF, bpf cannot be judged"};
     }
@@ -121,24 +124,25 @@ Finding check_lockdown(const HostFacts& host) {
 Finding check_calls(const Facts& facts) {
     const char* check = "system-calls";
     const HostFacts& host = facts.host;
-    const Outcome& perf = facts.perf.real;
-    const Outcome& bpf = facts.bpf.real;
+    const CallResult& perf = facts.perf.real;
+    const CallResult& bpf = facts.bpf.real;
     if (perf.succeeded() && bpf.succeeded()) {
         return {check, Verdict::ok, "perf_event_open and bpf work"};
     }
     const bool known = host.capabilities.has_value();
-    const bool perf_explained = perf.succeeded() || filtered(host, facts.perf) || too_paranoid(facts) ||
-                                (denied(perf) && known && !may(host, CAP_PERFMON));
+    const bool perf_explained = perf.succeeded() || seccomp_blocks(host, facts.perf) || too_paranoid(facts) ||
+                                (denied(perf) && known && !has_capability_or_admin(host, CAP_PERFMON));
     const bool bpf_explained =
-        bpf.succeeded() || bpf_filtered(facts) ||
-        (denied(bpf) && ((known && !capable(host)) || host.lockdown == "confidentiality"));
+        bpf.succeeded() || seccomp_blocks_bpf(facts) ||
+        (denied(bpf) && ((known && !has_bpf_and_perfmon(host)) || host.lockdown == "confidentiality"));
     const std::string refusal =
         "the kernel refuses " +
-        both(perf.succeeded() ? "" : told("perf_event_open", perf), bpf.succeeded() ? "" : told("bpf", bpf));
+        join_with_and(perf.succeeded() ? "" : call_with_error("perf_event_open", perf),
+                      bpf.succeeded() ? "" : call_with_error("bpf", bpf));
     if (perf_explained && bpf_explained) {
         return {check, Verdict::note, refusal + ", for the reasons above"};
     }
-    const Outcome& unexplained = perf_explained ? bpf : perf;
+    const CallResult& unexplained = perf_explained ? bpf : perf;
     if (denied(unexplained)) {
         return {check, Verdict::failed, refusal + ", which the checks above do not explain",
                 "Look for a denial by SELinux, AppArmor or another security module in the audit log."};

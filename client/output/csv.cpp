@@ -9,7 +9,7 @@ namespace cpc::client {
 namespace {
 
 /// Escapes terminal controls and spreadsheet formulas. Line feeds stay, because CSV can quote them.
-std::string inert(std::string_view bytes) {
+std::string escape_text(std::string_view bytes) {
     const std::size_t first = bytes.find_first_not_of(" \n");
     const bool formula = first != std::string_view::npos &&
                          std::string_view("=+-@").find(bytes[first]) != std::string_view::npos;
@@ -21,7 +21,7 @@ std::string inert(std::string_view bytes) {
     return text + printable(bytes).text;
 }
 
-class Record {
+class CsvRecord {
 public:
     void add(std::string_view field) {
         // Some spreadsheets split at semicolons too, which would let a formula begin in mid-field.
@@ -34,12 +34,12 @@ public:
     }
 
     void add(const std::vector<std::string_view>& names) {
-        add(names.empty() ? "" : inert(fmt::format("{}", fmt::join(names, " "))));
+        add(names.empty() ? "" : escape_text(fmt::format("{}", fmt::join(names, " "))));
     }
 
     void add(const Cell& cell, Style style) {
         const auto* text = std::get_if<std::string>(&cell.value);
-        const std::string field = text != nullptr ? inert(*text) : number_text(cell);
+        const std::string field = text != nullptr ? escape_text(*text) : number_text(cell);
         add(field);
         if (style == Style::name) {
             add(text != nullptr && field != *text ? to_hex(*text) : "");
@@ -84,10 +84,10 @@ std::vector<const Column*> columns_of(const Sheet& sheet) {
 }  // namespace
 
 std::string csv_header(const Sheet& sheet) {
-    Record record;
+    CsvRecord record;
     for (const Column* column : columns_of(sheet)) {
         const bool bare = column->group.empty() || column->group == "counts";
-        const std::string name = inert(bare ? column->key : column->group + "." + column->key);
+        const std::string name = escape_text(bare ? column->key : column->group + "." + column->key);
         record.add(name);
         if (column->style == Style::name) {
             record.add(name + "_hex");
@@ -103,7 +103,7 @@ std::string csv_header(const Sheet& sheet) {
 void render_csv_rows(const Sheet& sheet, const Sink& sink) {
     const std::vector<const Column*> columns = columns_of(sheet);
     for (std::size_t row = 0; row < sheet.rows; ++row) {
-        Record record;
+        CsvRecord record;
         MarkedKeys marked;
         for (const Column* column : columns) {
             const Cell cell = column->cell(row);

@@ -10,16 +10,16 @@ namespace cpc::client {
 namespace {
 
 /// The C library calls bidirectional controls printable, but they would reorder the rest of the line.
-bool turns_direction(wchar_t letter) {
+bool is_bidi_control(wchar_t letter) {
     return letter == 0x061c || letter == 0x200e || letter == 0x200f ||
            (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
 }
 
 }  // namespace
 
-Printable printable(std::string_view bytes, std::size_t most_columns) {
+Printable printable(std::string_view bytes, std::size_t max_columns) {
     if (std::all_of(bytes.begin(), bytes.end(), [](char byte) { return byte >= ' ' && byte <= '~'; })) {
-        return {std::string(bytes.substr(0, most_columns)), std::min(bytes.size(), most_columns)};
+        return {std::string(bytes.substr(0, max_columns)), std::min(bytes.size(), max_columns)};
     }
     static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
     const locale_t previous = uselocale(utf8);
@@ -28,8 +28,8 @@ Printable printable(std::string_view bytes, std::size_t most_columns) {
         std::mbstate_t state{};
         wchar_t letter = 0;
         const std::size_t size = std::mbrtowc(&letter, bytes.data(), bytes.size(), &state);
-        const int width = size == 0 || size > bytes.size() || turns_direction(letter) ? -1 : wcwidth(letter);
-        if (shown.width + (width < 0 ? 4 : width) > most_columns) {
+        const int width = size == 0 || size > bytes.size() || is_bidi_control(letter) ? -1 : wcwidth(letter);
+        if (shown.width + (width < 0 ? 4 : width) > max_columns) {
             break;
         }
         if (width < 0) {

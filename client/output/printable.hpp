@@ -13,7 +13,7 @@ struct Printable {
 
 /// `bytes` as UTF-8 that is safe to print on a terminal. Control characters, bidirectional marks and invalid
 /// UTF-8 become \xNN.
-Printable printable(std::string_view bytes, std::size_t most_columns = SIZE_MAX);
+Printable printable(std::string_view bytes, std::size_t max_columns = SIZE_MAX);
 
 enum class Align { left, right };
 

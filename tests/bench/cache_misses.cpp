@@ -10,7 +10,7 @@ namespace {
 
 class ComparingProfiler : public Profiler {
 public:
-    ComparingProfiler(const Sampling& sampling, const Target& target)
+    ComparingProfiler(const SamplingOptions& sampling, const Target& target)
         : Profiler(sampling, target), capacity_(sampling.cache_size) {}
 
     std::uint64_t pointer_misses = 0;
@@ -18,7 +18,7 @@ public:
 private:
     using Key = std::pair<ProcedureId, std::uint64_t>;
 
-    void unwound(const std::vector<StackFrame>& frames) override {
+    void on_user_stack(const std::vector<StackFrame>& frames) override {
         for (const StackFrame& frame : frames) {
             const auto [place, fresh] = index_.try_emplace({frame.procedure, frame.address});
             pointer_misses += fresh ? 1 : 0;
@@ -43,13 +43,13 @@ private:
 
 int main(int argc, char** argv) {
     using namespace cpc::client;
-    const Sampling sampling = {.event = cpc::resolve_event("cpu-clock"),
-                               .frequency = 4999,
-                               .stack_bytes = 32 << 10,
-                               .cache_size = std::stoul(argv[1])};
+    const SamplingOptions sampling = {.event = cpc::resolve_event("cpu-clock"),
+                                      .frequency = 4999,
+                                      .stack_bytes = 32 << 10,
+                                      .cache_size = std::stoul(argv[1])};
     const Target target = {.command = {argv + 2, argv + argc}};
     ComparingProfiler profiler(sampling, target);
-    const int status = watch(target, {}, profiler).status;
+    const int status = run_sampling_loop(target, {}, profiler).status;
     const Profile& profile = profiler.profile();
     std::printf(
         "{\"samples\": %lu, \"truncated\": %lu, \"frames\": %lu, \"by_interval\": %lu, \"by_pointer\": "

@@ -30,10 +30,10 @@ namespace http = boost::beast::http;
 using asio::ip::tcp;
 using boost::system::error_code;
 
-constexpr std::size_t most_request_bytes = 8192;
-constexpr std::size_t most_http_connections = 64;
-constexpr std::chrono::seconds time_to_ask{5};
-constexpr std::chrono::seconds time_to_be_answered{30};
+constexpr std::size_t max_request_bytes = 8192;
+constexpr std::size_t max_http_connections = 64;
+constexpr std::chrono::seconds request_timeout{5};
+constexpr std::chrono::seconds response_timeout{30};
 constexpr std::chrono::seconds page_lifetime{1};
 constexpr std::chrono::milliseconds pause_after_failed_accept{100};
 
@@ -42,7 +42,7 @@ using HttpBody = std::shared_ptr<const std::string>;
 struct HttpConnection : std::enable_shared_from_this<HttpConnection> {
     explicit HttpConnection(tcp::socket accepted)
         : socket(std::move(accepted)), timer(socket.get_executor()) {
-        request.header_limit(most_request_bytes);
+        request.header_limit(max_request_bytes);
     }
 
     void close() {
@@ -82,9 +82,9 @@ struct HttpConnection : std::enable_shared_from_this<HttpConnection> {
     /// Closing with unread input would reset the connection, and the client might lose the answer.
     void drain() {
         input.clear();
-        socket.async_read_some(input.prepare(most_request_bytes),
+        socket.async_read_some(input.prepare(max_request_bytes),
                                [self = shared_from_this()](const error_code& error, std::size_t bytes) {
-                                   if (!error && (self->drained += bytes) < 16 * most_request_bytes) {
+                                   if (!error && (self->drained += bytes) < 16 * max_request_bytes) {
                                        self->drain();
                                    }
                                });
@@ -92,12 +92,12 @@ struct HttpConnection : std::enable_shared_from_this<HttpConnection> {
 
     tcp::socket socket;
     asio::steady_timer timer;
-    boost::beast::flat_static_buffer<most_request_bytes> input;
+    boost::beast::flat_static_buffer<max_request_bytes> input;
     http::request_parser<http::empty_body> request;
     std::string head;
     HttpBody body;
     std::size_t drained = 0;
-    bool asked = false;
+    bool request_read = false;
 };
 
 class MetricsServer {
@@ -132,7 +132,7 @@ private:
             make_room();
             const auto connection = std::make_shared<HttpConnection>(std::move(socket));
             connections_.push_back(connection);
-            connection->close_after(time_to_ask);
+            connection->close_after(request_timeout);
             http::async_read_header(
                 connection->socket, connection->input, connection->request,
                 [this, connection](const error_code& failure, std::size_t) { route(connection, failure); });
@@ -143,9 +143,9 @@ private:
     /// Closes an old connection at the limit. Refusing new ones would let idle clients lock Prometheus out.
     void make_room() {
         std::erase_if(connections_, [](const auto& each) { return each.expired(); });
-        if (connections_.size() >= most_http_connections) {
+        if (connections_.size() >= max_http_connections) {
             const auto silent = std::find_if(connections_.begin(), connections_.end(),
-                                             [](const auto& each) { return !each.lock()->asked; });
+                                             [](const auto& each) { return !each.lock()->request_read; });
             const auto dropped = silent != connections_.end() ? silent : connections_.begin();
             dropped->lock()->close();
             connections_.erase(dropped);
@@ -157,7 +157,7 @@ private:
         const std::string_view target(request.target().data(), request.target().size());
         if (failure == http::error::header_limit || failure == http::error::buffer_overflow) {
             connection->refuse("431 Request Header Fields Too Large",
-                               fmt::format("A request may have {} bytes.", most_request_bytes));
+                               fmt::format("A request may have {} bytes.", max_request_bytes));
         } else if (failure || !connection->request.is_done()) {
             connection->refuse("400 Bad Request", "Send an HTTP/1 request without a body.");
         } else if (request.method() != http::verb::get && request.method() != http::verb::head) {
@@ -165,8 +165,8 @@ private:
         } else if (target.substr(0, target.find('?')) != "/metrics") {
             connection->refuse("404 Not Found", "The metrics are at /metrics.");
         } else {
-            connection->asked = true;
-            connection->close_after(time_to_be_answered);
+            connection->request_read = true;
+            connection->close_after(response_timeout);
             if (page_ && std::chrono::steady_clock::now() - made_ < page_lifetime) {
                 connection->answer("200 OK", page_);
             } else {

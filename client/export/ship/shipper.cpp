@@ -10,11 +10,11 @@
 namespace cpc::client {
 
 Shipper::Shipper(const Endpoint& daemon, const HttpServer& server, Sender sender,
-                 std::function<void(WallTime)> shipped)
+                 std::function<void(WallTime)> on_shipped)
     : session_(daemon),
       server_(server),
       sender_(std::move(sender)),
-      shipped_(std::move(shipped)),
+      on_shipped_(std::move(on_shipped)),
       pending_(runs_in(session_.batch(INT64_MAX, 0, sender_.step.count()))) {
     server_.table();
     if (!pending_.empty()) {
@@ -59,7 +59,7 @@ void Shipper::find_cursors() {
     // Runs are shipped in order. If the server lacks an earlier one, it has been deleted there on purpose.
     pending_.erase(pending_.begin(), pending_.begin() + static_cast<std::ptrdiff_t>(place));
     pending_.front().after = cursor.first;
-    shipped_(cursor.second);
+    on_shipped_(cursor.second);
 }
 
 std::int64_t Shipper::boundary_before(std::int64_t rollup, const std::vector<Claim>& runs) {
@@ -111,7 +111,7 @@ bool Shipper::send_next(bool whole_steps) {
         for (Claim& run : pending_) {
             run.after = std::max(run.after, last);
         }
-        shipped_(WallTime(Duration(batch["period"]["end_ns"].integer().value_or(0))));
+        on_shipped_(WallTime(Duration(batch["period"]["end_ns"].integer().value_or(0))));
         return true;
     }
 }

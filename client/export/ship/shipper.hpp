@@ -17,9 +17,9 @@ namespace cpc::client {
 /// One round of shipping. Every failure throws Error; a new Shipper then resumes the work.
 class Shipper {
 public:
-    /// `shipped` is called with the end time of the server's latest rollup, whenever that may have changed.
+    /// `on_shipped` gets the end time of the server's latest rollup, whenever that may have changed.
     Shipper(const Endpoint& daemon, const HttpServer& server, Sender sender,
-            std::function<void(WallTime)> shipped);
+            std::function<void(WallTime)> on_shipped);
 
     /// Sends one batch. False if all that was stored when the round began has been sent, or if only an
     /// unfinished step is left and `whole_steps` is set.
@@ -34,7 +34,7 @@ private:
     Session session_;
     ClickHouse server_;
     Sender sender_;
-    std::function<void(WallTime)> shipped_;
+    std::function<void(WallTime)> on_shipped_;
     /// What is left to send of each run, oldest first.
     std::vector<Claim> pending_;
 };

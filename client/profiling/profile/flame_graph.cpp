@@ -20,7 +20,7 @@ constexpr std::array flame_template = {
 std::string flame_data(const NamedStacks& stacks) {
     std::vector<const NamedStacks::Stack*> sorted;
     for (const NamedStacks::Stack& stack : stacks.stacks) {
-        if (stack.even_samples != 0) {
+        if (stack.normalized_samples != 0) {
             sorted.push_back(&stack);
         }
     }
@@ -35,7 +35,7 @@ std::string flame_data(const NamedStacks& stacks) {
     std::span<const std::uint32_t> last;
     for (const NamedStacks::Stack* stack : sorted) {
         const auto own = std::ranges::mismatch(stack->frames, last).in1;
-        json.begin_array().count(stack->even_samples).integer(own - stack->frames.begin());
+        json.begin_array().count(stack->normalized_samples).integer(own - stack->frames.begin());
         std::for_each(own, stack->frames.end(), [&](std::uint32_t frame) { json.integer(frame); });
         json.end_array();
         last = stack->frames;
@@ -56,11 +56,11 @@ Html paragraphs(const std::vector<std::string>& lines) {
 std::string flame_graph(const NamedStacks& stacks, const std::vector<std::string>& heading,
                         const std::vector<std::string>& notes) {
     std::string page = flame_template[0];
-    for (const auto& [mark, content] :
+    for (const auto& [marker, content] :
          {std::pair<std::string_view, Html>{"<!--heading-->", paragraphs(heading)},
           {"<!--notes-->", paragraphs(notes)},
           {"<!--data-->", flame_data(stacks)}}) {
-        page.replace(page.find(mark), mark.size(), content.markup());
+        page.replace(page.find(marker), marker.size(), content.markup());
     }
     return page;
 }

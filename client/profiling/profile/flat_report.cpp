@@ -11,30 +11,31 @@ struct FlatRow {
     std::string application;
     ProcedureName name;
     std::optional<SourceLine> source;
-    Weight weight;
+    SampleWeight weight;
 };
 
 /// A row for each sampled location. Without `by_line`, the source line is the symbol's first.
-std::vector<FlatRow> rows_of_hits(const Profile& profile, const ProcedureNames& names, bool by_line) {
+std::vector<FlatRow> rows_of_locations(const Profile& profile, const ProcedureNames& names, bool by_line) {
     struct Wanted {
         std::vector<std::uint64_t> addresses;
         std::vector<std::size_t> rows;
     };
     std::map<Image*, Wanted> wanted;
     std::vector<FlatRow> rows;
-    for (const auto& [hit, weight] : profile.hits) {
+    for (const auto& [location, weight] : profile.by_location) {
         const auto* code =
-            std::get_if<Procedure::InImage>(&profile.procedures.all()[raw(hit.procedure)].what);
+            std::get_if<Procedure::InImage>(&profile.procedures.all()[raw(location.procedure)].what);
         if (code != nullptr && (by_line || !code->symbol.name.empty())) {
-            wanted[code->image.get()].addresses.push_back(by_line ? hit.address : code->symbol.range.start);
+            wanted[code->image.get()].addresses.push_back(by_line ? location.address
+                                                                  : code->symbol.range.start);
             wanted[code->image.get()].rows.push_back(rows.size());
         }
-        ProcedureName name = names.by_id[raw(hit.procedure)];
+        ProcedureName name = names.by_id[raw(location.procedure)];
         if (name.image.empty()) {
             name = {name.frame_text()};
         }
         rows.push_back(
-            {names.by_id[raw(hit.application)].frame_text(), std::move(name), std::nullopt, weight});
+            {names.by_id[raw(location.application)].frame_text(), std::move(name), std::nullopt, weight});
     }
     for (const auto& [image, asked] : wanted) {
         auto lines = source_lines(*image, asked.addresses);
@@ -75,7 +76,7 @@ Cell short_source(const FlatRow& row) {
 void add_flat_rows(Sheet& sheet, const Profile& profile, const ProcedureNames& names, bool by_line,
                    std::size_t limit) {
     const auto rows =
-        std::make_shared<std::vector<FlatRow>>(merged_rows(rows_of_hits(profile, names, by_line)));
+        std::make_shared<std::vector<FlatRow>>(merged_rows(rows_of_locations(profile, names, by_line)));
     sheet.rows = std::min(rows->size(), limit);
     using In = const FlatRow&;
     const auto column = [&](const char* key, const char* heading, Style style,

@@ -1,29 +1,29 @@
 // Unwinds samples as they arrive and keeps only sums, so memory grows with the code that ran, not with time.
 #pragma once
 
-#include "profiling/profile/sampling.hpp"
-#include "profiling/sampling/processes.hpp"
-#include "profiling/sampling/watch.hpp"
+#include "profiling/profile/sampling_options.hpp"
+#include "profiling/sampling/process_tracker.hpp"
+#include "profiling/sampling/sampling_loop.hpp"
 #include "profiling/unwind/stack_table.hpp"
 
 namespace cpc::client {
 
 /// A sampled instruction.
-struct Hit {
+struct CodeLocation {
     ProcedureId application{};
     ProcedureId procedure{};
     std::uint64_t address = 0;  ///< as in StackFrame
 
-    auto operator<=>(const Hit&) const = default;
+    auto operator<=>(const CodeLocation&) const = default;
 };
 
 struct Profile {
     Procedures procedures;
     /// `stacks` is filled if stacks were asked for, and `by_location` otherwise.
     StackTable stacks;
-    std::map<Hit, Weight> hits;
+    std::map<CodeLocation, SampleWeight> by_location;
 
-    Weight total;
+    SampleWeight total;
     std::uint64_t lost = 0;
     /// Samples with a truncated stack, by cause: see StackEnd.
     std::uint64_t too_deep = 0;
@@ -36,7 +36,7 @@ struct Profile {
 
 class Profiler : public Gatherer {
 public:
-    Profiler(Sampling sampling, Target target);
+    Profiler(SamplingOptions sampling, Target target);
 
     void start(const Scope& scope) override;
     std::vector<int> descriptors() const override;
@@ -49,19 +49,19 @@ public:
 
 protected:
     /// Called with each user-mode stack, the innermost frame first. A benchmark overrides it.
-    virtual void unwound(const std::vector<StackFrame>& /*frames*/) {}
+    virtual void on_user_stack(const std::vector<StackFrame>& /*frames*/) {}
 
 private:
     void take_sample(RecordReader record);
-    Hit hit_of(const SampleHead& sample, Processes::Process& process);
-    StackTable::Id stack_of(const SampleHead& sample, RecordReader record, Processes::Process& process);
+    CodeLocation location_of(const SampleHead& sample, ProcessTracker::Process& process);
+    StackTable::Id stack_of(const SampleHead& sample, RecordReader record, ProcessTracker::Process& process);
 
-    Sampling sampling_;
+    SamplingOptions sampling_;
     Target target_;
     Profile profile_;
     Unwinder unwinder_;
-    std::optional<Processes> processes_;
-    std::optional<Tap> samples_;
+    std::optional<ProcessTracker> processes_;
+    std::optional<PerfSampler> sampler_;
     std::vector<StackFrame> frames_;
 };
 

@@ -14,7 +14,7 @@
 namespace cpc::client {
 namespace {
 
-bool is_picture(const Arguments& arguments) {
+bool is_flame_format(const Arguments& arguments) {
     return arguments.text("--format") == "folded" || arguments.text("--format") == "html";
 }
 
@@ -26,8 +26,8 @@ void print_folded(const NamedStacks& stacks, const Output& output) {
     constexpr std::size_t write_bytes = std::size_t{64} << 10;
     std::string text;
     for (const NamedStacks::Stack& stack : stacks.stacks) {
-        if (stack.even_samples != 0) {
-            text += fmt::format("{} {}\n", stacks.folded(stack), stack.even_samples);
+        if (stack.normalized_samples != 0) {
+            text += fmt::format("{} {}\n", stacks.folded(stack), stack.normalized_samples);
         }
         if (text.size() >= write_bytes) {
             output.write(std::exchange(text, {}));
@@ -36,7 +36,7 @@ void print_folded(const NamedStacks& stacks, const Output& output) {
     output.write(text);
 }
 
-void print_indented(const NamedStacks& stacks, Sheet sheet, std::size_t limit, const Output& output) {
+void print_stack_list(const NamedStacks& stacks, Sheet sheet, std::size_t limit, const Output& output) {
     const auto line = [](const std::string& text) { return printable(text).text + '\n'; };
     for (const std::string& text : sheet.heading) {
         output.write(line(text));
@@ -72,20 +72,20 @@ std::string NamedStacks::folded(const Stack& stack) const {
 
 NamedStacks named_stacks(const StackTable& table, const ProcedureNames& names, std::string unit) {
     NamedStacks named = {.unit = std::move(unit)};
-    std::map<std::string, std::uint32_t> places;
+    std::map<std::string, std::uint32_t> indexes;
     for (const ProcedureName& name : names.by_id) {
-        places[name.frame_text()];
+        indexes[name.frame_text()];
     }
-    for (auto& [text, place] : places) {
-        place = static_cast<std::uint32_t>(named.texts.size());
+    for (auto& [text, index] : indexes) {
+        index = static_cast<std::uint32_t>(named.texts.size());
         named.texts.push_back(text);
         named.folded_texts.push_back(replace_all(printable(text).text, ";", "\\x3b"));
     }
-    std::vector<std::uint32_t> text_of(names.by_id.size());
-    std::ranges::transform(names.by_id, text_of.begin(),
-                           [&](const auto& name) { return places[name.frame_text()]; });
+    std::vector<std::uint32_t> text_index(names.by_id.size());
+    std::ranges::transform(names.by_id, text_index.begin(),
+                           [&](const auto& name) { return indexes[name.frame_text()]; });
 
-    std::map<std::vector<std::uint32_t>, Weight> sums;
+    std::map<std::vector<std::uint32_t>, SampleWeight> sums;
     const std::vector<StackTable::Node>& nodes = table.nodes();
     for (const StackTable::Node& leaf : nodes) {
         if (leaf.weight.samples == 0) {
@@ -93,7 +93,7 @@ NamedStacks named_stacks(const StackTable& table, const ProcedureNames& names, s
         }
         std::vector<std::uint32_t> frames;
         for (const auto* node = &leaf; node != &nodes[StackTable::root]; node = &nodes[node->caller]) {
-            frames.push_back(text_of[raw(node->procedure)]);
+            frames.push_back(text_index[raw(node->procedure)]);
         }
         std::ranges::reverse(frames);
         sums[std::move(frames)] += leaf.weight;
@@ -115,11 +115,11 @@ NamedStacks named_stacks(const StackTable& table, const ProcedureNames& names, s
 }
 
 bool wants_stacks(const Arguments& arguments) {
-    return arguments.has("--stacks") || is_picture(arguments);
+    return arguments.has("--stacks") || is_flame_format(arguments);
 }
 
 std::optional<std::size_t> row_limit_of(const Arguments& arguments) {
-    if (arguments.has("--limit") && is_picture(arguments)) {
+    if (arguments.has("--limit") && is_flame_format(arguments)) {
         throw Error("use --limit", "this format always has every stack");
     }
     return arguments.integer("--limit", 1, INT_MAX);
@@ -129,8 +129,8 @@ void print_stacks(const NamedStacks& stacks, Sheet sheet, const Arguments& argum
     const std::string format = arguments.text("--format").value_or("table");
     const auto limit = row_limit_of(arguments);
     if (format == "table") {
-        constexpr std::size_t usual_limit = 20;
-        print_indented(stacks, std::move(sheet), limit.value_or(usual_limit), output);
+        constexpr std::size_t default_limit = 20;
+        print_stack_list(stacks, std::move(sheet), limit.value_or(default_limit), output);
     } else if (format == "html") {
         output.write(flame_graph(stacks, sheet.heading, sheet.notes));
     } else if (format == "folded") {

@@ -13,9 +13,9 @@ struct NamedStacks {
     struct Stack {
         /// Indexes into `texts`. The process's name is first, and the innermost frame last.
         std::vector<std::uint32_t> frames;
-        Weight weight;
+        SampleWeight weight;
         /// The samples that this stack would have if every sample had had the same period.
-        std::uint64_t even_samples = 0;
+        std::uint64_t normalized_samples = 0;
     };
 
     std::vector<std::string> texts;
@@ -23,7 +23,7 @@ struct NamedStacks {
     std::vector<std::string> folded_texts;
     /// The heaviest first.
     std::vector<Stack> stacks;
-    Weight total;
+    SampleWeight total;
     /// What a sample is: "samples" or "calls".
     std::string unit;
 

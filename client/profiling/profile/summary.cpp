@@ -27,7 +27,7 @@ std::string cpu_model() {
     return "unknown";
 }
 
-void add_notes(const Sampling& sampling, const Profile& profile, std::vector<std::string>& notes) {
+void add_notes(const SamplingOptions& sampling, const Profile& profile, std::vector<std::string>& notes) {
     notes.insert(notes.end(), profile.notes.begin(), profile.notes.end());
     const auto note = [&](std::uint64_t count, const std::string& text) {
         if (count != 0) {
@@ -46,7 +46,7 @@ void add_notes(const Sampling& sampling, const Profile& profile, std::vector<std
 
 }  // namespace
 
-Sheet summary_of(const Sampling& sampling, const Profile& profile, Duration elapsed,
+Sheet summary_of(const SamplingOptions& sampling, const Profile& profile, Duration elapsed,
                  std::vector<std::string> notes) {
     add_notes(sampling, profile, notes);
     const std::string model = cpu_model();

@@ -6,7 +6,7 @@
 namespace cpc::client {
 
 /// A sheet without rows: the heading, notes and JSON members that every form of a profile has.
-Sheet summary_of(const Sampling& sampling, const Profile& profile, Duration elapsed,
+Sheet summary_of(const SamplingOptions& sampling, const Profile& profile, Duration elapsed,
                  std::vector<std::string> notes);
 
 /// The line that --stats prints.

@@ -3,7 +3,7 @@
 #include <bitset>
 #include <string>
 
-#include "profiling/syscalls/tally.h"
+#include "profiling/syscalls/bpf_shared.h"
 
 namespace cpc::client {
 

@@ -16,12 +16,12 @@ Count bucket_start_ns(std::size_t bucket) {
 }
 
 /// The histogram buckets from the lowest that any of the calls uses to the highest.
-std::vector<std::size_t> used_buckets(std::span<const CallTally> tallies) {
+std::vector<std::size_t> used_buckets(std::span<const CallStats> by_call) {
     std::size_t first = CPC_BUCKETS;
     std::size_t end = 0;
-    for (const CallTally& tally : tallies) {
+    for (const CallStats& stats : by_call) {
         for (std::size_t bucket = 0; bucket < CPC_BUCKETS; ++bucket) {
-            if (tally.buckets[bucket] != 0) {
+            if (stats.buckets[bucket] != 0) {
                 first = std::min(first, bucket);
                 end = std::max(end, bucket + 1);
             }
@@ -34,11 +34,11 @@ std::vector<std::size_t> used_buckets(std::span<const CallTally> tallies) {
     return buckets;
 }
 
-Cell small_histogram(const CallTally& tally, const std::vector<std::size_t>& buckets) {
+Cell small_histogram(const CallStats& stats, const std::vector<std::size_t>& buckets) {
     std::vector<std::optional<double>> heights;
     heights.reserve(buckets.size());
     for (const std::size_t bucket : buckets) {
-        const auto calls = static_cast<double>(tally.buckets[bucket]);
+        const auto calls = static_cast<double>(stats.buckets[bucket]);
         heights.push_back(calls != 0 ? std::optional(calls) : std::nullopt);
     }
     return {sparkline(heights)};
@@ -62,14 +62,14 @@ Sheet summary_of(const Trace& trace, Duration elapsed, std::vector<std::string> 
 }
 
 void add_call_rows(Sheet& sheet, const Trace& trace) {
-    using In = const CallTally&;
+    using In = const CallStats&;
     const auto column = [&](const std::string& key, const std::string& heading, Style style,
                             const std::function<Cell(In)>& cell, const char* group = "") {
         sheet.columns.push_back(
-            {key, heading, style, [=, &trace](std::size_t row) { return cell(trace.tallies[row]); }, group});
+            {key, heading, style, [=, &trace](std::size_t row) { return cell(trace.by_call[row]); }, group});
     };
     const auto if_returned = [](In row, Count value) { return row.returned != 0 ? Cell{value} : Cell{}; };
-    sheet.rows = trace.tallies.size();
+    sheet.rows = trace.by_call.size();
     column("call", "CALL", Style::text, [](In row) { return Cell{call_name(row.slot)}; });
     column("calls", "CALLS", Style::number, [](In row) { return Cell{row.calls}; });
     column("returned", "", Style::number, [](In row) { return Cell{row.returned}; });
@@ -78,7 +78,7 @@ void add_call_rows(Sheet& sheet, const Trace& trace) {
     column("mean_ns", "MEAN", Style::duration,
            [=](In row) { return if_returned(row, row.total_ns / std::max<Count>(row.returned, 1)); });
 
-    const std::vector<std::size_t> buckets = used_buckets(trace.tallies);
+    const std::vector<std::size_t> buckets = used_buckets(trace.by_call);
     if (buckets.empty()) {
         return;
     }
@@ -93,12 +93,12 @@ void add_call_rows(Sheet& sheet, const Trace& trace) {
     }
 }
 
-std::vector<std::string> histogram_lines(const CallTally& tally) {
+std::vector<std::string> histogram_lines(const CallStats& stats) {
     constexpr unsigned widest_bar = 40;
-    const Count most = std::ranges::max(tally.buckets);
-    std::vector<std::string> lines = {call_name(tally.slot) + ":"};
-    for (const std::size_t bucket : used_buckets({&tally, 1})) {
-        const Count calls = tally.buckets[bucket];
+    const Count most = std::ranges::max(stats.buckets);
+    std::vector<std::string> lines = {call_name(stats.slot) + ":"};
+    for (const std::size_t bucket : used_buckets({&stats, 1})) {
+        const Count calls = stats.buckets[bucket];
         const std::string end =
             bucket + 1 < CPC_BUCKETS ? readable_duration(bucket_start_ns(bucket + 1)) : "any";
         const std::string bar(static_cast<std::size_t>((calls * widest_bar + most - 1) / most), '#');

@@ -12,6 +12,6 @@ Sheet summary_of(const Trace& trace, Duration elapsed, std::vector<std::string> 
 void add_call_rows(Sheet& sheet, const Trace& trace);
 
 /// A line for each bucket, under the call's name.
-std::vector<std::string> histogram_lines(const CallTally& tally);
+std::vector<std::string> histogram_lines(const CallStats& stats);
 
 }  // namespace cpc::client

@@ -11,24 +11,26 @@ namespace cpc::client {
 namespace {
 
 /// Converts a rule for the BPF program. Empty if cpc_frame_rule cannot express it.
-std::optional<cpc_frame_rule> rule_for_kernel(const UnwindRule& rule) {
+std::optional<cpc_frame_rule> rule_for_bpf(const UnwindRule& rule) {
     if (rule.kind == UnwindRule::outermost) {
         return cpc_frame_rule{.last = 1};
     }
-    const Saved& counter = rule.saved[0];
-    const Saved& frame = rule.saved[1];
-    const bool linked = arch::has_link_register && counter == Saved{Saved::in_register, arch::return_address};
+    const SavedRegister& return_address = rule.saved[0];
+    const SavedRegister& frame = rule.saved[1];
+    const bool in_link_register =
+        arch::has_link_register &&
+        return_address == SavedRegister{SavedRegister::in_register, arch::return_address};
     const bool simple = (rule.kind == UnwindRule::offset ||
                          (rule.kind == UnwindRule::frame_chain && !arch::has_link_register)) &&
                         (rule.base == arch::stack_pointer || rule.base == arch::frame_pointer) &&
-                        (linked || counter.kind == Saved::at_cfa) &&
-                        (frame.kind == Saved::same || frame.kind == Saved::at_cfa);
+                        (in_link_register || return_address.kind == SavedRegister::at_cfa) &&
+                        (frame.kind == SavedRegister::same || frame.kind == SavedRegister::at_cfa);
     if (!simple) {
         return std::nullopt;
     }
-    return cpc_frame_rule{rule.cfa_offset, counter.words,
-                          frame.words,     rule.base == arch::frame_pointer,
-                          linked,          frame.kind == Saved::at_cfa};
+    return cpc_frame_rule{rule.cfa_offset,  return_address.words,
+                          frame.words,      rule.base == arch::frame_pointer,
+                          in_link_register, frame.kind == SavedRegister::at_cfa};
 }
 
 }  // namespace
@@ -40,7 +42,7 @@ CallStacks::CallStacks(const Scope& scope, const Maps& maps)
         const RecordReader record({static_cast<const std::byte*>(data), size});
         stacks.take(record);
         // Stop at records newer than this drain, or a target that keeps the ring full would block Ctrl-C.
-        return RecordReader(record).take<cpc_stack_head>().time_ns > stacks.horizon_ns_ ? -EAGAIN : 0;
+        return RecordReader(record).take<cpc_stack_head>().time_ns > stacks.drain_start_ns_ ? -EAGAIN : 0;
     };
     ring_.reset(ring_buffer__new(maps.new_stacks, on_record, this, nullptr));
     if (!ring_) {
@@ -55,33 +57,33 @@ std::vector<int> CallStacks::descriptors() const {
 }
 
 void CallStacks::drain() {
-    horizon_ns_ = monotonic_ns();
+    drain_start_ns_ = monotonic_ns();
     ring_buffer__consume(ring_.get());
-    processes_.advance_to(horizon_ns_);
+    processes_.advance_to(drain_start_ns_);
 }
 
 void CallStacks::take(RecordReader record) {
     const auto head = record.take<cpc_stack_head>();
     processes_.advance_to(head.time_ns);
-    Processes::Process& process = processes_.at(static_cast<pid_t>(head.pid));
+    ProcessTracker::Process& process = processes_.at(static_cast<pid_t>(head.pid));
     const StackEnd end = unwinder_.unwind(process.space, Registers::from(head.registers, arch::pt_regs_order),
                                           record.bytes(CPC_STACK_BYTES), CPC_STACK_FRAMES, frames_);
-    teach(head.space);
+    upload_rules(head.space);
     const StackTable::Id stack = table_.callee(table_.user_stack(procedures_, process.name, frames_, end),
-                                               procedures_.label("[" + call_name(head.slot) + "]"));
+                                               procedures_.pseudo_frame("[" + call_name(head.slot) + "]"));
     table_.add(stack, {1, 1});
     if (head.remembered != 0) {
         by_fingerprint_[head.fingerprint] = stack;
     }
 }
 
-void CallStacks::teach(std::uint64_t space) {
+void CallStacks::upload_rules(std::uint64_t space) {
     for (const StackFrame& frame : frames_) {
-        const auto rule = rule_for_kernel(frame.rule);
-        if (rule && taught_.size() < CPC_MOST_TRACED &&
-            taught_.emplace(space, frame.program_counter).second) {
-            const cpc_code_place place = {space, frame.program_counter};
-            bpf_map_update_elem(maps_.rules, &place, &*rule, BPF_ANY);
+        const auto rule = rule_for_bpf(frame.rule);
+        if (rule && uploaded_rules_.size() < CPC_MAP_ENTRIES &&
+            uploaded_rules_.emplace(space, frame.program_counter).second) {
+            const cpc_code_address code = {space, frame.program_counter};
+            bpf_map_update_elem(maps_.rules, &code, &*rule, BPF_ANY);
         }
     }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "profiling/sampling/processes.hpp"
-#include "profiling/syscalls/tally.h"
+#include "profiling/sampling/process_tracker.hpp"
+#include "profiling/syscalls/bpf_shared.h"
 #include "profiling/unwind/stack_table.hpp"
 
 struct ring_buffer;
@@ -33,18 +33,18 @@ public:
 
 private:
     void take(RecordReader record);
-    void teach(std::uint64_t space);
+    void upload_rules(std::uint64_t space);
 
     Maps maps_;
-    Processes processes_;
+    ProcessTracker processes_;
     Procedures procedures_;
     Unwinder unwinder_{procedures_, default_cache_size};
     StackTable table_;
     std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> ring_;
-    std::uint64_t horizon_ns_ = 0;
+    std::uint64_t drain_start_ns_ = 0;
     std::vector<StackFrame> frames_;
     std::unordered_map<std::uint64_t, StackTable::Id> by_fingerprint_;
-    std::set<std::pair<std::uint64_t, std::uint64_t>> taught_;
+    std::set<std::pair<std::uint64_t, std::uint64_t>> uploaded_rules_;
 };
 
 }  // namespace cpc::client

@@ -1,22 +1,22 @@
 // Counts system calls by stack. bpf_shared.h has the theory.
 #pragma once
 
+#include "bpf_shared.h"
 #include "kernel/pids.h"
-#include "tally.h"
 
 // Word indexes in struct pt_regs: frame pointer, link register, stack pointer and program counter.
 #ifdef CPC_FOR_AARCH64
-enum { FRAME_AT = 29, LINK_AT = 30, STACK_AT = 31, COUNTER_AT = 32, REGISTER_WORDS = 33 };
+enum { FP_INDEX = 29, LR_INDEX = 30, SP_INDEX = 31, PC_INDEX = 32, REGISTER_WORDS = 33 };
 #define SIGNATURE_BITS (0x7fULL << 48)
 #else
-enum { FRAME_AT = 4, COUNTER_AT = 16, LINK_AT = COUNTER_AT, STACK_AT = 19, REGISTER_WORDS = 21 };
+enum { FP_INDEX = 4, PC_INDEX = 16, LR_INDEX = PC_INDEX, SP_INDEX = 19, REGISTER_WORDS = 21 };
 #define SIGNATURE_BITS 0ULL
 #endif
 #define PAGE_BYTES 4096
 
 // Working memory for one system call. It is too large for the BPF stack.
-struct draft {
-    struct cpc_code_place place;
+struct scratch {
+    struct cpc_code_address code;
     __u64 stack, frame, hash;
     struct cpc_stack_sample sample;
 };
@@ -25,8 +25,8 @@ struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, 1);
     __type(key, __u32);
-    __type(value, struct draft);
-} drafts SEC(".maps");
+    __type(value, struct scratch);
+} scratches SEC(".maps");
 
 // The loader sizes these three.
 struct {
@@ -41,18 +41,18 @@ struct {
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __type(key, struct cpc_code_place);
+    __type(key, struct cpc_code_address);
     __type(value, struct cpc_frame_rule);
 } rules SEC(".maps");
 
-static __always_inline __u64 mixed(__u64 hash, __u64 word) {
+static __always_inline __u64 hash_combine(__u64 hash, __u64 word) {
     hash = (hash ^ word) * 0x9e3779b97f4a7c15ULL;
     return hash ^ hash >> 32;
 }
 
-static __always_inline struct draft* this_cpus_draft(void) {
+static __always_inline struct scratch* this_cpus_scratch(void) {
     const __u32 zero = 0;
-    return bpf_map_lookup_elem(&drafts, &zero);
+    return bpf_map_lookup_elem(&scratches, &zero);
 }
 
 enum step { STEP_TAKEN, STEP_LAST, STEP_UNKNOWN };
@@ -60,50 +60,50 @@ enum step { STEP_TAKEN, STEP_LAST, STEP_UNKNOWN };
 // Unwinds one frame, and stops where cpc's unwinder would stop on a copy of the stack. This and the two
 // fingerprint functions are global so that each is verified once; inlined, they exceed Linux 6.1's limit.
 __noinline int step_out(void) {
-    struct draft* draft = this_cpus_draft();
-    const struct cpc_frame_rule* rule = draft != 0 ? bpf_map_lookup_elem(&rules, &draft->place) : 0;
-    if (draft == 0 || rule == 0) {
+    struct scratch* scratch = this_cpus_scratch();
+    const struct cpc_frame_rule* rule = scratch != 0 ? bpf_map_lookup_elem(&rules, &scratch->code) : 0;
+    if (scratch == 0 || rule == 0) {
         return STEP_UNKNOWN;
     }
-    const __u64 lowest = draft->sample.head.registers[STACK_AT];
-    draft->hash = mixed(draft->hash, draft->place.program_counter);
-    draft->stack = (rule->from_frame_pointer ? draft->frame : draft->stack) + rule->cfa_offset;
-    const __u64 return_at = draft->stack + rule->return_words * 8;
-    const __u64 frame_at = draft->stack + rule->frame_words * 8;
+    const __u64 lowest = scratch->sample.head.registers[SP_INDEX];
+    scratch->hash = hash_combine(scratch->hash, scratch->code.program_counter);
+    scratch->stack = (rule->from_frame_pointer ? scratch->frame : scratch->stack) + rule->cfa_offset;
+    const __u64 return_at = scratch->stack + rule->return_words * 8;
+    const __u64 frame_at = scratch->stack + rule->frame_words * 8;
     if (rule->return_in_register) {
-        draft->place.program_counter = draft->sample.head.registers[LINK_AT];
+        scratch->code.program_counter = scratch->sample.head.registers[LR_INDEX];
     } else if (rule->last || return_at - lowest >= CPC_STACK_BYTES ||
-               bpf_probe_read_user(&draft->place.program_counter, 8, (void*)return_at) != 0) {
+               bpf_probe_read_user(&scratch->code.program_counter, 8, (void*)return_at) != 0) {
         return STEP_LAST;
     }
-    draft->place.program_counter &= ~SIGNATURE_BITS;
+    scratch->code.program_counter &= ~SIGNATURE_BITS;
     if (rule->frame_saved && frame_at >= lowest) {
-        bpf_probe_read_user(&draft->frame, 8, (void*)frame_at);
+        bpf_probe_read_user(&scratch->frame, 8, (void*)frame_at);
     }
     return STEP_TAKEN;
 }
 
 // Hashes the return addresses. The result is odd, or 0 if a rule is missing.
 __noinline __u64 fingerprint_by_rules(void) {
-    struct draft* draft = this_cpus_draft();
-    if (draft == 0) {
+    struct scratch* scratch = this_cpus_scratch();
+    if (scratch == 0) {
         return 0;
     }
-    const struct cpc_stack_head* head = &draft->sample.head;
-    draft->place = (struct cpc_code_place){head->space, head->registers[COUNTER_AT]};
-    draft->stack = head->registers[STACK_AT];
-    draft->frame = head->registers[FRAME_AT];
-    draft->hash = mixed(head->space, head->slot);
+    const struct cpc_stack_head* head = &scratch->sample.head;
+    scratch->code = (struct cpc_code_address){head->space, head->registers[PC_INDEX]};
+    scratch->stack = head->registers[SP_INDEX];
+    scratch->frame = head->registers[FP_INDEX];
+    scratch->hash = hash_combine(head->space, head->slot);
     int step = STEP_TAKEN;
     for (int depth = 0; depth < CPC_STACK_FRAMES && step == STEP_TAKEN; ++depth) {
         step = step_out();
     }
-    return step == STEP_UNKNOWN ? 0 : draft->hash | 1;
+    return step == STEP_UNKNOWN ? 0 : scratch->hash | 1;
 }
 
 // Returns the bytes copied. A read fails whole at an unmapped page, so this first finds the stack's end.
 static __noinline __u64 copy_stack(struct cpc_stack_sample* sample) {
-    const __u64 lowest = sample->head.registers[STACK_AT];
+    const __u64 lowest = sample->head.registers[SP_INDEX];
     __u64 bytes = PAGE_BYTES - lowest % PAGE_BYTES;
     char probe;
     for (int page = 0; page < CPC_STACK_BYTES / PAGE_BYTES; ++page) {
@@ -120,14 +120,14 @@ static __noinline __u64 copy_stack(struct cpc_stack_sample* sample) {
 
 // Hashes every word of the copied stack that could be a code address. The result is even.
 __noinline __u64 fingerprint_by_words(__u64 bytes) {
-    const struct draft* draft = this_cpus_draft();
-    if (draft == 0) {
+    const struct scratch* scratch = this_cpus_scratch();
+    if (scratch == 0) {
         return 0;
     }
-    const struct cpc_stack_sample* sample = &draft->sample;
+    const struct cpc_stack_sample* sample = &scratch->sample;
     const struct cpc_stack_head* head = &sample->head;
-    __u64 hash = mixed(mixed(head->space, head->slot), head->registers[COUNTER_AT]);
-    hash = mixed(mixed(hash, head->registers[STACK_AT]), head->registers[LINK_AT]);
+    __u64 hash = hash_combine(hash_combine(head->space, head->slot), head->registers[PC_INDEX]);
+    hash = hash_combine(hash_combine(hash, head->registers[SP_INDEX]), head->registers[LR_INDEX]);
     for (__u32 first = 0; first < CPC_STACK_BYTES / 8 && first * 8 < bytes; first += 8) {
 #pragma unroll
         for (__u32 index = 0; index < 8; ++index) {
@@ -135,22 +135,22 @@ __noinline __u64 fingerprint_by_words(__u64 bytes) {
             const __u64 word = sample->words[first + index] & ~SIGNATURE_BITS;
             __s64 outside = (word - 0x10000) >> 48;
             barrier_var(outside);
-            hash = mixed(hash, word & (outside - 1) >> 63);
+            hash = hash_combine(hash, word & (outside - 1) >> 63);
         }
     }
     return hash & ~1ULL;
 }
 
 static __always_inline void count_stack(struct pt_regs* registers, __u32 pid, __u32 slot, __u64 time_ns) {
-    struct draft* draft = this_cpus_draft();
-    if (draft == 0) {
+    struct scratch* scratch = this_cpus_scratch();
+    if (scratch == 0) {
         return;
     }
-    struct cpc_stack_sample* sample = &draft->sample;
+    struct cpc_stack_sample* sample = &scratch->sample;
     struct cpc_stack_head* head = &sample->head;
     struct task_struct* task = (void*)bpf_get_current_task();
     bpf_probe_read_kernel(head->registers, REGISTER_WORDS * 8, registers);
-    head->space = mixed((__u64)BPF_CORE_READ(task, mm), pid);
+    head->space = hash_combine((__u64)BPF_CORE_READ(task, mm), pid);
     head->slot = slot;
 
     __u64 bytes = 0;

@@ -23,20 +23,20 @@ struct {
     __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
     __uint(max_entries, CPC_CALL_SLOTS);
     __type(key, __u32);
-    __type(value, struct cpc_tally);
-} tallies SEC(".maps");
+    __type(value, struct cpc_call_counts);
+} call_counts SEC(".maps");
 
 // Keyed by the task's address, since an exec may change its tid.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, CPC_MOST_TRACED);
+    __uint(max_entries, CPC_MAP_ENTRIES);
     __type(key, __u64);
     __type(value, struct call_in_progress);
 } in_progress SEC(".maps");
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
-    __uint(max_entries, CPC_MOST_TRACED);
+    __uint(max_entries, CPC_MAP_ENTRIES);
     __type(key, __u32);
     __type(value, __u32);
 } processes SEC(".maps");
@@ -49,7 +49,7 @@ struct {
 } wanted_cgroup SEC(".maps");
 
 // A task's tid in cpc's pid namespace.
-static __always_inline __u32 number_of(struct task_struct* task) {
+static __always_inline __u32 tid_of(struct task_struct* task) {
     __u32 seen = 0;
     __u32 local;
     __u32 local_namespace;
@@ -61,7 +61,7 @@ static __always_inline __u32 number_of(struct task_struct* task) {
 }
 
 static __always_inline __u32 pid_of(struct task_struct* task) {
-    return number_of(BPF_CORE_READ(task, group_leader));
+    return tid_of(BPF_CORE_READ(task, group_leader));
 }
 
 static __always_inline __u32 current_pid(void) {
@@ -78,7 +78,7 @@ static __always_inline int is_wanted(__u32 pid) {
     if (by_cgroup && bpf_current_task_under_cgroup(&wanted_cgroup, 0) != 1) {
         return 0;
     }
-    if (wanted_tid != 0 && number_of((void*)bpf_get_current_task()) != wanted_tid) {
+    if (wanted_tid != 0 && tid_of((void*)bpf_get_current_task()) != wanted_tid) {
         return 0;
     }
     if (by_name) {
@@ -113,33 +113,33 @@ static __always_inline __u32 bucket_of(__u64 ns) {
 }
 
 SEC("tp_btf/sys_enter")
-int cpc_call(__u64* arguments) {
+int cpc_sys_enter(__u64* arguments) {
     struct pt_regs* registers = (void*)arguments[0];
     __u64 number = is_32_bit(registers)             ? CPC_32_BIT_CALLS
                    : arguments[1] < CPC_NAMED_CALLS ? arguments[1]
                                                     : CPC_OTHER_CALLS;
     barrier_var(number);
-    const __u32 now = phase;
-    if (number >= CPC_CALL_SLOTS || now == CPC_PHASE_OFF ||
-        (now == CPC_PHASE_COUNTING && !wanted_calls[number])) {
+    const __u32 phase_now = phase;
+    if (number >= CPC_CALL_SLOTS || phase_now == CPC_PHASE_OFF ||
+        (phase_now == CPC_PHASE_COUNTING && !wanted_calls[number])) {
         return 0;
     }
     const __u32 pid = current_pid();
     const int wanted = is_wanted(pid);
-    if (now == CPC_PHASE_COUNTING ? !wanted || pid == own_pid : pid != own_pid) {
+    if (phase_now == CPC_PHASE_COUNTING ? !wanted || pid == own_pid : pid != own_pid) {
         return 0;
     }
 
     const __u32 slot = number;
-    struct cpc_tally* tally = bpf_map_lookup_elem(&tallies, &slot);
-    if (tally == 0) {
+    struct cpc_call_counts* counts = bpf_map_lookup_elem(&call_counts, &slot);
+    if (counts == 0) {
         return 0;
     }
-    tally->calls += 1;
-    if (with_stacks && now == CPC_PHASE_COUNTING && slot != CPC_32_BIT_CALLS) {
+    counts->calls += 1;
+    if (with_stacks && phase_now == CPC_PHASE_COUNTING && slot != CPC_32_BIT_CALLS) {
         const __u64 before_ns = bpf_ktime_get_ns();
         count_stack(registers, pid, slot, before_ns);
-        tally->stack_ns += bpf_ktime_get_ns() - before_ns;
+        counts->stack_ns += bpf_ktime_get_ns() - before_ns;
     }
     const __u64 task = bpf_get_current_task();
     struct call_in_progress* call = bpf_map_lookup_elem(&in_progress, &task);
@@ -156,7 +156,7 @@ int cpc_call(__u64* arguments) {
 }
 
 SEC("tp_btf/sys_exit")
-int cpc_return(__u64* arguments) {
+int cpc_sys_exit(__u64* arguments) {
     const __u64 task = bpf_get_current_task();
     struct call_in_progress* call = bpf_map_lookup_elem(&in_progress, &task);
     if (call == 0 || call->start_ns == 0) {
@@ -164,21 +164,21 @@ int cpc_return(__u64* arguments) {
     }
     const __s64 took_ns = bpf_ktime_get_ns() - call->start_ns;
     call->start_ns = 0;
-    struct cpc_tally* tally = bpf_map_lookup_elem(&tallies, &call->slot);
+    struct cpc_call_counts* counts = bpf_map_lookup_elem(&call_counts, &call->slot);
     // The clock may step back by a few nanoseconds while the kernel adjusts it.
     const __u64 ns = took_ns > 0 ? took_ns : 0;
     __u64 bucket = bucket_of(ns);
     barrier_var(bucket);
-    if (tally != 0 && phase != CPC_PHASE_OFF && bucket < CPC_BUCKETS) {
-        tally->total_ns += ns;
-        tally->errors += arguments[1] >= (__u64)-4095 && call->slot != sigreturn_slot;
-        tally->buckets[bucket] += 1;
+    if (counts != 0 && phase != CPC_PHASE_OFF && bucket < CPC_BUCKETS) {
+        counts->total_ns += ns;
+        counts->errors += arguments[1] >= (__u64)-4095 && call->slot != sigreturn_slot;
+        counts->buckets[bucket] += 1;
     }
     return 0;
 }
 
 SEC("tp_btf/sched_process_fork")
-int cpc_follow(__u64* arguments) {
+int cpc_trace_fork(__u64* arguments) {
     const __u32 parent = current_pid();
     const __u32 wanted = CPC_WANTED_NOW;
     if (by_process && bpf_map_lookup_elem(&processes, &parent) != 0) {
@@ -191,7 +191,7 @@ int cpc_follow(__u64* arguments) {
 }
 
 SEC("tp_btf/sched_process_exec")
-int cpc_begin(void) {
+int cpc_trace_exec(void) {
     const __u32 pid = current_pid();
     __u32* wanted = bpf_map_lookup_elem(&processes, &pid);
     if (wanted != 0) {
@@ -201,7 +201,7 @@ int cpc_begin(void) {
 }
 
 SEC("tp_btf/sched_process_exit")
-int cpc_forget(void) {
+int cpc_trace_exit(void) {
     struct task_struct* task = (void*)bpf_get_current_task();
     bpf_map_delete_elem(&in_progress, &task);
     if (by_process && BPF_CORE_READ(task, signal, live.counter) == 0) {

@@ -31,7 +31,7 @@ void check_bpf(int result, const char* operation) {
 }
 
 /// The time of one getppid call: the minimum of several rounds, since other load can only add to it.
-std::uint64_t cheap_call_ns() {
+std::uint64_t getppid_ns() {
     constexpr int rounds = 20;
     constexpr int calls = 250;
     std::uint64_t least = UINT64_MAX;
@@ -83,22 +83,22 @@ Tracer::Tracer(const Target& target, const Scope& scope, const CallSet& calls, b
     }
     constexpr std::uint32_t ring_bytes = 32 << 20;
     bpf_map__set_max_entries(skeleton_->maps.new_stacks, with_stacks ? ring_bytes : getpagesize());
-    bpf_map__set_max_entries(skeleton_->maps.repeats, with_stacks ? CPC_MOST_TRACED : 1);
-    bpf_map__set_max_entries(skeleton_->maps.rules, with_stacks ? CPC_MOST_TRACED : 1);
+    bpf_map__set_max_entries(skeleton_->maps.repeats, with_stacks ? CPC_MAP_ENTRIES : 1);
+    bpf_map__set_max_entries(skeleton_->maps.rules, with_stacks ? CPC_MAP_ENTRIES : 1);
     check_bpf(cpc_syscalls__load(skeleton_.get()), "trace system calls");
     attach_and_calibrate();
 }
 
 void Tracer::attach_and_calibrate() {
-    const std::uint64_t bare_ns = cheap_call_ns();
+    const std::uint64_t bare_ns = getppid_ns();
     check_bpf(cpc_syscalls__attach(skeleton_.get()), "attach to the tracepoints of system calls");
     set_phase(*skeleton_, CPC_PHASE_CALIBRATING);
-    call_cost_ns_ = std::max(cheap_call_ns(), bare_ns) - bare_ns;
+    call_cost_ns_ = std::max(getppid_ns(), bare_ns) - bare_ns;
     set_phase(*skeleton_, CPC_PHASE_OFF);
     // Clear the calibration's calls. Without a vDSO, those include clock_gettime.
-    const std::vector<cpc_tally> zeros(libbpf_num_possible_cpus());
+    const std::vector<cpc_call_counts> zeros(libbpf_num_possible_cpus());
     for (const std::uint32_t slot : {SYS_getppid, SYS_clock_gettime}) {
-        check_bpf(bpf_map_update_elem(bpf_map__fd(skeleton_->maps.tallies), &slot, zeros.data(), BPF_ANY),
+        check_bpf(bpf_map_update_elem(bpf_map__fd(skeleton_->maps.call_counts), &slot, zeros.data(), BPF_ANY),
                   "clear the counts");
     }
 }
@@ -147,34 +147,34 @@ std::string Tracer::progress() {
     return readable_count(trace().calls) + " calls";
 }
 
-std::vector<cpc_tally> Tracer::tallies_by_cpu(std::uint32_t slot) const {
-    std::vector<cpc_tally> tallies(libbpf_num_possible_cpus());
-    check_bpf(bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.tallies), &slot, tallies.data()),
+std::vector<cpc_call_counts> Tracer::counts_by_cpu(std::uint32_t slot) const {
+    std::vector<cpc_call_counts> per_cpu(libbpf_num_possible_cpus());
+    check_bpf(bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.call_counts), &slot, per_cpu.data()),
               "read the counts");
-    return tallies;
+    return per_cpu;
 }
 
 Trace Tracer::trace() const {
     Trace trace;
     Count stack_ns = 0;
     for (std::uint32_t slot = 0; slot < CPC_CALL_SLOTS; ++slot) {
-        CallTally sum = {slot};
-        for (const cpc_tally& tally : tallies_by_cpu(slot)) {
-            sum.calls += tally.calls;
-            sum.errors += tally.errors;
-            sum.total_ns += tally.total_ns;
-            stack_ns += tally.stack_ns;
+        CallStats sum = {slot};
+        for (const cpc_call_counts& counts : counts_by_cpu(slot)) {
+            sum.calls += counts.calls;
+            sum.errors += counts.errors;
+            sum.total_ns += counts.total_ns;
+            stack_ns += counts.stack_ns;
             for (std::size_t bucket = 0; bucket < CPC_BUCKETS; ++bucket) {
-                sum.buckets[bucket] += tally.buckets[bucket];
-                sum.returned += tally.buckets[bucket];
+                sum.buckets[bucket] += counts.buckets[bucket];
+                sum.returned += counts.buckets[bucket];
             }
         }
         trace.calls += sum.calls;
         if (sum.calls != 0) {
-            trace.tallies.push_back(sum);
+            trace.by_call.push_back(sum);
         }
     }
-    std::ranges::stable_sort(trace.tallies, std::greater<>(), &CallTally::calls);
+    std::ranges::stable_sort(trace.by_call, std::greater<>(), &CallStats::calls);
     trace.cost_ns = call_cost_ns_ + static_cast<std::uint64_t>(stack_ns / std::max<Count>(trace.calls, 1));
 
     if (const std::uint64_t missed = skeleton_->bss->missed_processes; missed != 0) {
@@ -182,7 +182,7 @@ Trace Tracer::trace() const {
             "Processes that are left out, for lack of room in the table: " + std::to_string(missed) + ".");
     }
     if (const std::uint64_t skipped =
-            skipped_runs(skeleton_->progs.cpc_call) + skipped_runs(skeleton_->progs.cpc_return);
+            skipped_runs(skeleton_->progs.cpc_sys_enter) + skipped_runs(skeleton_->progs.cpc_sys_exit);
         skipped != 0) {
         trace.notes.push_back(
             "Calls and returns of any process that the kernel did not show, so that figures may be off: " +

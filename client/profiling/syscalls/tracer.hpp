@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiling/sampling/watch.hpp"
+#include "profiling/sampling/sampling_loop.hpp"
 #include "profiling/syscalls/call_names.hpp"
 #include "profiling/syscalls/call_stacks.hpp"
 
@@ -8,7 +8,7 @@ struct cpc_syscalls;
 
 namespace cpc::client {
 
-struct CallTally {
+struct CallStats {
     std::size_t slot = 0;
     Count calls = 0;
     /// The members from here on cover only the calls that returned.
@@ -20,7 +20,7 @@ struct CallTally {
 
 struct Trace {
     /// One for each system call that was made, the most frequent first.
-    std::vector<CallTally> tallies;
+    std::vector<CallStats> by_call;
     Count calls = 0;
     /// The time that tracing added to each call.
     std::uint64_t cost_ns = 0;
@@ -44,7 +44,7 @@ public:
 
 private:
     void attach_and_calibrate();
-    std::vector<cpc_tally> tallies_by_cpu(std::uint32_t slot) const;
+    std::vector<cpc_call_counts> counts_by_cpu(std::uint32_t slot) const;
 
     std::unique_ptr<cpc_syscalls, void (*)(cpc_syscalls*)> skeleton_;
     bool with_stacks_;

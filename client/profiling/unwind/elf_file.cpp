@@ -15,7 +15,7 @@ namespace cpc::client {
 namespace {
 
 /// libelf reads a section whole, and a sparse file may claim any size.
-constexpr std::uint64_t most_table_bytes = std::uint64_t{512} << 20;
+constexpr std::uint64_t max_table_bytes = std::uint64_t{512} << 20;
 
 /// Calls `take` with each section's header, and a function that returns the section's uncompressed size.
 template <class Take>
@@ -26,9 +26,9 @@ void for_each_section(Elf* elf, Take take) {
         gelf_getshdr(section, &header);
         take(header, [&] {
             const bool inflates = (header.sh_flags & SHF_COMPRESSED) != 0 &&
-                                  header.sh_size <= most_table_bytes &&
+                                  header.sh_size <= max_table_bytes &&
                                   gelf_getchdr(section, &packed) != nullptr;
-            return std::min(std::max(header.sh_size, inflates ? packed.ch_size : 0), most_table_bytes + 1);
+            return std::min(std::max(header.sh_size, inflates ? packed.ch_size : 0), max_table_bytes + 1);
         });
     }
 }
@@ -63,8 +63,8 @@ bool ElfFile::tables_fit() const {
             type == SHT_STRTAB || type == SHT_SYMTAB || type == SHT_DYNSYM || type == SHT_NOTE ? size() : 0;
     });
     // With no sections, libdw reads all of the file to find its unwind table.
-    return sections != 0 ? bytes <= most_table_bytes && is_small(".eh_frame") && is_small(".gnu_debuglink")
-                         : read(most_table_bytes, 1).empty();
+    return sections != 0 ? bytes <= max_table_bytes && is_small(".eh_frame") && is_small(".gnu_debuglink")
+                         : read(max_table_bytes, 1).empty();
 }
 
 std::uint64_t ElfFile::bytes_in(std::string_view prefix) const {
@@ -79,7 +79,7 @@ std::uint64_t ElfFile::bytes_in(std::string_view prefix) const {
 }
 
 bool ElfFile::is_small(std::string_view prefix) const {
-    return bytes_in(prefix) <= most_table_bytes;
+    return bytes_in(prefix) <= max_table_bytes;
 }
 
 std::string ElfFile::read(std::uint64_t offset, std::size_t size) const {
@@ -96,10 +96,10 @@ std::string_view ElfFile::build_id() const {
 
 std::uint32_t ElfFile::checksum() const {
     constexpr std::size_t block_bytes = 1 << 20;
-    constexpr std::uint64_t most_bytes = std::uint64_t{1} << 30;
+    constexpr std::uint64_t max_bytes = std::uint64_t{1} << 30;
     uLong sum = 0;
     std::string block;
-    for (std::uint64_t at = 0; at < most_bytes && !(block = read(at, block_bytes)).empty();
+    for (std::uint64_t at = 0; at < max_bytes && !(block = read(at, block_bytes)).empty();
          at += block.size()) {
         sum = crc32_z(sum, reinterpret_cast<const Bytef*>(block.data()), block.size());
     }

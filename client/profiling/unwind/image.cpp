@@ -29,9 +29,9 @@ Image::Contents& Image::contents() {
     parsed.file = std::move(file);
     parsed.entry = header.e_entry;
     Elf* elf = parsed.file.get();
-    constexpr int most_segments = 256;
+    constexpr int max_segments = 256;
     GElf_Phdr segment;
-    for (int index = 0; index < most_segments && gelf_getphdr(elf, index, &segment) != nullptr; ++index) {
+    for (int index = 0; index < max_segments && gelf_getphdr(elf, index, &segment) != nullptr; ++index) {
         if (segment.p_type == PT_LOAD) {
             parsed.segments.push_back(
                 {{segment.p_vaddr, segment.p_vaddr + segment.p_filesz}, segment.p_offset});

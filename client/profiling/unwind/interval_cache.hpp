@@ -33,8 +33,7 @@ class IntervalCache {
 public:
     explicit IntervalCache(std::size_t capacity) { stats_.capacity = capacity; }
 
-    /// On a miss, `make` returns a range around `address` and its value. The result lasts until the next
-    /// call.
+    /// On a miss, `make` returns a range around `address` and its value. The next call voids the result.
     template <class Make>
     const Value& at(std::uint64_t file, std::uint64_t address, Make make) {
         const auto found = index_.upper_bound({file, address});

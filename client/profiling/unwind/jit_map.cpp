@@ -19,10 +19,10 @@ std::time_t start_of(const std::string& process) {
     timespec up{};
     clock_gettime(CLOCK_BOOTTIME, &up);
     // A process that has already exited is assumed to have started a few seconds ago.
-    constexpr std::time_t lately = 5;
+    constexpr std::time_t assumed_age_s = 5;
     const auto ticks = fields.size() > start_field ? parse_count(fields[start_field]) : std::nullopt;
     return std::time(nullptr) -
-           (ticks ? up.tv_sec - static_cast<std::time_t>(*ticks) / sysconf(_SC_CLK_TCK) : lately);
+           (ticks ? up.tv_sec - static_cast<std::time_t>(*ticks) / sysconf(_SC_CLK_TCK) : assumed_age_s);
 }
 
 }  // namespace
@@ -43,11 +43,11 @@ const SymbolTable& JitMap::symbols() {
     if (symbols_) {
         return *symbols_;
     }
-    constexpr off_t most_bytes = off_t{1} << 30;
+    constexpr off_t max_bytes = off_t{1} << 30;
     constexpr std::time_t rounding = 2;
     const Descriptor file = open_regular_file(name_, folder_.get(), O_NOFOLLOW);
     // Check the owner and age: any user can write to /tmp, and an earlier process may have had this pid.
-    if (struct stat status{}; file && fstat(file.get(), &status) == 0 && status.st_size <= most_bytes &&
+    if (struct stat status{}; file && fstat(file.get(), &status) == 0 && status.st_size <= max_bytes &&
                               (status.st_uid == owner_ || status.st_uid == 0) &&
                               status.st_mtime + rounding >= started_) {
         text_ = read_text("/proc/self/fd/" + std::to_string(file.get())).value_or("");

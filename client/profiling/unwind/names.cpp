@@ -24,7 +24,7 @@ void demangle(std::vector<ProcedureName>& names) {
             mangled.push_back(&*name.symbol);
         }
     }
-    const std::vector<std::string> plain = answers_in_isolation(mangled.size(), 1s, [&](std::size_t index) {
+    const std::vector<std::string> plain = compute_in_child(mangled.size(), 1s, [&](std::size_t index) {
         const std::unique_ptr<char, void (*)(void*)> text(
             abi::__cxa_demangle(mangled[index]->c_str(), nullptr, nullptr, nullptr), free);
         return text ? std::string(text.get(), strnlen(text.get(), longest_symbol)) : "";
@@ -119,8 +119,8 @@ ProcedureNames names_of(const Procedures& procedures) {
         }
     }
     demangle(names.by_id);
-    constexpr std::size_t most_notes = 10;
-    names.notes.assign(notes.rbegin(), std::next(notes.rbegin(), std::min(notes.size(), most_notes)));
+    constexpr std::size_t max_notes = 10;
+    names.notes.assign(notes.rbegin(), std::next(notes.rbegin(), std::min(notes.size(), max_notes)));
     return names;
 }
 
@@ -131,14 +131,13 @@ std::vector<std::optional<SourceLine>> source_lines(Image& image,
         return lines;
     }
     std::optional<LineTables> tables;
-    const std::vector<std::string> answers =
-        answers_in_isolation(addresses.size(), 30s, [&](std::size_t index) {
-            return (tables ? *tables : tables.emplace(image.debug_information())).at(addresses[index]);
-        });
-    for (std::size_t index = 0; index < answers.size(); ++index) {
-        const std::size_t blank = answers[index].find(' ');
-        if (const auto number = parse_count(answers[index].substr(0, blank)); number > 0) {
-            lines[index] = {answers[index].substr(blank + 1), static_cast<std::int64_t>(*number)};
+    const std::vector<std::string> results = compute_in_child(addresses.size(), 30s, [&](std::size_t index) {
+        return (tables ? *tables : tables.emplace(image.debug_information())).at(addresses[index]);
+    });
+    for (std::size_t index = 0; index < results.size(); ++index) {
+        const std::size_t blank = results[index].find(' ');
+        if (const auto number = parse_count(results[index].substr(0, blank)); number > 0) {
+            lines[index] = {results[index].substr(blank + 1), static_cast<std::int64_t>(*number)};
         }
     }
     return lines;

@@ -40,8 +40,8 @@ public:
     ProcedureId in_kernel(std::uint64_t address) {
         return intern(code_, {nullptr, address}, [&] { return Procedure::InKernel{address}; });
     }
-    ProcedureId label(const std::string& text) {
-        return intern(labels_, text, [&] { return text; });
+    ProcedureId pseudo_frame(const std::string& text) {
+        return intern(pseudo_frames_, text, [&] { return text; });
     }
 
     /// Indexed by ProcedureId.
@@ -59,9 +59,9 @@ private:
 
     std::vector<Procedure> all_;
     std::map<std::pair<const void*, std::uint64_t>, ProcedureId> code_;
-    std::map<std::string, ProcedureId> labels_;
+    std::map<std::string, ProcedureId> pseudo_frames_;
 };
 
-inline constexpr const char* unknown_label = "[unknown]";
+inline constexpr const char* unknown_name = "[unknown]";
 
 }  // namespace cpc::client

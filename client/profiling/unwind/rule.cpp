@@ -33,8 +33,8 @@ TableRow row_at(Dwarf_CFI* table, std::uint64_t address) {
 /// After DW_CFA_restore_state, libdw reports the start of the remembered row, which would stretch the rule
 /// over the epilogue in between. Rows' ends are right, so this walks from end to end to find the start.
 std::uint64_t true_start(Dwarf_CFI* table, std::uint64_t start, std::uint64_t address) {
-    constexpr int most_rows = 64;
-    for (int rows = 0; rows < most_rows && start < address; ++rows) {
+    constexpr int max_rows = 64;
+    for (int rows = 0; rows < max_rows && start < address; ++rows) {
         const TableRow row = row_at(table, start);
         if (row.frame && row.range.end > address) {
             return start;
@@ -59,7 +59,7 @@ std::optional<RegisterPlus> register_plus(const Dwarf_Op& operation) {
     return RegisterPlus{static_cast<std::uint8_t>(base), static_cast<std::int32_t>(offset)};
 }
 
-bool are(Operations operations, std::initializer_list<int> atoms) {
+bool has_opcodes(Operations operations, std::initializer_list<int> atoms) {
     return std::ranges::equal(operations, atoms, {}, &Dwarf_Op::atom);
 }
 
@@ -72,53 +72,55 @@ UnwindRule rule_for_cfa(Operations cfa) {
     const Operations rest = cfa.subspan(1);
     if (rest.empty()) {
         rule.kind = UnwindRule::offset;
-    } else if (are(rest, {DW_OP_deref})) {
+    } else if (has_opcodes(rest, {DW_OP_deref})) {
         rule.kind = UnwindRule::indirect;
-    } else if (are(rest, {DW_OP_deref, DW_OP_plus_uconst}) && rest[1].number <= INT16_MAX) {
+    } else if (has_opcodes(rest, {DW_OP_deref, DW_OP_plus_uconst}) && rest[1].number <= INT16_MAX) {
         rule.kind = UnwindRule::indirect;
         rule.extra = static_cast<std::int16_t>(rest[1].number);
-    } else if (rest.size() > 3 && are(rest, {DW_OP_breg16, DW_OP_lit15, DW_OP_and, rest[3].atom, DW_OP_ge,
-                                             DW_OP_lit3, DW_OP_shl, DW_OP_plus})) {
-        rule.kind = UnwindRule::linkage;
+    } else if (rest.size() > 3 && has_opcodes(rest, {DW_OP_breg16, DW_OP_lit15, DW_OP_and, rest[3].atom,
+                                                     DW_OP_ge, DW_OP_lit3, DW_OP_shl, DW_OP_plus})) {
+        rule.kind = UnwindRule::plt;
         rule.extra = static_cast<std::int16_t>(rest[3].atom - DW_OP_lit0);
     }
     return rule;
 }
 
-Saved saved_at(Saved::Kind kind, std::uint8_t base, std::int64_t offset) {
+SavedRegister saved_at(SavedRegister::Kind kind, std::uint8_t base, std::int64_t offset) {
     const bool fits = offset % 8 == 0 && std::in_range<std::int16_t>(offset / 8);
-    return fits ? Saved{kind, base, static_cast<std::int16_t>(offset / 8)} : Saved{Saved::unknown};
+    return fits ? SavedRegister{kind, base, static_cast<std::int16_t>(offset / 8)}
+                : SavedRegister{SavedRegister::unknown};
 }
 
-Saved saved_in(std::uint64_t number) {
-    return number < arch::program_counter ? Saved{Saved::in_register, static_cast<std::uint8_t>(number)}
-                                          : Saved{Saved::unknown};
+SavedRegister saved_in(std::uint64_t number) {
+    return number < arch::program_counter
+               ? SavedRegister{SavedRegister::in_register, static_cast<std::uint8_t>(number)}
+               : SavedRegister{SavedRegister::unknown};
 }
 
 /// Empty if the table marks the register as undefined.
-std::optional<Saved> saved_of(Dwarf_Frame* frame, int column) {
+std::optional<SavedRegister> saved_of(Dwarf_Frame* frame, int column) {
     std::array<Dwarf_Op, 3> room{};
     Dwarf_Op* first = nullptr;
     std::size_t count = 0;
     if (dwarf_frame_register(frame, column, room.data(), &first, &count) != 0) {
-        return Saved{Saved::unknown};
+        return SavedRegister{SavedRegister::unknown};
     }
     const Operations operations(first, count);
     if (count == 0) {
-        return first == nullptr ? std::optional(Saved{}) : std::nullopt;
+        return first == nullptr ? std::optional(SavedRegister{}) : std::nullopt;
     }
-    if (are(operations, {DW_OP_regx})) {
+    if (has_opcodes(operations, {DW_OP_regx})) {
         return saved_in(first->number);
     }
-    if (are(operations, {DW_OP_call_frame_cfa})) {
-        return Saved{Saved::at_cfa};
+    if (has_opcodes(operations, {DW_OP_call_frame_cfa})) {
+        return SavedRegister{SavedRegister::at_cfa};
     }
-    if (are(operations, {DW_OP_call_frame_cfa, DW_OP_plus_uconst})) {
-        return saved_at(Saved::at_cfa, 0, static_cast<std::int64_t>(operations[1].number));
+    if (has_opcodes(operations, {DW_OP_call_frame_cfa, DW_OP_plus_uconst})) {
+        return saved_at(SavedRegister::at_cfa, 0, static_cast<std::int64_t>(operations[1].number));
     }
     const auto place = register_plus(operations.back());
-    return place && count <= 2 ? saved_at(Saved::at_register, place->base, place->offset)
-                               : Saved{Saved::unknown};
+    return place && count <= 2 ? saved_at(SavedRegister::at_register, place->base, place->offset)
+                               : SavedRegister{SavedRegister::unknown};
 }
 
 UnwindRule rule_of(const TableRow& row) {
@@ -132,10 +134,11 @@ UnwindRule rule_of(const TableRow& row) {
         return {UnwindRule::outermost};
     }
     UnwindRule rule = rule_for_cfa({cfa, count});
-    rule.saved[0] = return_address->kind == Saved::same ? saved_in(row.return_column) : *return_address;
+    rule.saved[0] =
+        return_address->kind == SavedRegister::same ? saved_in(row.return_column) : *return_address;
     for (std::size_t index = 1; index < arch::preserved.size(); ++index) {
         // libdw also reports "undefined" for some registers that the table does not mention.
-        rule.saved[index] = saved_of(row.frame.get(), arch::preserved[index]).value_or(Saved{});
+        rule.saved[index] = saved_of(row.frame.get(), arch::preserved[index]).value_or(SavedRegister{});
     }
     return rule;
 }
@@ -160,8 +163,8 @@ std::optional<std::uint64_t> cfa_of(const UnwindRule& rule, const StackCopy& sta
     if (!now.has(rule.base)) {
         // After a frame chain on arm64 the stack pointer is unknown, but the frame pointer points to the
         // place at which this procedure saved its caller's.
-        const Saved& frame = rule.saved[1];
-        return arch::has_link_register && frame.kind == Saved::at_cfa && now.has(arch::frame_pointer)
+        const SavedRegister& frame = rule.saved[1];
+        return arch::has_link_register && frame.kind == SavedRegister::at_cfa && now.has(arch::frame_pointer)
                    ? std::optional(now.values[arch::frame_pointer] - frame.words * std::int64_t{8})
                    : std::nullopt;
     }
@@ -170,26 +173,26 @@ std::optional<std::uint64_t> cfa_of(const UnwindRule& rule, const StackCopy& sta
         const auto word = word_at(stack, address);
         return word ? std::optional(*word + rule.extra) : std::nullopt;
     }
-    const bool pushed = rule.kind == UnwindRule::linkage &&
+    const bool pushed = rule.kind == UnwindRule::plt &&
                         static_cast<int>(now.values[arch::program_counter] % 16) >= rule.extra;
     return address + (pushed ? 8 : 0);
 }
 
-std::optional<std::uint64_t> callers_value(const Saved& saved, std::uint8_t number, std::uint64_t cfa,
+std::optional<std::uint64_t> callers_value(const SavedRegister& saved, std::uint8_t number, std::uint64_t cfa,
                                            const StackCopy& stack, const Registers& now) {
     const auto value_of = [&](std::uint8_t which) {
         return now.has(which) ? std::optional(now.values[which]) : std::nullopt;
     };
     switch (saved.kind) {
-        case Saved::same:
+        case SavedRegister::same:
             return value_of(number);
-        case Saved::in_register:
+        case SavedRegister::in_register:
             return value_of(saved.base);
-        case Saved::at_register:
+        case SavedRegister::at_register:
             return now.has(saved.base)
                        ? word_at(stack, now.values[saved.base] + saved.words * std::int64_t{8})
                        : std::nullopt;
-        case Saved::at_cfa: {
+        case SavedRegister::at_cfa: {
             const std::uint64_t address = cfa + saved.words * std::int64_t{8};
             // Tables do not say that an epilogue has popped a register.
             return address < stack.start && number != arch::return_address ? value_of(number)

@@ -12,13 +12,13 @@ namespace cpc::client {
 
 /// Where the caller's value of a register is: unchanged, in memory `words` from the CFA or from the register
 /// `base`, or in `base` itself.
-struct Saved {
+struct SavedRegister {
     enum Kind : std::uint8_t { same, unknown, at_cfa, at_register, in_register };
     Kind kind = same;
     std::uint8_t base = 0;
     std::int16_t words = 0;
 
-    bool operator==(const Saved&) const = default;
+    bool operator==(const SavedRegister&) const = default;
 };
 
 /// The CFA (canonical frame address) is the caller's stack pointer.
@@ -26,7 +26,7 @@ struct UnwindRule {
     enum Kind : std::uint8_t {
         offset,       ///< CFA = base + cfa_offset
         indirect,     ///< CFA = the word at (base + cfa_offset), plus extra
-        linkage,      ///< x86-64's PLT: as `offset`, plus 8 from byte `extra` of each 16-byte entry
+        plt,          ///< x86-64's PLT: as `offset`, plus 8 from byte `extra` of each 16-byte entry
         frame_chain,  ///< as `offset`, but guessed from the frame pointer where there is no table
         signal,       ///< the kernel has saved every register
         outermost,
@@ -36,15 +36,16 @@ struct UnwindRule {
     std::uint8_t base = 0;
     std::int16_t extra = 0;
     std::int32_t cfa_offset = 0;
-    std::array<Saved, arch::preserved.size()> saved{};
+    std::array<SavedRegister, arch::preserved.size()> saved{};
 
     bool operator==(const UnwindRule&) const = default;
 };
 
-inline constexpr UnwindRule frame_chain_rule = {.kind = UnwindRule::frame_chain,
-                                                .base = arch::frame_pointer,
-                                                .cfa_offset = 16,
-                                                .saved = {{{Saved::at_cfa, 0, -1}, {Saved::at_cfa, 0, -2}}}};
+inline constexpr UnwindRule frame_chain_rule = {
+    .kind = UnwindRule::frame_chain,
+    .base = arch::frame_pointer,
+    .cfa_offset = 16,
+    .saved = {{{SavedRegister::at_cfa, 0, -1}, {SavedRegister::at_cfa, 0, -2}}}};
 
 struct RuleInRange {
     AddressRange range;

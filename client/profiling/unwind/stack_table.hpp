@@ -8,12 +8,12 @@
 
 namespace cpc::client {
 
-struct Weight {
+struct SampleWeight {
     std::uint64_t samples = 0;
     /// The number of events that the samples stand for.
     Count count = 0;
 
-    void operator+=(const Weight& more) {
+    void operator+=(const SampleWeight& more) {
         samples += more.samples;
         count += more.count;
     }
@@ -26,7 +26,7 @@ public:
     struct Node {
         Id caller = 0;
         ProcedureId procedure{};
-        Weight weight;
+        SampleWeight weight;
     };
     static constexpr Id root = 0;
 
@@ -42,9 +42,9 @@ public:
     /// Adds a user-mode stack below a pseudo-frame with its process's name, and returns its id.
     Id user_stack(Procedures& procedures, const std::string& application,
                   const std::vector<StackFrame>& frames, StackEnd end) {
-        Id stack = callee(root, procedures.label(application));
+        Id stack = callee(root, procedures.pseudo_frame(application));
         if (end != StackEnd::complete) {
-            stack = callee(stack, procedures.label("[truncated]"));
+            stack = callee(stack, procedures.pseudo_frame("[truncated]"));
         }
         for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
             stack = callee(stack, frame->procedure);
@@ -52,7 +52,7 @@ public:
         return stack;
     }
 
-    void add(Id stack, const Weight& weight) { nodes_[stack].weight += weight; }
+    void add(Id stack, const SampleWeight& weight) { nodes_[stack].weight += weight; }
     /// Indexed by Id.
     const std::vector<Node>& nodes() const { return nodes_; }
 

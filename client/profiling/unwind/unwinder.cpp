@@ -16,7 +16,7 @@ std::optional<StackFrame> Unwinder::frame_at(AddressSpace& space, std::uint64_t 
         const Symbol symbol = image.symbol_at(inside);
         const auto [range, rule] = image.rule_at(inside);
         const ProcedureId procedure = rule.kind == UnwindRule::signal
-                                          ? procedures_.label("[signal]")
+                                          ? procedures_.pseudo_frame("[signal]")
                                           : procedures_.in_image(region->image, symbol);
         return std::pair(range.within(symbol.range), Site{procedure, rule});
     });
@@ -24,24 +24,24 @@ std::optional<StackFrame> Unwinder::frame_at(AddressSpace& space, std::uint64_t 
 }
 
 StackEnd Unwinder::unwind(AddressSpace& space, Registers registers, std::span<const std::byte> stack,
-                          std::size_t most_frames, std::vector<StackFrame>& frames) {
+                          std::size_t max_frames, std::vector<StackFrame>& frames) {
     const StackCopy copy = {registers.values[arch::stack_pointer], stack};
     frames.clear();
-    for (bool interrupted = true; frames.size() < most_frames;) {
-        const std::uint64_t counter = registers.values[arch::program_counter];
+    for (bool exact_address = true; frames.size() < max_frames;) {
+        const std::uint64_t program_counter = registers.values[arch::program_counter];
         // Look up a return address at address - 1: it follows the call, and may be outside the procedure.
-        const auto frame = frame_at(space, counter - (interrupted ? 0 : 1));
+        const auto frame = frame_at(space, program_counter - (exact_address ? 0 : 1));
         if (!frame) {
             return StackEnd::broken;
         }
-        frames.emplace_back(*frame).program_counter = counter;
+        frames.emplace_back(*frame).program_counter = program_counter;
         if (frame->rule.kind == UnwindRule::outermost) {
             return StackEnd::complete;
         }
         if (const Step step = step_out(frame->rule, copy, registers); step != Step::taken) {
             return step == Step::past_the_copy ? StackEnd::too_deep : StackEnd::broken;
         }
-        interrupted = frame->rule.kind == UnwindRule::signal;
+        exact_address = frame->rule.kind == UnwindRule::signal;
     }
     return StackEnd::too_deep;
 }

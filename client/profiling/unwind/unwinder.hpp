@@ -31,7 +31,7 @@ public:
 
     /// Fills `frames`, the innermost first.
     StackEnd unwind(AddressSpace& space, Registers registers, std::span<const std::byte> stack,
-                    std::size_t most_frames, std::vector<StackFrame>& frames);
+                    std::size_t max_frames, std::vector<StackFrame>& frames);
 
     const CacheStats& cache_stats() const { return cache_.stats(); }
 

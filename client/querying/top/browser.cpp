@@ -52,16 +52,16 @@ bool Browser::press(int key) {
     }
     message_.clear();
     if (prompt_ != Prompt::none) {
-        type(key);
+        on_prompt_key(key);
     } else if (among(key, {'q', f10})) {
         return false;
-    } else if (!move(key)) {
-        choose(key);
+    } else if (!on_move_key(key)) {
+        on_command_key(key);
     }
     return true;
 }
 
-void Browser::type(int key) {
+void Browser::on_prompt_key(int key) {
     if (key == backspace) {
         // Remove all the bytes of the last UTF-8 character.
         while (!typed_.empty() && (typed_.back() & 0xc0) == 0x80) {
@@ -87,7 +87,7 @@ void Browser::type(int key) {
     }
 }
 
-bool Browser::move(int key) {
+bool Browser::on_move_key(int key) {
     if (among(key, {left, right, '[', ']'})) {
         if (!feed_.step(key == left ? -1 : key == right ? 1 : key == '[' ? -10 : 10, settings_)) {
             message_ = feed_.replays() ? "History ends here." : "To look back, start with: cpc top --at 5m";
@@ -108,7 +108,7 @@ bool Browser::move(int key) {
     return true;
 }
 
-void Browser::choose(int key) {
+void Browser::on_command_key(int key) {
     if (key >= '1' && key < '1' + static_cast<int>(views.size())) {
         show_view(key - '1');
     } else if (among(key, {'\t', back_tab})) {
@@ -179,14 +179,14 @@ bool Browser::update() {
     return feed_.update(settings_) && !frozen_;
 }
 
-Row Browser::draw_past(const Line& line, std::size_t width) {
-    constexpr std::size_t label_width = 16;
+Row Browser::draw_sparkline(const Line& line, std::size_t width) {
+    constexpr std::size_t name_width = 16;
     constexpr std::size_t peak_width = 12;
-    const std::size_t count = width - std::min(width, label_width + peak_width + 1);
+    const std::size_t count = width - std::min(width, name_width + peak_width + 1);
     Past past = feed_.past(line, settings_, count);
     const double peak = past.empty() ? 0 : std::max_element(past.begin(), past.end())->value_or(0);
     past.insert(past.begin(), count - past.size(), std::nullopt);
-    return {{fitted(line.title, label_width) + " ", Ink::strong},
+    return {{fitted(line.title, name_width) + " ", Ink::strong},
             {sparkline(past), Ink::bar},
             {" peak " + fixed(100 * peak, 1) + "%"}};
 }
@@ -228,7 +228,7 @@ Screen Browser::draw(std::size_t width, std::size_t height) {
     Screen footer = draw_notes(picture(), table, width);
     footer.resize(std::min(footer.size(), height / 6));
     if (!frozen_) {
-        footer.push_back(table.lines.empty() ? Row{} : draw_past(table.lines[selected_], width));
+        footer.push_back(table.lines.empty() ? Row{} : draw_sparkline(table.lines[selected_], width));
     }
     footer.push_back(draw_keys());
 

@@ -22,13 +22,13 @@ private:
     enum class Prompt { none, search, interval, help };
 
     const Picture& picture() const { return frozen_ ? *frozen_ : feed_.picture(); }
-    void type(int key);
-    bool move(int key);
-    void choose(int key);
+    void on_prompt_key(int key);
+    bool on_move_key(int key);
+    void on_command_key(int key);
     void show_view(std::size_t view);
     void shift_sort(int by);
     void expand(int key);
-    Row draw_past(const Line& line, std::size_t width);
+    Row draw_sparkline(const Line& line, std::size_t width);
     Row draw_keys() const;
 
     Feed& feed_;

@@ -29,7 +29,7 @@ void restore_and_die(int signal) {
     std::raise(signal);
 }
 
-struct Look {
+struct InkStyle {
     attr_t monochrome;
     attr_t coloured;
     short foreground;
@@ -37,7 +37,7 @@ struct Look {
 };
 
 /// Indexed by Ink.
-constexpr std::array<Look, 9> looks = {{
+constexpr std::array<InkStyle, 9> ink_styles = {{
     {A_NORMAL, A_NORMAL, -1, -1},
     {A_BOLD, A_BOLD, -1, -1},
     {A_NORMAL, A_NORMAL, COLOR_CYAN, -1},
@@ -85,8 +85,8 @@ Terminal::Terminal() {
     const char* no_colour = secure_getenv("NO_COLOR");
     colours_ = has_colors() && (no_colour == nullptr || *no_colour == '\0') && start_color() == OK &&
                use_default_colors() == OK;
-    for (std::size_t ink = 1; colours_ && ink < looks.size(); ++ink) {
-        init_pair(static_cast<short>(ink), looks.at(ink).foreground, looks.at(ink).background);
+    for (std::size_t ink = 1; colours_ && ink < ink_styles.size(); ++ink) {
+        init_pair(static_cast<short>(ink), ink_styles.at(ink).foreground, ink_styles.at(ink).background);
     }
 }
 
@@ -111,7 +111,7 @@ void Terminal::show(const Screen& screen) const {
         for (const Span& span : screen[row]) {
             const auto ink = static_cast<std::size_t>(span.ink);
             const std::size_t taken = std::min(printable(span.text).width, room);
-            wattr_set(stdscr, colours_ ? looks.at(ink).coloured : looks.at(ink).monochrome,
+            wattr_set(stdscr, colours_ ? ink_styles.at(ink).coloured : ink_styles.at(ink).monochrome,
                       static_cast<short>(colours_ ? ink : 0), nullptr);
             waddstr(stdscr, fitted(span.text, taken).c_str());
             room -= taken;

@@ -12,17 +12,18 @@
 namespace cpc::client {
 namespace {
 
-constexpr std::size_t most_digits = 15;
-constexpr std::size_t most_decimals = 9;
+constexpr std::size_t max_price_digits = 15;
+constexpr std::size_t max_price_decimals = 9;
 constexpr Count billionths_in_hundredth = 10'000'000;
 
 std::optional<Count> parse_billionths(std::string_view text) {
     const std::size_t point = std::min(text.find('.'), text.size());
     std::string decimals(text.substr(std::min(point + 1, text.size())));
-    if (point > most_digits || decimals.size() > most_decimals || (point == 0 && decimals.empty())) {
+    if (point > max_price_digits || decimals.size() > max_price_decimals ||
+        (point == 0 && decimals.empty())) {
         return std::nullopt;
     }
-    decimals.resize(most_decimals, '0');
+    decimals.resize(max_price_decimals, '0');
     return parse_count(std::string(text.substr(0, point)) + decimals);
 }
 

@@ -8,7 +8,7 @@
 namespace cpc::client {
 namespace {
 
-constexpr std::size_t most_levels = 32;
+constexpr std::size_t max_account_levels = 32;
 
 }  // namespace
 
@@ -78,9 +78,9 @@ void Shares::arrange(std::vector<Account> accounts) {
         account.children.clear();
         account.depth = parent ? accounts_[*parent].depth + 1 : 0;
         (parent ? accounts_[*parent].children : top_level_).push_back(index);
-        if (account.depth >= most_levels) {
+        if (account.depth >= max_account_levels) {
             throw Error("use the account " + quote(account.name),
-                        "the tree may have only " + std::to_string(most_levels) + " levels")
+                        "the tree may have only " + std::to_string(max_account_levels) + " levels")
                 .within(place(account.line));
         }
     }

@@ -12,8 +12,8 @@
 namespace cpc::client {
 namespace {
 
-constexpr std::size_t most_accounts = 10'000;
-constexpr std::int64_t most_shares = 1'000'000'000;
+constexpr std::size_t max_accounts = 10'000;
+constexpr std::int64_t max_shares = 1'000'000'000;
 /// (uid_t)-1 is no user.
 constexpr std::int64_t highest_uid = std::numeric_limits<std::uint32_t>::max() - 1;
 
@@ -172,8 +172,8 @@ private:
     }
 
     void add_account(const toml::table& table) {
-        if (accounts_.size() == most_accounts) {
-            fail(table, {"add the account", "a file may have only " + std::to_string(most_accounts)});
+        if (accounts_.size() == max_accounts) {
+            fail(table, {"add the account", "a file may have only " + std::to_string(max_accounts)});
         }
         check_keys(
             table, {"name", "shares", "parent", "users", "cgroups"},
@@ -191,10 +191,10 @@ private:
 
         const toml::node& shares = required(table, "shares");
         const std::int64_t number = shares.is_integer() ? shares.as_integer()->get() : 0;
-        if (number < 1 || number > most_shares) {
+        if (number < 1 || number > max_shares) {
             fail(shares,
                  {"use the shares of " + quote(account.name),
-                  fmt::format("they must be a whole number from 1 to {}, without quotes", most_shares)});
+                  fmt::format("they must be a whole number from 1 to {}, without quotes", max_shares)});
         }
         account.shares = static_cast<std::uint32_t>(number);
 

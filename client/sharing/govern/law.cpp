@@ -12,12 +12,12 @@ namespace {
 /// A cgroup that wants less than this of one CPU is idle.
 constexpr double idle_cpus = 0.01;
 /// A cgroup that waits for less than this fraction is not contending: every wake-up waits a little.
-constexpr double least_wait = 0.05;
+constexpr double min_wait = 0.05;
 /// The weight of each new measurement in the moving averages of rate and yield.
 constexpr double gain = 0.5;
-constexpr double most_yield = 2;
+constexpr double max_yield = 2;
 /// A cgroup's rate is taken to be at least this fraction of the family's mean rate.
-constexpr double least_rate = 0.01;
+constexpr double min_rate = 0.01;
 /// A weight is at least this fraction of what the shares alone would give, ignoring rates.
 constexpr double floor_of_share = 0.1;
 /// A weight is also at least this fraction of the family's mean weight.
@@ -46,7 +46,7 @@ State state_of(const Observation& seen) {
     if (seen.throttled) {
         return State::capped;
     }
-    return seen.waited >= least_wait ? State::waiting : State::running;
+    return seen.waited >= min_wait ? State::waiting : State::running;
 }
 
 std::optional<double> next_rate(const Observation& seen, std::optional<double> rate) {
@@ -60,83 +60,83 @@ std::optional<double> next_rate(const Observation& seen, std::optional<double> r
 }
 
 /// What the family as a whole was charged, and how that should have been divided.
-struct Contest {
+struct Contention {
     double total = 0;
     std::vector<double> rates;
     std::vector<double> demands;
     std::vector<double> portions;
 
     /// Whether the shares, and not its own demand, limit the member.
-    bool rationed(std::size_t member) const { return portions[member] < demands[member]; }
+    bool limited_by_share(std::size_t member) const { return portions[member] < demands[member]; }
 };
 
-std::optional<Contest> contest_of(const Family& family, const Observations& seen,
-                                  const std::vector<Decision>& decisions) {
-    Contest contest;
+std::optional<Contention> contention_of(const Family& family, const Observations& seen,
+                                        const std::vector<Decision>& decisions) {
+    Contention contention;
     double cpus = 0;
     int active = 0;
     bool waiting = false;
     for (std::size_t i = 0; i < seen.size(); ++i) {
-        contest.total += seen[i].charged;
+        contention.total += seen[i].charged;
         cpus += seen[i].cpus;
         active += decisions[i].state != State::absent && decisions[i].state != State::idle ? 1 : 0;
         waiting |= decisions[i].state == State::waiting;
     }
-    if (active < 2 || !waiting || contest.total <= 0 || cpus <= 0) {
+    if (active < 2 || !waiting || contention.total <= 0 || cpus <= 0) {
         return std::nullopt;
     }
-    const double mean_rate = contest.total / cpus;
+    const double mean_rate = contention.total / cpus;
     for (std::size_t i = 0; i < seen.size(); ++i) {
-        const double rate = std::max(decisions[i].estimate.rate.value_or(mean_rate), least_rate * mean_rate);
-        contest.rates.push_back(rate);
-        contest.demands.push_back(seen[i].charged + (wanted_cpus(seen[i]) - seen[i].cpus) * rate);
+        const double rate = std::max(decisions[i].estimate.rate.value_or(mean_rate), min_rate * mean_rate);
+        contention.rates.push_back(rate);
+        contention.demands.push_back(seen[i].charged + (wanted_cpus(seen[i]) - seen[i].cpus) * rate);
     }
-    contest.portions = divide(family, contest.demands, contest.total);
-    return contest;
+    contention.portions = divide(family, contention.demands, contention.total);
+    return contention;
 }
 
 /// Measures a yield only for a cgroup that was runnable throughout and limited by its share; else it is 1.
-std::vector<double> measured_yields(const Observations& seen, const Contest& contest) {
-    std::vector<std::size_t> rivals;
+std::vector<double> measured_yields(const Observations& seen, const Contention& contention) {
+    std::vector<std::size_t> competitors;
     double cpus = 0;
     double weights = 0;
     for (std::size_t i = 0; i < seen.size(); ++i) {
-        if (state_of(seen[i]) == State::waiting && contest.rationed(i) &&
+        if (state_of(seen[i]) == State::waiting && contention.limited_by_share(i) &&
             seen[i].cpus + seen[i].waited > 0.9) {
-            rivals.push_back(i);
+            competitors.push_back(i);
             cpus += seen[i].cpus;
             weights += seen[i].weight;
         }
     }
     std::vector<double> yields(seen.size(), 1);
-    for (const std::size_t i : rivals) {
+    for (const std::size_t i : competitors) {
         const double yield = cpus > 0 ? (seen[i].cpus / cpus) / (seen[i].weight / weights) : 1;
-        yields[i] = std::clamp(yield, 1 / most_yield, most_yield);
+        yields[i] = std::clamp(yield, 1 / max_yield, max_yield);
     }
     return yields;
 }
 
 /// The portion that a member's weight should stand for. A member that wants less than its share gets the
 /// weight that will be right once it wants more.
-double claim_of(const Family& family, const Contest& contest, std::size_t member) {
-    if (contest.rationed(member)) {
-        return contest.portions[member];
+double claim_of(const Family& family, const Contention& contention, std::size_t member) {
+    if (contention.limited_by_share(member)) {
+        return contention.portions[member];
     }
-    std::vector<double> demands = contest.demands;
+    std::vector<double> demands = contention.demands;
     demands[member] = std::numeric_limits<double>::infinity();
-    const std::vector<double> woken = divide(family, demands, contest.total);
+    const std::vector<double> woken = divide(family, demands, contention.total);
     // Scale up, because the other members would then get less with their present weights.
     double before = 0;
     double after = 0;
     for (std::size_t i = 0; i < woken.size(); ++i) {
-        before += contest.rationed(i) ? contest.portions[i] : 0;
-        after += contest.rationed(i) ? woken[i] : 0;
+        before += contention.limited_by_share(i) ? contention.portions[i] : 0;
+        after += contention.limited_by_share(i) ? woken[i] : 0;
     }
     return after > 0 ? woken[member] * before / after : woken[member];
 }
 
 /// The targets add up to the sum of the original weights, so that ungoverned siblings are unaffected.
-void set_targets(const Family& family, const Observations& seen, const Contest& contest,
+void set_targets(const Family& family, const Observations& seen, const Contention& contention,
                  std::vector<Decision>& decisions) {
     struct Aim {
         Decision& decision;
@@ -149,25 +149,26 @@ void set_targets(const Family& family, const Observations& seen, const Contest& 
     double times = 0;
     for (std::size_t i = 0; i < seen.size(); ++i) {
         if (decisions[i].state != State::absent) {
-            const double claim = claim_of(family, contest, i);
-            aims.push_back({decisions[i], claim, claim / (contest.rates[i] * decisions[i].estimate.yield)});
+            const double claim = claim_of(family, contention, i);
+            aims.push_back(
+                {decisions[i], claim, claim / (contention.rates[i] * decisions[i].estimate.yield)});
             budget += seen[i].original;
             claims += claim;
             times += aims.back().time;
         }
     }
-    budget = std::min(budget, most_weight * times / std::ranges::max_element(aims, {}, &Aim::time)->time);
+    budget = std::min(budget, max_weight * times / std::ranges::max_element(aims, {}, &Aim::time)->time);
     for (const Aim& aim : aims) {
         const double fraction = std::max({aim.time / times, floor_of_share * aim.claim / claims,
                                           floor_of_mean / static_cast<double>(aims.size())});
         aim.decision.target =
-            std::clamp(static_cast<int>(std::lround(budget * fraction)), least_weight, most_weight);
+            std::clamp(static_cast<int>(std::lround(budget * fraction)), min_weight, max_weight);
     }
 }
 
 int step_towards(int weight, int target) {
-    const int lowest = std::min(weight - 1, static_cast<int>(std::ceil(weight / longest_step)));
-    const int highest = std::max(weight + 1, static_cast<int>(weight * longest_step));
+    const int lowest = std::min(weight - 1, static_cast<int>(std::ceil(weight / max_step_factor)));
+    const int highest = std::max(weight + 1, static_cast<int>(weight * max_step_factor));
     return std::clamp(target, lowest, highest);
 }
 
@@ -182,20 +183,20 @@ std::vector<Decision> decide(const Family& family, const Observations& seen,
                              .weight = seen[i].weight,
                              .estimate = {next_rate(seen[i], estimates[i].rate)}});
     }
-    const std::optional<Contest> contest = contest_of(family, seen, decisions);
+    const std::optional<Contention> contention = contention_of(family, seen, decisions);
     const std::vector<double> yields =
-        contest ? measured_yields(seen, *contest) : std::vector<double>(seen.size(), 1);
+        contention ? measured_yields(seen, *contention) : std::vector<double>(seen.size(), 1);
     for (std::size_t i = 0; i < seen.size(); ++i) {
         decisions[i].estimate.yield = std::lerp(estimates[i].yield, yields[i], gain);
     }
-    if (!contest) {
+    if (!contention) {
         return decisions;
     }
 
-    set_targets(family, seen, *contest, decisions);
+    set_targets(family, seen, *contention, decisions);
     for (std::size_t i = 0; i < seen.size(); ++i) {
         if (decisions[i].state != State::absent) {
-            decisions[i].entitled = contest->portions[i] / contest->total;
+            decisions[i].entitled = contention->portions[i] / contention->total;
             decisions[i].weight = step_towards(seen[i].weight, decisions[i].target);
         }
     }

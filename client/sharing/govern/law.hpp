@@ -15,10 +15,10 @@
 namespace cpc::client::govern {
 
 /// The kernel's range.
-constexpr int least_weight = 1;
-constexpr int most_weight = 10'000;
+constexpr int min_weight = 1;
+constexpr int max_weight = 10'000;
 /// The greatest factor by which a weight changes in one interval.
-constexpr double longest_step = 1.5;
+constexpr double max_step_factor = 1.5;
 
 /// What a cgroup, with all below it, did in one interval.
 struct Observation {

@@ -8,14 +8,14 @@
 namespace cpc::client::govern {
 namespace {
 
-struct Named {
+struct NamedCgroup {
     std::size_t account;
     std::size_t line;
     /// Why the cgroup is not governed; empty if it is.
-    std::string obstacle;
+    std::string why_ungoverned;
 };
 
-using NamedCgroups = std::map<std::string, Named, std::less<>>;
+using NamedCgroups = std::map<std::string, NamedCgroup, std::less<>>;
 using Siblings = std::vector<NamedCgroups::iterator>;
 
 bool within(const Shares& shares, std::optional<std::size_t> account, std::size_t ancestor) {
@@ -26,13 +26,13 @@ bool within(const Shares& shares, std::optional<std::size_t> account, std::size_
 }
 
 /// Excludes each cgroup that contains another account's cgroup, since a weight acts on the whole subtree.
-void mark_mixed(const Shares& shares, NamedCgroups& named) {
+void exclude_mixed(const Shares& shares, NamedCgroups& named) {
     for (const auto& [path, inner] : named) {
         for (auto above = parent_of(path); !above.empty(); above = parent_of(above)) {
             const auto outer = named.find(above);
             if (outer != named.end() && !within(shares, inner.account, outer->second.account)) {
-                outer->second.obstacle = "its weight would also act on " + quote(path) + " of account " +
-                                         quote(shares.accounts()[inner.account].name);
+                outer->second.why_ungoverned = "its weight would also act on " + quote(path) +
+                                               " of account " + quote(shares.accounts()[inner.account].name);
             }
         }
     }
@@ -91,19 +91,19 @@ Plan plan_of(const Shares& shares) {
         }
         ++index;
     }
-    mark_mixed(shares, named);
+    exclude_mixed(shares, named);
 
     std::map<std::string_view, Siblings> by_parent;
     for (auto cgroup = named.begin(); cgroup != named.end(); ++cgroup) {
-        if (cgroup->second.obstacle.empty()) {
+        if (cgroup->second.why_ungoverned.empty()) {
             by_parent[parent_of(cgroup->first)].push_back(cgroup);
         }
     }
     Plan plan;
     for (const auto& [parent, siblings] : by_parent) {
-        if (siblings.size() > most_siblings) {
+        if (siblings.size() > max_siblings) {
             throw Error("govern the cgroups in " + quote(parent.empty() ? "/" : parent),
-                        "the file names more than " + std::to_string(most_siblings) + " of them", 0,
+                        "the file names more than " + std::to_string(max_siblings) + " of them", 0,
                         "Group them under several parents.")
                 .within(shares.place(siblings.back()->second.line));
         }
@@ -113,13 +113,14 @@ Plan plan_of(const Shares& shares) {
             continue;
         }
         for (const auto& cgroup : siblings) {
-            cgroup->second.obstacle = "a weight acts only among siblings, and no other account has one here";
+            cgroup->second.why_ungoverned =
+                "a weight acts only among siblings, and no other account has one here";
         }
     }
 
     for (const auto& [path, cgroup] : named) {
-        if (!cgroup.obstacle.empty()) {
-            notes.emplace(cgroup.line, quote(path) + " is not governed: " + cgroup.obstacle);
+        if (!cgroup.why_ungoverned.empty()) {
+            notes.emplace(cgroup.line, quote(path) + " is not governed: " + cgroup.why_ungoverned);
         }
     }
     for (const auto& [line, note] : notes) {

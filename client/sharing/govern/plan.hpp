@@ -5,7 +5,7 @@
 
 namespace cpc::client::govern {
 
-constexpr std::size_t most_siblings = 1000;
+constexpr std::size_t max_siblings = 1000;
 
 /// A node of a family's tree: an account, or a cgroup as a leaf below its account.
 struct Node {
@@ -32,7 +32,7 @@ struct Plan {
     std::vector<std::string> notes;
 };
 
-/// Throws Error at a family of more than `most_siblings`.
+/// Throws Error at a family of more than `max_siblings`.
 Plan plan_of(const Shares& shares);
 
 /// "/a" for "/a/b", and empty for "/a".

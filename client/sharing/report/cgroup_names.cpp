@@ -71,7 +71,7 @@ std::optional<std::string> unit_or_container(Text parent, Text part) {
 }
 
 /// Whether this part of a path only groups units or containers, as a slice does.
-bool is_folder(Text part) {
+bool is_grouping(Text part) {
     constexpr std::array<Text, 5> names = {"docker", "libpod_parent", "kubepods", "burstable", "besteffort"};
     return part.ends_with(".slice") || between(part, "user@", ".service") || pod_of(part) ||
            std::find(names.begin(), names.end(), part) != names.end();
@@ -87,7 +87,7 @@ std::string readable_cgroup(const std::string& path,
     for (Text rest = path; rest.starts_with('/');) {
         const Text part = rest.substr(1, rest.find('/', 1) - 1);
         rest.remove_prefix(1 + part.size());
-        if (rest.empty() || !is_folder(part)) {
+        if (rest.empty() || !is_grouping(part)) {
             const auto name = unit_or_container(parent, part);
             return name ? owner + *name + std::string(rest) : path;
         }

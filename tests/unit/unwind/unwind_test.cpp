@@ -119,7 +119,7 @@ TEST_CASE("the kernel's symbols reach to the next, and hidden ones name nothing"
 }
 
 TEST_CASE("a call that dies or hangs in isolation costs only its own answer") {
-    const auto answers = answers_in_isolation(5, std::chrono::seconds(1), [](std::size_t index) {
+    const auto results = compute_in_child(5, std::chrono::seconds(1), [](std::size_t index) {
         if (index == 1) {
             raise(SIGKILL);
         }
@@ -128,7 +128,7 @@ TEST_CASE("a call that dies or hangs in isolation costs only its own answer") {
         }
         return std::to_string(index);
     });
-    CHECK(answers == std::vector<std::string>{"0", "", "2", "", "4"});
+    CHECK(results == std::vector<std::string>{"0", "", "2", "", "4"});
 }
 
 TEST_CASE("samples of unequal periods are folded by their events") {
@@ -139,6 +139,6 @@ TEST_CASE("samples of unequal periods are folded by their events") {
     const NamedStacks named = named_stacks(table, {{{"", "start"}, {"", "work"}, {"", "work"}}}, "samples");
     REQUIRE(named.stacks.size() == 2);
     CHECK(named.folded(named.stacks[0]) == "work");
-    CHECK(named.stacks[0].even_samples == 90);
-    CHECK(named.stacks[1].even_samples == 10);
+    CHECK(named.stacks[0].normalized_samples == 90);
+    CHECK(named.stacks[1].normalized_samples == 10);
 }

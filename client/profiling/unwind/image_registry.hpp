@@ -21,7 +21,7 @@ struct MappedCode {
 
 /// Gives all processes that map one file the same Image. A file is opened when its mapping is reported, since
 /// it may soon be deleted, and closed when nothing maps it and no sample refers to it.
-class Images {
+class ImageRegistry {
 public:
     /// Null for anonymous memory, which is where a JIT compiler puts its code.
     std::shared_ptr<Image> image_of(pid_t pid, const MappedCode& code);

@@ -18,7 +18,7 @@
 // Bucket B has latencies from 2^B ns up to twice that. The first begins at 0 and the last has no end.
 #define CPC_BUCKETS 40
 
-#define CPC_MOST_TRACED 65536
+#define CPC_MAP_ENTRIES 65536
 #define CPC_STACK_BYTES 16384
 #define CPC_STACK_FRAMES 96
 
@@ -31,7 +31,7 @@ enum cpc_phase {
 // The values of the map `processes`.
 enum cpc_wanted { CPC_WANTED_AFTER_EXEC, CPC_WANTED_NOW };
 
-struct cpc_tally {
+struct cpc_call_counts {
     __u64 calls;
     __u64 errors;
     __u64 total_ns;
@@ -54,7 +54,7 @@ struct cpc_stack_sample {
     __u64 words[CPC_STACK_BYTES / 8];  // as many as could be read
 };
 
-struct cpc_code_place {
+struct cpc_code_address {
     __u64 space;
     __u64 program_counter;
 };

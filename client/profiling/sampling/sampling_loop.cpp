@@ -1,4 +1,4 @@
-#include "profiling/sampling/watch.hpp"
+#include "profiling/sampling/sampling_loop.hpp"
 
 #include <poll.h>
 #include <sys/syscall.h>
@@ -19,32 +19,32 @@ using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
 /// The longest wait in poll, and so the longest delay before a signal is noticed.
-constexpr auto round_length = 50ms;
+constexpr auto poll_timeout = 50ms;
 
 /// Detects a process's exit by pidfd, which neither a zombie nor a reused pid can fool.
-struct WatchedProcess {
-    explicit WatchedProcess(pid_t number)
+struct ProcessHandle {
+    explicit ProcessHandle(pid_t number)
         : pid(number), descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))) {}
 
     bool ended() const {
-        pollfd watched = {descriptor.get(), POLLIN};
-        return descriptor ? poll(&watched, 1, 0) > 0 : threads_of(pid).empty();
+        pollfd polled = {descriptor.get(), POLLIN};
+        return descriptor ? poll(&polled, 1, 0) > 0 : threads_of(pid).empty();
     }
 
     pid_t pid;
     Descriptor descriptor;
 };
 
-void gather_for_a_round(Gatherer& gatherer, int also = -1) {
-    std::vector<pollfd> watched = {{also, POLLIN}};
+void poll_and_drain(Gatherer& gatherer, int extra_fd = -1) {
+    std::vector<pollfd> polled = {{extra_fd, POLLIN}};
     for (const int fd : gatherer.descriptors()) {
-        watched.push_back({fd, POLLIN});
+        polled.push_back({fd, POLLIN});
     }
-    poll(watched.data(), watched.size(), round_length.count());
+    poll(polled.data(), polled.size(), poll_timeout.count());
     gatherer.drain();
 }
 
-Watched watch_command(const std::vector<std::string>& command, Gatherer& gatherer) {
+LoopResult run_loop_for_command(const std::vector<std::string>& command, Gatherer& gatherer) {
     ProcessTree tree(command, [&](pid_t child) {
         raise_descriptor_limit();
         gatherer.start({{child}, true});
@@ -54,37 +54,37 @@ Watched watch_command(const std::vector<std::string>& command, Gatherer& gathere
         return {tree.wait_for_command(), false};
     }
     const auto began = Clock::now();
-    const WatchedProcess child(tree.pid());
+    const ProcessHandle child(tree.pid());
     // A command gets a moment to act on a signal: a JVM writes its map as it exits.
     constexpr auto grace = 2s;
-    auto give_up = Clock::time_point::max();
+    auto deadline = Clock::time_point::max();
     int signal = 0;
-    while (!tree.command_status() && Clock::now() < give_up) {
-        gather_for_a_round(gatherer, child.descriptor.get());
+    while (!tree.command_status() && Clock::now() < deadline) {
+        poll_and_drain(gatherer, child.descriptor.get());
         if (const auto taken = tree.pass_on_signal(0s)) {
-            give_up = Clock::now() + (signal == 0 ? grace : 0s);
+            deadline = Clock::now() + (signal == 0 ? grace : 0s);
             signal = *taken;
         }
     }
-    Watched watched = {tree.command_status().value_or(128 + signal), true, Clock::now() - began};
+    LoopResult result = {tree.command_status().value_or(128 + signal), true, Clock::now() - began};
     gatherer.stop();
     if (tree.alive()) {
-        watched.notes.emplace_back(tree.command_status()
-                                       ? "Processes that the command started are still running."
-                                       : "The command is still running.");
+        result.notes.emplace_back(tree.command_status()
+                                      ? "Processes that the command started are still running."
+                                      : "The command is still running.");
     }
-    return watched;
+    return result;
 }
 
 }  // namespace
 
-Watched watch(const Target& target, const Scope& scope, Gatherer& gatherer) {
+LoopResult run_sampling_loop(const Target& target, const Scope& scope, Gatherer& gatherer) {
     if (!target.command.empty()) {
-        return watch_command(target.command, gatherer);
+        return run_loop_for_command(target.command, gatherer);
     }
     HeldSignals signals;
     raise_descriptor_limit();
-    const std::vector<WatchedProcess> processes(scope.processes.begin(), scope.processes.end());
+    const std::vector<ProcessHandle> processes(scope.processes.begin(), scope.processes.end());
     gatherer.start(scope);
     tell_user("gathering; Ctrl-C prints the report.");
 
@@ -93,14 +93,14 @@ Watched watch(const Target& target, const Scope& scope, Gatherer& gatherer) {
     for (Duration shown{}; elapsed < target.duration.value_or(Duration::max());
          elapsed = Clock::now() - began) {
         if (signals.take(0s) ||
-            (!processes.empty() && std::ranges::all_of(processes, &WatchedProcess::ended))) {
+            (!processes.empty() && std::ranges::all_of(processes, &ProcessHandle::ended))) {
             break;
         }
         if (elapsed - shown >= 500ms) {
             shown = elapsed;
             show_progress(gatherer.progress() + " in " + readable_duration(elapsed.count()));
         }
-        gather_for_a_round(gatherer);
+        poll_and_drain(gatherer);
     }
     gatherer.stop();
     show_progress("");

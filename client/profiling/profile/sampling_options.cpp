@@ -1,4 +1,4 @@
-#include "profiling/profile/sampling.hpp"
+#include "profiling/profile/sampling_options.hpp"
 
 #include <algorithm>
 
@@ -13,7 +13,7 @@ namespace cpc::client {
 namespace {
 
 /// The errno from opening the event on this process, or 0.
-int sampling_error(const Sampling& sampling) {
+int sampling_error(const SamplingOptions& sampling) {
     perf_event_attr attributes = attributes_of(sampling);
     attributes.disabled = 1;
     const std::vector<CpuInfo> cpus = read_topology();
@@ -24,7 +24,7 @@ int sampling_error(const Sampling& sampling) {
 }
 
 /// Why the event cannot be sampled. Empty if it can, or if only permission is lacking.
-std::string obstacle_to(const Sampling& sampling) {
+std::string why_not_sampleable(const SamplingOptions& sampling) {
     const Trial trial = try_events({sampling.event})[0];
     if (trial.result != Trial::counts && trial.result != Trial::denied) {
         return trial.reason;
@@ -33,7 +33,7 @@ std::string obstacle_to(const Sampling& sampling) {
     return code == EINVAL || code == EOPNOTSUPP ? "its counter cannot interrupt when it overflows" : "";
 }
 
-void check_rate(const Sampling& sampling) {
+void check_rate(const SamplingOptions& sampling) {
     const auto most = parse_count(read_text("/proc/sys/kernel/perf_event_max_sample_rate").value_or(""));
     if (most && sampling.frequency > *most) {
         throw Error("use --frequency " + std::to_string(*sampling.frequency),
@@ -43,7 +43,7 @@ void check_rate(const Sampling& sampling) {
 
 }  // namespace
 
-perf_event_attr attributes_of(const Sampling& sampling) {
+perf_event_attr attributes_of(const SamplingOptions& sampling) {
     perf_event_attr attributes = cpc::attributes_of(sampling.event);
     attributes.exclude_idle = is_clock(sampling.event);
     attributes.freq = sampling.frequency.has_value();
@@ -62,13 +62,13 @@ perf_event_attr attributes_of(const Sampling& sampling) {
     return attributes;
 }
 
-Sampling practicable(Sampling wanted, std::vector<std::string>& notes) {
+SamplingOptions with_fallbacks(SamplingOptions wanted, std::vector<std::string>& notes) {
     check_rate(wanted);
     if (!wanted.mode_chosen && sampling_error(wanted) == EACCES) {
         wanted.event.exclude_kernel = true;
         notes.emplace_back("Kernel mode is left out, since this user may not sample it.");
     }
-    if (const std::string obstacle = obstacle_to(wanted); !obstacle.empty()) {
+    if (const std::string obstacle = why_not_sampleable(wanted); !obstacle.empty()) {
         if (wanted.event_chosen) {
             throw Error("sample " + quote(wanted.event.name), obstacle, 0,
                         "\"cpu-clock\" works on any machine.");

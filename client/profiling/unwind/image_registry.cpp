@@ -1,4 +1,4 @@
-#include "profiling/unwind/images.hpp"
+#include "profiling/unwind/image_registry.hpp"
 
 #include <elf.h>
 #include <fmt/core.h>
@@ -29,7 +29,7 @@ bool is_anonymous(const MappedCode& code) {
 }
 
 template <class Make>
-std::shared_ptr<Image> kept_or_made(std::weak_ptr<Image>& kept, Make make) {
+std::shared_ptr<Image> find_or_make(std::weak_ptr<Image>& kept, Make make) {
     std::shared_ptr<Image> image = kept.lock();
     if (!image) {
         kept = image = make();
@@ -40,11 +40,11 @@ std::shared_ptr<Image> kept_or_made(std::weak_ptr<Image>& kept, Make make) {
 }  // namespace
 
 // Checks the inode, because another file at the same path would give plausible but wrong names.
-Descriptor Images::open_mapped(pid_t pid, const MappedCode& code) const {
+Descriptor ImageRegistry::open_mapped(pid_t pid, const MappedCode& code) const {
     const std::string mapping =
         fmt::format("/proc/{}/map_files/{:x}-{:x}", pid, code.range.start, code.range.end);
-    const std::string in_its_root = fmt::format("/proc/{}/root{}", pid, code.path);
-    for (const std::string& path : {in_its_root, mapping, code.path}) {
+    const std::string in_process_root = fmt::format("/proc/{}/root{}", pid, code.path);
+    for (const std::string& path : {in_process_root, mapping, code.path}) {
         Descriptor file = open_regular_file(path);
         struct stat status {};
         if (!file || fstat(file.get(), &status) != 0) {
@@ -58,7 +58,7 @@ Descriptor Images::open_mapped(pid_t pid, const MappedCode& code) const {
         }
     }
     // overlayfs may report other inode numbers, so there any file unchanged since the start is accepted.
-    Descriptor file = open_regular_file(in_its_root);
+    Descriptor file = open_regular_file(in_process_root);
     struct statfs system {};
     struct stat status {};
     const bool unchanged = file && fstatfs(file.get(), &system) == 0 &&
@@ -67,9 +67,9 @@ Descriptor Images::open_mapped(pid_t pid, const MappedCode& code) const {
     return unchanged ? std::move(file) : Descriptor();
 }
 
-std::shared_ptr<Image> Images::image_of(pid_t pid, const MappedCode& code) {
+std::shared_ptr<Image> ImageRegistry::image_of(pid_t pid, const MappedCode& code) {
     if (code.path == "[vdso]" && code.range.start > UINT32_MAX) {
-        return kept_or_made(by_name_[code.path],
+        return find_or_make(by_name_[code.path],
                             [&] { return std::make_shared<Image>(code.path, copy_of_vdso()); });
     }
     if (is_anonymous(code) && code.path != "[vdso]" && code.path != "[vsyscall]") {
@@ -78,13 +78,13 @@ std::shared_ptr<Image> Images::image_of(pid_t pid, const MappedCode& code) {
     Descriptor file = code.inode != 0 ? open_mapped(pid, code) : Descriptor();
     struct stat status {};
     const bool opened = file && fstat(file.get(), &status) == 0;
-    return kept_or_made(
+    return find_or_make(
         opened ? files_[{status.st_dev, status.st_ino, status.st_mtim.tv_sec, status.st_mtim.tv_nsec}]
                : by_name_["?" + code.path],
         [&] { return std::make_shared<Image>(code.path, std::move(file)); });
 }
 
-void Images::forget_unused() {
+void ImageRegistry::forget_unused() {
     const auto unused = [](const auto& entry) { return entry.second.expired(); };
     std::erase_if(files_, unused);
     std::erase_if(by_name_, unused);

@@ -7,7 +7,7 @@
 
 namespace cpc::client {
 
-struct Sampling {
+struct SamplingOptions {
     EventSpec event;
     /// Whether the user chose the event and the mode. Only a default may be replaced by a fallback.
     bool event_chosen = false;
@@ -24,9 +24,9 @@ struct Sampling {
     }
 };
 
-perf_event_attr attributes_of(const Sampling& sampling);
+perf_event_attr attributes_of(const SamplingOptions& sampling);
 
 /// Replaces the defaults that cannot be sampled here, and adds a note for each. Throws Error.
-Sampling practicable(Sampling wanted, std::vector<std::string>& notes);
+SamplingOptions with_fallbacks(SamplingOptions wanted, std::vector<std::string>& notes);
 
 }  // namespace cpc::client

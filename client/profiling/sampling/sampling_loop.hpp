@@ -19,7 +19,7 @@ public:
     virtual std::string progress() = 0;
 };
 
-struct Watched {
+struct LoopResult {
     /// The command's exit status, or 0 without a command.
     int status = 0;
     /// False if the command could not be started. The error has then been printed.
@@ -30,7 +30,7 @@ struct Watched {
 
 /// Drains `gatherer` until the command or the scope's processes end, the duration is over, or a signal comes.
 /// `scope` is ignored if the target is a command.
-Watched watch(const Target& target, const Scope& scope, Gatherer& gatherer);
+LoopResult run_sampling_loop(const Target& target, const Scope& scope, Gatherer& gatherer);
 
 /// Rewrites a status line on standard error, if that is a terminal. Empty text removes the line.
 void show_progress(const std::string& text);

@@ -51,18 +51,18 @@ struct SampleHead {
 
 /// Opens one perf event on a whole scope, with a ring buffer for each CPU, and reads the records of all the
 /// rings in order of time.
-class Tap {
+class PerfSampler {
 public:
     struct Options {
         std::size_t ring_bytes = 0;
         /// Whether a ring becomes readable at each record, rather than when it is a quarter full.
-        bool urgent = false;
+        bool wake_at_once = false;
         /// For errors: `sample "cycles"`.
         std::string operation;
     };
 
     /// Throws Error, with the errno of perf_event_open.
-    Tap(perf_event_attr attributes, const Scope& scope, const Options& options);
+    PerfSampler(perf_event_attr attributes, const Scope& scope, const Options& options);
 
     std::vector<int> descriptors() const;
     void stop();
@@ -74,7 +74,7 @@ public:
     /// Records for which a ring had no room.
     std::uint64_t lost() const;
     /// True if the event was opened on each thread of the cgroup, so threads that join later are missed.
-    bool by_threads() const { return by_threads_; }
+    bool opened_per_thread() const { return opened_per_thread_; }
 
 private:
     struct Ring {
@@ -92,24 +92,24 @@ private:
     void open_on_threads(const Scope& scope, const std::string& operation);
     std::span<const std::byte> bytes_at(const Ring& ring, std::uint64_t position, std::size_t size);
     void queue_next(std::size_t index);
-    bool is_double(const SampleHead& sample, std::size_t ring);
+    bool is_duplicate(const SampleHead& sample, std::size_t ring);
 
     perf_event_attr attributes_;
     std::size_t ring_bytes_ = 0;
     std::vector<Ring> rings_;
     std::vector<Descriptor> events_;
-    bool by_threads_ = false;
+    bool opened_per_thread_ = false;
 
     /// For each ring with unread records: the time of the next one, and the ring's index.
-    using Due = std::pair<std::uint64_t, std::size_t>;
-    std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
-    std::uint64_t looked_ns_ = 0;
-    std::vector<std::byte> joined_;
+    using NextRecord = std::pair<std::uint64_t, std::size_t>;
+    std::priority_queue<NextRecord, std::vector<NextRecord>, std::greater<>> next_records_;
+    std::uint64_t heads_read_ns_ = 0;
+    std::vector<std::byte> wrapped_record_;
     std::uint64_t lost_ = 0;
 
     /// A thread that starts while the events are being opened may get both its own event and an inherited
     /// one, and so be sampled twice.
-    bool doubles_possible_ = false;
+    bool duplicates_possible_ = false;
     /// By ring and tid: the id of the event whose samples are kept, and the time of its latest sample.
     std::unordered_map<std::uint64_t, std::pair<std::uint64_t, std::uint64_t>> chosen_events_;
 };

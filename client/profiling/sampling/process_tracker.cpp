@@ -1,4 +1,4 @@
-#include "profiling/sampling/processes.hpp"
+#include "profiling/sampling/process_tracker.hpp"
 
 #include <unistd.h>
 
@@ -34,7 +34,7 @@ struct MapRecord {
     std::uint32_t flags;
 };
 
-perf_event_attr news_of_processes() {
+perf_event_attr side_band_attributes() {
     perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
     attributes.exclude_kernel = attributes.mmap = attributes.mmap2 = attributes.task = 1;
     attributes.comm = attributes.comm_exec = 1;
@@ -42,12 +42,12 @@ perf_event_attr news_of_processes() {
 }
 
 /// An ordinary user may be able to lock no more than 512 KiB for each CPU, which the samples need most of.
-std::size_t news_ring_bytes() {
+std::size_t side_band_ring_bytes() {
     return std::size_t{geteuid() == 0 ? 1024U : 128U} << 10;
 }
 
 /// Parses a line of /proc/PID/maps. Empty unless the mapping is executable.
-std::optional<MappedCode> code_in(const std::string& line) {
+std::optional<MappedCode> parse_maps_line(const std::string& line) {
     MappedCode code;
     std::string rights;
     char separator = 0;
@@ -64,8 +64,8 @@ std::optional<MappedCode> code_in(const std::string& line) {
 
 }  // namespace
 
-Processes::Processes(const Scope& scope, const std::string& operation)
-    : tap_(news_of_processes(), scope, {news_ring_bytes(), true, operation}) {
+ProcessTracker::ProcessTracker(const Scope& scope, const std::string& operation)
+    : side_band_(side_band_attributes(), scope, {side_band_ring_bytes(), true, operation}) {
     // Read the processes now, since one may be gone by the time that its first sample is read.
     for (const pid_t pid : processes_in(scope)) {
         if (scope.from_exec) {
@@ -76,7 +76,7 @@ Processes::Processes(const Scope& scope, const std::string& operation)
     }
 }
 
-Processes::Process& Processes::at(pid_t pid) {
+ProcessTracker::Process& ProcessTracker::at(pid_t pid) {
     if (const auto known = processes_.find(pid); known != processes_.end()) {
         return known->second;
     }
@@ -85,9 +85,9 @@ Processes::Process& Processes::at(pid_t pid) {
     return process;
 }
 
-void Processes::read_proc(pid_t pid, Process& process) {
+void ProcessTracker::read_proc(pid_t pid, Process& process) {
     const bool idle = pid == 0 && nested_pid_namespace() == 0;
-    process.name = read_text(proc_folder(pid) + "/comm").value_or(idle ? "[idle]" : unknown_label);
+    process.name = read_text(proc_folder(pid) + "/comm").value_or(idle ? "[idle]" : unknown_name);
     std::string maps;
     for (const pid_t tid : threads_of(pid)) {
         process.threads.insert(tid);
@@ -97,7 +97,7 @@ void Processes::read_proc(pid_t pid, Process& process) {
         }
     }
     for (const std::string& line : split(maps, '\n')) {
-        if (const auto code = code_in(line)) {
+        if (const auto code = parse_maps_line(line)) {
             map(pid, process, *code);
         }
     }
@@ -106,11 +106,11 @@ void Processes::read_proc(pid_t pid, Process& process) {
     }
 }
 
-void Processes::map(pid_t pid, Process& process, const MappedCode& code) {
+void ProcessTracker::map(pid_t pid, Process& process, const MappedCode& code) {
     process.space.map(code.range, code.offset, images_.image_of(pid, code));
 }
 
-void Processes::apply(RecordReader record, std::uint64_t time_ns) {
+void ProcessTracker::apply(RecordReader record, std::uint64_t time_ns) {
     const auto header = record.take<perf_event_header>();
     if (header.type == PERF_RECORD_MMAP2) {
         const auto mapped = record.take<MapRecord>();
@@ -144,15 +144,15 @@ void Processes::apply(RecordReader record, std::uint64_t time_ns) {
     }
 }
 
-void Processes::advance_to(std::uint64_t time_ns) {
-    tap_.read_until(time_ns, [&](RecordReader record) { apply(record, time_ns); });
+void ProcessTracker::advance_to(std::uint64_t time_ns) {
+    side_band_.read_until(time_ns, [&](RecordReader record) { apply(record, time_ns); });
 
-    constexpr std::uint64_t afterlife_ns = 1'000'000'000;
-    if (time_ns < swept_ns_ + afterlife_ns) {
+    constexpr std::uint64_t linger_ns = 1'000'000'000;
+    if (time_ns < swept_ns_ + linger_ns) {
         return;
     }
     swept_ns_ = time_ns;
-    for (; !ended_.empty() && ended_.front().first + afterlife_ns < time_ns; ended_.pop_front()) {
+    for (; !ended_.empty() && ended_.front().first + linger_ns < time_ns; ended_.pop_front()) {
         const auto known = processes_.find(ended_.front().second);
         if (known != processes_.end() && known->second.threads.empty()) {
             processes_.erase(known);
@@ -161,14 +161,14 @@ void Processes::advance_to(std::uint64_t time_ns) {
     images_.forget_unused();
 }
 
-std::vector<std::string> Processes::notes() const {
+std::vector<std::string> ProcessTracker::notes() const {
     std::vector<std::string> notes;
-    if (const std::uint64_t lost = tap_.lost(); lost != 0) {
+    if (const std::uint64_t lost = side_band_.lost(); lost != 0) {
         notes.push_back(
             std::to_string(lost) +
             " records of new processes and their code were lost, so names may be missing or wrong.");
     }
-    if (tap_.by_threads()) {
+    if (side_band_.opened_per_thread()) {
         notes.emplace_back(
             "The kernel refused to follow the cgroup, so this is of the threads that it had at the start, "
             "and of those that they started.");
