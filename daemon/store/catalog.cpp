@@ -7,13 +7,11 @@
 namespace cpc {
 namespace {
 
+/// Both statements return the id.
 template <class... Values>
-std::int64_t find_or_add(Database& database, Statement& find, Statement& add, const Values&... values) {
-    if (const auto id = find.with(values...).first()) {
-        return *id;
-    }
-    add.with(values...).run();
-    return database.last_id();
+std::int64_t find_or_add(Statement& find, Statement& add, const Values&... values) {
+    const auto id = find.with(values...).first();
+    return id ? *id : add.with(values...).first().value();
 }
 
 const Statement& seek(Statement& select, const char* table, std::int64_t id) {
@@ -49,15 +47,15 @@ std::map<std::int64_t, Layout> read_layouts(Database& database) {
 Interner::Interner(Database& database)
     : database_(database),
       find_text_(database, "SELECT id FROM string WHERE bytes = ?"),
-      add_text_(database, "INSERT INTO string VALUES (NULL, ?)"),
+      add_text_(database, "INSERT INTO string VALUES (NULL, ?) RETURNING id"),
       find_workload_(database,
                      "SELECT id FROM workload WHERE (uid, restricted, cgroup, command) = (?, ?, ?, ?)"),
-      add_workload_(database, "INSERT INTO workload VALUES (NULL, ?, ?, ?, ?)") {}
+      add_workload_(database, "INSERT INTO workload VALUES (NULL, ?, ?, ?, ?) RETURNING id") {}
 
 std::int64_t Interner::boot(const std::string& uuid) {
     Statement find(database_, "SELECT id FROM boot WHERE uuid = CAST(? AS TEXT)");
-    Statement add(database_, "INSERT INTO boot (uuid) VALUES (CAST(? AS TEXT))");
-    return find_or_add(database_, find, add, uuid);
+    Statement add(database_, "INSERT INTO boot (uuid) VALUES (CAST(? AS TEXT)) RETURNING id");
+    return find_or_add(find, add, uuid);
 }
 
 std::int64_t Interner::layout(const Layout& events) {
@@ -78,7 +76,7 @@ std::int64_t Interner::layout(const Layout& events) {
 std::int64_t Interner::text(const std::string& bytes) {
     std::int64_t& id = texts_[bytes];
     if (id == 0) {
-        id = find_or_add(database_, find_text_, add_text_, bytes);
+        id = find_or_add(find_text_, add_text_, bytes);
     }
     return id;
 }
@@ -88,8 +86,8 @@ std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& com
     const std::int64_t name = detail >= Detail::command ? text(command) : no_text;
     std::int64_t& id = workloads_[{thread.owner, cgroup, name}];
     if (id == 0) {
-        id = find_or_add(database_, find_workload_, add_workload_, thread.owner.uid, thread.owner.restricted,
-                         cgroup, name);
+        id = find_or_add(find_workload_, add_workload_, thread.owner.uid, thread.owner.restricted, cgroup,
+                         name);
     }
     return id;
 }

@@ -14,9 +14,6 @@ void write_checkpoint(Database& database, const Checkpoint& change) {
     if (change.replaces) {
         database.execute("DELETE FROM checkpoint");
     }
-    if (change.entries.empty()) {
-        return;
-    }
     Statement put(database, "INSERT OR REPLACE INTO checkpoint VALUES (?, ?)");
     Statement remove(database, "DELETE FROM checkpoint WHERE key = ?");
     for (const auto& [key, value] : change.entries) {

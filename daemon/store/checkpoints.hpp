@@ -6,7 +6,7 @@
 namespace cpc {
 
 Checkpoint read_checkpoint(Database& database);
-/// Call it inside the rollup's transaction.
+/// Applies a change to the ledger's stored checkpoint. Call this inside the rollup's transaction.
 void write_checkpoint(Database& database, const Checkpoint& change);
 
 }  // namespace cpc

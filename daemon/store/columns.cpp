@@ -7,10 +7,11 @@
 namespace cpc {
 namespace {
 
-// A plain count has none of these, and SQLite stores a zero in no bytes.
+// The marks of one count. An exact count has none, because SQLite stores a zero in no bytes.
 constexpr std::uint64_t partial_bit = 1;
 constexpr std::uint64_t scaled_bit = 2;
-// Neither counted nor missed. Read back as counted, it would turn a sum's null into a zero.
+// The count covers no time: it is neither counted nor missed. If such a count were read back as counted, it
+// would turn an unknown sum into a zero.
 constexpr std::uint64_t timeless_bit = 4;
 constexpr std::size_t mark_bits = 3;
 // The SQL column marks covers this many positions, and high_marks covers the rest.

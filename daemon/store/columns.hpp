@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -21,18 +21,18 @@ std::string count_columns(const std::string& prefix = {});
 /// An INSERT into a table that has `keys` columns before its counts.
 std::string insert_counts(const std::string& table, std::size_t keys);
 
-/// Binds the counts, which are in a layout of `width` events, as the last parameters, and runs it.
+/// Binds the first `width` counts and their marks as the last parameters of `insert`, and runs `insert`.
 void write_counts(Statement& insert, const Counts& counts, std::size_t width);
 
-/// Carries numbers from the layout in which they were stored to that of an answer, by event name.
+/// Maps counts from the layout in which they were stored to an answer's layout, matching columns by name.
 class Projection {
 public:
     Projection(const Layout& stored, const Layout& wanted);
 
-    /// Adds the count_columns() that begin at `first` in the current row.
+    /// Adds the current row to `sum`. The row has the count_columns() from index `first` on.
     void add(const Statement& row, int first, Counts& sum) const;
     Marks project(const Marks& stored) const;
-    /// Where the wanted column is stored, if it is.
+    /// The stored position of a column of the wanted layout. Empty if the stored layout lacks the column.
     std::optional<std::size_t> position(std::size_t column) const { return positions_[column]; }
 
 private:

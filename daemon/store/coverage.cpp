@@ -9,7 +9,7 @@ constexpr const char* select_rollups =
     "SELECT id, boot, layout, start_ns, end_ns, elapsed_ns, cpu_ns, counted, missed, tier, age_ns, first_id, "
     "gap_ns, stepped, folded, weight FROM rollup WHERE ";
 
-std::vector<Rollup> all_of(Statement& row) {
+std::vector<Rollup> rollups_in(Statement& row) {
     std::vector<Rollup> rollups;
     while (row.next()) {
         rollups.push_back({row.integer(0), row.integer(1), row.integer(2), Span{row.time(3), row.time(4)},
@@ -25,7 +25,7 @@ bool merged(const Rollup& rollup) {
     return rollup.first_id != rollup.id;
 }
 
-/// Appends the stretches that the rollup covers. False if it has gaps that are no longer listed.
+/// Appends the spans that the rollup covers. False if some of the rollup's gaps were not stored.
 bool add_spans(Database& database, const Rollup& rollup, std::vector<Span>& spans) {
     const auto [first, end] = rollup.span;
     WallTime start = first <= end ? first : end - rollup.elapsed;
@@ -41,45 +41,30 @@ bool add_spans(Database& database, const Rollup& rollup, std::vector<Span>& span
     return listed == rollup.gap_time;
 }
 
-/// The merged rollup that begins before the period's end and counts after it, if there is one.
-std::optional<Rollup> cut_by_end(Database& database, const HistoryPeriod& period) {
-    if (!period.until) {
-        return std::nullopt;
-    }
-    const auto next = find_rollups(database, "end_ns > ? ORDER BY end_ns LIMIT 1",
-                                   period.until->time_since_epoch().count());
-    return !next.empty() && merged(next[0]) && next[0].span.start < *period.until ? std::optional(next[0])
-                                                                                  : std::nullopt;
+/// The first rollup that ends after the period, if any.
+std::optional<Rollup> first_after(Database& database, const HistoryPeriod& period) {
+    const WallTime until = period.until.value_or(WallTime::max());
+    const auto next =
+        find_rollups(database, "end_ns > ? ORDER BY end_ns LIMIT 1", until.time_since_epoch().count());
+    return next.empty() ? std::nullopt : std::optional(next[0]);
 }
 
-/// Whether a merged rollup begins well before the period, or the step, in which it counts.
+/// True if a merged rollup starts before the period, or is much longer than a step.
 bool overhangs(const Rollup& rollup, const HistoryPeriod& period) {
     return merged(rollup) && ((period.since && rollup.span.start < *period.since) ||
                               (period.step && rollup.span.end - rollup.span.start > *period.step * 3 / 2));
 }
 
-/// Where the answer ends, given that its rollups end at `last`. What follows is a gap only as far as a
-/// later rollup proves it: the rest is in that rollup, or in the one that the daemon is still counting.
-WallTime end_of_period(Database& database, const HistoryPeriod& period, WallTime last) {
-    if (!period.until) {
-        return last;
-    }
-    const auto resumed =
-        Statement(database, "SELECT start_ns FROM rollup WHERE end_ns > ? ORDER BY end_ns LIMIT 1")
-            .with(*period.until)
-            .first();
-    return resumed ? std::max(last, std::min(*period.until, WallTime(Duration(*resumed)))) : last;
-}
-
 }  // namespace
 
 std::vector<Rollup> find_rollups(Database& database, const std::string& clause, std::int64_t parameter) {
-    return all_of(Statement(database, select_rollups + clause).with(parameter));
+    return rollups_in(Statement(database, select_rollups + clause).with(parameter));
 }
 
 std::vector<Rollup> read_rollups(Database& database, const HistoryPeriod& period) {
     Statement row(database, std::string(select_rollups) + "end_ns > ? AND end_ns <= ? ORDER BY age_ns, id");
-    return all_of(row.with(period.since.value_or(WallTime::min()), period.until.value_or(WallTime::max())));
+    return rollups_in(
+        row.with(period.since.value_or(WallTime::min()), period.until.value_or(WallTime::max())));
 }
 
 void read_gaps(Database& database, const Rollup& rollup, std::vector<Span>& gaps) {
@@ -94,9 +79,10 @@ void read_gaps(Database& database, const Rollup& rollup, std::vector<Span>& gaps
 
 void describe_coverage(Database& database, const HistoryPeriod& period, const std::vector<Rollup>& rollups,
                        Answer& answer) {
-    const auto cut = cut_by_end(database, period);
-    if (cut || std::any_of(rollups.begin(), rollups.end(),
-                           [&](const Rollup& rollup) { return overhangs(rollup, period); })) {
+    const auto next = first_after(database, period);
+    const bool next_overlaps = next && merged(*next) && next->span.start < *period.until;
+    if (next_overlaps ||
+        std::ranges::any_of(rollups, [&](const Rollup& rollup) { return overhangs(rollup, period); })) {
         answer.notes.emplace_back(
             "History of this age is kept at a coarser resolution than was asked for. Each rollup counts "
             "wholly in the period and step in which it ends.");
@@ -104,7 +90,7 @@ void describe_coverage(Database& database, const HistoryPeriod& period, const st
     if (rollups.empty()) {
         const WallTime end = period.until.value_or(std::chrono::system_clock::now());
         answer.period = {std::min(period.since.value_or(end), end), end};
-        if (const WallTime covered = cut ? cut->span.start : end; answer.period.start < covered) {
+        if (const WallTime covered = next_overlaps ? next->span.start : end; answer.period.start < covered) {
             answer.gaps.push_back({answer.period.start, covered});
         }
         answer.notes.emplace_back("No stored rollup ends in this period.");
@@ -118,7 +104,7 @@ void describe_coverage(Database& database, const HistoryPeriod& period, const st
         answer.resolution =
             std::max(answer.resolution.value_or(Duration{}), rollup.elapsed + rollup.gap_time);
     }
-    std::sort(spans.begin(), spans.end(), [](const Span& a, const Span& b) { return a.start < b.start; });
+    std::ranges::sort(spans, {}, &Span::start);
 
     answer.period.start = std::min(period.since.value_or(WallTime::max()), spans.front().start);
     WallTime covered = answer.period.start;
@@ -128,14 +114,15 @@ void describe_coverage(Database& database, const HistoryPeriod& period, const st
         }
         covered = std::max(covered, span.end);
     }
-    answer.period.end = end_of_period(database, period, covered);
+    // Only a later rollup proves a gap at the end. Without one, the daemon may still be counting that time.
+    answer.period.end = next ? std::max(covered, std::min(*period.until, next->span.start)) : covered;
     if (answer.period.end > covered) {
         answer.gaps.push_back({covered, answer.period.end});
     }
     if (!all_listed) {
         answer.notes.emplace_back("This period has more gaps than are listed; only the longest are kept.");
     }
-    if (std::any_of(rollups.begin(), rollups.end(), [](const Rollup& rollup) { return rollup.stepped; })) {
+    if (std::ranges::any_of(rollups, &Rollup::stepped)) {
         answer.notes.emplace_back(
             "The wall clock jumped in this period, so its length differs from the time that was counted.");
     }

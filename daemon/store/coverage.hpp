@@ -1,3 +1,4 @@
+// Which rollups a period has, and how much of the period they cover.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +9,7 @@
 
 namespace cpc {
 
+/// A row of the table rollup. schema/sql/0001_rollups.sql describes the columns.
 struct Rollup {
     std::int64_t id = 0;
     std::int64_t boot = 0;
@@ -16,7 +18,6 @@ struct Rollup {
     Duration elapsed{};
     Count cpu_ns = 0;
     Marks marks;  ///< of all cores together
-    // As the table's columns describe them.
     int tier = 0;
     Duration age{};
     std::int64_t first_id = 0;
@@ -26,16 +27,16 @@ struct Rollup {
     std::size_t weight = 0;
 };
 
-/// The rollups that the end of a query, after WHERE and with one parameter, picks.
+/// The rollups that match `clause`: the SQL after WHERE, with one parameter.
 std::vector<Rollup> find_rollups(Database& database, const std::string& clause, std::int64_t parameter);
 
-/// Appends the gaps that are listed within a merged rollup.
+/// Appends the stored gaps of a merged rollup to `gaps`.
 void read_gaps(Database& database, const Rollup& rollup, std::vector<Span>& gaps);
 
 /// The rollups that end in the period, in the order in which they happened.
 std::vector<Rollup> read_rollups(Database& database, const HistoryPeriod& period);
 
-/// Sets the answer's period, elapsed, resolution and gaps, and notes a step of the wall clock.
+/// Sets the answer's period, elapsed, resolution and gaps, and adds notes on what makes them inexact.
 void describe_coverage(Database& database, const HistoryPeriod& period, const std::vector<Rollup>& rollups,
                        Answer& answer);
 

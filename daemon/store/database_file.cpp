@@ -1,5 +1,7 @@
 #include "store/database_file.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -30,25 +32,25 @@ std::uintmax_t size_of(const std::string& path) {
 }  // namespace
 
 Database DatabaseFile::open() {
-    const auto tried = [&] {
+    const auto open_and_read = [&] {
         Database database = open_migrated(file_);
-        // Damage to what every start reads must not stop every start.
+        // Every start reads these, so damage to them must be found here, where the file can be set aside.
         read_checkpoint(database);
         measure(database);
         return database;
     };
     try {
-        return tried();
+        return open_and_read();
     } catch (const Error& error) {
         if (error.code() != damaged) {
             throw;
         }
         set_aside(error.what());
     }
-    return tried();
+    return open_and_read();
 }
 
-void DatabaseFile::attach(Database& database) {
+void DatabaseFile::ensure_open(Database& database) {
     if (reopen_) {
         database = open();
         reopen_ = false;
@@ -60,22 +62,21 @@ void DatabaseFile::attach(Database& database) {
     }
 }
 
-/// The writer's cache would hide that the file has been cut short or removed.
-void DatabaseFile::check_file() {
+/// Looks at the file's size, because the writer's page cache would hide a truncation or a removal.
+void DatabaseFile::check_not_truncated() {
     if (size_of(file_) >= file_bytes_) {
         return;
     }
     if (size_of(file_) == 0) {
         throw Error("use the database " + quote(file_), "it has been emptied or removed", damaged);
     }
-    Database afresh(file_);
-    afresh.check_integrity();
+    Database(file_).check_integrity();
 }
 
 void DatabaseFile::append(Database& database, const Interval& interval) {
     try {
-        attach(database);
-        check_file();
+        ensure_open(database);
+        check_not_truncated();
         write_within_cap(database, interval);
     } catch (const Error& error) {
         if (error.code() != damaged) {
@@ -93,7 +94,7 @@ void DatabaseFile::write_within_cap(Database& database, const Interval& interval
     std::optional<Interval> folded;
     std::size_t rows = usual;
     std::size_t cgroups = 8 * usual;
-    // Each call gives up more, and cgroups only when all else is gone.
+    // Each call folds more of the interval. Cgroups are folded only when no finer detail is left.
     const auto fold = [&] {
         if (rows == 0 && cgroups == 0) {
             throw Error("store a rollup", "not even its totals fit within max-disk", ENOSPC,
@@ -122,7 +123,7 @@ void DatabaseFile::write_within_cap(Database& database, const Interval& interval
     for (Space::Outcome outcome{};
          (outcome = space_->write(Space::Durable::yes, write)) != Space::Outcome::written;) {
         bool made_room = false;
-        // Of a file that is far over a lowered cap, only as much as an append can need.
+        // A file may be far over a lowered cap. Prune only as much as one append can need.
         const double enough = space_->fullness() - 0.2;
         while (outcome == Space::Outcome::database_full && space_->fullness() > enough &&
                pruner_->make_room()) {
@@ -134,17 +135,16 @@ void DatabaseFile::write_within_cap(Database& database, const Interval& interval
     }
     pruner_->appended(folded ? *folded : interval);
     if (folded) {
-        const bool cgroups_lost =
-            std::any_of(folded->usage.begin(), folded->usage.end(),
-                        [](const auto& entry) { return entry.second.detail == Detail::user; });
+        const bool cgroups_lost = std::ranges::any_of(
+            folded->usage, [](const auto& entry) { return entry.second.detail == Detail::user; });
         report(cgroups_lost ? Loss::cgroups : Loss::detail);
     }
 }
 
 bool DatabaseFile::prune(Database& database) {
     try {
-        attach(database);
-        check_file();
+        ensure_open(database);
+        check_not_truncated();
         return pruner_->step();
     } catch (const Error& error) {
         if (error.code() == damaged) {
@@ -170,20 +170,20 @@ void DatabaseFile::replace(Database& database, int generation, const std::string
         file_bytes_ = 0;
         reopen_ = true;
     }
-    attach(database);
+    ensure_open(database);
 }
 
 void DatabaseFile::set_aside(const std::string& cause) {
-    const std::string name = move_aside(file_);
-    warn("damage",
-         "The database was damaged and has been set aside as " + quote(name) +
-             "; history starts afresh. The fault: " + cause,
-         24h * 365);
+    const std::string text = fmt::format(
+        "The database was damaged and has been set aside as {}; history starts afresh. The fault: {}",
+        quote(move_aside(file_)), cause);
+    warn("damage", text, 24h * 365);
 }
 
 void DatabaseFile::report(Loss loss) {
     const std::string text = loss_warnings.at(raw(loss));
-    warn(text, "To stay within max-disk, " + text + ". Raise max-disk (--max-disk) to keep more.", 24h);
+    warn(text, fmt::format("To stay within max-disk, {}. Raise max-disk (--max-disk) to keep more.", text),
+         24h);
 }
 
 void DatabaseFile::warn(const std::string& topic, const std::string& text, Duration lasts) {

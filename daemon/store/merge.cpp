@@ -9,28 +9,28 @@
 namespace cpc {
 namespace {
 
-/// A daemon that restarts in a loop would otherwise fill the disk with gaps.
-constexpr std::size_t listed_gaps = 256;
+/// The most gaps that a merged rollup stores. A daemon that restarts in a loop could otherwise fill the disk.
+constexpr std::size_t most_gaps = 256;
 
 void add_cores(Database& database, Catalog& catalog, const Rollup& rollup, const Layout& layout,
                Interval& sum) {
-    const Projection same(layout, layout);
+    const Projection identity(layout, layout);
     Interval part;
     Statement row(database, "SELECT cpu, idle, " + count_columns() +
                                 " FROM core_usage WHERE rollup = ?1 UNION ALL SELECT cpu, NULL, " +
                                 count_columns() + " FROM unattributed_usage WHERE rollup = ?1");
     for (row.with(rollup.id); row.next();) {
         CoreUsage& core = part.cores[row.id<Cpu>(0)];
-        same.add(row, 2, row.null(1) ? core.unattributed : core.total);
+        identity.add(row, 2, row.null(1) ? core.unattributed : core.total);
         if (row.integer(1) != 0) {
-            same.add(row, 2, core.idle);
+            identity.add(row, 2, core.idle);
         }
     }
     read_quality(database, catalog, rollup.id, part, layout.size());
     sum.add_cores(part);
 }
 
-/// Extends the header of a merged rollup by the next one.
+/// Extends the header of a merged rollup by the next rollup, and appends any gap between the two to `gaps`.
 void extend(Rollup& sum, const Rollup& next, std::vector<Span>& gaps) {
     if (next.span.start > sum.span.end) {
         gaps.push_back({sum.span.end, next.span.start});
@@ -46,16 +46,17 @@ void extend(Rollup& sum, const Rollup& next, std::vector<Span>& gaps) {
 }
 
 void write_gaps(Database& database, std::int64_t rollup, std::vector<Span>& gaps) {
-    std::stable_sort(gaps.begin(), gaps.end(),
-                     [](const Span& a, const Span& b) { return a.end - a.start > b.end - b.start; });
-    gaps.resize(std::min(gaps.size(), listed_gaps));
+    std::ranges::stable_sort(gaps, std::greater(), [](const Span& gap) { return gap.end - gap.start; });
+    gaps.resize(std::min(gaps.size(), most_gaps));
     Statement insert(database, "INSERT OR IGNORE INTO gap VALUES (?, ?, ?)");
     for (const Span& gap : gaps) {
         insert.with(rollup, gap.start, gap.end).run();
     }
 }
 
-void delete_range(Database& database, std::int64_t first, std::int64_t last) {
+}  // namespace
+
+void delete_rollups(Database& database, std::int64_t first, std::int64_t last) {
     for (const std::string table : {"thread_usage", "process_usage", "workload_usage", "user_usage",
                                     "core_usage", "unattributed_usage", "quality", "gap"}) {
         Statement(database, "DELETE FROM " + table + " WHERE rollup BETWEEN ? AND ?").with(first, last).run();
@@ -63,14 +64,12 @@ void delete_range(Database& database, std::int64_t first, std::int64_t last) {
     Statement(database, "DELETE FROM rollup WHERE id BETWEEN ? AND ?").with(first, last).run();
 }
 
-}  // namespace
-
 void merge_rollups(Database& database, std::span<const Rollup> rollups, int tier, FoldLimits limits) {
     Rollup header = rollups.front();
     header.tier = tier;
     const Layout layout = read_layouts(database).at(header.layout);
-    const Projection same(layout, layout);
-    // The keys of tasks mean something only within a boot.
+    const Projection identity(layout, layout);
+    // The keys of threads and processes are unique only within a boot.
     if (rollups.front().boot != rollups.back().boot) {
         limits.threads = limits.processes = 0;
     }
@@ -84,17 +83,13 @@ void merge_rollups(Database& database, std::span<const Rollup> rollups, int tier
         }
         read_gaps(database, rollup, gaps);
         add_cores(database, catalog, rollup, layout, sum);
-        usage.read(rollup, same, [&](const Usage& entry) { sum.add_apart(entry); });
+        usage.read(rollup, identity, [&](const Usage& entry) { sum.add_apart(entry); });
     }
     sum.fold(limits);
-    // First, so that the sum has these pages to use when the database is at its limit.
-    delete_range(database, rollups.front().id, header.id);
+    // Delete first, so that the sum can reuse the freed pages when the database is at its limit.
+    delete_rollups(database, rollups.front().id, header.id);
     write_merged(database, header, sum, layout.size());
     write_gaps(database, header.id, gaps);
-}
-
-void delete_rollup(Database& database, const Rollup& rollup) {
-    delete_range(database, rollup.id, rollup.id);
 }
 
 }  // namespace cpc

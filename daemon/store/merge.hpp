@@ -6,10 +6,11 @@
 
 namespace cpc {
 
-/// Replaces neighbouring rollups of one layout, or a single one, by their sum in that tier. It takes the
-/// last one's id. Call it inside a transaction.
+/// Replaces one or more consecutive rollups of one layout by their sum, folded to `limits`, in `tier`. The
+/// sum takes the id of the last rollup. Call this inside a transaction.
 void merge_rollups(Database& database, std::span<const Rollup> rollups, int tier, FoldLimits limits);
 
-void delete_rollup(Database& database, const Rollup& rollup);
+/// Deletes the rollups with ids from `first` to `last`, and their counts. Exit records stay.
+void delete_rollups(Database& database, std::int64_t first, std::int64_t last);
 
 }  // namespace cpc

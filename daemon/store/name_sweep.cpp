@@ -1,27 +1,29 @@
 #include "store/name_sweep.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
 #include <utility>
 #include <vector>
 
 namespace cpc {
 
 bool NameSweep::step() {
-    // A sweep runs only when marking has caught up with the appends.
-    return mark() || sweep("workload", workloads_, swept_workload_) || sweep("string", texts_, swept_text_);
+    // Nothing is deleted until the newest rollup has been marked.
+    return mark() || sweep("workload", used_workloads_, swept_workload_) ||
+           sweep("string", used_texts_, swept_text_);
 }
 
-/// True if there is more to mark.
+/// Notes the ids that the next few rollups use. True if there are more rollups to mark.
 bool NameSweep::mark() {
     constexpr std::int64_t rows_per_step = 20'000;
-    std::string sql;
-    for (const char* source : {"workload, name FROM thread_usage", "workload, 0 FROM workload_usage",
-                               "workload, 0 FROM user_usage", "workload, name FROM thread_exit",
-                               "workload, 0 FROM process_exit", "0, reason FROM quality"}) {
-        sql += std::string(sql.empty() ? "" : " UNION ALL ") + "SELECT " + source +
-               " WHERE rollup > ?1 AND rollup <= ?2";
-    }
-    Statement references(database_, sql);
+    constexpr std::array sources = {"workload, name FROM thread_usage", "workload, 0 FROM workload_usage",
+                                    "workload, 0 FROM user_usage",      "workload, name FROM thread_exit",
+                                    "workload, 0 FROM process_exit",    "0, reason FROM quality"};
+    const std::string where = " WHERE rollup > ?1 AND rollup <= ?2";
+    Statement references(database_,
+                         fmt::format("SELECT {}{}", fmt::join(sources, where + " UNION ALL SELECT "), where));
     Statement names(database_, "SELECT cgroup, command FROM workload WHERE id = ?");
     Statement following(database_, "SELECT min(id) FROM rollup WHERE id > ?");
     for (const std::int64_t enough = rows_read_ + rows_per_step; rows_read_ < enough; ++rows_read_) {
@@ -30,12 +32,12 @@ bool NameSweep::mark() {
             return false;
         }
         for (references.with(marked_rollup_, *next); references.next(); ++rows_read_) {
-            texts_.insert(references.integer(1));
-            if (const std::int64_t workload = references.integer(0); !workloads_.contains(workload)) {
+            used_texts_.insert(references.integer(1));
+            if (const std::int64_t workload = references.integer(0); !used_workloads_.contains(workload)) {
                 for (names.with(workload); names.next();) {
-                    texts_.insert({names.integer(0), names.integer(1)});
+                    used_texts_.insert({names.integer(0), names.integer(1)});
                 }
-                workloads_.insert(workload);
+                used_workloads_.insert(workload);
             }
         }
         marked_rollup_ = *next;
@@ -43,10 +45,10 @@ bool NameSweep::mark() {
     return true;
 }
 
-/// True if it found rows after `swept`.
+/// Deletes some unused rows with ids above `swept`, and advances `swept`. False at the end of the table.
 bool NameSweep::sweep(const std::string& table, const std::unordered_set<std::int64_t>& used,
                       std::int64_t& swept) {
-    // Each row may be on a page of its own in the table's index.
+    // Few rows at a time, because each deletion may rewrite another page of the table's index.
     const std::size_t most = std::clamp<std::size_t>(space_.transaction_rows() / 16, 1, 1024);
     std::vector<std::int64_t> unused;
     std::int64_t last = swept;

@@ -13,7 +13,7 @@ class NameSweep {
 public:
     NameSweep(Database& database, Space& space) : database_(database), space_(space) {}
 
-    /// False once it has finished.
+    /// Does one step. False once the sweep has finished.
     bool step();
     std::int64_t rows_read() const { return rows_read_; }
 
@@ -23,8 +23,8 @@ private:
 
     Database& database_;
     Space& space_;
-    std::unordered_set<std::int64_t> workloads_;
-    std::unordered_set<std::int64_t> texts_;
+    std::unordered_set<std::int64_t> used_workloads_;
+    std::unordered_set<std::int64_t> used_texts_;
     std::int64_t marked_rollup_ = 0;
     std::int64_t swept_workload_ = 0;
     std::int64_t swept_text_ = 0;

@@ -1,5 +1,7 @@
 #include "store/pruner.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <limits>
 
@@ -15,8 +17,8 @@ struct Tier {
     FoldLimits limits;
 };
 
-constexpr int days = 3;
-constexpr std::array<Tier, days + 1> tiers = {{
+constexpr int day_tier = 3;
+constexpr std::array<Tier, day_tier + 1> tiers = {{
     {},
     {1min, {.threads = 64, .processes = 256, .commands = 1024}},
     {1h, {.threads = 0, .processes = 64, .commands = 512}},
@@ -27,13 +29,13 @@ constexpr FoldLimits without_tasks{.threads = 0, .processes = 0};
 constexpr FoldLimits without_commands{.threads = 0, .processes = 0, .commands = 0};
 constexpr FoldLimits without_cgroups{.threads = 0, .processes = 0, .commands = 0, .cgroups = 0};
 
-/// Pruning for room starts at the first fullness, and stops at the second. The rest is for appends.
-constexpr double crowded = 0.85;
-constexpr double roomy = 0.80;
+/// Making room starts when the database is fuller than high_water, and stops at low_water.
+constexpr double high_water = 0.85;
+constexpr double low_water = 0.80;
 
 constexpr std::int64_t any_id = std::numeric_limits<std::int64_t>::max();
 
-/// Whether their sum would count in the same step of that width as each of them, and hide no jump.
+/// True if two rollups end in one step of `width`, with one boot and layout, and no clock jump.
 bool belong_together(const Rollup& first, const Rollup& next, Duration width) {
     return first.boot == next.boot && first.layout == next.layout && !first.stepped && !next.stepped &&
            first.span.end <= next.span.start &&
@@ -42,8 +44,8 @@ bool belong_together(const Rollup& first, const Rollup& next, Duration width) {
 
 }  // namespace
 
-Pruner::Pruner(Database& database, Space& space, const Retention& retention, std::function<void(Loss)> lost)
-    : database_(database), space_(space), retention_(retention), lost_(std::move(lost)) {}
+Pruner::Pruner(Database& database, Space& space, const Retention& retention, std::function<void(Loss)> report)
+    : database_(database), space_(space), retention_(retention), report_(std::move(report)) {}
 
 void Pruner::appended(const Interval& interval) {
     const auto add = [](ExitTable& table, const auto& exits) {
@@ -58,44 +60,47 @@ void Pruner::appended(const Interval& interval) {
 }
 
 bool Pruner::step() {
-    return sweep_names(2) || trim_exits(retention_.exits) || age() || make_room() || space_.shrink();
+    return sweep_names(2) || trim_exits(retention_.exits) || apply_retention() || make_room() ||
+           space_.shrink();
 }
 
 bool Pruner::make_room() {
     const double fullness = space_.fullness();
-    pressed_ = fullness > (pressed_ ? roomy : crowded) &&
-               (sweep_names(8) || age() || relieve(true) || sweep_names(any_id) || relieve(false) ||
-                (fullness > crowded && give_up_totals()));
-    return pressed_;
+    making_room_ = fullness > (making_room_ ? low_water : high_water) &&
+                   (sweep_names(8) || apply_retention() || coarsen(true) || sweep_names(any_id) ||
+                    coarsen(false) || (fullness > high_water && give_up_totals()));
+    return making_room_;
 }
 
-bool Pruner::age() {
+bool Pruner::apply_retention() {
     const Duration now(database_.integer("SELECT age_ns FROM rollup ORDER BY id DESC LIMIT 1"));
-    for (int tier = 0; tier < days; ++tier) {
+    for (int tier = 0; tier < day_tier; ++tier) {
         if (promote(tier, any_id, now - retention_.keep.at(tier))) {
             return true;
         }
     }
-    return delete_oldest(now - retention_.keep[days]);
+    return delete_oldest(now - retention_.keep[day_tier]);
 }
 
-bool Pruner::relieve(bool spare_recent) {
-    if (lose(Loss::detail, trim_exits(spare_recent ? space_.capacity_rows() / 16 : 0))) {
+/// Gives up some detail or resolution, but no total by user, cgroup or core.
+bool Pruner::coarsen(bool spare_recent) {
+    if (report_if(Loss::detail, trim_exits(spare_recent ? space_.capacity_rows() / 16 : 0))) {
         return true;
     }
     const std::int64_t last = spare_recent ? last_before_recent() : any_id;
-    return lose(Loss::detail, fold_oldest(Detail::process, last, without_tasks) ||
-                                  fold_oldest(Detail::command, last, without_commands)) ||
-           lose(Loss::resolution, promote(0, last, {}) || promote(1, last, {}) || promote(2, last, {}) ||
-                                      merge_shortest_pair(last));
+    return report_if(Loss::detail, fold_oldest(Detail::process, last, without_tasks) ||
+                                       fold_oldest(Detail::command, last, without_commands)) ||
+           report_if(Loss::resolution, promote(0, last, {}) || promote(1, last, {}) || promote(2, last, {}) ||
+                                           merge_shortest_pair(last));
 }
 
 bool Pruner::give_up_totals() {
-    return lose(Loss::cgroups, fold_oldest(Detail::cgroup, any_id, without_cgroups)) ||
-           lose(Loss::totals, delete_oldest(Duration::max()));
+    return report_if(Loss::cgroups, fold_oldest(Detail::cgroup, any_id, without_cgroups)) ||
+           report_if(Loss::totals, delete_oldest(Duration::max()));
 }
 
-/// The newest rollups may take an eighth of the room, so that a full database still shows the present.
+/// The id of the last rollup that is not recent. Recent rollups keep their detail in up to an eighth of the
+/// room, so that a full database still shows the present.
 std::int64_t Pruner::last_before_recent() {
     std::size_t rows = 0;
     for (Statement row(database_, "SELECT id, weight FROM rollup ORDER BY id DESC"); row.next();) {
@@ -107,7 +112,7 @@ std::int64_t Pruner::last_before_recent() {
     return 0;
 }
 
-/// A sweep reads every row, so one starts only when pruning has done work in proportion.
+/// A sweep reads every row, so the next starts only after pruning has changed rows in proportion.
 bool Pruner::sweep_names(std::int64_t rows_read_per_change) {
     if (!sweep_) {
         if (changes_since_sweep_ <= last_sweep_rows_ / rows_read_per_change) {
@@ -126,24 +131,24 @@ bool Pruner::sweep_names(std::int64_t rows_read_per_change) {
 bool Pruner::trim_exits(std::size_t limit) {
     bool trimmed = false;
     for (ExitTable& table : exits_) {
-        // Counting reads the whole index, so the table may run a little over.
+        // Counting the rows reads a whole index, so the table may run 3% over before it is counted again.
         if (table.rows && *table.rows <= limit + limit / 32) {
             continue;
         }
         table.rows = database_.integer("SELECT count(*) FROM " + table.name);
         std::size_t batch = std::min(*table.rows - std::min(limit, *table.rows), step_rows() / 2);
-        // By task, so that none is left with only a part of its lifetime.
-        const std::string oldest = " FROM " + table.name + " ORDER BY rollup LIMIT ?)";
+        // All rows of a task go together, so that no task is left with only a part of its lifetime.
+        const std::string oldest = fmt::format("FROM {} ORDER BY rollup LIMIT ?", table.name);
+        const std::string note_loss =
+            fmt::format("UPDATE boot SET exits_lost = 1 WHERE id IN (SELECT boot {})", oldest);
+        const std::string delete_tasks =
+            fmt::format("DELETE FROM {0} WHERE (boot, {1}) IN (SELECT boot, {1} {2})", table.name,
+                        table.key_column, oldest);
         const auto remove = [&] {
-            Statement(database_, "UPDATE boot SET exits_lost = 1 WHERE id IN (SELECT boot" + oldest)
-                .with(batch)
-                .run();
-            Statement(database_, "DELETE FROM " + table.name + " WHERE (boot, " + table.task +
-                                     ") IN (SELECT boot, " + table.task + oldest)
-                .with(batch)
-                .run();
+            Statement(database_, note_loss).with(batch).run();
+            Statement(database_, delete_tasks).with(batch).run();
         };
-        while (batch != 0 && !change(remove)) {
+        while (batch != 0 && !try_write(remove)) {
             batch /= 4;
         }
         *table.rows -= batch;
@@ -152,8 +157,8 @@ bool Pruner::trim_exits(std::size_t limit) {
     return trimmed;
 }
 
-/// Moves the oldest rollups of a tier into the next. With `due`, it waits until all that belong together
-/// have that age or less, so that they are summed once.
+/// Merges the oldest rollups of a tier into the next tier. With `due`, a group that belongs together waits
+/// until none of its rollups has an `age` above `due`, so that the group is summed only once.
 bool Pruner::promote(int tier, std::int64_t last_id, std::optional<Duration> due) {
     const auto oldest = find_rollups(database_, "tier = ? ORDER BY id LIMIT 1", tier);
     if (oldest.empty() || oldest[0].id > last_id || (due && oldest[0].age > *due)) {
@@ -187,7 +192,8 @@ bool Pruner::promote(int tier, std::int64_t last_id, std::optional<Duration> due
     return merge(oldest, tier + 1, target.limits);
 }
 
-/// Past days, and across boots and jumps of the clock: the sum is marked, and its totals are still exact.
+/// Merges the two neighbours that span the least time, even beyond a day or across boots. A pair with a clock
+/// jump goes last, and its sum is marked as stepped. Totals stay exact.
 bool Pruner::merge_shortest_pair(std::int64_t last_id) {
     const auto all = find_rollups(database_, "id <= ? ORDER BY id", last_id);
     std::span<const Rollup> best;
@@ -203,7 +209,7 @@ bool Pruner::merge_shortest_pair(std::int64_t last_id) {
             best = pair;
         }
     }
-    return !best.empty() && merge(best, days, without_commands);
+    return !best.empty() && merge(best, day_tier, without_commands);
 }
 
 bool Pruner::fold_oldest(Detail detail, std::int64_t last_id, const FoldLimits& limits) {
@@ -211,17 +217,18 @@ bool Pruner::fold_oldest(Detail detail, std::int64_t last_id, const FoldLimits& 
     return !oldest.empty() && oldest[0].id <= last_id && merge(oldest, oldest[0].tier, limits);
 }
 
-/// Never the newest, which carries the age clock.
+/// The newest rollup is never deleted, because the next rollup's age continues from it.
 bool Pruner::delete_oldest(Duration due) {
     const auto oldest = find_rollups(database_, "id > ? ORDER BY id LIMIT 2", 0);
-    return oldest.size() == 2 && oldest[0].age <= due && change([&] { delete_rollup(database_, oldest[0]); });
+    return oldest.size() == 2 && oldest[0].age <= due &&
+           try_write([&] { delete_rollups(database_, 0, oldest[0].id); });
 }
 
 bool Pruner::merge(std::span<const Rollup> rollups, int tier, const FoldLimits& limits) {
-    return change([&] { merge_rollups(database_, rollups, tier, limits); });
+    return try_write([&] { merge_rollups(database_, rollups, tier, limits); });
 }
 
-bool Pruner::change(const std::function<void()>& work) {
+bool Pruner::try_write(const std::function<void()>& work) {
     const std::int64_t before = database_.changes();
     if (space_.write(Space::Durable::no, work) != Space::Outcome::written) {
         return false;
@@ -230,9 +237,9 @@ bool Pruner::change(const std::function<void()>& work) {
     return true;
 }
 
-bool Pruner::lose(Loss loss, bool done) {
+bool Pruner::report_if(Loss loss, bool done) {
     if (done) {
-        lost_(loss);
+        report_(loss);
     }
     return done;
 }

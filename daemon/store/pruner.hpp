@@ -11,30 +11,31 @@
 
 namespace cpc {
 
-/// What max-disk has cost, from the least to the worst.
+/// What was given up to stay within max-disk, from the mildest loss to the worst.
 enum class Loss { detail, resolution, cgroups, totals };
 
 /// Ages rollups through the tiers, and makes room when the database is nearly full. Each step is one small
 /// transaction, so that appends can run in between. docs/retention.md gives the rules.
 class Pruner {
 public:
-    Pruner(Database& database, Space& space, const Retention& retention, std::function<void(Loss)> lost);
+    Pruner(Database& database, Space& space, const Retention& retention, std::function<void(Loss)> report);
 
+    /// Keeps the count of exit records up to date after an append.
     void appended(const Interval& interval);
-    /// False if there was nothing to do.
+    /// Does one step of pruning. False if there was nothing to do.
     bool step();
-    /// As `step`, but only for want of room.
+    /// Like `step`, but does nothing unless the database is nearly full.
     bool make_room();
 
 private:
     struct ExitTable {
         std::string name;
-        std::string task;
-        std::optional<std::size_t> rows;  ///< at most so many; empty until they have been counted
+        std::string key_column;
+        std::optional<std::size_t> rows;  ///< an upper bound; empty until the rows have been counted
     };
 
-    bool age();
-    bool relieve(bool spare_recent);
+    bool apply_retention();
+    bool coarsen(bool spare_recent);
     bool give_up_totals();
     bool sweep_names(std::int64_t rows_read_per_change);
     bool trim_exits(std::size_t limit);
@@ -44,16 +45,16 @@ private:
     bool delete_oldest(Duration due);
     std::int64_t last_before_recent();
     bool merge(std::span<const Rollup> rollups, int tier, const FoldLimits& limits);
-    bool change(const std::function<void()>& work);
-    bool lose(Loss loss, bool done);
+    bool try_write(const std::function<void()>& work);
+    bool report_if(Loss loss, bool done);
     std::size_t step_rows() const;
 
     Database& database_;
     Space& space_;
     Retention retention_;
-    std::function<void(Loss)> lost_;
+    std::function<void(Loss)> report_;
     std::array<ExitTable, 2> exits_ = {{{"thread_exit", "thread", {}}, {"process_exit", "process", {}}}};
-    bool pressed_ = false;
+    bool making_room_ = false;
     std::optional<NameSweep> sweep_;
     std::int64_t last_sweep_rows_ = 0;
     std::int64_t changes_since_sweep_ = 0;

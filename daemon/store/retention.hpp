@@ -1,14 +1,13 @@
 #pragma once
 
 #include <array>
-#include <chrono>
 #include <cstddef>
 
 #include "base/units.hpp"
 
 namespace cpc {
 
-/// How much history is kept when there is room for it.
+/// How much history is kept when max-disk leaves room.
 struct Retention {
     /// The age at which a rollup leaves each tier: intervals, minutes, hours and days.
     std::array<Duration, 4> keep = {Duration::max(), Duration::max(), Duration::max(), Duration::max()};

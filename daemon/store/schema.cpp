@@ -37,8 +37,8 @@ std::int64_t usable_version(Database& database, const std::string& path) {
     }
     if (version > std::ssize(migrations)) {
         throw Error("use the database " + quote(path),
-                    "its schema, version " + std::to_string(version) +
-                        ", is newer than this cpcd's, version " + std::to_string(migrations.size()),
+                    fmt::format("its schema, version {}, is newer than this cpcd's, version {}", version,
+                                migrations.size()),
                     0, "Upgrade cpcd, or choose another --state-dir.");
     }
     return version;
@@ -66,7 +66,7 @@ Descriptor lock_state_dir(const std::filesystem::path& directory) {
         throw Error("create " + quote(directory.string()), "", failure.value(),
                     "Choose another --state-dir.");
     }
-    // Not the directory itself, which any user who can read it could lock first.
+    // The lock is on a private file, because any user who can read the directory could lock the directory.
     Descriptor lock = open_private(directory / "cpc.lock");
     if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0) {
         const int code = errno;
@@ -86,14 +86,14 @@ Database open_migrated(const std::filesystem::path& file) {
     }
     open_private(path);
     Database database(path);
-    database.checkpoint_on_close(false);
+    database.empty_wal_on_close(false);
     const std::int64_t version = usable_version(database, path);
-    // A larger file would hold up the start. Damage to it is found when that part is next read.
+    // Checking a larger file would delay the start. Its damage is found when the damaged page is read.
     constexpr off_t checked_bytes = 64 << 20;
     if (before.st_size <= checked_bytes) {
         database.check_integrity();
     }
-    database.checkpoint_on_close(true);
+    database.empty_wal_on_close(true);
 
     // A restored backup may be readable by all. SQLite gives new side files the database's mode.
     for (const char* suffix : {"", "-wal", "-shm"}) {
@@ -116,7 +116,7 @@ std::string move_aside(const std::string& file) {
     std::string name;
     for (int number = 1;
          name.empty() || std::filesystem::exists(name) || std::filesystem::exists(name + "-wal"); ++number) {
-        name = file + ".damaged-" + std::to_string(number);
+        name = fmt::format("{}.damaged-{}", file, number);
     }
     for (const char* suffix : {"", "-wal", "-shm"}) {
         if (rename((file + suffix).c_str(), (name + suffix).c_str()) != 0 && errno != ENOENT) {

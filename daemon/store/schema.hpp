@@ -7,14 +7,14 @@
 
 namespace cpc {
 
-/// Creates the directory if need be, and keeps other daemons out of it until the descriptor is closed.
+/// Creates the directory if it is missing, and locks other daemons out until the descriptor is closed.
 Descriptor lock_state_dir(const std::filesystem::path& directory);
 
-/// Opens the database for writing, at the newest schema. A file that this release cannot use is refused
-/// before anything is written to it; with the code `damaged`, if that is why.
+/// Opens the database for writing, and migrates it to the newest schema. A foreign, newer or damaged file is
+/// refused before anything is written to it. For a damaged file the Error has the code `damaged`.
 Database open_migrated(const std::filesystem::path& file);
 
-/// Renames the database and its side files to a name that is not in use, and returns that.
+/// Renames the database and its side files to an unused name, and returns the new name.
 std::string move_aside(const std::string& file);
 
 }  // namespace cpc

@@ -1,7 +1,8 @@
 #include "store/space.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <cerrno>
 #include <utility>
 
 #include "base/error.hpp"
@@ -24,19 +25,19 @@ Space::Space(Database& database, std::uint64_t cap_bytes)
     pages_ = (cap - wal_bytes_ - index_bytes) / page_bytes_;
 
     const std::int64_t usual_wal = std::min(wal_bytes_ / 4, 4 * mebibyte);
-    database.execute("PRAGMA journal_size_limit = " + std::to_string(usual_wal) +
-                     "; PRAGMA wal_autocheckpoint = " + std::to_string(usual_wal / page_bytes_));
+    database.execute(fmt::format("PRAGMA journal_size_limit = {}; PRAGMA wal_autocheckpoint = {}", usual_wal,
+                                 usual_wal / page_bytes_));
     limit_pages();
     database.limit_wal(wal_bytes_);
 }
 
 void Space::limit_pages() {
-    // SQLite raises this to the size of a file that is larger already.
-    database_.execute("PRAGMA max_page_count = " + std::to_string(pages_));
+    // If the file is already larger, SQLite sets the limit to the file's size instead.
+    database_.execute(fmt::format("PRAGMA max_page_count = {}", pages_));
 }
 
 Space::Outcome Space::write(Durable durable, const std::function<void()>& change) {
-    // FULL, so that a rollup that was reported as stored survives a power cut.
+    // FULL makes sure that a rollup that was reported as stored survives a power cut.
     database_.execute(durable == Durable::yes ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
     for (bool emptied = false;; emptied = true) {
         database_.take_wal_refusal();
@@ -80,14 +81,14 @@ bool Space::shrink() {
     // Free pages are used again, so moving them pays only when they are many.
     if (free == 0 || (size <= pages_ && free < std::max(size / 4, mebibyte / page_bytes_))) {
         if (std::exchange(shrinking_, false)) {
-            // The file gets shorter only at a checkpoint.
+            // The file gets shorter only when the WAL is moved into it.
             database_.empty_wal();
         }
         return false;
     }
     shrinking_ = true;
     const std::int64_t step = std::min<std::int64_t>(wal_bytes_ / page_bytes_ / 8, 512);
-    write(Durable::no, [&] { database_.execute("PRAGMA incremental_vacuum(" + std::to_string(step) + ")"); });
+    write(Durable::no, [&] { database_.execute(fmt::format("PRAGMA incremental_vacuum({})", step)); });
     limit_pages();
     return database_.integer("PRAGMA page_count") < size;
 }

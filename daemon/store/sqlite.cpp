@@ -2,7 +2,6 @@
 
 #include <sqlite3.h>
 
-#include <cerrno>
 #include <limits>
 #include <utility>
 
@@ -10,24 +9,23 @@
 #include "base/text.hpp"
 
 namespace cpc {
-
 namespace {
 
-constexpr int patience_ms = 5000;
+constexpr int busy_timeout_ms = 5000;
 
 }  // namespace
 
-/// The methods of the WAL's file, with a check before each write. SQLite has no setting for this:
-/// journal_size_limit only trims the file afterwards, and not while a reader holds on to it.
+/// The methods of the WAL's file, with a size check before each write. SQLite has no such limit:
+/// journal_size_limit only trims the WAL afterwards, and not while a reader is using the WAL.
 struct Database::WalLimit : sqlite3_io_methods {
-    const sqlite3_io_methods* plain = nullptr;
+    const sqlite3_io_methods* original = nullptr;
     std::int64_t bytes = 0;
     mutable WalRefusal refusal = WalRefusal::none;
 
     static int write(sqlite3_file* file, const void* data, int size, sqlite3_int64 offset) {
         const auto& limit = *static_cast<const WalLimit*>(file->pMethods);
         const bool allowed = offset + size <= limit.bytes;
-        const int result = allowed ? limit.plain->xWrite(file, data, size, offset) : SQLITE_FULL;
+        const int result = allowed ? limit.original->xWrite(file, data, size, offset) : SQLITE_FULL;
         if (result != SQLITE_OK) {
             limit.refusal = allowed ? WalRefusal::disk : WalRefusal::limit;
         }
@@ -45,7 +43,7 @@ Database::Database(const std::string& path) : path_(path), handle_(nullptr, Clos
         sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
     handle_.reset(opened);
     check(result);
-    sqlite3_busy_timeout(opened, patience_ms);
+    sqlite3_busy_timeout(opened, busy_timeout_ms);
 }
 
 void Database::check(int result) const {
@@ -78,10 +76,6 @@ std::int64_t Database::integer(const std::string& sql) {
     return Statement(*this, sql).first().value_or(0);
 }
 
-std::int64_t Database::last_id() const {
-    return sqlite3_last_insert_rowid(handle_.get());
-}
-
 std::int64_t Database::changes() const {
     return sqlite3_total_changes64(handle_.get());
 }
@@ -93,7 +87,7 @@ void Database::check_integrity() {
     }
 }
 
-void Database::checkpoint_on_close(bool wanted) {
+void Database::empty_wal_on_close(bool wanted) {
     check(sqlite3_db_config(handle_.get(), SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, wanted ? 0 : 1, nullptr));
 }
 
@@ -120,10 +114,10 @@ WalRefusal Database::take_wal_refusal() {
 }
 
 bool Database::empty_wal() {
-    sqlite3_busy_timeout(handle_.get(), patience_ms / 10);
+    sqlite3_busy_timeout(handle_.get(), busy_timeout_ms / 10);
     const int result =
         sqlite3_wal_checkpoint_v2(handle_.get(), "main", SQLITE_CHECKPOINT_TRUNCATE, nullptr, nullptr);
-    sqlite3_busy_timeout(handle_.get(), patience_ms);
+    sqlite3_busy_timeout(handle_.get(), busy_timeout_ms);
     if (result != SQLITE_BUSY) {
         check(result);
     }

@@ -17,13 +17,13 @@ struct sqlite3_stmt;
 
 namespace cpc {
 
-/// The code of an Error that says that the file's contents are wrong.
+/// The Error code for a corrupt database.
 inline constexpr int damaged = EUCLEAN;
 
 /// What stopped a write to the WAL.
 enum class WalRefusal { none, limit, disk };
 
-/// One connection to a file that exists, for one thread at a time. Every failure throws Error.
+/// One connection to an existing file, for one thread at a time. Every failure throws Error.
 class Database {
 public:
     explicit Database(const std::string& path);
@@ -31,19 +31,18 @@ public:
     void execute(const std::string& sql);
     /// The first column of the first row; 0 if there is none.
     std::int64_t integer(const std::string& sql);
-    std::int64_t last_id() const;
     /// How many rows this connection has changed.
     std::int64_t changes() const;
-    /// Reads the whole file.
+    /// Reads the whole file, and throws an Error with the code `damaged` if the file is corrupt.
     void check_integrity();
-    /// Whether the last connection to close moves the WAL into the file, as it does at first.
-    void checkpoint_on_close(bool wanted);
+    /// Whether the last connection to close moves the WAL into the file. The default is true.
+    void empty_wal_on_close(bool wanted);
 
-    /// From now on, a write by this connection that would make the WAL longer fails with ENOSPC.
+    /// From now on, a write by this connection that would take the WAL past `bytes` fails with ENOSPC.
     void limit_wal(std::int64_t bytes);
-    /// What has stopped a write since the last call. It needs limit_wal.
+    /// What has stopped a write to the WAL since the last call. Call limit_wal first.
     WalRefusal take_wal_refusal();
-    /// Moves the WAL into the file. False if a reader is in the way.
+    /// Moves the WAL into the file. False if a reader's open transaction prevents that.
     bool empty_wal();
 
 private:
@@ -52,7 +51,7 @@ private:
     friend class Transaction;
 
     struct WalLimit;
-    /// Owns the limit, which SQLite uses until the connection is closed.
+    /// The deleter owns the WalLimit, because SQLite uses the WalLimit until the connection is closed.
     struct Close {
         std::shared_ptr<WalLimit> limit;
         void operator()(sqlite3* handle) const;
@@ -64,7 +63,7 @@ private:
     std::unique_ptr<sqlite3, Close> handle_;
 };
 
-/// While it lives, the connection's statements fail soon after `due` turns true.
+/// While an Interruption exists, the connection's statements fail soon after `due` returns true.
 class Interruption {
 public:
     Interruption(Database& database, std::function<bool()> due);
@@ -76,7 +75,7 @@ private:
     std::function<bool()> due_;
 };
 
-/// Rolls back unless it is committed.
+/// A transaction that is rolled back on destruction, unless it was committed.
 class Transaction {
 public:
     enum class Mode { read, write };
@@ -95,7 +94,7 @@ class Statement {
 public:
     Statement(Database& database, const std::string& sql);
 
-    /// Starts afresh, with these as the first parameters.
+    /// Resets the statement, and binds `values` as its first parameters.
     template <class... Values>
     Statement& with(const Values&... values) {
         reset();
@@ -103,7 +102,7 @@ public:
         return *this;
     }
 
-    /// Each of these sets the next parameter. Strings are bound as blobs.
+    /// Each `bind` sets the next parameter. Strings are bound as blobs.
     void bind(std::nullopt_t);
     void bind(std::string_view bytes);
     void bind(Count count);
@@ -117,10 +116,10 @@ public:
         value ? bind(*value) : bind(std::nullopt);
     }
 
-    /// Moves to the next row, if there is one.
+    /// Moves to the next row. False if there is none.
     bool next();
     void run() { next(); }
-    /// The first column of the first row, unless it is NULL or there is none.
+    /// The first column of the first row. Empty if that value is NULL or there is no row.
     std::optional<std::int64_t> first();
 
     bool null(int column) const;

@@ -12,9 +12,9 @@ Quality quality_of(const CoreUsage& core, std::size_t column) {
     return column < core.quality.size() ? core.quality[column] : Quality{};
 }
 
-/// Whether all of every CPU's time is in this one span, for this one reason.
+/// True if, for `column`, every CPU spent all its time in `span` and has `reason`.
 bool uniform(const Interval& interval, std::size_t column, Count Quality::*span, const std::string& reason) {
-    return std::all_of(interval.cores.begin(), interval.cores.end(), [&](const auto& entry) {
+    return std::ranges::all_of(interval.cores, [&](const auto& entry) {
         const Quality quality = quality_of(entry.second, column);
         const Count time = entry.second.total[cpu_time_column];
         return quality.*span == time && quality.reason == reason &&
@@ -27,7 +27,7 @@ constexpr const char* select_quality =
     "SELECT position, cpu, measured_ns, estimated_ns, paused_ns, unavailable_ns, reason "
     "FROM quality WHERE rollup = ?1 AND (?2 IS NULL OR cpu IN (?2, ?3))";
 
-/// A row that is for all CPUs is cut down to `cpu_ns`.
+/// The quality in the current row. A row for all CPUs gives only `cpu_ns`, the time of the CPUs being read.
 Quality quality_in(const Statement& row, Catalog& catalog, Count cpu_ns) {
     Quality quality{row.count(2), row.count(3), row.count(4), row.count(5), catalog.text(row.integer(6))};
     if (row.integer(1) == all_cpus) {

@@ -4,17 +4,16 @@
 #include <optional>
 #include <vector>
 
-#include "ledger/interval.hpp"
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
 
 namespace cpc {
 
-/// Stores the quality of the first `width` events in as few rows as keep it exact.
+/// Stores the quality of the first `width` columns, with one row for all CPUs where that loses nothing.
 void write_quality(Database& database, Interner& interner, std::int64_t rollup, const Interval& interval,
                    std::size_t width);
 
-/// The reverse, for an interval that has the rollup's cores.
+/// Reads a rollup's quality into `interval`, which must already have the counts of the rollup's cores.
 void read_quality(Database& database, Catalog& catalog, std::int64_t rollup, Interval& interval,
                   std::size_t width);
 

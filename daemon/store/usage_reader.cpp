@@ -1,6 +1,6 @@
 #include "store/usage_reader.hpp"
 
-#include <unordered_map>
+#include <fmt/core.h>
 
 namespace cpc {
 namespace {
@@ -8,7 +8,7 @@ namespace {
 enum TaskField { process_at = 1 + count_fields, pid_at, thread_at, tid_at, name_at, is_thread_at };
 
 std::string select(const std::string& table, const std::string& more = {}) {
-    return "SELECT workload, " + count_columns() + more + " FROM " + table + " WHERE rollup = ?1";
+    return fmt::format("SELECT workload, {}{} FROM {} WHERE rollup = ?1", count_columns(), more, table);
 }
 
 std::string select_tasks() {
@@ -39,6 +39,7 @@ void UsageReader::load(const Statement& row, const Projection& projection) {
 }
 
 void UsageReader::read(const Rollup& rollup, const Projection& projection, const Visit& visit) {
+    // In a folded rollup, a workload's entry is its total less what its threads and processes have.
     std::unordered_map<std::int64_t, Counts> in_tasks;
     if (wanted_ >= Detail::process) {
         for (tasks_.with(rollup.id, rollup.folded ? std::nullopt : pid_); tasks_.next();) {

@@ -2,25 +2,24 @@
 
 #include <functional>
 
-#include "ledger/interval.hpp"
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
 #include "store/coverage.hpp"
 
 namespace cpc {
 
-/// Reads a rollup's work as entries that do not overlap, and that add up to all of it.
+/// Reads a rollup's work as Usage entries that do not overlap, and that add up to the rollup's total.
 class UsageReader {
 public:
     using Visit = std::function<void(const Usage&)>;
 
-    /// It reads the coarsest tables that have `wanted`. With `pid`, other processes may be left out.
+    /// Uses the coarsest tables that have the `wanted` detail. With `pid`, other processes may be skipped.
     UsageReader(Database& database, Catalog& catalog, Detail wanted, std::optional<Pid> pid = {});
 
     void read(const Rollup& rollup, const Projection& projection, const Visit& visit);
 
 private:
-    /// Makes `entry_` the current row, which begins with a workload and its counts.
+    /// Fills `entry_` from the current row, which begins with a workload and its counts.
     void load(const Statement& row, const Projection& projection);
 
     Catalog& catalog_;

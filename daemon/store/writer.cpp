@@ -1,5 +1,7 @@
 #include "store/writer.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 
 #include "store/batch.hpp"
@@ -10,21 +12,16 @@
 namespace cpc {
 namespace {
 
-/// An exit that is reported twice is one lifetime: the fuller account of it stands.
+/// If an exit is reported twice, the report with more CPU time (c0) is kept.
 std::string insert_exit(const std::string& table, std::size_t keys) {
-    return insert_counts(table, keys) + " ON CONFLICT DO UPDATE SET (layout, " + count_columns() +
-           ") = (excluded.layout, " + count_columns("excluded.") + ") WHERE excluded.c0 > c0";
+    return fmt::format(
+        "{} ON CONFLICT DO UPDATE SET (layout, {}) = (excluded.layout, {}) WHERE excluded.c0 > c0",
+        insert_counts(table, keys), count_columns(), count_columns("excluded."));
 }
 
-/// A task that never ran has exited all the same.
-template <class Write>
-void for_each_part(const ThreadInfo& task, const std::vector<OwnedCounts>& parts, Write write) {
-    if (parts.empty()) {
-        write(OwnedCounts{task.owner, {}});
-    }
-    for (const OwnedCounts& part : parts) {
-        write(part);
-    }
+/// The counts of an exited task, one for each owner. A task that never ran still gets a row, of zeros.
+std::vector<OwnedCounts> exit_rows(const ThreadInfo& task, const std::vector<OwnedCounts>& parts) {
+    return parts.empty() ? std::vector{OwnedCounts{task.owner, {}}} : parts;
 }
 
 bool clock_stepped(const Interval& interval) {
@@ -35,9 +32,8 @@ bool clock_stepped(const Interval& interval) {
 
 class RollupWriter {
 public:
-    RollupWriter(Database& database, Interner& interner, const Rollup& header, const Interval& interval,
-                 std::size_t width)
-        : database_(database), interval_(interval), interner_(interner), header_(header), width_(width) {}
+    RollupWriter(Database& database, const Rollup& header, const Interval& interval, std::size_t width)
+        : database_(database), interval_(interval), interner_(database), header_(header), width_(width) {}
 
     void write() {
         write_quality(database_, interner_, header_.id, interval_, width_);
@@ -53,10 +49,7 @@ public:
 
 private:
     void write_header() {
-        Counts all;
-        for (const auto& [cpu, core] : interval_.cores) {
-            all += core.total;
-        }
+        const Counts all = interval_.all_cores().total;
         Statement(database_, "INSERT INTO rollup VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
             .with(header_.id, header_.boot, header_.layout, header_.tier, header_.span.start,
                   header_.span.end, header_.elapsed, header_.age, all[cpu_time_column], all.marks.counted,
@@ -78,7 +71,7 @@ private:
     }
 
     void write_usage() {
-        // The interval tells cgroups apart by address, so two of its entries can be one row here.
+        // The interval tells cgroups apart by the address of the path, so two entries can make one row.
         using Task = std::pair<const ThreadInfo*, Counts>;
         std::map<std::pair<std::uint64_t, std::int64_t>, Task> threads;
         std::map<std::pair<std::uint64_t, std::int64_t>, Task> processes;
@@ -130,13 +123,13 @@ private:
         for (const ThreadTotals& totals : interval_.exited_threads) {
             const ThreadInfo& thread = totals.thread;
             const std::int64_t workload = interner_.workload(thread, totals.command);
-            for_each_part(thread, totals.parts, [&](const OwnedCounts& part) {
+            for (const OwnedCounts& part : exit_rows(thread, totals.parts)) {
                 insert.with(header_.boot, thread.key, part.owner.uid, part.owner.restricted, header_.id,
                             header_.layout, workload, thread.pid, thread.started,
                             thread.ended.value_or(interval_.end), thread.process, thread.tid,
                             interner_.text(thread.name), thread.cpu);
                 write_counts(insert, part.counts, width_);
-            });
+            }
         }
     }
 
@@ -145,18 +138,18 @@ private:
         for (const ProcessTotals& totals : interval_.exited_processes) {
             const ThreadInfo& leader = totals.leader;
             const std::int64_t workload = interner_.workload(leader, leader.name);
-            for_each_part(leader, totals.parts, [&](const OwnedCounts& part) {
+            for (const OwnedCounts& part : exit_rows(leader, totals.parts)) {
                 insert.with(header_.boot, leader.process, part.owner.uid, part.owner.restricted, header_.id,
                             header_.layout, workload, leader.pid, leader.started,
                             leader.ended.value_or(interval_.end), totals.threads);
                 write_counts(insert, part.counts, width_);
-            });
+            }
         }
     }
 
     Database& database_;
     const Interval& interval_;
-    Interner& interner_;
+    Interner interner_;
     const Rollup& header_;
     std::size_t width_;
     bool folded_ = false;
@@ -179,12 +172,11 @@ void write_rollup(Database& database, const StoreOptions& options, const Interva
                         .age = age + interval.elapsed,
                         .first_id = id,
                         .stepped = clock_stepped(interval)};
-    RollupWriter(database, interner, header, interval, options.layout.size()).write();
+    RollupWriter(database, header, interval, options.layout.size()).write();
 }
 
 void write_merged(Database& database, const Rollup& header, const Interval& sum, std::size_t width) {
-    Interner interner(database);
-    RollupWriter(database, interner, header, sum, width).write();
+    RollupWriter(database, header, sum, width).write();
 }
 
 }  // namespace cpc

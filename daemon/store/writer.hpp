@@ -6,7 +6,7 @@ namespace cpc {
 
 // Call these inside a transaction. They throw Error.
 
-/// Stores the interval, less its checkpoint, as the newest rollup.
+/// Stores the interval, without its checkpoint, as the newest rollup.
 void write_rollup(Database& database, const StoreOptions& options, const Interval& interval);
 
 /// Stores a sum of rollups under the header's id, times and tier.
