@@ -58,7 +58,7 @@ class Machine(Daemon):
         self._own_flags = self.flags
         self._keys = itertools.count(1)
 
-    def start(self):
+    def start(self, wait=True):
         """As with a real daemon, counting begins anew. Set `events`, `charged` or `boot` first."""
         self.columns = BUILTIN + self.events + [f"charged:{event}" for event in self.charged]
         self.flags = [*self._own_flags, "--events", ",".join(self.events)]
@@ -70,7 +70,7 @@ class Machine(Daemon):
         sums = ["total", "idle", "unattributed", "estimated_ns", "missed_ns"]
         self.cores = [{name: self._zeros() for name in sums} for _ in range(self.cpus)]
         self._reasons = [[""] * len(self.columns) for _ in range(self.cpus)]
-        super().start()
+        super().start(wait)
 
     def _zeros(self):
         return [0] * len(self.columns)

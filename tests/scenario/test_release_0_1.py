@@ -22,14 +22,18 @@ RELEASE = Path(__file__).parent / "release_0_1"
 CPU_TIME_BY_UID = {0: 24 * 1000, 4201: 24 * 20_000, 4202: 24 * 300_000}
 
 
-@pytest.fixture
-def upgraded():
-    machine = Machine(charged=["cycles"])
+def with_released_database(*flags):
+    machine = Machine(*flags, charged=["cycles"])
     machine.state_dir.mkdir()
     machine.database.write_bytes(lzma.decompress((RELEASE / "cpc.db.xz").read_bytes()))
     machine.boot = "later-boot"
     machine.time_ns += 100 * 86400 * SECOND
-    with machine:
+    return machine
+
+
+@pytest.fixture
+def upgraded():
+    with with_released_database() as machine:
         yield machine
 
 

@@ -1,6 +1,7 @@
 test('store',
   executable('test-store', 'file_test.cpp', 'history_test.cpp', 'retention_test.cpp', 'cap_test.cpp', 'tasks_test.cpp',
     'property_test.cpp',
+    'wide_rows_test.cpp',
     dependencies: [catch2, store],
     cpp_args: '-DSCHEMA_PAGE="@0@"'.format(meson.project_source_root() / 'docs/schema.md'),
     override_options: unoptimized,
