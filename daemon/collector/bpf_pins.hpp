@@ -23,7 +23,7 @@ public:
     /// The control map goes first, so that nobody takes up what an interruption leaves.
     void drop_all() {
         std::vector<std::string> all = names();
-        std::partition(all.begin(), all.end(), [](const std::string& name) { return name == "control"; });
+        std::ranges::partition(all, [](const std::string& name) { return name == "control"; });
         for (const std::string& name : all) {
             drop(name);
         }

@@ -1,5 +1,7 @@
 #include "collector/charging.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -10,6 +12,7 @@
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "bpf/sharing.h"
+#include "collector/event_plan.hpp"
 #include "model/counts.hpp"
 
 namespace cpc {
@@ -52,8 +55,8 @@ bool charges_differ(const CoreWeights& weights, const std::string& sysfs) {
     const CpuSet unknown = smt == "forceoff" || smt == "notsupported"
                                ? CpuSet{}
                                : parse_cpu_list(read_text(folder + "present").value_or(""));
-    return std::any_of(weights.begin(), weights.end(), [](const auto& entry) { return entry.second != 1; }) ||
-           std::any_of(cpus.begin(), cpus.end(), [&](const CpuInfo& info) {
+    return std::ranges::any_of(weights, [](const auto& entry) { return entry.second != 1; }) ||
+           std::ranges::any_of(cpus, [&](const CpuInfo& info) {
                return info.online ? info.siblings.size() > 1 : unknown.contains(info.cpu);
            });
 }
@@ -61,18 +64,19 @@ bool charges_differ(const CoreWeights& weights, const std::string& sysfs) {
 void plan_charging(const std::vector<EventSpec>& events, cpc_plan& plan) {
     plan.charged_count = 1;
     std::uint32_t in_hook = 0;
-    for (const EventSpec& event : events) {
-        if (event.absent.empty() && measures_time(event)) {
+    for (const EventSpec& event : hook_events(events)) {
+        if (measures_time(event)) {
             plan.charged_events |= 1U << in_hook;
             ++plan.charged_count;
         }
-        in_hook += event.absent.empty() ? 1 : 0;
+        ++in_hook;
     }
     constexpr std::size_t room = CPC_MAX_COLUMNS - CPC_FIRST_EVENT - 1;
     if (events.size() + plan.charged_count - 1 > room) {
         throw Error("count these events",
-                    "with SMT or core weights there is room for " + std::to_string(room) +
-                        ", and each that counts cycles or time takes two places",
+                    fmt::format("with SMT or core weights there is room for {}, and each that counts cycles "
+                                "or time takes two places",
+                                room),
                     0, "Shorten the list of events.");
     }
 }
@@ -100,7 +104,7 @@ void describe_core(const CpuInfo& info, const CoreWeights& weights, cpc_cpu& sta
     for (const Cpu sibling : info.siblings) {
         const std::span known(state.siblings, state.sibling_count);
         if (sibling != info.cpu && known.size() < CPC_MAX_SIBLINGS &&
-            std::find(known.begin(), known.end(), raw(sibling)) == known.end()) {
+            std::ranges::find(known, raw(sibling)) == known.end()) {
             state.siblings[known.size()] = raw(sibling);
             std::atomic_ref(state.sibling_count).fetch_add(1);
         }

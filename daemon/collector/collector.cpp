@@ -23,14 +23,10 @@ Layout layout_of(const CountingPlan& plan) {
 
 std::optional<std::uint32_t> find_tsc(const std::vector<EventSpec>& events) {
     const EventSpec tsc = resolve_event("tsc");
-    std::uint32_t in_hook = 0;
-    for (const EventSpec& event : events) {
-        if (event.absent.empty() && tsc.absent.empty() && same_event(event, tsc)) {
-            return in_hook;
-        }
-        in_hook += event.absent.empty() ? 1 : 0;
-    }
-    return std::nullopt;
+    const auto found =
+        std::ranges::find_if(events, [&](const EventSpec& event) { return same_event(event, tsc); });
+    return tsc.absent.empty() && found != events.end() ? std::optional<std::uint32_t>(found - events.begin())
+                                                       : std::nullopt;
 }
 
 Snapshot empty_snapshot() {
@@ -43,7 +39,7 @@ Collector::Collector(const CollectorOptions& options, BpfPins* pins)
     : pins_(pins),
       plan_(plan_counting(options, device_, pins)),
       layout_(layout_of(plan_)),
-      hook_(plan_.fixed, find_tsc(plan_.events), plan_.adopted ? pins : nullptr),
+      hook_(plan_.fixed, find_tsc(hook_events(plan_.events)), plan_.adopted ? pins : nullptr),
       threads_(hook_, columns_of(plan_.events, plan_.fixed.charged_count)),
       cores_(device_, hook_, plan_.events, sysfs_root, options.excluded_cpus,
              {charged_columns(plan_.events, plan_.fixed), options.core_weights}),

@@ -36,15 +36,14 @@ Cores::Cores(PerfDevice& device, HookCounters& hook, std::vector<EventSpec> even
              CpuSet excluded, Charging charging)
     : hook_(hook),
       events_(std::move(events)),
+      in_hook_(hook_events(events_)),
       charging_(std::move(charging)),
       columns_(columns_of(events_, charging_.columns.size())),
       sysfs_(std::move(sysfs)),
       excluded_(std::move(excluded)),
       topology_(read_topology(sysfs_)) {
-    std::copy_if(events_.begin(), events_.end(), std::back_inserter(in_hook_),
-                 [](const EventSpec& event) { return event.absent.empty(); });
-    expect_descriptors(in_hook_.size() * std::count_if(topology_.begin(), topology_.end(),
-                                                       [&](const CpuInfo& info) { return counted(info); }));
+    expect_descriptors(in_hook_.size() *
+                       std::ranges::count_if(topology_, [&](const CpuInfo& info) { return counted(info); }));
     describe_cores();
     for (const CpuInfo& info : topology_) {
         CoreCounters& counters = counters_.emplace_back(device, hook_, in_hook_, info.cpu);
@@ -142,8 +141,8 @@ CoreReading Cores::read(Cpu cpu) {
 
 bool Cores::maintain() {
     const CpuSet online = read_online_cpus(sysfs_);
-    bool changed = std::any_of(topology_.begin(), topology_.end(),
-                               [&](const CpuInfo& info) { return info.online != online.contains(info.cpu); });
+    bool changed = std::ranges::any_of(
+        topology_, [&](const CpuInfo& info) { return info.online != online.contains(info.cpu); });
     if (changed) {
         for (const CpuInfo& now : read_topology(sysfs_)) {
             CpuInfo& known = topology_.at(raw(now.cpu));

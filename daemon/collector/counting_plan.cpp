@@ -1,6 +1,7 @@
 #include "collector/counting_plan.hpp"
 
 #include <bpf/bpf.h>
+#include <fmt/core.h>
 #include <sched.h>
 #include <sys/random.h>
 
@@ -20,8 +21,8 @@ namespace {
 std::vector<CpuInfo> confine_to_counted_cpus(const CpuSet& excluded) {
     std::vector<CpuInfo> cpus = read_topology(sysfs_root);
     if (!excluded.empty() && raw(*excluded.rbegin()) >= cpus.size()) {
-        throw Error("exclude CPU " + std::to_string(raw(*excluded.rbegin())),
-                    "the last CPU is " + std::to_string(cpus.size() - 1), 0, "Correct exclude-cpus.");
+        throw Error(fmt::format("exclude CPU {}", raw(*excluded.rbegin())),
+                    fmt::format("the last CPU is {}", cpus.size() - 1), 0, "Correct exclude-cpus.");
     }
     std::erase_if(cpus, [&](const CpuInfo& info) { return !info.online || excluded.contains(info.cpu); });
     if (cpus.empty()) {
@@ -38,9 +39,9 @@ std::vector<CpuInfo> confine_to_counted_cpus(const CpuSet& excluded) {
 
 /// FNV-1a, which unlike std::hash is the same in every release.
 std::uint64_t digest_of(const CollectorOptions& options) {
-    std::string text = std::to_string(options.max_threads) + " " + std::to_string(nested_pid_namespace()) +
-                       " " + format_cpu_list(options.excluded_cpus) +
-                       (charges_differ(options.core_weights, sysfs_root) ? " charged" : "");
+    std::string text = fmt::format("{} {} {}{}", options.max_threads, nested_pid_namespace(),
+                                   format_cpu_list(options.excluded_cpus),
+                                   charges_differ(options.core_weights, sysfs_root) ? " charged" : "");
     for (const std::string& event : options.events.value_or(std::vector<std::string>{"(default)"})) {
         text += " " + event;
     }
@@ -54,7 +55,7 @@ std::uint64_t digest_of(const CollectorOptions& options) {
 /// The control map is kept last, so without it the rest is from a start that did not finish.
 std::optional<cpc_plan> kept_plan(const BpfPins& pins) {
     const std::vector<std::string> names = pins.names();
-    if (std::find(names.begin(), names.end(), "control") == names.end()) {
+    if (std::ranges::find(names, "control") == names.end()) {
         return std::nullopt;
     }
     const Descriptor map = pins.open("control");
@@ -116,7 +117,7 @@ CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, 
     for (const EventSpec& event : plan.events) {
         if (event.name.size() >= sizeof(fixed->name)) {
             throw Error("count " + quote(event.name),
-                        "the name is longer than " + std::to_string(sizeof(fixed->name) - 1) + " bytes", 0,
+                        fmt::format("the name is longer than {} bytes", sizeof(fixed->name) - 1), 0,
                         "Use its raw code.");
         }
         event.name.copy(fixed->name, event.name.size());

@@ -1,5 +1,7 @@
 #include "collector/event_plan.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -26,14 +28,13 @@ bool takes_counter(const EventSpec& event) {
 Specs resolve_all(const std::vector<std::string>& names, const std::string& sysfs) {
     Specs events;
     for (const std::string& name : names) {
-        if (!is_builtin(name) && std::none_of(events.begin(), events.end(),
-                                              [&](const EventSpec& event) { return event.name == name; })) {
+        if (!is_builtin(name) && std::ranges::count(events, name, &EventSpec::name) == 0) {
             events.push_back(resolve_event(name, sysfs));
         }
     }
     if (events.size() > max_events) {
-        throw Error("count " + std::to_string(events.size()) + " events",
-                    "the limit is " + std::to_string(max_events), 0, "Shorten the list of events.");
+        throw Error(fmt::format("count {} events", events.size()), fmt::format("the limit is {}", max_events),
+                    0, "Shorten the list of events.");
     }
     return events;
 }
@@ -41,8 +42,7 @@ Specs resolve_all(const std::vector<std::string>& names, const std::string& sysf
 std::vector<CpuInfo> one_of_each_kind(const std::vector<CpuInfo>& cpus) {
     std::vector<CpuInfo> samples;
     for (const CpuInfo& cpu : cpus) {
-        if (cpu.online && std::none_of(samples.begin(), samples.end(),
-                                       [&](const CpuInfo& seen) { return seen.kind == cpu.kind; })) {
+        if (cpu.online && std::ranges::count(samples, cpu.kind, &CpuInfo::kind) == 0) {
             samples.push_back(cpu);
         }
     }
@@ -88,7 +88,7 @@ void leave_counters_free(PerfDevice& device, Specs& events, const std::vector<Cp
         return shortfall(device, with_others, cpu) != 0;
     };
     for (auto event = events.rbegin(); event != events.rend() && !follows_cpu_time(*event); ++event) {
-        if (takes_counter(*event) && std::any_of(samples.begin(), samples.end(), crowded)) {
+        if (takes_counter(*event) && std::ranges::any_of(samples, crowded)) {
             event->absent = "it is left out so that other perf users have two counters; --events can name it";
         }
     }
@@ -96,10 +96,14 @@ void leave_counters_free(PerfDevice& device, Specs& events, const std::vector<Cp
 
 }  // namespace
 
+Specs hook_events(Specs events) {
+    std::erase_if(events, [](const EventSpec& event) { return !event.absent.empty(); });
+    return events;
+}
+
 std::optional<std::size_t> find_cycles(const Specs& events) {
-    const auto cycles = std::find_if(events.begin(), events.end(), [](const EventSpec& event) {
-        return is_generic(event, PERF_COUNT_HW_CPU_CYCLES);
-    });
+    const auto cycles = std::ranges::find_if(
+        events, [](const EventSpec& event) { return is_generic(event, PERF_COUNT_HW_CPU_CYCLES); });
     return cycles != events.end() ? std::optional<std::size_t>(cycles - events.begin()) : std::nullopt;
 }
 
@@ -113,7 +117,7 @@ Specs choose_events(PerfDevice& device, const std::optional<std::vector<std::str
         event.absent = why_absent(device, event, samples);
     }
     // If cycles do not count, nor can the PMU's other events be believed.
-    if (std::any_of(events.begin(), events.end(), takes_counter) &&
+    if (std::ranges::any_of(events, takes_counter) &&
         !device.really_counts(resolve_event("cycles", sysfs), samples.front())) {
         for (EventSpec& event : events) {
             event.absent = takes_counter(event) ? implausible_reason : event.absent;
@@ -129,8 +133,7 @@ Specs choose_events(PerfDevice& device, const std::optional<std::vector<std::str
     }
 
     const auto cycles = find_cycles(events);
-    const bool has_tsc =
-        std::any_of(events.begin(), events.end(), [](const EventSpec& event) { return event.name == "tsc"; });
+    const bool has_tsc = std::ranges::count(events, "tsc", &EventSpec::name) != 0;
     if (cycles && !events[*cycles].absent.empty() && !has_tsc && events.size() < max_events) {
         if (EventSpec tsc = resolve_event("tsc", sysfs); why_absent(device, tsc, samples).empty()) {
             log::warning("Counting \"tsc\" instead of cycles; see `cpc doctor`.");
@@ -148,9 +151,8 @@ std::vector<Placement> place_events(PerfDevice& device, const Specs& events, con
     }
     // IPC means something only if both of its halves cover the same time, so those two stay together.
     const auto cycles = find_cycles(events);
-    const auto instructions = std::find_if(events.begin(), events.end(), [](const EventSpec& event) {
-        return is_generic(event, PERF_COUNT_HW_INSTRUCTIONS);
-    });
+    const auto instructions = std::ranges::find_if(
+        events, [](const EventSpec& event) { return is_generic(event, PERF_COUNT_HW_INSTRUCTIONS); });
     const auto in_pair = [&](std::size_t event) {
         return event == cycles || events.begin() + static_cast<std::ptrdiff_t>(event) == instructions;
     };

@@ -14,6 +14,9 @@ namespace cpc {
 std::vector<EventSpec> choose_events(PerfDevice& device, const std::optional<std::vector<std::string>>& names,
                                      const std::vector<CpuInfo>& cpus, const std::string& sysfs);
 
+/// The events that are not absent. The hook counts only these, in this order.
+std::vector<EventSpec> hook_events(std::vector<EventSpec> events);
+
 enum class Placement {
     pinned,       ///< always on a counter
     shared,       ///< takes turns

@@ -2,6 +2,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -84,8 +85,8 @@ Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins
 
     if (kept == nullptr) {
         control().plan = plan_;
-        for (std::uint32_t number = 0; number < plan_.cpus; ++number) {
-            cpu(Cpu{number}).epoch = 1;
+        for (cpc_cpu& state : all_cpus()) {
+            state.epoch = 1;
         }
         for (std::uint32_t slot = plan_.slots; slot-- > 0;) {
             release(slot);
@@ -156,7 +157,7 @@ void Hook::keep_maps(BpfPins& pins) const {
 }
 
 std::string Hook::own_link_prefix() const {
-    return std::string(link_prefix) + std::to_string(generation_) + "-";
+    return fmt::format("{}{}-", link_prefix, generation_);
 }
 
 void Hook::keep_programs(BpfPins& pins) const {
@@ -178,19 +179,15 @@ void Hook::drop_older_programs(BpfPins& pins) const {
 }
 
 void Hook::take_over_uncounted_cpus() {
-    for (std::uint32_t number = 0; number < plan_.cpus; ++number) {
-        if (cpc_cpu& state = cpu(Cpu{number}); state.counting == 0) {
+    for (cpc_cpu& state : all_cpus()) {
+        if (state.counting == 0) {
             state.generation = generation_;
         }
     }
 }
 
 std::uint64_t Hook::latest_epoch() const {
-    std::uint64_t latest = 0;
-    for (std::uint32_t number = 0; number < plan_.cpus; ++number) {
-        latest = std::max<std::uint64_t>(latest, cpu(Cpu{number}).epoch);
-    }
-    return latest;
+    return std::ranges::max_element(all_cpus(), {}, &cpc_cpu::epoch)->epoch;
 }
 
 bool Hook::flush(Cpu cpu, std::uint64_t epoch) {

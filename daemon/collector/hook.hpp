@@ -66,6 +66,7 @@ public:
 
 private:
     std::size_t columns() const { return CPC_FIRST_EVENT + plan_.event_count + plan_.charged_count; }
+    std::span<cpc_cpu> all_cpus() const { return {cpus_.at<cpc_cpu>(), plan_.cpus}; }
     void load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept);
     std::string own_link_prefix() const;
     void attach();

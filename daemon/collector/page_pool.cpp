@@ -1,6 +1,7 @@
 #include "collector/page_pool.hpp"
 
 #include <bpf/bpf.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
@@ -46,8 +47,7 @@ PagePool::PagePool(int pages_fd) : pages_fd_(pages_fd), empty_(CPC_MAX_PAGES) {
 std::optional<PagePool::Page> PagePool::take(Uid user) {
     expect_room(user);
     order_spares();
-    const auto ready =
-        std::find_if(spares_.begin(), spares_.end(), [](const Spare& spare) { return is_ready(spare.page); });
+    const auto ready = std::ranges::find_if(spares_, [](const Spare& spare) { return is_ready(spare.page); });
     if (ready == spares_.end()) {
         return std::nullopt;
     }
@@ -73,13 +73,12 @@ void PagePool::expect_room(Uid user) {
         forget_freed(pages);
     }
     if (at_limit()) {
-        throw Error("map a thread's counts", "a user may have " + std::to_string(most_of_user) + " pages",
-                    E2BIG, "Use ReadThread, or end some of the processes that have one.");
+        throw Error("map a thread's counts", fmt::format("a user may have {} pages", most_of_user), E2BIG,
+                    "Use ReadThread, or end some of the processes that have one.");
     }
     if (pages_of_all_ >= (root ? CPC_MAX_PAGES : most_of_all_users)) {
-        throw Error("map a thread's counts",
-                    "the daemon has given out " + std::to_string(pages_of_all_) + " pages", E2BIG,
-                    "Use ReadThread, or try again later.");
+        throw Error("map a thread's counts", fmt::format("the daemon has given out {} pages", pages_of_all_),
+                    E2BIG, "Use ReadThread, or try again later.");
     }
 }
 

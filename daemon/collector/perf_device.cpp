@@ -1,5 +1,6 @@
 #include "collector/perf_device.hpp"
 
+#include <fmt/core.h>
 #include <linux/membarrier.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -49,7 +50,8 @@ Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& 
     }
     const std::string cause =
         code == ENOENT ? "this machine exposes no PMU that counts it" : std::generic_category().message(code);
-    return {.reason = cause + " (" + strerrorname_np(code) + ")", .refused = code == EACCES || code == EPERM};
+    return {.reason = fmt::format("{} ({})", cause, strerrorname_np(code)),
+            .refused = code == EACCES || code == EPERM};
 }
 
 void wait_for_dropped_counters() {
@@ -64,8 +66,7 @@ void expect_descriptors(std::size_t counters) {
     getrlimit(RLIMIT_NOFILE, &limit);
     if (limit.rlim_cur < needed) {
         throw Error("open a counter for each CPU and event",
-                    "that takes " + std::to_string(needed) + " descriptors, and the limit is " +
-                        std::to_string(limit.rlim_cur),
+                    fmt::format("that takes {} descriptors, and the limit is {}", needed, limit.rlim_cur),
                     EMFILE, "Raise it with LimitNOFILE= or `ulimit -Hn`.");
     }
 }

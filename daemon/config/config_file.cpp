@@ -59,7 +59,7 @@ std::map<std::string, GivenValue> parse_config_file(const std::string& text, con
     std::map<std::string, GivenValue> given;
     for (const auto& [typed, value] : table) {
         const std::string key(typed.str());
-        if (std::find(keys.begin(), keys.end(), key) == keys.end()) {
+        if (std::ranges::find(keys, key) == keys.end()) {
             throw Error("use the key " + quote(key), "there is no such setting", 0,
                         "The keys are the flags in `cpcd --help`." + suggest(key, keys))
                 .within(line_of(typed.source()));

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <concepts>
 #include <cstring>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>

@@ -40,8 +40,7 @@ void keep_busiest(std::map<Interval::UsageKey, Usage>& entries, Detail detail, s
     for (const auto& [key, group] : groups) {
         ranked.push_back(&group);
     }
-    std::stable_sort(ranked.begin(), ranked.end(),
-                     [](const Group* a, const Group* b) { return a->cpu_ns > b->cpu_ns; });
+    std::ranges::stable_sort(ranked, [](const Group* a, const Group* b) { return a->cpu_ns > b->cpu_ns; });
     for (std::size_t rank = limit; rank < ranked.size(); ++rank) {
         for (Usage* usage : ranked[rank]->members) {
             usage->detail = static_cast<Detail>(raw(detail) - 1);

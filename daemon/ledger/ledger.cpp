@@ -8,8 +8,7 @@ namespace cpc {
 namespace {
 
 void book_to_owner(std::vector<OwnedCounts>& parts, const Owner& owner, const Counts& gain) {
-    const auto part = std::find_if(parts.begin(), parts.end(),
-                                   [&](const OwnedCounts& each) { return each.owner == owner; });
+    const auto part = std::ranges::find(parts, owner, &OwnedCounts::owner);
     if (part == parts.end()) {
         parts.push_back({owner, gain});
     } else {
@@ -44,9 +43,8 @@ Marks marks_of(const std::vector<Quality>& qualities) {
         const bool counted = quality.measured_ns + quality.estimated_ns != 0;
         marks.counted |= counted ? bit : 0;
         marks.scaled |= quality.estimated_ns != 0 ? bit : 0;
-        marks.missed |=
-            quality.paused_ns + quality.unavailable_ns != 0 || (!counted && !quality.reason.empty()) ? bit
-                                                                                                     : 0;
+        const bool missed = quality.paused_ns + quality.unavailable_ns != 0;
+        marks.missed |= missed || (!counted && !quality.reason.empty()) ? bit : 0;
     }
     return marks;
 }

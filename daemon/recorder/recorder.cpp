@@ -1,5 +1,6 @@
 #include "recorder/recorder.hpp"
 
+#include <fmt/core.h>
 #include <malloc.h>
 
 #include <utility>
@@ -32,8 +33,10 @@ constexpr const char* books_warning =
     "The books do not balance: threads, idle and unattributed do not add up to the cores. This is a fault in "
     "cpcd; please report it.";
 
-void notify(std::vector<std::weak_ptr<Recorder::Follower>>& followers, const Advance& advance) {
-    std::erase_if(followers, [&](const std::weak_ptr<Recorder::Follower>& weak) {
+}  // namespace
+
+void Recorder::notify(Followers& followers, const Advance& advance) {
+    std::erase_if(followers, [&](const std::weak_ptr<Follower>& weak) {
         const auto follower = weak.lock();
         if (follower) {
             (*follower)(advance);
@@ -41,8 +44,6 @@ void notify(std::vector<std::weak_ptr<Recorder::Follower>>& followers, const Adv
         return !follower;
     });
 }
-
-}  // namespace
 
 Recorder::Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval,
                    Checkpoint booked)
@@ -258,9 +259,10 @@ std::vector<std::string> Recorder::warnings() const {
         warnings.emplace_back(books_warning);
     }
     if (const auto cost = source_.cost_per_switch(); cost > costly_switch) {
-        warnings.push_back("Counting adds " + std::to_string(cost->count()) +
-                           " ns to each context switch. In a virtual machine each read of a hardware counter "
-                           "is an exit to the hypervisor: count fewer events, or tsc.");
+        warnings.push_back(
+            fmt::format("Counting adds {} ns to each context switch. In a virtual machine each read of a "
+                        "hardware counter is an exit to the hypervisor: count fewer events, or tsc.",
+                        cost->count()));
     }
     if (storing_ && Clock::now() - storing_since_ > hung_after) {
         warnings.emplace_back("The disk is not answering. Totals wait in memory, and may lose their detail.");

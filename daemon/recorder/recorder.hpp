@@ -14,7 +14,6 @@
 #include "recorder/recent_cores.hpp"
 #include "runtime/event_loop.hpp"
 #include "runtime/rate_limit.hpp"
-
 #include "store/store.hpp"
 
 namespace cpc {
@@ -31,6 +30,10 @@ struct Rollups {
 class Recorder {
 public:
     using Follower = std::function<void(const Advance&)>;
+    using Followers = std::vector<std::weak_ptr<Follower>>;
+
+    /// Calls each follower that is still alive, and removes the others.
+    static void notify(Followers& followers, const Advance& advance);
 
     /// `booked` is empty, or the checkpoint from which the source's kept state has been resumed.
     Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval, Checkpoint booked);
@@ -86,8 +89,8 @@ private:
     std::optional<std::string> store_fault_;
     std::optional<SteadyTime> table_full_;
 
-    std::vector<std::weak_ptr<Follower>> followers_;
-    std::vector<std::weak_ptr<Follower>> rollup_followers_;
+    Followers followers_;
+    Followers rollup_followers_;
     std::vector<EventLoop::Task> waiting_;
     RateLimit cuts_;
     SteadyTime next_tick_;

@@ -1,5 +1,6 @@
 #include "runtime/log.hpp"
 
+#include <fmt/core.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
@@ -19,7 +20,7 @@ bool logs_to_journal() {
     const char* stream = secure_getenv("JOURNAL_STREAM");
     struct stat status {};
     return stream != nullptr && fstat(STDERR_FILENO, &status) == 0 &&
-           stream == std::to_string(status.st_dev) + ":" + std::to_string(status.st_ino);
+           stream == fmt::format("{}:{}", status.st_dev, status.st_ino);
 }
 
 spdlog::logger& logger() {

@@ -1,5 +1,6 @@
 #include "server/admission.hpp"
 
+#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -32,12 +33,14 @@ std::shared_ptr<UserQuota> Admission::enter(Uid uid) {
     const std::size_t quarter = most_ / 4;
     const auto known = users_.find(uid);
     if (!root && known != users_.end() && known->second.connections >= quarter) {
-        throw Refusal::named("LimitExceeded", "A user may have " + std::to_string(quarter) +
-                                                  " connections to the daemon. Close some.");
+        throw Refusal::named(
+            "LimitExceeded",
+            fmt::format("A user may have {} connections to the daemon. Close some.", quarter));
     }
     if (connections_ >= (root ? most_ : most_ - quarter)) {
-        throw Refusal::named("LimitExceeded", "The daemon has " + std::to_string(connections_) +
-                                                  " connections and takes no more. Try again later.");
+        throw Refusal::named(
+            "LimitExceeded",
+            fmt::format("The daemon has {} connections and takes no more. Try again later.", connections_));
     }
     User& user = users_[uid];
     if (!user.quota) {

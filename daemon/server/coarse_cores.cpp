@@ -21,12 +21,7 @@ void CoarseCores::add(const Interval& rollup) {
         return;
     }
     rollups_ = recorder_.rollups();
-    std::erase_if(followers_, [](const auto& follower) { return follower.expired(); });
-    for (const auto& weak : followers_) {
-        if (const auto follower = weak.lock()) {
-            (*follower)(withheld_);
-        }
-    }
+    Recorder::notify(followers_, withheld_);
     withheld_ = {};
 }
 

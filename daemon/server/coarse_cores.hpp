@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <vector>
 
 #include "recorder/recorder.hpp"
 
@@ -30,7 +29,7 @@ private:
     Duration interval_;
     Rollups rollups_;
     Advance withheld_;
-    std::vector<std::weak_ptr<Recorder::Follower>> followers_;
+    Recorder::Followers followers_;
     std::shared_ptr<Recorder::Follower> follower_;
 };
 

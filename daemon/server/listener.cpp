@@ -1,5 +1,7 @@
 #include "server/listener.hpp"
 
+#include <fmt/core.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/read_until.hpp>
@@ -102,8 +104,8 @@ private:
     void received(const Fault& fault) {
         if (fault == asio::error::not_found) {
             session_.reset();
-            send(Reply(Refusal::named(
-                "LimitExceeded", "A call has at most " + std::to_string(most_message_bytes) + " bytes.")));
+            send(Reply(Refusal::named("LimitExceeded",
+                                      fmt::format("A call has at most {} bytes.", most_message_bytes))));
         } else if (fault || !session_) {
             drop();
         } else {

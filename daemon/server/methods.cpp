@@ -16,7 +16,7 @@ constexpr std::array<std::string_view, 2> interface_texts = {
 
 /// Throws Refusal.
 std::size_t find_interface(const std::string& name) {
-    const auto* found = std::find(interface_names.begin(), interface_names.end(), name);
+    const auto* found = std::ranges::find(interface_names, name);
     if (found == interface_names.end()) {
         throw Refusal{"org.varlink.service.InterfaceNotFound", "interface", name};
     }

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <sched.h>
 
 #include <algorithm>
@@ -23,11 +24,12 @@ struct Earlier {
 };
 
 Refusal no_such_thread(Tid tid) {
-    return Refusal::named("NoSuchThread",
-                          "The daemon has no live thread " + std::to_string(raw(tid)) +
-                              " that this user may see. Only root and members of group cpc see "
-                              "other users' threads and set-uid programs; `cpc status` tells "
-                              "if the thread table is full.");
+    return Refusal::named(
+        "NoSuchThread",
+        fmt::format(
+            "The daemon has no live thread {} that this user may see. Only root and members of group cpc see "
+            "other users' threads and set-uid programs; `cpc status` tells if the thread table is full.",
+            raw(tid)));
 }
 
 Refusal on_uncounted_cpu() {
@@ -38,11 +40,10 @@ Refusal on_uncounted_cpu() {
 }
 
 bool may_run_on(const CpuSet& cpus, Tid tid) {
-    constexpr std::size_t most_cpus = 8192;
-    std::array<cpu_set_t, most_cpus / CPU_SETSIZE> allowed{};
+    CpuMask allowed{};
     return !cpus.empty() && sched_getaffinity(raw(tid), sizeof allowed, allowed.data()) == 0 &&
-           std::any_of(cpus.begin(), cpus.end(),
-                       [&](Cpu cpu) { return CPU_ISSET_S(raw(cpu), sizeof allowed, allowed.data()); });
+           std::ranges::any_of(
+               cpus, [&](Cpu cpu) { return CPU_ISSET_S(raw(cpu), sizeof allowed, allowed.data()); });
 }
 
 /// False if that has to wait for a cut. Throws Refusal.
@@ -71,9 +72,9 @@ std::optional<Earlier> earlier_totals(const Ledger& ledger, const LiveReading& r
     if (!parts || reading.opened_epoch > ledger.epoch()) {
         return std::nullopt;
     }
-    return Earlier{selection.visible(*parts),
-                   std::all_of(parts->begin(), parts->end(),
-                               [&](const OwnedCounts& part) { return selection.may_see(part.owner); })};
+    return Earlier{selection.visible(*parts), std::ranges::all_of(*parts, [&](const OwnedCounts& part) {
+                       return selection.may_see(part.owner);
+                   })};
 }
 
 void write_reading(JsonWriter& writer, const Quantities& events, LiveThreads& threads,

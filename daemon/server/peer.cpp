@@ -18,7 +18,7 @@ bool has_group(int socket, gid_t group) {
     getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &bytes);
     std::vector<gid_t> groups(bytes / sizeof(gid_t));
     return getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &bytes) == 0 &&
-           std::find(groups.begin(), groups.end(), group) != groups.end();
+           std::ranges::find(groups, group) != groups.end();
 }
 
 /// NSpid lists a process's number in each namespace from that of /proc down to its own. Unlike the link

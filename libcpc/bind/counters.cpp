@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <functional>
 
 #include "base/text.hpp"
 
@@ -19,8 +18,7 @@ std::unique_ptr<Counters> open_counters(const Requests& requests, const Target& 
     }
     std::string without_daemon;
     try {
-        if (target.cpu >= 0 ||
-            std::any_of(requests.begin(), requests.end(), std::mem_fn(&Request::notifies))) {
+        if (target.cpu >= 0 || std::ranges::any_of(requests, &Request::notifies)) {
             throw Error("use cpcd", "it serves neither CPUs nor overflow signals", ENOTSUP);
         }
         return open_daemon_counters(requests, target);

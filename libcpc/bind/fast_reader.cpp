@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/clock.hpp"
+#include <algorithm>
 
 namespace cpc::bind {
 namespace {
@@ -30,7 +30,7 @@ bool FastReader::add_switch_detector(Requests& requests) {
 }
 
 bool FastReader::suits(const Requests& requests) {
-    return std::all_of(requests.begin(), requests.end(), [](const Request& request) {
+    return std::ranges::all_of(requests, [](const Request& request) {
         return !request.notifies() && (request.clock != Clock::none || request.event.hardware);
     });
 }

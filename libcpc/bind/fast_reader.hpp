@@ -1,12 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <vector>
 
 #include "base/clock.hpp"
 #include "bind/perf_group.hpp"
-#include "bind/ticks.hpp"
 #include "bind/user_page.hpp"
+#include "self/ticks.hpp"
 
 namespace cpc::bind {
 

@@ -48,28 +48,26 @@ std::vector<std::string> countable_names(bool generic) {
     const auto is_papi = [](const std::string& name) { return name.starts_with("PAPI_"); };
     std::vector<std::string> names;
     std::vector<EventSpec> events;
-    const auto add = [&](const std::string& name, const EventSpec& event) {
-        names.push_back(name);
-        events.push_back(event);
-    };
     for (const CatalogueEntry& entry : event_catalogue()) {
-        const auto papi = std::find_if(entry.aliases.begin(), entry.aliases.end(), is_papi);
-        if (generic && papi != entry.aliases.end()) {
-            add(*papi, entry.event);
-        } else if (!generic) {
-            const std::string& name = entry.event.name;
-            add(name == "task-clock"       ? "cpu-time"
-                : name == "cpu-migrations" ? "migrations"
-                                           : name,
-                entry.event);
+        const std::string& name = entry.event.name;
+        const auto papi = std::ranges::find_if(entry.aliases, is_papi);
+        if (!generic) {
+            names.push_back(name == "task-clock"       ? "cpu-time"
+                            : name == "cpu-migrations" ? "migrations"
+                                                       : name);
+        } else if (papi != entry.aliases.end()) {
+            names.push_back(*papi);
+        } else {
+            continue;
         }
+        events.push_back(entry.event);
     }
     const std::vector<Trial> trials = try_events(events);
     const std::vector<EventSpec> served = served_events();
     std::vector<std::string> countable;
     for (std::size_t i = 0; i < events.size(); ++i) {
         const auto is_it = [&](const EventSpec& event) { return same_event(event, events[i]); };
-        if (trials[i].result == Trial::counts || std::any_of(served.begin(), served.end(), is_it)) {
+        if (trials[i].result == Trial::counts || std::ranges::any_of(served, is_it)) {
             countable.push_back(names[i]);
         }
     }

@@ -15,5 +15,4 @@ bind_sources = files(
   'served_counters.cpp',
   'set_calls.cpp',
   'thread_binding.cpp',
-  'ticks.cpp',
 )

@@ -1,7 +1,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <functional>
 #include <set>
 
 #include "base/clock.hpp"
@@ -25,7 +24,7 @@ using PmuTypes = std::set<std::optional<std::uint32_t>>;
 
 /// A hybrid CPU has a PMU for each kind of core, and a group counts only while it is on its own kind.
 PmuTypes pmus_for(const Requests& requests, const Target& target, bool notifies) {
-    if (std::none_of(requests.begin(), requests.end(), [](const Request& it) { return it.event.hardware; })) {
+    if (std::ranges::none_of(requests, [](const Request& it) { return it.event.hardware; })) {
         return {std::nullopt};
     }
     CpuMask allowed{};
@@ -52,7 +51,7 @@ public:
     PerfCounters(Requests requests, const Target& target)
         : size_(requests.size()),
           on_cpu_(target.cpu >= 0),
-          notifies_(std::any_of(requests.begin(), requests.end(), std::mem_fn(&Request::notifies))) {
+          notifies_(std::ranges::any_of(requests, &Request::notifies)) {
         for (std::size_t i = 0; i < size_; ++i) {
             if (requests[i].clock != Clock::none) {
                 clocks_.push_back(i);

@@ -87,7 +87,7 @@ PerfGroup::PerfGroup(const Requests& requests, const Target& target, std::option
     // An overflow stops only its own event, and only a leader's stopping stops the group.
     std::vector<std::size_t> order(requests.size());
     std::iota(order.begin(), order.end(), 0);
-    std::stable_partition(order.begin(), order.end(), [&](std::size_t i) { return requests[i].notifies(); });
+    std::ranges::stable_partition(order, [&](std::size_t i) { return requests[i].notifies(); });
 
     const pid_t tid = target.cpu >= 0 ? -1 : target.tid;
     for (const std::size_t index : order) {
@@ -163,14 +163,13 @@ void PerfGroup::rearm(const Counts& presets) {
 }
 
 bool PerfGroup::has_overflowed() const {
-    return std::any_of(members_.begin(), members_.end(), [](const Member& member) {
+    return std::ranges::any_of(members_, [](const Member& member) {
         return member.notifies() && member.written() != member.armed_at;
     });
 }
 
 int PerfGroup::descriptor_of(std::size_t request) const {
-    const auto is_it = [&](const Member& member) { return member.request == request; };
-    return std::find_if(members_.begin(), members_.end(), is_it)->event.get();
+    return std::ranges::find(members_, request, &Member::request)->event.get();
 }
 
 }  // namespace cpc::bind

@@ -76,8 +76,7 @@ void apply_attribute(Request& request, const std::string& name, std::uint64_t va
 }  // namespace
 
 std::size_t first_with(const Requests& requests, Clock clock) {
-    const auto is_it = [&](const Request& request) { return request.clock == clock; };
-    return std::find_if(requests.begin(), requests.end(), is_it) - requests.begin();
+    return std::ranges::find(requests, clock, &Request::clock) - requests.begin();
 }
 
 EventSpec resolve_name(const std::string& name) {

@@ -5,9 +5,9 @@
 #include "base/clock.hpp"
 #include "base/text.hpp"
 #include "bind/counters.hpp"
-#include "bind/ticks.hpp"
 #include "bind/user_page.hpp"
 #include "self/daemon_counters.hpp"
+#include "self/ticks.hpp"
 
 namespace cpc::bind {
 namespace {
@@ -38,7 +38,7 @@ std::string name_for_daemon(const Request& request) {
 /// The requests' events, and cpu-time after them if there is no clock to take the ticks from.
 std::vector<std::string> names_for_daemon(const Requests& requests) {
     std::vector<std::string> names;
-    std::transform(requests.begin(), requests.end(), std::back_inserter(names), name_for_daemon);
+    std::ranges::transform(requests, std::back_inserter(names), name_for_daemon);
     if (first_with(requests, Clock::ticks) == requests.size() &&
         first_with(requests, Clock::nanoseconds) == requests.size()) {
         names.emplace_back("cpu-time");

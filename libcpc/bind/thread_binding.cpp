@@ -33,7 +33,7 @@ void remove_set(ThreadBinding& thread) {
 
 void forget_pin(const ThreadBinding& thread) {
     if (const auto pin = thread.pin.lock()) {
-        pin->pass_to(Pin::nobody);
+        pin->pass_to(CpuPin::nobody);
     }
 }
 
@@ -50,7 +50,7 @@ void on_fork_in_child() {
     const Uncancelled uncancelled;
     for (const auto& [address, thread] : registry->threads) {
         if (const auto pin = thread->pin.lock()) {
-            pin->pass_to(address == own_binding ? gettid() : Pin::nobody);
+            pin->pass_to(address == own_binding ? gettid() : CpuPin::nobody);
         }
         if (thread->binding && thread->binding->set != nullptr) {
             std::exchange(thread->binding->set, nullptr)->binding.reset();
@@ -160,9 +160,13 @@ void bind_remote(cpc_t* cpc, cpc_set_t* set, const Target& target) {
     if (target.cpu >= 0) {
         // One thread may bind several CPUs. It gets its own back when the last is unbound.
         ThreadBinding& thread = binding_of_caller();
-        remote->pin = thread.pin.expired() ? std::make_shared<Pin>() : thread.pin.lock();
+        remote->pin = thread.pin.expired() ? std::make_shared<CpuPin>() : thread.pin.lock();
         thread.pin = remote->pin;
-        remote->pin->move_to(target.cpu);
+        if (!remote->pin->move_to(static_cast<Cpu>(target.cpu))) {
+            throw Refusal(CPC_PBIND_FAILED,
+                          Error::from_errno("pin the thread to CPU " + std::to_string(target.cpu),
+                                            "The CPU must be in its cpuset."));
+        }
     }
     set->remote = adopt(registry->remotes, std::move(remote));
     lock.unlock();

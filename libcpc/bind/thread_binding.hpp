@@ -13,7 +13,7 @@
 
 #include "bind/bound_counters.hpp"
 #include "bind/objects.hpp"
-#include "bind/pin.hpp"
+#include "pmu/cpu_pin.hpp"
 
 namespace cpc::bind {
 
@@ -43,13 +43,13 @@ struct ThreadBinding {
 
     std::shared_ptr<SetBinding> binding;
     bool inheritable = false;
-    std::weak_ptr<Pin> pin;
+    std::weak_ptr<CpuPin> pin;
 };
 
 /// A set that counts a CPU or a captured thread.
 struct RemoteBinding {
     std::shared_ptr<SetBinding> binding;
-    std::shared_ptr<Pin> pin;
+    std::shared_ptr<CpuPin> pin;
     BoundCounters bound;
 };
 

@@ -35,8 +35,7 @@ bool matches(const CatalogueEntry& entry, const std::string& search) {
     const auto has = [&](const std::string& text) {
         return strcasestr(text.c_str(), search.c_str()) != nullptr;
     };
-    return has(entry.event.name) || has(entry.description) ||
-           std::any_of(entry.aliases.begin(), entry.aliases.end(), has);
+    return has(entry.event.name) || has(entry.description) || std::ranges::any_of(entry.aliases, has);
 }
 
 /// An event by a spelling that the catalogue lacks.
@@ -59,12 +58,12 @@ CatalogueEntry entry_for(const EventSpec& event, const std::vector<CatalogueEntr
 std::vector<CatalogueEntry> event_catalogue(const std::string& search) {
     const std::vector<CatalogueEntry> entries = all_entries();
     std::vector<CatalogueEntry> found;
-    std::copy_if(entries.begin(), entries.end(), std::back_inserter(found),
-                 [&](const CatalogueEntry& entry) { return matches(entry, search); });
+    std::ranges::copy_if(entries, std::back_inserter(found),
+                         [&](const CatalogueEntry& entry) { return matches(entry, search); });
     try {
         const EventSpec spelt = resolve_event(search);
-        if (std::none_of(found.begin(), found.end(),
-                         [&](const CatalogueEntry& entry) { return same_event(entry.event, spelt); })) {
+        if (std::ranges::none_of(
+                found, [&](const CatalogueEntry& entry) { return same_event(entry.event, spelt); })) {
             found.insert(found.begin(), entry_for(spelt, entries));
         }
     } catch (const Error&) {

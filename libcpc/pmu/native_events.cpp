@@ -55,7 +55,7 @@ NativeEncoding encode(const std::string& name, int modes) {
                 .misspelt = result == PFM_ERR_NOTFOUND || result == PFM_ERR_ATTR};
     }
     if (pmu_info(event_info(encoding.idx).pmu).type == PFM_PMU_TYPE_UNCORE) {
-        return {.fault = "it counts for a whole package, so it cannot be charged to a thread"};
+        return {.fault = "it counts for a whole package, so it cannot be booked to a thread"};
     }
     if (attributes.type == PERF_TYPE_TRACEPOINT) {
         return {.fault = "it is a tracepoint, not a counter"};

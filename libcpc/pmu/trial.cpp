@@ -1,37 +1,16 @@
 #include "pmu/trial.hpp"
 
-#include <sched.h>
-
 #include <cerrno>
 #include <cstring>
 #include <set>
 #include <system_error>
 
 #include "base/error.hpp"
+#include "pmu/cpu_pin.hpp"
 #include "pmu/plausible.hpp"
-#include "pmu/topology.hpp"
 
 namespace cpc {
 namespace {
-
-/// Gives the calling thread its CPUs back at the end.
-class Placement {
-public:
-    Placement() { sched_getaffinity(0, sizeof allowed_, allowed_.data()); }
-    Placement(const Placement&) = delete;
-    Placement& operator=(const Placement&) = delete;
-    ~Placement() { sched_setaffinity(0, sizeof allowed_, allowed_.data()); }
-
-    bool move_to(Cpu cpu) {
-        CpuMask one{};
-        CPU_SET_S(raw(cpu), sizeof one, one.data());
-        return CPU_ISSET_S(raw(cpu), sizeof allowed_, allowed_.data()) &&
-               sched_setaffinity(0, sizeof one, one.data()) == 0;
-    }
-
-private:
-    CpuMask allowed_{};
-};
 
 void spin(int turns) {
     for (int turn = 0; turn < turns; ++turn) {
@@ -131,12 +110,12 @@ Trial judge_trial(const EventSpec& event, const TrialRun& run, const TrialRun& c
 }
 
 std::vector<Trial> try_events(const std::vector<EventSpec>& events) {
-    Placement placement;
+    const CpuPin pin;
     std::set<std::string> kinds;
     std::vector<Trial> merged;
     std::vector<std::string> missing(events.size());
     for (const CpuInfo& cpu : cpus_with_own_pmu()) {
-        if (kinds.contains(cpu.kind) || !placement.move_to(cpu.cpu)) {
+        if (kinds.contains(cpu.kind) || !pin.was_allowed(cpu.cpu) || !pin.move_to(cpu.cpu)) {
             continue;
         }
         kinds.insert(cpu.kind);

@@ -45,13 +45,11 @@ bool is_built_in(const std::string& name) {
 }
 
 std::size_t column_of(const std::string& event, const std::vector<cpcq_value>& names) {
-    auto found =
-        std::find_if(names.begin(), names.end(), [&](const cpcq_value& name) { return name.text == event; });
+    auto found = std::ranges::find_if(names, [&](const cpcq_value& name) { return name.text == event; });
     if (found == names.end() && !is_built_in(event)) {
-        found =
-            std::find_if(names.begin(), names.end(), [wanted = resolve_event(event)](const cpcq_value& name) {
-                return !is_built_in(name.text) && same_event(resolve_event(name.text), wanted);
-            });
+        found = std::ranges::find_if(names, [wanted = resolve_event(event)](const cpcq_value& name) {
+            return !is_built_in(name.text) && same_event(resolve_event(name.text), wanted);
+        });
     }
     if (found == names.end()) {
         throw Error("read " + quote(event) + " from cpcd", "it is not one of the daemon's events", EOPNOTSUPP,

@@ -25,7 +25,7 @@ bool RunningSlice::read_entry(Reading& reading, std::uint64_t ticks_before) cons
         const std::uint64_t since_ns = entry.since_ns;
         const std::uint64_t time_ns = monotonic_ns();
         const std::uint64_t width = read_ticks() - ticks_before;
-        const std::uint64_t running_ns = later(time_ns, since_ns) - since_ns;
+        const std::uint64_t running_ns = std::max(time_ns, since_ns) - since_ns;
         reading = {.since_ns = since_ns,
                    .ticks = ticks_before + width / 2,
                    .precise = width != 0 && width <= precise_ticks,
@@ -67,8 +67,8 @@ bool RunningSlice::set_anchor(std::uint64_t ticks_before) noexcept {
 bool RunningSlice::read_nested(Clocks& now) const noexcept {
     Reading reading;
     const bool valid = read_entry(reading, read_ticks());
-    now = {later(reading.clocks.time_ns, last_.time_ns), later(reading.clocks.cpu_time_ns, last_.cpu_time_ns),
-           later(reading.clocks.tsc, last_.tsc)};
+    now = {std::max(reading.clocks.time_ns, last_.time_ns),
+           std::max(reading.clocks.cpu_time_ns, last_.cpu_time_ns), std::max(reading.clocks.tsc, last_.tsc)};
     return valid;
 }
 

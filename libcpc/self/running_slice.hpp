@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 
 #include "../../schema/thread_page.h"
 #include "base/clock.hpp"
+#include "self/ticks.hpp"
 
 namespace cpc {
 
@@ -65,9 +67,9 @@ public:
 
     /// The hook's figure for a slice may be a few nanoseconds below what was read just before it ended.
     void keep_rising(Clocks& now) noexcept {
-        last_.time_ns = now.time_ns = later(now.time_ns, last_.time_ns);
-        last_.cpu_time_ns = now.cpu_time_ns = later(now.cpu_time_ns, last_.cpu_time_ns);
-        last_.tsc = now.tsc = later(now.tsc, last_.tsc);
+        last_.time_ns = now.time_ns = std::max(now.time_ns, last_.time_ns);
+        last_.cpu_time_ns = now.cpu_time_ns = std::max(now.cpu_time_ns, last_.cpu_time_ns);
+        last_.tsc = now.tsc = std::max(now.tsc, last_.tsc);
     }
 
 private:
@@ -81,14 +83,9 @@ private:
         Clocks clocks;
     };
 
-    static std::uint64_t later(std::uint64_t one, std::uint64_t other) { return one > other ? one : other; }
-
     /// Always 0 where there is no TSC. Then no window opens, and each read is an anchor.
     static std::uint64_t read_ticks() noexcept {
-        std::uint64_t ticks = 0;
-#ifdef __x86_64__
-        ticks = __builtin_ia32_rdtsc();
-#endif
+        const std::uint64_t ticks = read_tsc();
         std::atomic_signal_fence(std::memory_order_seq_cst);
         return ticks;
     }

@@ -1,11 +1,11 @@
-#include "bind/ticks.hpp"
+#include "self/ticks.hpp"
 
 #include <atomic>
 #include <limits>
 
 #include "base/clock.hpp"
 
-namespace cpc::bind {
+namespace cpc {
 namespace {
 
 #ifdef __aarch64__
@@ -62,4 +62,4 @@ TickRate::TickRate() : per_ns_(known_rate) {
     }
 }
 
-}  // namespace cpc::bind
+}  // namespace cpc

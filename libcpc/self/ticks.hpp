@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace cpc::bind {
+namespace cpc {
 
 /// Only x86-64 has the event "tsc".
 inline std::uint64_t read_tsc() {
@@ -28,4 +28,4 @@ private:
     std::uint64_t per_ns_;
 };
 
-}  // namespace cpc::bind
+}  // namespace cpc
