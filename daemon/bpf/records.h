@@ -12,6 +12,7 @@
 // Raise it with any change to these types, to the maps, or to what they mean. Kept counts in another
 // format cannot be taken up, so an upgrade then leaves a gap.
 #define CPC_FORMAT 1
+#define CPC_FORMAT_BUILTINS 3  // how many built-in quantities a record of this format has
 
 #define CPC_MAX_EVENTS 8
 #define CPC_MAX_SIBLINGS 7

@@ -14,9 +14,16 @@ NotCountingReason paused_reason() {
 
 }  // namespace
 
-static_assert(CPC_MAX_EVENTS == max_events && CPC_FIRST_EVENT == builtin_columns &&
-              CPC_CPU_TIME == cpu_time_column && CPC_SWITCHES == switches_column &&
-              CPC_MIGRATIONS == migrations_column && CPC_MAX_COLUMNS == max_columns);
+static_assert(CPC_MAX_EVENTS == max_events && CPC_MAX_COLUMNS == max_columns);
+static_assert(CPC_FIRST_EVENT == builtin_columns && CPC_CPU_TIME == cpu_time_column &&
+                  CPC_SWITCHES == switches_column && CPC_MIGRATIONS == migrations_column,
+              "enum cpc_column must list the built-in quantities of model/quantities.hpp, in order");
+static_assert(CPC_FIRST_EVENT == CPC_FORMAT_BUILTINS, "raise CPC_FORMAT, and update CPC_FORMAT_BUILTINS");
+static_assert(CPC_MAX_RAW_COLUMNS < CPC_MAX_COLUMNS, "no column is left for the charge of cpu-time");
+static_assert(std::count_if(quantities.begin(), quantities.begin() + builtin_columns,
+                            [](const Quantity& it) { return it.source == Source::hook && !it.charged; }) ==
+                  builtin_columns - 1,
+              "built-in quantities must come first, and bpf/charging.h splits only cpu-time");
 
 ColumnMap columns_of(const std::vector<EventSpec>& events, std::size_t charged_count) {
     ColumnMap columns(builtin_columns);

@@ -2,7 +2,9 @@
 
 #include "bind/objects.hpp"
 #include "bind/perf_group.hpp"
+#include "model/quantities.hpp"
 #include "pmu/catalogue.hpp"
+#include "pmu/portable_events.hpp"
 #include "pmu/trial.hpp"
 
 using namespace cpc;
@@ -38,6 +40,10 @@ unsigned count_free_counters() {
 std::vector<EventSpec> served_events() {
     std::vector<EventSpec> events;
     for (const std::string& name : daemon_events()) {
+        // A built-in quantity need not have a perf event's name.
+        if (is_builtin(name) && name != "cpu-time" && find_portable_event(name) == nullptr) {
+            continue;
+        }
         EventSpec& event = events.emplace_back(resolve_name(name));
         event.exclude_user = event.exclude_kernel = false;
     }

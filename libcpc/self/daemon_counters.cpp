@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/text.hpp"
+#include "model/quantities.hpp"
 #include "pmu/event.hpp"
 #include "query/reply.hpp"
 #include "self/daemon_link.hpp"
@@ -40,15 +41,11 @@ std::uint64_t number(const cpcq_value& value) {
                                   : throw query::malformed("it lacks a number");
 }
 
-bool is_built_in(const std::string& name) {
-    return name == "cpu-time" || name == "context-switches" || name == "migrations";
-}
-
 std::size_t column_of(const std::string& event, const std::vector<cpcq_value>& names) {
     auto found = std::ranges::find_if(names, [&](const cpcq_value& name) { return name.text == event; });
-    if (found == names.end() && !is_built_in(event)) {
+    if (found == names.end() && !is_builtin(event)) {
         found = std::ranges::find_if(names, [wanted = resolve_event(event)](const cpcq_value& name) {
-            return !is_built_in(name.text) && same_event(resolve_event(name.text), wanted);
+            return !is_builtin(name.text) && same_event(resolve_event(name.text), wanted);
         });
     }
     if (found == names.end()) {
@@ -135,7 +132,7 @@ DaemonCounters::DaemonCounters(const std::vector<std::string>& events, pid_t tid
 
     const std::vector<cpcq_value>& names = member(reading, "events").members;
     bool clocks_only = remote.tid == gettid() && events.size() <= std::numeric_limits<std::uint64_t>::digits;
-    from_birth_ = item(reading, "from_birth", 0).magnitude != 0;
+    from_birth_ = item(reading, "from_birth", cpu_time_column).magnitude != 0;
     for (const std::string& name : events) {
         Remote::Event event{name, column_of(name, names)};
         Remote::count_of(event, reading);
@@ -197,12 +194,12 @@ bool DaemonCounters::map(std::uint64_t* totals) {
     }
     page_ = reply.page->page.at<cpc_page>();
     lifeline_ = reply.page->lifeline.at<std::uint32_t>();
-    slice_.start(
-        {.entry = &page_->threads[entry],
-         .thread_id = remote.thread_id,
-         .part = number(member(place, "part")),
-         .base = {mapped_ns, number(item(place, "base", 0)), number(item(place, "base", remote.tsc_column))},
-         .with_tsc = tsc_events_ != 0});
+    slice_.start({.entry = &page_->threads[entry],
+                  .thread_id = remote.thread_id,
+                  .part = number(member(place, "part")),
+                  .base = {mapped_ns, number(item(place, "base", cpu_time_column)),
+                           number(item(place, "base", remote.tsc_column))},
+                  .with_tsc = tsc_events_ != 0});
     remote.page = std::move(reply.page);
     owner_ = remote.mapper;
     return true;
