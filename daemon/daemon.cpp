@@ -22,8 +22,8 @@ struct Counting {
     Checkpoint booked;
 };
 
-/// False if the kernel has counts that cannot be gone on with. They are then booked if that can be done
-/// exactly, and discarded.
+/// Resumes the counts that the kernel kept. If they cannot be resumed, books them where that is exact,
+/// discards them, and returns false.
 bool resume_or_discard(Counting& counting, const Config& config) {
     Checkpoint checkpoint = counting.store->take_checkpoint();
     KeptState* kept = counting.source->kept();
@@ -42,7 +42,7 @@ bool resume_or_discard(Counting& counting, const Config& config) {
             "The configuration has changed. The counts in the kernel are booked, and counting starts "
             "afresh.");
         EventLoop never_run;
-        // Its thread posts to the loop, so it must end first.
+        // The store's thread posts to the loop, so the store must be destroyed first.
         const std::unique_ptr<Store> store = std::move(counting.store);
         Recorder(never_run, *counting.source, *store, config.interval, std::move(counting.booked)).finish();
     } else {
@@ -71,7 +71,7 @@ Counting start_counting(const Config& config, const SourceFactory& make_source, 
 void serve(const Config& config, const SourceFactory& make_source, const PinsFactory& make_pins) {
     std::signal(SIGPIPE, SIG_IGN);
     raise_descriptor_limit();
-    // First, so that no descriptor of the daemon's own can be taken for a passed one.
+    // This comes first, so that none of the daemon's own descriptors is mistaken for a passed one.
     systemd::Passed passed = systemd::take_passed();
     if (config.unpin) {
         make_pins(config, passed)->drop_all();
@@ -101,7 +101,7 @@ void serve(const Config& config, const SourceFactory& make_source, const PinsFac
 
 int run_daemon(int argc, const char* const* argv, const SourceFactory& make_source,
                const PinsFactory& make_pins) {
-    // So that the store's threads use what a long listing has left free.
+    // With one arena, the store's threads reuse the memory that a long listing has freed.
     mallopt(M_ARENA_MAX, 1);
     int failure = 2;
     try {

@@ -12,10 +12,10 @@ namespace cpc {
 
 using SourceFactory = std::function<std::unique_ptr<SnapshotSource>(const Config&, BpfPins*)>;
 
-/// The place where the kernel's counts outlive the daemon, if the configuration or systemd gives one.
+/// Makes the pins through which counting outlives the daemon, or null if there is nowhere to pin.
 using PinsFactory = std::function<std::unique_ptr<BpfPins>(const Config&, systemd::Passed&)>;
 
-/// The whole life of a daemon whose snapshots come from `make_source`. Returns its exit status.
+/// Runs a daemon whose snapshots come from `make_source`. Returns its exit status.
 int run_daemon(int argc, const char* const* argv, const SourceFactory& make_source,
                const PinsFactory& make_pins = nullptr);
 

@@ -5,8 +5,8 @@
 
 #define CPC_PAGE_THREADS 63
 
-// The hook writes it only on the thread's own CPU, while the thread is switched out or interrupted. So to
-// that thread a change looks like the work of a signal handler, and `since_ns` serves as a sequence count.
+// The hook writes an entry only on the thread's own CPU, while the thread is switched out or interrupted. So
+// to the thread a change looks like the work of a signal handler, and `since_ns` serves as a sequence count.
 struct cpc_page_thread {
     __u64 since_ns;          // when the running slice began, by CLOCK_MONOTONIC; 0: the rest must not be used
     __u64 thread_id, part;   // as MapThread gave them, or the entry is now another's
@@ -16,7 +16,7 @@ struct cpc_page_thread {
 };
 
 struct cpc_page {
-    __u64 ended;  // once set, the page is no longer kept up
+    __u64 ended;  // once set, the page is no longer updated
     __u64 reserved[7];
     struct cpc_page_thread threads[CPC_PAGE_THREADS];
 };

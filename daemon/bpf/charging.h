@@ -1,4 +1,4 @@
-// The charged columns. Where `charged_count` is 0 the verifier drops all of this.
+// Computes the charged columns. If `charged_count` is 0, the verifier drops all of this code.
 #pragma once
 
 #include "sharing.h"
@@ -6,22 +6,22 @@
 
 #define IDLE_SLOT (NO_SLOT - 1)
 
-// A CPU goes offline in its stopper thread, and no switch after that is traced. If that thread were busy, the
-// CPU would stay so.
+// True if `task` makes its CPU a busy sibling. The stopper thread does not: a CPU goes offline in that
+// thread, and no later switch is traced, so the CPU would look busy for good.
 static __always_inline int keeps_busy(struct task_struct* task, int typed) {
     return charged_count != 0 && FIELD(typed, task, pid) != 0 &&
            (FIELD(typed, task, prio) != 0 || (FIELD(typed, task, flags) & PF_KTHREAD) == 0);
 }
 
-// Tells the siblings what this CPU does from `cpu->last_ns` on.
+// Tells the siblings whether this CPU is busy from `cpu->last_ns` on.
 static __always_inline void publish_busy(struct cpc_cpu* cpu, int busy) {
     if (charged_count != 0 && (cpu->busy & 1) != (busy != 0)) {
         *(volatile __u64*)&cpu->busy = cpc_busy_word(cpu->busy, busy, cpu->last_ns);
     }
 }
 
-// How much of the slice that has just ended a sibling was busy. The functions here are global for the
-// reason that gain_of is.
+// How long a sibling was busy during the slice that has just ended. The functions in this file are global so
+// that the verifier checks each only once.
 __noinline __u64 overlap_with(__u64 index, __u32 cpu_number, __u64 slice_ns) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
     if (cpu == 0 || index >= CPC_MAX_SIBLINGS) {
@@ -32,8 +32,8 @@ __noinline __u64 overlap_with(__u64 index, __u32 cpu_number, __u64 slice_ns) {
     if (sibling == 0) {
         return 0;
     }
-    // A sibling that switches at this very moment may be off by the length of its hook. What it is ahead
-    // comes off the next slice.
+    // A sibling that is switching right now may be off by the length of its hook. Any excess is taken off the
+    // next slice.
     const __s64 gain_ns = cpc_busy_ns(sibling->busy, cpu->last_ns) - cpu->sibling_busy_ns[index];
     if (gain_ns <= 0) {
         return 0;
@@ -56,7 +56,7 @@ __noinline __u64 share_of_core(__u32 cpu_number, __u64 slice_ns) {
     return cpc_share_ns(slice_ns, others_ns);
 }
 
-// Adds to one charged column of the CPU, and of the record in `slot` or else of what is unattributed.
+// Adds `count`, weighted, to the CPU's total and to the record in `slot`, or else to the unattributed sum.
 __noinline int add_charge(__u64 charged, __u32 cpu_number, __u32 slot, __u64 count) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
     __u64 column = RAW_COLUMNS + charged;
@@ -77,7 +77,7 @@ __noinline int add_charge(__u64 charged, __u32 cpu_number, __u32 slot, __u64 cou
     return 0;
 }
 
-// Follows the raw sums of a slice, which went to `slot`. The idle task is charged nothing.
+// Charges a slice whose raw counts have just been booked to `slot`. The idle task is charged nothing.
 __noinline int charge_share(__u32 cpu_number, __u32 slot, __u64 slice_ns) {
     const __u64 share_ns = share_of_core(cpu_number, slice_ns);
     const struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
@@ -96,7 +96,7 @@ __noinline int charge_share(__u32 cpu_number, __u32 slot, __u64 slice_ns) {
     return 0;
 }
 
-// For a CPU that begins to count, at `cpu->last_ns`.
+// Takes baselines of the siblings' busy time, for a CPU that begins to count at `cpu->last_ns`.
 __noinline int begin_sharing(__u32 cpu_number) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
     if (cpu != 0 && charged_count != 0) {

@@ -10,9 +10,9 @@ static __always_inline __u64 counter_index(__u32 event, __u32 cpu_number) {
     return event * cpu_count + cpu_number;
 }
 
-// What an event that is pinned to its counter has gained. -1: it could not be read.
+// The gain of a pinned event since its last reading, or -1 if the read fails.
 static __always_inline __s64 gain_of_pinned(struct cpc_counter* counter, __u64 index) {
-    // This helper is cheaper than the other by a reading of the clock.
+    // Unlike bpf_perf_event_read_value, this helper does not read the clock, so it is cheaper.
     const __u64 value = bpf_perf_event_read(&counters, index);
     if (value >= (__u64)-MAX_ERRNO) {
         return -1;
@@ -22,7 +22,7 @@ static __always_inline __s64 gain_of_pinned(struct cpc_counter* counter, __u64 i
     return gain;
 }
 
-// The same, scaled, for an event that takes turns on a counter.
+// The scaled gain of a multiplexed event since its last reading, or -1 if the read fails.
 static __always_inline __s64 gain_of_shared(struct cpc_counter* counter, __u64 index, __u64* estimated_ns,
                                             __u64* missed_ns) {
     struct bpf_perf_event_value now;
@@ -43,7 +43,7 @@ static __always_inline __s64 gain_of_shared(struct cpc_counter* counter, __u64 i
 
     if (enabled_ns > running_ns) {
         const __u64 waited_ns = enabled_ns - running_ns;
-        // A slice that was on the counter for a part has its own rate, however long it was.
+        // A slice that spent enough time on the counter is scaled at its own rate, however long it was.
         const int own_rate = running_ns * CPC_MAX_SCALE >= enabled_ns;
         if (own_rate || (now.running != 0 && counter->owed_ns + waited_ns <= CPC_MAX_OWED_NS)) {
             counter->owed_ns += waited_ns;
@@ -75,8 +75,8 @@ static __always_inline __u64 take_gain(struct cpc_cpu* cpu, __u64 event, __u32 c
     return gain;
 }
 
-// This and `activate` are global so that the verifier checks each once, alone. Inlined, the paths through
-// eight events multiply, and on Linux 6.1 the load all but hangs. Before 5.12 a global function takes only
+// `gain_of` and `activate` are global so that the verifier checks each once. Inlined, the paths through eight
+// events multiply, and on Linux 6.1 the load all but hangs. Before 5.12 a global function takes only
 // integers, hence the look-up.
 __noinline __u64 gain_of(__u64 event, __u32 cpu_number, __u64 slice_ns) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
@@ -97,7 +97,7 @@ static __always_inline void read_gains(struct cpc_cpu* cpu, __u32 cpu_number,
     }
 }
 
-// Takes a baseline for an event that is wanted and not yet active. Returns its bit if it has one now.
+// Takes a baseline for an event that is wanted and not yet active. Returns the event's bit, or else 0.
 __noinline __u32 activate(__u64 event, __u32 cpu_number) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
     struct bpf_perf_event_value now;

@@ -22,7 +22,7 @@ static __always_inline void add_gains(__u64* sums, const __u64 gains[CPC_MAX_RAW
     }
 }
 
-// The record that the task's slice belongs to, opened if need be. NO_SLOT: there is no room for it.
+// The slot of the record to which the task's slice is booked, opened if need be. NO_SLOT: the table is full.
 static __always_inline __u32 slot_for_slice(struct task_struct* task, int typed, __u32 slot,
                                             struct cpc_cpu* cpu) {
     struct cpc_record* record = record_in(slot);
@@ -38,7 +38,7 @@ static __always_inline __u32 slot_for_slice(struct task_struct* task, int typed,
     return open_record(task, slot, NO_SLOT, cpu);
 }
 
-// Ends the running slice on this CPU and charges it to `task`. Returns the slot that the task has.
+// Ends the running slice on this CPU and books it to `task`. Returns the task's slot.
 static __always_inline __u32 book_slice(struct task_struct* task, int switching, struct cpc_cpu* cpu,
                                         __u32 cpu_number) {
     // The clock that BPF reads may step back by a few nanoseconds while the kernel adjusts it.
@@ -119,7 +119,7 @@ int cpc_switch(__u64* arguments) {
     return 0;
 }
 
-// Apart from the flush, whose frame has no room for another key.
+// Not inlined, because the flush's stack frame has no room for another map key.
 static __noinline __u32 running_slot(void) {
     return mapped_threads.count != 0 ? slot_of((void*)bpf_get_current_task()) : NO_SLOT;
 }
@@ -178,7 +178,7 @@ int cpc_release(struct bpf_raw_tracepoint_args* context) {
     return 0;
 }
 
-// A record from birth, because by its only switch a short thread has lost its numbers and its parent.
+// Opens a record at the fork, because a short thread has lost its ids and its parent by its only switch.
 SEC("tp_btf/sched_process_fork")
 int cpc_fork(__u64* arguments) {
     struct task_struct* child = (void*)arguments[1];
@@ -221,7 +221,7 @@ int cpc_exec(__u64* arguments) {
     return 0;
 }
 
-// A running thread's name is read with each slice. This is for one that is renamed in its sleep.
+// Notes the new name of a sleeping thread. A running thread's name is read with each slice.
 SEC("tp_btf/task_rename")
 int cpc_rename(__u64* arguments) {
     if (arguments[0] == bpf_get_current_task()) {
@@ -236,7 +236,7 @@ int cpc_rename(__u64* arguments) {
     return 0;
 }
 
-// Run once over all tasks, so that those that sleep from the start are known too.
+// Runs once over all tasks at the start, so that threads which never wake have records too.
 SEC("iter/task")
 int cpc_adopt(struct bpf_iter__task* context) {
     struct task_struct* task = context->task;

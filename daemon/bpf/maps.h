@@ -51,7 +51,7 @@ struct {
     __type(value, __u32);
 } counters SEC(".maps");
 
-// Names are taken here, because a cgroup may be gone before the collector could look for it.
+// The hook notes cgroups' names, because a cgroup may be gone before the collector could look for it.
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
     __type(key, __u64);

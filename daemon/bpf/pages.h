@@ -1,7 +1,7 @@
-// Keeping up the pages from which threads read their own time. schema/thread_page.h has their layout.
+// Updates the thread pages, from which threads read their own time. schema/thread_page.h has their layout.
 //
-// A place belongs to one record. So it ends when the thread changes its user or runs a set-uid program, and
-// the daemon decides afresh who may see the next record. Nothing here depends on what a page holds.
+// A mapped thread's entry belongs to one record. So the mapping ends when the thread changes its user or runs
+// a set-uid program, and the daemon decides afresh who may see the next record. The hook never reads a page.
 #pragma once
 
 #include "../../schema/thread_page.h"
@@ -11,7 +11,7 @@ const volatile __u32 tsc_event = CPC_MAX_EVENTS;
 
 struct cpc_mapped_threads mapped_threads;
 
-// By slot: where its thread's entry is, or 0. Two slots to an element.
+// By slot: the CPC_PLACE of a mapped thread's entry, or 0. Two slots to an element. (Unrelated to Watch.)
 MAPPED_ARRAY(watches, __u32[2]);
 
 struct page_map {
@@ -51,7 +51,7 @@ static __always_inline struct cpc_page_thread* entry_of(__u32 slot) {
     if (page == 0) {
         return 0;
     }
-    // Or the compiler adds to the pointer before it tests it, which older verifiers refuse.
+    // Without the barrier the compiler adds to the pointer before testing it, which older verifiers refuse.
     barrier_var(page);
     __u64 entry = CPC_PLACE_ENTRY(place);
     barrier_var(entry);
@@ -62,8 +62,8 @@ static __always_inline struct cpc_page_thread* entry_of(__u32 slot) {
     return &page->threads[entry];
 }
 
-// Before the slice is charged, which may move the thread to another record. Like those of counters.h,
-// these three are global so that each is verified once.
+// Marks a thread's entry invalid. Call it before booking the slice, which may move the thread to another
+// record. `withdraw`, `check_tsc` and `publish` are global so that each is verified once.
 __noinline int withdraw(__u32 slot) {
     struct cpc_page_thread* entry = entry_of(slot);
     if (entry != 0) {
@@ -74,7 +74,7 @@ __noinline int withdraw(__u32 slot) {
     return 0;
 }
 
-// At both ends of a slice, since the counter may have been taken away in between.
+// Notes in the entry if tsc is not counting. It runs at both ends of a slice, as tsc may stop in between.
 __noinline int check_tsc(__u32 slot) {
     const struct cpc_cpu* cpu = this_cpu();
     if (tsc_event < CPC_MAX_EVENTS && cpu != 0 && (cpu->active >> tsc_event & 1) == 0) {
@@ -86,7 +86,7 @@ __noinline int check_tsc(__u32 slot) {
     return 0;
 }
 
-// For a thread whose slice begins on this CPU.
+// Fills the entry of a thread whose slice begins on this CPU.
 __noinline int publish(__u32 slot) {
     struct cpc_page_thread* entry = entry_of(slot);
     struct cpc_record* record = record_in(slot);
@@ -110,7 +110,7 @@ __noinline int publish(__u32 slot) {
     return 0;
 }
 
-// Never attached: tells a process that its page is no longer kept up. The daemon cannot write to it.
+// Never attached: marks a page as no longer updated. The daemon itself cannot write to a page.
 SEC("raw_tp")
 int cpc_end_page(struct bpf_raw_tracepoint_args* context) {
     struct cpc_page* page = page_at(context->args[0]);
@@ -121,7 +121,7 @@ int cpc_end_page(struct bpf_raw_tracepoint_args* context) {
 }
 
 // Never attached: finds where a slot's thread is running. The kernel clears `on_cpu` with a release, after
-// the switch has been charged.
+// the hook has booked the slice.
 SEC("raw_tp")
 int cpc_locate(struct bpf_raw_tracepoint_args* context) {
     const struct cpc_record* record = record_in(context->args[0]);

@@ -1,16 +1,16 @@
 // The memory that the hook and the collector share. Both map it, so reading it takes no system call.
 //
-// Each thread has a record in a table of slots. The hook adds each slice to one of the record's two
-// sets of totals, chosen by the parity of its CPU's epoch. To take a cut, the collector runs the flush
-// on every CPU, which charges the running thread and starts the next epoch there. After that no CPU
-// writes to the old epoch's set, and the flush's interrupt has ordered all earlier writes before the
-// collector's reads.
+// Each thread has a record in a table of slots. A slice is a thread's run from one switch to the next. The
+// hook books each slice to one of the record's two sets of totals, chosen by the parity of its CPU's epoch.
+// To take a cut, the collector runs the flush on every CPU, which books the running slice and starts the next
+// epoch there. From then on no CPU writes to the old epoch's set, and the flush's interrupt has ordered all
+// earlier writes before the collector's reads.
 #pragma once
 
 #include <linux/types.h>
 
-// Raise it with any change to these types, to the maps, or to what they mean. Kept counts in another
-// format cannot be taken up, so an upgrade then leaves a gap.
+// Raise CPC_FORMAT with any change to these types, to the maps, or to their meaning. A daemon cannot take
+// over pinned maps of another format, so such an upgrade leaves a gap in history.
 #define CPC_FORMAT 1
 #define CPC_FORMAT_BUILTINS 3  // how many built-in quantities a record of this format has
 
@@ -18,7 +18,7 @@
 #define CPC_MAX_SIBLINGS 7
 #define CPC_NO_CPU 0xffffffffU
 
-// The events in use follow the first three, and the charged columns follow those.
+// The built-in quantities of libcpc/model/quantities.hpp, then the events in use, then the charged columns.
 enum cpc_column {
     CPC_CPU_TIME,
     CPC_SWITCHES,
@@ -28,7 +28,7 @@ enum cpc_column {
     CPC_MAX_COLUMNS = 16,
 };
 
-// What the hook compares at every switch.
+// Who pays for a slice. At every switch the hook compares the task's key with its record's.
 struct cpc_charge_key {
     __u64 cgroup;
     __u32 uid;
@@ -38,18 +38,18 @@ struct cpc_charge_key {
 struct cpc_identity {
     __u64 thread, process, parent;
     __u64 started_boot_ns;
-    __u64 task;      // its address in the kernel
+    __u64 task;      // the address of its task_struct
     __u32 tid, pid;  // in the daemon's pid namespace
     __u32 local_namespace, local_tid, local_pid;
     __u8 leader;
     __u8 secure_exec;  // the program is set-uid, set-gid or has file capabilities
-    __u8 from_birth;   // its first record was opened by the fork
-    __u8 incomplete;   // the table has had no room for its next record
-    __u32 gaps;        // slices that it has run on CPUs that were not counting
+    __u8 from_birth;   // the thread's first record was opened by its fork
+    __u8 incomplete;   // the table was once too full for the thread's next record
+    __u32 gaps;        // slices that the thread has run on CPUs that were not counting
 };
 
-// One thread under one charge_key. A change of user or cgroup closes the record and opens the next, so
-// that earlier counts never move.
+// One thread under one charge key. A change of user or cgroup closes the record and opens the next, so that
+// earlier counts never move.
 struct cpc_record {
     __u64 opened_epoch;   // 0 in a free slot
     __u64 closed_epoch;   // 0 while open; no set is written in a later epoch
@@ -103,7 +103,7 @@ struct cpc_cpu {
     __u64 sibling_busy_ns[CPC_MAX_SIBLINGS];  // when the running slice began
     __u64 busy;                               // for the siblings to read; see sharing.h
     __u64 last_gains[CPC_MAX_EVENTS];
-    // The collector's own notes, here so that they outlive it.
+    // The collector's own state, stored here so that it survives a restart.
     __u64 miscounted_ns[CPC_MAX_EVENTS];
     __u8 placements[CPC_MAX_EVENTS];
     __u8 paused;
@@ -113,10 +113,10 @@ struct cpc_cpu {
 struct cpc_plan {
     __u32 format;
     __u32 cpus, slots;
-    __u32 event_count;     // of those that are not absent
-    __u32 shared_events;   // a bit for each of them that may have to share its counter
-    __u32 charged_events;  // a bit for each of them that has a charged column
-    __u32 charged_count;   // those and cpu-time; 0 where all is charged in full
+    __u32 event_count;     // events that the hook counts
+    __u32 shared_events;   // a bit for each event that may be multiplexed
+    __u32 charged_events;  // a bit for each event that has a charged column
+    __u32 charged_count;   // charged columns, cpu-time's included; 0 if all is charged in full
     __u32 pid_namespace;   // the daemon's; 0 for the initial one
     __u64 id;
     __u64 options_digest;
@@ -129,7 +129,7 @@ struct cpc_plan {
 struct cpc_control {
     struct cpc_plan plan;
     __s64 origin_wall_ns, origin_boot_ns;
-    __u64 committed_epoch;            // at least this much is on disk
+    __u64 committed_epoch;            // all epochs up to this one are on disk
     __u64 released[CPC_MAX_COLUMNS];  // the sum of every record that has been freed
     __u64 closed;                     // how many records have been closed
     __u64 ring_at;                    // written by the collector: ring the doorbell when `closed` gets here
@@ -143,11 +143,11 @@ struct cpc_control {
 #define CPC_PLACE_ENTRY(place) (((place)&0xff) - 1)
 #define CPC_PART(sequence, gaps) ((__u64)((gaps)&0x7fffffff) << 32 | (sequence))
 
-// Which threads have an entry in a page. Like the pages, it ends with its daemon.
+// The threads that have an entry in a thread page. This state is not pinned, so it ends with its daemon.
 struct cpc_mapped_threads {
     __u32 count;
     __u32 located_tid, located_cpu;  // cpc_locate's answer; the tid is the kernel's
-    __u32 filter[CPC_FILTER_SIZE];   // how many of them have each remainder of the kernel's tid
+    __u32 filter[CPC_FILTER_SIZE];   // mapped threads for each remainder of the kernel's tid
 };
 
 struct cpc_cgroup {

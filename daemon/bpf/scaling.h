@@ -1,16 +1,15 @@
-// Scaling for an event that shares its counter. It is apart from the hook so that tests can run it.
+// Scaling for a multiplexed event. This file has no BPF calls, so that unit tests can run it.
 #pragma once
 
 #include <linux/types.h>
 
-// Time further back than this is given up, since the present rate says little about it.
+// Time off the counter beyond this limit counts as missed, since the present rate says little about it.
 #define CPC_MAX_OWED_NS 1000000000ULL
-// A slice stands for at most this many times its own length, or a few counts would be blown up.
+// A slice is scaled up by at most this factor, or a few counts would become a huge estimate.
 #define CPC_MAX_SCALE 16
 
-// The estimate for a slice that gained `gain` in `running_ns` on the counter. It makes up for `*owed_ns`
-// at that rate. What a slice cannot make up for stays owed, so the estimate does not depend on how
-// often the counter is read, and never takes anything back.
+// Scales up `gain`, counted in `running_ns`, to cover `*owed_ns` spent off the counter. Time that the slice
+// cannot cover stays owed, so the estimate never falls and does not depend on how often the counter is read.
 static inline __attribute__((always_inline)) __u64 cpc_scale(__u64 gain, __u64 running_ns, __u64* owed_ns) {
     if (running_ns == 0) {
         return gain;

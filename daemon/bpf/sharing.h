@@ -1,4 +1,4 @@
-// What a slice is charged when it shared its core. It is apart from the hook so that tests can run it.
+// The charge for a slice that shared its core. This file has no BPF calls, so that unit tests can run it.
 #pragma once
 
 #include <linux/types.h>
@@ -7,8 +7,8 @@
 #define CPC_WHOLE (1ULL << 32)
 #define CPC_FULL_WEIGHT 1000000U
 
-// A CPU's busy time is one word, so that a sibling reads it without a lock. The lowest bit says whether
-// the CPU is busy. The rest is its busy time so far, less the clock while it is busy.
+// A CPU's busy time is one word, so that a sibling reads it without a lock. The lowest bit says whether the
+// CPU is busy. The other bits hold the busy time so far, minus the clock's value if the CPU is busy.
 static inline __attribute__((always_inline)) __u64 cpc_busy_ns(__u64 word, __u64 now_ns) {
     return (__u64)((__s64)word >> 1) + ((word & 1) != 0 ? now_ns : 0);
 }
@@ -18,8 +18,8 @@ static inline __attribute__((always_inline)) __u64 cpc_busy_word(__u64 word, int
     return busy ? (so_far_ns - now_ns) << 1 | 1 : so_far_ns << 1;
 }
 
-// A slice's part of its core, in time. `others_ns` is the sum of its siblings' busy time within it. That
-// is taken to have been spread as evenly as it can be, which is the only way when there is one sibling.
+// The charged time of a slice. `others_ns` is the siblings' total busy time during the slice. It is assumed
+// to be spread as evenly as possible, which is exact when there is one sibling.
 static inline __attribute__((always_inline)) __u64 cpc_share_ns(__u64 slice_ns, __u64 others_ns) {
     if (others_ns <= slice_ns) {
         return slice_ns - others_ns / 2;
@@ -39,7 +39,7 @@ static inline __attribute__((always_inline)) __u64 cpc_fraction(__u64 part, __u6
     return (part >> drop << 32) / (whole >> drop);
 }
 
-// These two round to the nearest, and multiply in two halves so that no product wraps.
+// cpc_part_of and cpc_weigh round to the nearest, and multiply in two halves so that no product wraps.
 static inline __attribute__((always_inline)) __u64 cpc_part_of(__u64 count, __u64 fraction) {
     return (count >> 32) * fraction + (((count & (CPC_WHOLE - 1)) * fraction + CPC_WHOLE / 2) >> 32);
 }

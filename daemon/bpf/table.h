@@ -25,7 +25,7 @@ static __always_inline struct cpc_record* record_in(__u32 slot) {
     return bpf_map_lookup_elem(&records, &slot);
 }
 
-// The slot that a thread with that remainder of the kernel's tid had last. It is checked, so it may be stale.
+// By the kernel's tid modulo CPC_HINTS: the slot last used. A hint may be stale, so every use checks it.
 __u32 slot_hints[CPC_HINTS];
 
 // As slot_of, for the outgoing task of a switch, whose record nothing else can close meanwhile. A right hint
@@ -56,7 +56,7 @@ static __always_inline void mark_changed(__u32 slot, __u64 epoch) {
     }
 }
 
-// For a change that belongs to no epoch. If one cut reads it half written, the next reads it again.
+// Flags a change that belongs to no epoch. If one cut reads the record half written, the next reads it again.
 static __always_inline void mark_both_sets(__u32 slot) {
     barrier();
     mark_changed(slot, 0);
@@ -91,7 +91,7 @@ static __noinline void close_record(__u32 slot, struct cpc_cpu* cpu, __u64 ended
 
 static __always_inline void end_thread(struct task_struct* task, __u32 slot, struct cpc_cpu* cpu) {
     const __u64 address = (__u64)task;
-    // Of two that race to end a thread, only one deletes its entry.
+    // If two programs race to end a thread, only one succeeds in deleting its entry.
     if (slot != NO_SLOT && bpf_map_delete_elem(&slots, &address) == 0) {
         close_record(slot, cpu, bpf_ktime_get_boot_ns());
     }
@@ -115,7 +115,8 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     } else {
         __builtin_memset(&record->identity, 0, sizeof(record->identity));
         read_identity(task, &record->identity);
-        // A fork copies the words that it would be read from. An adopted parent may have missed an exec.
+        // A fork copies the auxiliary vector, so the parent's flag will do, unless the parent was adopted and
+        // so may have missed an exec.
         const struct cpc_record* parent = record_in(parents_slot);
         record->identity.secure_exec = parent != 0 && parent->identity.from_birth
                                            ? parent->identity.secure_exec
@@ -131,7 +132,7 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
         bpf_map_push_elem(&free_slots, &slot, 0);
         return old != 0 ? NO_SLOT : slot_of(task);
     }
-    // The epoch is read last: if a flush has interrupted this, the record belongs to the next cut.
+    // The epoch is read last: if a flush has interrupted this function, the record belongs to the next cut.
     record->opened_epoch = later(not_before, *(volatile __u64*)&cpu->epoch);
     mark_both_sets(slot);
     close_record(old_slot, cpu, 0);
@@ -152,8 +153,8 @@ static __noinline void note_gap(struct task_struct* task) {
     }
 }
 
-// Gives the task a record, which follows the one in `old_slot` if there is one. At a fork, the parent's
-// spares some reading. NO_SLOT: there is no room.
+// Gives the task a record, the successor of the one in `old_slot` if there is one. At a fork, the record in
+// `parents_slot` saves some reading. NO_SLOT: the table is full.
 static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slot, __u32 parents_slot,
                                          struct cpc_cpu* cpu) {
     __u32 slot = 0;
@@ -161,7 +162,7 @@ static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slo
         mark_incomplete(old_slot);
         return NO_SLOT;
     }
-    // One after the other: nested, their frames pass the stack's 512 bytes as older verifiers round them.
+    // Nested, these two calls would pass the stack's 512 bytes, as older verifiers round their frames.
     name_cgroups(task);
     return fill_record(task, slot, old_slot, parents_slot, cpu);
 }

@@ -1,4 +1,4 @@
-// Reading what a task is. Every task pointer here may be a plain address, as it is in the flush.
+// Reads a task's ids, owner and cgroup. Any task pointer here may be untyped, as it is in the flush.
 #pragma once
 
 #include "maps.h"
@@ -6,8 +6,8 @@
 #define MAX_CGROUP_DEPTH 32
 #define AUXV_WORDS 44
 
-// The kernel's number of a task and the time of its start. Taken when the thread is first seen, it
-// survives the swap of both that an exec from a non-leading thread makes. A pid has at most 22 bits.
+// A key made of a task's kernel pid (22 bits at most) and its start time. An exec from a non-leading thread
+// swaps both, so a thread's key is taken once, when the thread is first seen.
 static __always_inline __u64 key_of(__u64 start_ns, __u32 number) {
     return (start_ns << 22 | number) & (~0ULL >> 1);
 }

@@ -40,7 +40,7 @@ public:
         if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
             throw Error(operation, "the folder is already in use", EBUSY, "Stop the cpcd that has it first.");
         }
-        // A bpffs is world-writable by default, and another user's maps would be believed.
+        // A bpffs is world-writable by default, and the daemon must not trust another user's maps.
         for (const std::string& name : names()) {
             if (struct stat status{}; lstat(file(name).c_str(), &status) != 0 || status.st_uid != geteuid() ||
                                       !S_ISREG(status.st_mode)) {

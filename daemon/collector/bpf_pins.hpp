@@ -20,7 +20,7 @@ public:
     virtual void keep(const std::string& name, int fd) = 0;
     virtual void drop(const std::string& name) = 0;
 
-    /// The control map goes first, so that nobody takes up what an interruption leaves.
+    /// Drops the control map first, so that no later daemon takes over a half-removed state.
     void drop_all() {
         std::vector<std::string> all = names();
         std::ranges::partition(all, [](const std::string& name) { return name == "control"; });
@@ -30,11 +30,11 @@ public:
     }
 };
 
-/// Pins them in a folder on a bpffs, which it creates and locks. Other files there are left alone.
+/// Pins in a folder on a bpffs, which is created and locked. Other files there are left alone.
 std::unique_ptr<BpfPins> pin_folder(const std::string& path);
 
-/// Hands them to systemd's store of descriptors, which lasts through a crash or a restart but not a stop.
-/// `passed` are those that it has handed back.
+/// Pins in systemd's descriptor store, which lasts through a crash or a restart but not a stop. `passed` are
+/// the descriptors that systemd has handed back.
 std::unique_ptr<BpfPins> descriptor_store(std::map<std::string, Descriptor> passed);
 
 }  // namespace cpc

@@ -17,7 +17,7 @@ public:
 
     /// Whether enough new cgroups have been met that `keep_only` is due.
     bool crowded() const { return met_since_sweep_ >= sweep_after; }
-    /// Makes room in the hook's map by dropping the cgroups that no record is in, or below.
+    /// Makes room in the hook's map by dropping every cgroup but those `in_use` and their ancestors.
     void keep_only(const std::unordered_set<std::uint64_t>& in_use);
 
 private:

@@ -18,7 +18,7 @@
 namespace cpc {
 namespace {
 
-/// Siblings count the same ticks of these. What a thread counts of any other event is its own already.
+/// True for events that count time or cycles, which SMT siblings both count and so must split.
 bool measures_time(EventSpec event) {
     event.exclude_user = event.exclude_kernel = false;
     return std::ranges::any_of(quantities, [&](const Quantity& quantity) {
@@ -31,7 +31,7 @@ bool measures_time(EventSpec event) {
 }
 
 void check_kinds(const CoreWeights& weights, const std::vector<CpuInfo>& cpus) {
-    // One file may serve a fleet, so these four are good on every host.
+    // One configuration file may serve a fleet, so these four kinds are valid on every host.
     std::set<std::string> kinds = {"standard", "performance", "efficiency", "low-power"};
     for (const CpuInfo& info : cpus) {
         kinds.insert(info.kind);
@@ -100,7 +100,7 @@ void describe_core(const CpuInfo& info, const CoreWeights& weights, cpc_cpu& sta
     state.weight = weight == weights.end()
                        ? CPC_FULL_WEIGHT
                        : static_cast<__u32>(std::lround(weight->second * CPC_FULL_WEIGHT));
-    // The list only grows, so that the hook can read it meanwhile. An offline sibling is an idle one.
+    // The list only grows, so that the hook can read it at any time. An offline sibling counts as idle.
     for (const Cpu sibling : info.siblings) {
         const std::span known(state.siblings, state.sibling_count);
         if (sibling != info.cpu && known.size() < CPC_MAX_SIBLINGS &&

@@ -10,7 +10,7 @@
 
 namespace cpc {
 
-/// By kind of core. A kind that is not here has the weight 1.
+/// The weight of each kind of core. A kind that is not listed has the weight 1.
 using CoreWeights = std::map<std::string, double>;
 
 /// Whether a charged count can differ from the raw one on this host, now or once its offline CPUs are back.
@@ -20,7 +20,7 @@ bool charges_differ(const CoreWeights& weights, const std::string& sysfs);
 /// Gives the plan a charged column for cpu-time and for each event that measures time. Throws Error.
 void plan_charging(const std::vector<EventSpec>& events, cpc_plan& plan);
 
-/// The layout's columns that have a charged one, in the order of those.
+/// For each charged column, the index of its raw column.
 std::vector<std::size_t> charged_columns(const std::vector<EventSpec>& events, const cpc_plan& plan);
 
 /// Tells the hook a CPU's weight and siblings.

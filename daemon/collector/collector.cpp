@@ -54,8 +54,8 @@ Collector::Collector(const CollectorOptions& options, BpfPins* pins)
     origin_ = {.time = WallTime(Duration(control.origin_wall_ns)),
                .uptime = Duration(control.origin_boot_ns)};
     set_doorbell();
-    // The old programs are dropped only after the new ones have taken over, so that a crash in between
-    // leaves some that count. This flush also finishes a cut that a crash interrupted.
+    // The old programs are dropped only after the new ones have taken over, so that counting survives a crash
+    // in between. This flush also finishes a cut that a crash interrupted.
     cores_.begin(epoch_);
     hook_.take_over_uncounted_cpus();
     if (plan_.adopted) {
@@ -89,7 +89,7 @@ Snapshot Collector::cut() {
             held_.push_back({snapshot.epoch, reading.slot});
         }
     }
-    // Holding a record guards against a crash, but a full table loses the attribution for sure.
+    // A held record matters only after a crash, but a full table loses attribution for certain.
     while (!held_.empty() && (pins_ == nullptr || free_slots() < plan_.fixed.slots / 4)) {
         release_oldest();
     }
@@ -142,8 +142,8 @@ std::optional<Duration> Collector::cost_per_switch() const {
 }
 
 void Collector::set_doorbell() {
-    // Early enough that the rest of the free slots outlast a busy daemon's delay, and never so late that
-    // one cut has a long job.
+    // The doorbell rings early enough that the free slots outlast a busy daemon's delay, and that no cut has
+    // many closed records to read.
     constexpr std::size_t most = 4096;
     hook_.ring_after(std::clamp<std::size_t>(free_slots() / 8, 1, most));
 }

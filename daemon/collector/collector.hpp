@@ -18,7 +18,8 @@ namespace cpc {
 /// Takes snapshots of this kernel.
 class Collector : public SnapshotSource, private KeptState {
 public:
-    /// Starts counting, or goes on with what `pins` has. Without one, nothing outlives this. Throws Error.
+    /// Starts counting, or takes over the state in `pins`. If `pins` is null, nothing is pinned. Throws
+    /// Error.
     Collector(const CollectorOptions& options, BpfPins* pins);
 
     const Layout& layout() const override { return layout_; }

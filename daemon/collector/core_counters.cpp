@@ -65,7 +65,7 @@ void CoreCounters::close(const NotCountingReason& why) {
 }
 
 void CoreCounters::open_events(std::uint32_t mask) {
-    // Followers last, so that their leader is there.
+    // Group members are opened last, because they need their leader's descriptor.
     for (const bool followers : {false, true}) {
         for (std::uint32_t event = 0; event < events_.size(); ++event) {
             EventState& counter = by_event_[event];

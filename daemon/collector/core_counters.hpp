@@ -12,31 +12,31 @@ namespace cpc {
 /// Keeps one CPU's counters open for the hook, and knows why any of them is not.
 class CoreCounters {
 public:
-    /// `events` are those that the hook has, in its order. All three must outlive this.
+    /// `events` are the hook's events, in its order. `device`, `hook` and `events` must outlive this object.
     CoreCounters(PerfDevice& device, HookCounters& hook, const std::vector<EventSpec>& events, Cpu cpu);
 
     /// Opens the events afresh. They count from the next flush.
     void open(const CpuInfo& info);
-    /// Goes on with the counters that an earlier daemon left in the hook.
+    /// Takes over the counters that an earlier daemon left in the hook.
     void adopt(const CpuInfo& info);
-    /// Returns once the counters are free for others.
+    /// Closes the events, and returns once other perf users can have the counters.
     void close(const NotCountingReason& why);
-    /// To be called about once a second. Reopens what has died or never ran, less and less often, and gives
-    /// up what does not really count. True if an event's state has changed.
+    /// Call about once a second. Reopens events that died or never ran, with exponential backoff, and closes
+    /// those whose counts are implausible. True if an event's state has changed.
     bool maintain();
 
-    /// Why the event was hindered, if it was, since the last call. `missed_ns` is set to all the time that
-    /// it has missed up to the cut, or turned out to have miscounted.
+    /// The reason for any time that the event missed since the last call. Sets `missed_ns` to all the time
+    /// that the event has missed or miscounted up to the cut.
     NotCountingReason take_not_counting(std::size_t event, std::uint64_t& missed_ns);
 
 private:
     struct EventState {
         Descriptor fd;
-        NotCountingReason now;         ///< no reason: it is counting
+        NotCountingReason now;         ///< empty while the event is counting
         NotCountingReason lately;      ///< since the last snapshot
         std::uint64_t missed_ns = 0;   ///< the hook's figure when last looked at
         std::uint64_t counted_ns = 0;  ///< up to the last snapshot
-        bool distrusted = false;       ///< what it counted since the last snapshot is not to be believed
+        bool distrusted = false;       ///< the counts since the last snapshot are implausible
         std::uint64_t checked_count = 0;
         std::uint64_t checked_busy_ns = 0;
         unsigned backoff = 1;

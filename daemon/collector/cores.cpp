@@ -110,7 +110,7 @@ std::vector<CoreReading> Cores::flush(std::uint64_t epoch, bool ever) {
 void Cores::park(Cpu cpu, std::uint64_t epoch) {
     cpc_cpu& state = hook_.cpu(cpu);
     state.epoch = epoch;
-    // Until a flush reaches it again the hook counts nothing there, so the time away is charged to nobody.
+    // The hook counts nothing on this CPU until the next flush there, so the time away is booked to nobody.
     if (std::exchange(state.counting, 0) != 0) {
         // A CPU makes its last switch just after it is marked offline.
         std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -168,7 +168,7 @@ bool Cores::maintain() {
     }
     for (const CpuInfo& info : topology_) {
         if (counted(info) && hook_.cpu(info.cpu).counting == 0) {
-            // It left and came back between two looks.
+            // The CPU went offline and came back between two calls.
             start(info);
             changed = true;
         } else if (counted(info)) {

@@ -9,7 +9,7 @@
 
 namespace cpc {
 
-/// The layout's column for each of the hook's.
+/// For each of the hook's columns, its index in the layout.
 using ColumnMap = std::vector<std::size_t>;
 
 /// An event that no CPU can count has a column in the layout, but costs the hook nothing.
@@ -30,9 +30,9 @@ public:
 
     /// Starts `epoch` on every CPU.
     void begin(std::uint64_t epoch);
-    /// As `begin`, and reads the CPUs that counted in the last one, or `ever`.
+    /// Starts `epoch`, and reads the CPUs that counted in the previous epoch or, with `ever`, in any epoch.
     std::vector<CoreReading> flush(std::uint64_t epoch, bool ever = false);
-    /// As CoreCounters::maintain, and takes up the CPUs that have come online.
+    /// Runs CoreCounters::maintain for each CPU, and follows CPU hotplug. True if anything has changed.
     bool maintain();
     void set_paused(bool paused);
 

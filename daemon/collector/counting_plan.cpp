@@ -17,7 +17,7 @@
 namespace cpc {
 namespace {
 
-/// The CPUs that may be counted. The daemon's own threads keep to them too. Throws Error.
+/// Returns the CPUs that may be counted, and keeps the daemon off the excluded ones. Throws Error.
 std::vector<CpuInfo> confine_to_counted_cpus(const CpuSet& excluded) {
     std::vector<CpuInfo> cpus = read_topology(sysfs_root);
     if (!excluded.empty() && raw(*excluded.rbegin()) >= cpus.size()) {
@@ -52,7 +52,7 @@ std::uint64_t digest_of(const CollectorOptions& options) {
     return digest;
 }
 
-/// The control map is kept last, so without it the rest is from a start that did not finish.
+/// The control map is pinned last, so pins without it are left from a start that did not finish.
 std::optional<cpc_plan> kept_plan(const BpfPins& pins) {
     const std::vector<std::string> names = pins.names();
     if (std::ranges::find(names, "control") == names.end()) {
@@ -91,7 +91,7 @@ CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, 
     const std::vector<CpuInfo> cpus = confine_to_counted_cpus(options.excluded_cpus);
     if (pins != nullptr) {
         if (const auto kept = kept_plan(*pins)) {
-            // A typo must not cost the counting that is under way.
+            // Throws for a misspelt event now, before the counting that is under way is discarded.
             for (const std::string& name : options.events.value_or(std::vector<std::string>{})) {
                 if (!is_builtin(name)) {
                     resolve_event(name);

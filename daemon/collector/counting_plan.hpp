@@ -25,14 +25,14 @@ struct CollectorOptions {
 struct CountingPlan {
     cpc_plan fixed{};
     std::vector<EventSpec> events;
-    /// The maps are in the pins already, and counting.
+    /// The maps were pinned by an earlier daemon, and are counting already.
     bool adopted = false;
-    /// They were made for other options.
+    /// The pinned maps were made for other options.
     bool outdated = false;
 };
 
-/// The plan of the maps that `pins`, which may be null, has. If it has none that this release can read, it
-/// is emptied and the plan is a new one. Throws Error.
+/// The plan of the maps in `pins`, which may be null. If there are no maps that this release can read, all
+/// pins are dropped and a new plan is made. Throws Error.
 CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, BpfPins* pins);
 
 }  // namespace cpc

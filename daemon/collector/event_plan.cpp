@@ -49,7 +49,7 @@ std::vector<CpuInfo> one_of_each_kind(const std::vector<CpuInfo>& cpus) {
     return samples;
 }
 
-/// Empty if some kind of core takes the event. Whether a counter is free for it is for later.
+/// Why no kind of core accepts the event; empty if one does. It does not check that a counter is free.
 std::string why_absent(PerfDevice& device, const EventSpec& event, const std::vector<CpuInfo>& samples) {
     std::string reason = event.absent;
     for (std::size_t kind = 0; event.absent.empty() && kind < samples.size(); ++kind) {
@@ -78,7 +78,8 @@ std::size_t shortfall(PerfDevice& device, const Specs& events, const CpuInfo& cp
     return missing;
 }
 
-/// Only trying tells how many counters there are: the NMI watchdog and the hypervisor have theirs.
+/// Drops default events until other perf users have two counters. Only a trial can tell, because the NMI
+/// watchdog and the hypervisor hold some counters.
 void leave_counters_free(PerfDevice& device, Specs& events, const std::vector<CpuInfo>& samples) {
     const auto crowded = [&](const CpuInfo& cpu) {
         // A second copy of an event cannot have a fixed counter, so it stands for any other tool's event.
@@ -116,7 +117,7 @@ Specs choose_events(PerfDevice& device, const std::optional<std::vector<std::str
     for (EventSpec& event : events) {
         event.absent = why_absent(device, event, samples);
     }
-    // If cycles do not count, nor can the PMU's other events be believed.
+    // If cycles do not count, the PMU's other events cannot be trusted either.
     if (std::ranges::any_of(events, takes_counter) &&
         !device.really_counts(resolve_event("cycles", sysfs), samples.front())) {
         for (EventSpec& event : events) {

@@ -8,9 +8,8 @@
 
 namespace cpc {
 
-/// The events that `names` stand for, or the default ones, as `cpus` can count them. An event that none of
-/// them can count, or that the default set leaves out, has `absent` set. Where that is so of cycles, `tsc`
-/// is added. Throws Error.
+/// Resolves `names`, or the default events, for `cpus`. An event has `absent` set if no CPU can count it or
+/// the default set leaves it out. If cycles is absent, `tsc` is added. Throws Error.
 std::vector<EventSpec> choose_events(PerfDevice& device, const std::optional<std::vector<std::string>>& names,
                                      const std::vector<CpuInfo>& cpus, const std::string& sysfs);
 
@@ -19,8 +18,8 @@ std::vector<EventSpec> hook_events(std::vector<EventSpec> events);
 
 enum class Placement {
     pinned,       ///< always on a counter
-    shared,       ///< takes turns
-    with_cycles,  ///< takes its turns together with cycles
+    shared,       ///< multiplexed
+    with_cycles,  ///< multiplexed in one group with cycles
 };
 
 /// How each of `events` is to be opened on `cpu`, on which the daemon must hold no counters now.

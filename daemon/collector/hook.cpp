@@ -46,7 +46,7 @@ void check(int result, const char* operation) {
     throw Error(operation, "", -result, remedy);
 }
 
-/// The control map is last, so that its being kept shows that all are.
+/// The maps that are pinned. The control map is last, so its pin shows that all the others are there.
 std::array<bpf_map*, 9> shared_maps(const cpc_hook& hook) {
     const auto& maps = hook.maps;
     return {maps.cpus,     maps.records, maps.changed,  maps.slots,  maps.free_slots,
@@ -94,7 +94,7 @@ Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins
         take_over_uncounted_cpus();
     }
     attach();
-    // Before any flush hands a CPU to these programs, or a crash would leave none that counts there.
+    // Pinned before any flush hands a CPU to these programs, or a crash would stop the counting there.
     if (kept != nullptr) {
         keep_programs(*kept);
     }
@@ -231,7 +231,7 @@ int Hook::pages_fd() const {
 }
 
 void Hook::end_page(std::uint32_t index) noexcept {
-    // A process would go on trusting a page that stands still. The daemon's death it can see.
+    // A process would keep trusting a stale page. It does notice the daemon's death, by the lifeline.
     if (run(skeleton_->progs.cpc_end_page, index, std::nullopt) != 0) {
         log::error(Error::from_errno("take back a page").what());
         std::abort();

@@ -20,15 +20,15 @@ namespace cpc {
 /// The programs and maps in the kernel. bpf/records.h says how they work.
 class Hook : public HookCounters {
 public:
-    /// Loads and attaches, and adopts every thread. With `kept`, the programs work on the maps that are
-    /// there, and are kept too. They count on a CPU from its first flush, which also retires any older ones.
-    /// `tsc_event` is the place of tsc among the hook's events. Throws Error.
+    /// Loads and attaches the programs, and opens a record for every thread. With `kept`, they use the maps
+    /// pinned there, and are pinned too. On each CPU they replace any older programs at the first flush.
+    /// `tsc_event` is the index of tsc among the hook's events. Throws Error.
     Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins* kept);
 
     void keep_maps(BpfPins& pins) const;
     void keep_programs(BpfPins& pins) const;
     void drop_older_programs(BpfPins& pins) const;
-    /// No flush reaches the CPUs that are excluded or offline.
+    /// Makes these programs the current ones on excluded and offline CPUs, which no flush reaches.
     void take_over_uncounted_cpus();
     std::uint64_t latest_epoch() const;
 
@@ -51,7 +51,7 @@ public:
         std::uint32_t kernel_tid;
         std::optional<Cpu> cpu;
     };
-    /// It means nothing if the record is closed afterwards.
+    /// The result is valid only if the record is still open after the call.
     Location locate(std::uint32_t slot);
     cpc_mapped_threads& mapped_threads() const;
     volatile __u32& place_of(std::uint32_t slot) const { return places_.at<__u32>()[slot]; }

@@ -13,16 +13,16 @@ class KeptState {
 public:
     virtual ~KeptState() = default;
 
-    /// Differs for each time that counting began from zero.
+    /// A random id, drawn whenever counting begins from zero.
     virtual std::uint64_t id() const = 0;
-    /// Takes up the counts after `booked_epoch`, which is 0 if nothing has been booked. False if the kernel
-    /// knows of later rollups, which the database has then lost. Call it before the first cut.
+    /// Resumes after `booked_epoch`, which is 0 if nothing has been booked. False if the kernel knows of
+    /// later rollups, which means that the database has lost them. Call it before the first cut.
     virtual bool resume(std::uint64_t booked_epoch) = 0;
-    /// All up to `epoch` is on disk.
+    /// Reports that every epoch up to `epoch` is on disk.
     virtual void committed(std::uint64_t epoch) = 0;
     /// Whether closed records take up so much of the table that a rollup should not wait.
     virtual bool crowded() const = 0;
-    /// Whether it was set up for another configuration, and is only to be drained.
+    /// True if the counts were set up for another configuration, and must be booked and then discarded.
     virtual bool outdated() const = 0;
     /// Stops counting, and leaves nothing in the kernel once the source is destroyed.
     virtual void discard() = 0;

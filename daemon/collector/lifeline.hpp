@@ -6,9 +6,9 @@
 
 namespace cpc {
 
-/// A word of shared memory that is nonzero in its low 30 bits for exactly as long as this object and its
-/// thread live. It is a robust futex, which the kernel clears before it closes a dead process's descriptors,
-/// and so before the hook stops. A thread can have only one, and then no robust mutex.
+/// Lets clients see that the daemon is alive: a shared word whose low 30 bits are nonzero while this object
+/// and its thread live. It is a robust futex, which the kernel clears before it closes a dead process's
+/// descriptors, and so before the hook stops. A thread can have only one Lifeline, and then no robust mutex.
 class Lifeline {
 public:
     /// Throws Error.
@@ -17,7 +17,7 @@ public:
     Lifeline& operator=(const Lifeline&) = delete;
     ~Lifeline();
 
-    /// A descriptor through which it can only be read. Throws Error.
+    /// A read-only descriptor of the word. Throws Error.
     Descriptor share() const;
 
 private:

@@ -13,7 +13,7 @@ public:
     Pages& operator=(const Pages&) = delete;
 
     ~Pages() override {
-        // First, so that no thread finds its entry charge_key still in a page that looks alive.
+        // The pages are ended first, so that no thread finds a stale entry in a page that looks alive.
         for (const PagePool::Page& page : pages_) {
             all_.hook_.end_page(page.index);
         }
@@ -27,7 +27,7 @@ public:
 
     std::optional<Place> map_thread(std::uint32_t slot) override {
         if (const auto known = all_.by_slot_.find(slot); known != all_.by_slot_.end()) {
-            // Another connection of the process has it, and may be about to be seen closing.
+            // Another connection of the process may have mapped the thread, and be about to close.
             return known->second.pages == this ? std::optional(known->second.place) : std::nullopt;
         }
         if (free_.empty()) {
@@ -42,7 +42,8 @@ public:
         all_.by_slot_.emplace(slot, thread);
         ++all_.hook_.mapped_threads().count;
         ++all_.hook_.mapped_threads().filter[thread.filter_index];
-        // A flush can publish without the filter, and the switch that follows must then withdraw.
+        // A flush publishes without checking the filter, so the filter must be set first for the next switch
+        // to withdraw the entry.
         std::atomic_thread_fence(std::memory_order_seq_cst);
         all_.hook_.place_of(slot) = CPC_PLACE(pages_[thread.place.page].index, thread.place.entry);
         return thread.place;
@@ -64,7 +65,7 @@ public:
     }
 
 private:
-    /// Otherwise a process with many short threads would take page after page between two cuts.
+    /// Frees the entries of closed records, or many short threads would take page after page between cuts.
     void forget_closed() {
         for (const std::uint32_t slot : std::vector(slots_.begin(), slots_.end())) {
             if (all_.hook_.record(slot).closed_epoch != 0) {

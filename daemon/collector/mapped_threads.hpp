@@ -11,14 +11,14 @@
 
 namespace cpc {
 
-/// Which records the hook copies to which pages. bpf/pages.h is the other half.
+/// Tells the hook which threads have an entry in which thread page. bpf/pages.h fills the entries.
 class MappedThreads {
 public:
     explicit MappedThreads(Hook& hook) : hook_(hook), pool_(hook.pages_fd()) {}
 
-    /// The result must not outlive this.
+    /// The result must not outlive this object.
     std::unique_ptr<ProcessPages> new_pages(Uid user);
-    /// For a closed record. It must be called before the slot is freed.
+    /// Frees the page entry of a closed record. Call it before the slot is freed.
     void forget(std::uint32_t slot);
     void maintain() { pool_.maintain(); }
 

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::size_t spare_pages = 8;
 constexpr std::size_t most_of_user = 256;
-/// The rest are for root.
+/// The last quarter of the pages is reserved for root.
 constexpr std::size_t most_of_all_users = CPC_MAX_PAGES / 4 * 3;
 
 template <class Result>
@@ -30,7 +30,7 @@ PagePool::Page install_page(int pages_fd, std::uint32_t index) {
     const int fd = file.get();
     bpf_map_info info{};
     __u32 info_bytes = sizeof info;
-    // Once frozen, it can be neither updated nor mapped for writing through any descriptor.
+    // A frozen map can be neither updated nor mapped for writing through any descriptor.
     if (!file || bpf_map_freeze(fd) != 0 || bpf_obj_get_info_by_fd(fd, &info, &info_bytes) != 0 ||
         bpf_map_update_elem(pages_fd, &index, &fd, BPF_ANY) != 0) {
         throw Error::from_errno("make a page for a process's threads");
@@ -100,7 +100,7 @@ void PagePool::give_back(Uid user, const Page& page) {
 
 void PagePool::forget_freed(UserPages& pages) {
     pages_of_all_ -= std::erase_if(pages.given_back, [](std::uint32_t id) {
-        // Without CAP_SYS_ADMIN the daemon cannot ask, and has to take the page for freed.
+        // Without CAP_SYS_ADMIN the daemon cannot ask, and must assume that the page is freed.
         const Descriptor page(bpf_map_get_fd_by_id(id));
         return !page && (errno == ENOENT || errno == EPERM);
     });
@@ -122,7 +122,7 @@ void PagePool::maintain() {
             emptying_ = std::async(std::launch::async, empty_all);
             stale_.clear();
         } catch (const std::system_error&) {
-            // No thread is to be had now. That must not end the counting, and the next call tries again.
+            // No thread can be started now. Counting must go on, and the next call tries again.
             return;
         }
     }

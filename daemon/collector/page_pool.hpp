@@ -15,14 +15,14 @@ namespace cpc {
 
 /// Makes the pages that processes map, and bounds how many each user has.
 ///
-/// Each change to the hook's map of pages waits for an RCU grace period, so other threads make them. A page
-/// is never used twice, and counts against its user until the kernel has freed it: a process can keep it
-/// mapped for as long as it likes.
+/// Each change to the hook's map of pages waits for an RCU grace period, so worker threads make the changes.
+/// A page is never reused. It counts against its user until the kernel has freed it, because a process can
+/// keep it mapped for as long as it likes.
 class PagePool {
 public:
     struct Page {
         std::uint32_t index = 0;  ///< in the hook's map
-        std::uint32_t id = 0;     ///< the kernel's
+        std::uint32_t id = 0;     ///< the kernel's id of the page's own map
         Descriptor file;
     };
 
@@ -31,9 +31,9 @@ public:
     PagePool& operator=(const PagePool&) = delete;
     ~PagePool() { stopping_ = true; }
 
-    /// Empty until one is ready. Throws Error, with E2BIG at a limit.
+    /// A fresh page, or empty if none is ready yet. Throws Error, with E2BIG at a limit.
     std::optional<Page> take(Uid user);
-    /// For a page in which nothing is watched any more.
+    /// Returns a page that no longer has any mapped thread.
     void give_back(Uid user, const Page& page);
     /// To be called about once a second.
     void maintain();

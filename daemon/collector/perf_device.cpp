@@ -26,8 +26,8 @@ bool PerfDevice::holds_counter(int fd) {
 }
 
 bool PerfDevice::really_counts(const EventSpec& event, const CpuInfo& cpu) {
-    // The event runs only while this thread is on a core of the right kind. If that never happens there is
-    // no verdict, and the collector's own watch will give one.
+    // The event runs only while this thread is on a core of the right kind. If it never is, the event passes,
+    // and CoreCounters::maintain checks it later.
     const Descriptor own = open_perf_event(on_pmu(attributes_of(event), cpu.pmu_type), 0, -1);
     const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(10);
     while (own && std::chrono::steady_clock::now() < end) {
@@ -55,7 +55,7 @@ Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& 
 }
 
 void wait_for_dropped_counters() {
-    // The map lets go of them after a grace period, and a worker closes them at the kernel's next tick.
+    // The map releases the counters after a grace period, and a worker closes them at the next tick.
     syscall(SYS_membarrier, MEMBARRIER_CMD_GLOBAL, 0, 0);
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
 }

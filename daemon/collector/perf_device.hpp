@@ -8,14 +8,14 @@
 
 namespace cpc {
 
-/// The kernel's perf events. Tests put a made-up PMU in its place.
+/// The kernel's perf events. Tests replace this class with a fake PMU.
 class PerfDevice {
 public:
     virtual ~PerfDevice() = default;
 
-    /// An event that counts all of one CPU. Where the result is empty, errno says why.
+    /// Opens an event that counts everything on one CPU. If the result is empty, errno says why.
     virtual Descriptor open(const perf_event_attr& attributes, Cpu cpu, int group_fd);
-    /// Whether a pinned event has a counter. Opening it proves nothing.
+    /// Whether a pinned event has a counter. A successful open does not prove it.
     virtual bool holds_counter(int fd);
     /// Whether the event keeps up with a short busy loop.
     virtual bool really_counts(const EventSpec& event, const CpuInfo& cpu);
@@ -30,8 +30,8 @@ struct Counter {
 Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& cpu, bool pinned,
                      int group_fd = -1);
 
-/// An earlier daemon's counters have no descriptor to disable them by. Once they are out of the hook's map,
-/// this waits until they are free.
+/// Waits until the kernel has freed an earlier daemon's counters, once they are out of the hook's map. This
+/// daemon has no descriptors with which to disable them.
 void wait_for_dropped_counters();
 
 /// Throws Error, with the number needed, if the limit on descriptors is too low.

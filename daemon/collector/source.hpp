@@ -18,7 +18,7 @@ public:
     virtual const Layout& layout() const = 0;
     /// Names the boot within which thread and process keys are unique.
     virtual std::string boot_id() const = 0;
-    /// The moment at which every reading was zero. It has no readings.
+    /// An empty snapshot, taken when every reading was zero.
     virtual const Snapshot& origin() const = 0;
     virtual Snapshot cut() = 0;
 
@@ -27,7 +27,7 @@ public:
 
     /// To be called about once a second. True if a CPU or an event has changed its state.
     virtual bool maintain() = 0;
-    /// Gives up the counters, or takes them back. CPU time, switches and migrations are counted throughout.
+    /// Frees the perf counters, or takes them back. Built-in quantities are counted throughout.
     virtual void set_paused(bool paused) = 0;
     virtual const std::vector<CpuInfo>& topology() const = 0;
     /// The mean time in the hook. Empty until enough switches have been timed.

@@ -52,7 +52,7 @@ bool ThreadIndex::holds(std::uint32_t slot, std::optional<std::uint32_t> pid_nam
                 : static_cast<Tid>(identity.tid) == tid);
 }
 
-/// A record that no cut has had yet is flagged as changed.
+/// Finds a record that is newer than the last cut. Any such record is flagged as changed.
 std::optional<std::uint32_t> ThreadIndex::find_among_changed(std::optional<std::uint32_t> pid_namespace,
                                                              Tid tid) const {
     constexpr std::uint32_t stride = 64;

@@ -9,14 +9,14 @@
 
 namespace cpc {
 
-/// Finds a thread's open record by its tid. It is kept here so that a fork costs the hook nothing more.
+/// Finds a thread's open record by its tid. The daemon keeps this index, so that it adds no cost to a fork.
 class ThreadIndex {
 public:
     explicit ThreadIndex(const Hook& hook) : hook_(hook) {}
 
-    /// For every reading of every cut.
+    /// Call it for every reading of every cut.
     void note(const ThreadReading& reading);
-    /// Without a namespace, `tid` is in the daemon's.
+    /// Returns the slot. Without `pid_namespace`, `tid` is in the daemon's namespace.
     std::optional<std::uint32_t> find(std::optional<std::uint32_t> pid_namespace, Tid tid);
 
 private:
@@ -25,7 +25,8 @@ private:
                                                     Tid tid) const;
 
     const Hook& hook_;
-    /// Only hints: an exec can change a tid. A local tid has a key of its own only where it differs.
+    /// Slots by namespace and tid. They are only hints, since an exec can change a tid. A thread is also
+    /// listed under its local tid if that differs.
     std::unordered_map<std::uint64_t, std::uint32_t> slots_;
 };
 

@@ -42,7 +42,7 @@ LiveThreads::Running ThreadReader::catch_up(std::uint32_t slot) {
     if (state.counting == 0) {
         return Running::uncounted;
     }
-    // If the thread has left that CPU meanwhile, its switch has charged it.
+    // If the thread has left that CPU meanwhile, the switch has booked its slice.
     hook_.flush(*cpu, state.epoch);
     return Running::booked;
 }
@@ -80,7 +80,7 @@ std::span<const Continuity> ThreadReader::continuity() {
         measured &= cpu.counting != 0 ? cpu.active : ~0U;
         for (std::size_t event = 0; event < events; ++event) {
             unmeasured_ns.at(event) += cpu.sums.missed_ns[event] + cpu.miscounted_ns[event];
-            // An event that has had to take turns will again.
+            // An event that has been multiplexed once will be again.
             measured &= cpu.sums.estimated_ns[event] != 0 ? ~(1U << event) : ~0U;
         }
     }

@@ -11,14 +11,14 @@ namespace cpc {
 
 /// Reads single records of this kernel's hook while it writes to them.
 ///
-/// Each total is one word that only grows, so it is right for some moment during the read. Unlike those of a
-/// cut, two totals of a thread that is being switched out may be one slice apart.
+/// Each total is one word that only grows, so it is right for some moment during the read. But if the thread
+/// is being switched out, two of its totals may be one slice apart, which never happens in a cut.
 class ThreadReader : public LiveThreads {
 public:
     ThreadReader(Hook& hook, ColumnMap columns)
         : hook_(hook), columns_(std::move(columns)), index_(hook), mapped_threads_(hook) {}
 
-    /// For every cut, before any of its slots is freed.
+    /// Call it for every cut, before any slot of that cut is freed.
     void note(const Snapshot& snapshot);
     void maintain() { mapped_threads_.maintain(); }
 

@@ -24,8 +24,8 @@ public:
     /// `boot` is the wall time at which the boot clock read zero.
     std::vector<ThreadReading> read(std::uint64_t epoch, WallTime boot);
 
-    /// Takes up a table that an earlier daemon has read up to `booked_epoch`. Every CPU is in `epoch`, whose
-    /// `read` then has every record.
+    /// Takes over a table that an earlier daemon has booked up to `booked_epoch`. Every CPU must be in
+    /// `epoch`. The `read` of that epoch then returns every record.
     void resume(std::uint64_t booked_epoch, std::uint64_t epoch);
     /// Frees the slot of a final reading.
     void release(std::uint32_t slot);
@@ -35,7 +35,7 @@ public:
     std::size_t open_records() const { return open_.size(); }
 
 private:
-    /// A set can be read only while it stands still, so the other one's totals are remembered.
+    /// Only the set that the hook is not writing can be read, so the last totals of both sets are kept here.
     struct Remembered {
         std::vector<std::uint64_t> sets;
         std::uint64_t cgroup = 0;
@@ -48,7 +48,7 @@ private:
     Hook& hook_;
     ColumnMap columns_;
     CgroupNames cgroups_;
-    /// By slot: its final reading has been given, and must not be given again.
+    /// By slot: true once `read` has returned the final reading, which must not be returned again.
     std::vector<bool> finished_;
     std::unordered_map<std::uint32_t, Remembered> open_;
 };

@@ -27,8 +27,8 @@ struct Config {
     std::string log_level;
 };
 
-/// Flags over the configuration file over the defaults. Empty once --help or --version has been
-/// printed. Throws Error, which is wrong usage.
+/// Flags override the configuration file, which overrides the defaults. Empty if --help or --version was
+/// printed. Throws Error for wrong usage.
 std::optional<Config> read_config(int argc, const char* const* argv);
 
 }  // namespace cpc

@@ -31,7 +31,7 @@ Text path(Text text) {
 }
 
 void set_max_threads(Config& config, Text text) {
-    // As the kernel sizes its own space of pids.
+    // The kernel's default pid_max follows the same rule.
     const Count automatic = std::max(32768L, 1024 * sysconf(_SC_NPROCESSORS_ONLN));
     const Count threads = text == "auto" ? automatic : parse_count(text).value_or(0);
     config.max_threads = static_cast<std::uint32_t>(

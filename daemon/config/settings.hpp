@@ -11,10 +11,10 @@ namespace cpc {
 struct Setting {
     std::string key;
     std::string placeholder;
-    /// Applied first. Empty where the default is to leave the Config as it is.
+    /// The value if the user gives none. If it is empty, the Config keeps its initial value.
     std::string default_text;
     std::string help;
-    /// Throws Error.
+    /// Parses `text` into `config`. Throws Error.
     void (*apply)(Config& config, const std::string& text);
 };
 

@@ -13,8 +13,8 @@
 
 namespace cpc {
 
-/// Turns the ledger's data into bytes and back. One list of a type's fields serves both ways. The bytes
-/// are for the same boot and the same format of checkpoint only, so they need not be portable.
+/// Serializes the ledger's data, or with `reading` parses it. One list of a type's fields serves both ways.
+/// The bytes are read only in the same boot and checkpoint format, so they need not be portable.
 template <bool reading>
 class Archive {
 public:
@@ -23,7 +23,7 @@ public:
 
     template <class... Values>
     Archive& operator()(Values&&... values) {
-        // Writing changes nothing, so it may share the code that reading needs.
+        // Writing does not modify the values, so the cast is safe.
         (field(const_cast<std::remove_cvref_t<Values>&>(values)), ...);
         return *this;
     }
@@ -40,7 +40,7 @@ private:
         bytes(text.data(), text.size());
     }
 
-    /// Nearly every count has zeros for its upper bytes.
+    /// Writes only the low bytes that are in use, since nearly every count is small.
     void field(Count& count) {
         std::uint8_t used = 0;
         for (Count rest = count; !reading && rest != 0; rest >>= 8) {

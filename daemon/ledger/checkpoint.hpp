@@ -6,10 +6,10 @@
 
 namespace cpc {
 
-/// The ledger's state as keys and values that only the ledger understands, or a change to that. Stored in a
-/// rollup's transaction, it tells the next daemon exactly what has been booked.
+/// The ledger's state, or a change to it, as keys and values that only the ledger understands. It is stored
+/// in a rollup's transaction, and tells the next daemon exactly what has been booked.
 struct Checkpoint {
-    /// All earlier entries are void.
+    /// True if these entries replace all earlier ones.
     bool replaces = false;
     /// An empty value removes the key.
     std::map<std::string, std::optional<std::string>> entries;
@@ -19,7 +19,7 @@ struct Checkpoint {
             return;
         }
         if (!later.replaces) {
-            // This keeps the later value of a key that both have.
+            // Where both have a key, `merge` keeps the later value.
             later.entries.merge(entries);
         }
         entries = std::move(later.entries);

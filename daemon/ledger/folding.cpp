@@ -1,4 +1,5 @@
-// Interval::fold. Work only ever moves to a coarser key, so every sum at that key or above stays exact.
+// Shrinks an Interval by merging its least busy rows into coarser ones: thread into process, then command,
+// then cgroup, then user. Every sum at the coarser level stays exact.
 #include <algorithm>
 #include <string_view>
 
@@ -18,7 +19,7 @@ Key key_at(const Usage& usage, Detail detail) {
             detail >= Detail::cgroup ? *usage.thread.cgroup : std::string_view()};
 }
 
-/// Takes this detail from all but the `limit` keys that have the most CPU time.
+/// Of the groups at level `detail`, moves all but the `limit` with the most CPU time one level coarser.
 void keep_busiest(std::map<Interval::UsageKey, Usage>& entries, Detail detail, std::size_t limit) {
     if (entries.size() <= limit) {
         return;

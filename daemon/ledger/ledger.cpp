@@ -16,7 +16,7 @@ void book_to_owner(std::vector<OwnedCounts>& parts, const Owner& owner, const Co
     }
 }
 
-/// After an exec from another thread a process has had two leaders. The one that lasts longer names it.
+/// After an exec from a non-leading thread a process has had two leaders. The one that ends later names it.
 std::pair<bool, WallTime> leader_rank(const ThreadInfo& thread) {
     return {thread.leader, thread.ended.value_or(WallTime::max())};
 }
@@ -90,8 +90,8 @@ Advance Ledger::advance(const Snapshot& snapshot) {
     return advance;
 }
 
-/// When the table runs short, records are released before their counts are on disk. If the daemon then
-/// crashed, only their sum is left: that is booked as unattributed. Returns the threads that are gone.
+/// When the table runs short, records are released before their counts are on disk. After a crash only their
+/// sum is left, which this books as unattributed. Returns the threads that are gone.
 std::vector<ThreadKey> Ledger::book_vanished(const Snapshot& snapshot, Interval& interval) {
     std::unordered_map<std::uint32_t, LastReading> vanished = last_readings_;
     std::unordered_set<ThreadKey> present;
@@ -219,7 +219,7 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
     if (gain.zero() && !first_seen) {
         return;
     }
-    // A thread that stayed on one CPU is known exactly as well as that CPU is.
+    // A thread that stayed on one CPU gets that CPU's marks. Any other gets the marks of all CPUs.
     const auto core = info.cpu && gain[migrations_column] == 0 && !gain.zero()
                           ? interval.cores.find(*info.cpu)
                           : interval.cores.end();

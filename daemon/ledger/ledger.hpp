@@ -23,7 +23,7 @@ struct Advance {
     std::vector<ProcessBirth> born;
 };
 
-/// Which counts a checkpoint is of, and how far they are booked.
+/// Identifies the kernel state that a checkpoint belongs to, and the last epoch that it has booked.
 struct Bookmark {
     std::uint64_t state_id = 0;
     std::uint64_t epoch = 0;
@@ -45,14 +45,14 @@ public:
 
     /// Empty unless the checkpoint is whole and in this release's format.
     static std::optional<Bookmark> bookmark_of(const Checkpoint& checkpoint);
-    /// Goes on from a checkpoint, which may be empty, and from now on notes what changes. Call it first.
+    /// Loads a checkpoint, which may be empty, and starts tracking changes. Call it before `advance`.
     void restore(const Checkpoint& checkpoint);
-    /// What has changed since the last call, or the `whole` state. It needs `restore`.
+    /// The changes since the last call, or the `whole` state. Call `restore` first.
     Checkpoint take_checkpoint(std::uint64_t state_id, bool whole);
     std::uint64_t epoch() const { return epoch_; }
 
-    /// The totals of a thread's readings before the one in `slot`, as far as snapshots have had them.
-    /// Empty unless that reading is the thread's latest in the ledger.
+    /// The sum of a thread's readings before the one in `slot`, by owner. Empty unless the reading in `slot`
+    /// is the thread's latest in the ledger.
     std::optional<std::vector<OwnedCounts>> before_reading(std::uint32_t slot, ThreadKey thread,
                                                            std::uint32_t sequence) const;
 
@@ -73,7 +73,7 @@ private:
         Readings counts{};
     };
 
-    /// Each with whether the last checkpoint has it.
+    /// The keys changed since the last checkpoint. The flag is true if that checkpoint has the key.
     struct Changes {
         std::unordered_map<std::uint32_t, bool> slots;
         std::unordered_map<ThreadKey, bool> threads;

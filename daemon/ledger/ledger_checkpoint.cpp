@@ -8,7 +8,7 @@
 namespace cpc {
 namespace {
 
-/// Raise it with any change to what is saved. An older checkpoint is then not taken up.
+/// Raise `format` with any change to what is saved. Older checkpoints are then ignored.
 constexpr std::uint32_t format = 1;
 
 enum class Kind : char { head = 'h', core = 'c', slot = 's', thread = 't', process = 'p', workload = 'w' };
@@ -32,7 +32,7 @@ std::unordered_map<typename Table::key_type, bool> keys_of(const Table& table) {
     return keys;
 }
 
-/// `changed` says of each key whether an earlier checkpoint has it.
+/// Saves or removes the `changed` keys. Each key's flag is true if an earlier checkpoint has it.
 template <class Key, class Table, class Pack>
 void save(Checkpoint& checkpoint, Kind kind, const std::unordered_map<Key, bool>& changed, const Table& table,
           Pack pack_value) {

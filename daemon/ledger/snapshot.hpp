@@ -17,9 +17,9 @@ using Readings = std::array<std::uint64_t, max_columns>;
 
 /// One thread under one owner and in one cgroup. A change of either ends the reading and starts another.
 struct ThreadReading {
-    /// Tells readings apart. It may be used again once a `final` reading has had it.
+    /// Identifies the reading. A slot may be reused after a `final` reading.
     std::uint32_t slot = 0;
-    /// Rises with each new reading of the same thread.
+    /// Numbers the readings of one thread.
     std::uint32_t sequence = 0;
     /// Nothing more will be added. The thread has exited if `thread.ended` is set too.
     bool final = false;
@@ -40,7 +40,7 @@ struct CoreReading {
     Readings unattributed{};
     Readings estimated_ns{};  ///< off the counter, and made up for by scaling
     Readings missed_ns{};     ///< not counted
-    /// By column, for the time since the last snapshot.
+    /// Why each column missed time since the last snapshot, if it did.
     std::array<NotCountingReason, std::tuple_size_v<Readings>> not_counting;
 };
 
@@ -52,8 +52,8 @@ struct Snapshot {
     std::vector<ThreadReading> threads;
     /// Numbers the cuts.
     std::uint64_t epoch = 0;
-    /// Set in the first snapshot after a restart, which leaves out no reading that the source still has: the
-    /// sum of all the final readings that it no longer has.
+    /// Set only in the first snapshot after a restart, which lists every reading that the source still has.
+    /// This field is the sum of the final readings that the source has already freed.
     std::optional<Readings> released;
 };
 

@@ -7,8 +7,8 @@
 
 namespace cpc {
 
-/// The cores over the last moments, for saying what state each event is in now. One cut may be too short
-/// to tell: an event that takes turns is either on its counter or off it.
+/// The cores' counts over at least the last 200 ms, which give each event's present state. One cut may be too
+/// short for that: a multiplexed event may be off its counter throughout.
 class RecentCores {
 public:
     void add(const Interval& interval) {
@@ -18,7 +18,7 @@ public:
         newer_.add_cores(interval);
     }
 
-    /// Something has changed, so the past says nothing of the present.
+    /// Call it when an event's state has changed.
     void forget() { older_ = newer_ = {}; }
 
     Interval get() const {

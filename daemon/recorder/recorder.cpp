@@ -17,10 +17,10 @@ using Clock = std::chrono::steady_clock;
 constexpr Duration cut_cost = 10ms;
 constexpr Duration cut_credit = 20 * cut_cost;
 
-/// So many exits are stored without waiting for the tick, to bound the memory that they take.
+/// After this many exits a rollup is stored without waiting for the tick, to bound their memory.
 constexpr std::size_t exits_per_rollup = 4096;
 
-/// A rollup that takes this long is treated like one that failed: what waits behind it gives up detail.
+/// If a rollup takes this long to store, the pending interval is folded to save memory, as after a failure.
 constexpr Duration hung_after = 30s;
 
 /// About what a switch costs without the hook.
@@ -110,7 +110,7 @@ void Recorder::cut() {
 void Recorder::tick() {
     cut();
     roll_up();
-    // Ticks that were missed, in a suspend for one, are not made up for.
+    // Missed ticks, as during a suspend, are skipped.
     next_tick_ += interval_ * (1 + (Clock::now() - next_tick_) / interval_);
     tick_timer_ = loop_.at(next_tick_, [this] { tick(); });
 }
@@ -140,8 +140,8 @@ void Recorder::resume() {
 void Recorder::set_paused(bool paused) {
     paused_until_.reset();
     resume_timer_.reset();
-    // A rollup ends at each edge of a pause, so that history has it as a gap and not as a blur. The moment
-    // of the change is partly counted, so it goes with the time outside the pause.
+    // A rollup ends at each edge of a pause, so that history shows a sharp gap. The moment of the change is
+    // partly counted, so it goes with the time outside the pause.
     cut();
     if (!paused) {
         roll_up();
@@ -160,7 +160,7 @@ void Recorder::listen_for_doorbell() {
 }
 
 void Recorder::roll_up() {
-    // One at a time, so that a slow disk makes rollups longer rather than a queue.
+    // Only one rollup is stored at a time, so a slow disk makes rollups longer and builds no queue.
     rollup_due_ = storing_ != nullptr;
     if (rollup_due_ && Clock::now() - storing_since_ > hung_after) {
         pending_.limit_memory();

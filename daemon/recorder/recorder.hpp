@@ -26,7 +26,7 @@ struct Rollups {
     Interval cores;
 };
 
-/// Decides when to cut, and carries each snapshot through the ledger into the store. It lives on the loop.
+/// Decides when to cut, and carries each snapshot through the ledger into the store. Loop thread only.
 class Recorder {
 public:
     using Follower = std::function<void(const Advance&)>;
@@ -38,13 +38,13 @@ public:
     /// `booked` is empty, or the checkpoint from which the source's kept state has been resumed.
     Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Duration interval, Checkpoint booked);
 
-    /// Runs the task after a cut that is made from now on. Requests that come together share one.
+    /// Runs the task after a fresh cut. Requests that arrive together share one cut.
     void after_cut(EventLoop::Task task);
-    /// Calls the follower after every cut, for as long as someone else owns it.
+    /// Calls the follower after every cut, for as long as the caller keeps it alive.
     void follow(const std::shared_ptr<Follower>& follower) { followers_.push_back(follower); }
-    /// The same after every rollup, with only its period and cores.
+    /// Calls the follower after every stored rollup, with only the rollup's period and cores.
     void follow_rollups(const std::shared_ptr<Follower>& follower) { rollup_followers_.push_back(follower); }
-    /// Returns once the counters are free. A later pause replaces this one.
+    /// Frees the perf counters, for `duration` or until `resume`. A later pause replaces this one.
     void pause(std::optional<Duration> duration);
     void resume();
     /// Stores all that is left, once the loop has stopped. Throws Error.
@@ -52,7 +52,7 @@ public:
 
     const Ledger& ledger() const { return ledger_; }
     const Rollups& rollups() const { return rollups_; }
-    /// The cores over the last moments. It has no usage and no exits.
+    /// The cores' counts over the latest cuts, with no usage and no exits.
     Interval recent() const { return recent_.get(); }
     const SnapshotSource& source() const { return source_; }
     LiveThreads* live_threads() { return source_.live_threads(); }

@@ -12,16 +12,16 @@ namespace cpc {
 
 using SteadyTime = std::chrono::steady_clock::time_point;
 
-/// The daemon's one thread of events. It keeps Asio's headers out of the files that only wait.
+/// The daemon's single-threaded event loop. This wrapper keeps Asio's headers out of most files.
 class EventLoop {
 public:
     using Task = std::function<void()>;
 
-    /// From here on SIGTERM and SIGINT are held for `run`.
+    /// SIGTERM and SIGINT are caught from construction on, and end `run`.
     EventLoop();
     ~EventLoop();
 
-    /// Until SIGTERM or SIGINT. What a task throws comes out here.
+    /// Runs tasks until SIGTERM or SIGINT. An exception from a task propagates to the caller.
     void run();
 
     /// The only call that other threads may make.

@@ -15,7 +15,7 @@
 namespace cpc::log {
 namespace {
 
-/// The variable alone proves nothing: a shell that a service started inherits it, and may redirect.
+/// JOURNAL_STREAM alone proves nothing: a shell that a service started inherits it, and may redirect stderr.
 bool logs_to_journal() {
     const char* stream = secure_getenv("JOURNAL_STREAM");
     struct stat status {};

@@ -7,13 +7,13 @@
 
 namespace cpc {
 
-/// A rate limit. Each use costs time, which the passing of time pays back; `credit` may be owed.
+/// A token bucket whose tokens are time: each use adds to a debt that drains in real time, up to `credit`.
 class RateLimit {
 public:
     explicit RateLimit(Duration credit) : credit_(credit) {}
 
     void spend(Duration cost, SteadyTime now) { paid_at_ = std::max(paid_at_, now) + cost; }
-    /// When the next use is allowed. It may be in the past.
+    /// The time from which the next use is allowed, which may be in the past.
     SteadyTime ready_at() const { return paid_at_ - credit_; }
 
 private:

@@ -9,7 +9,7 @@
 #include "base/file.hpp"
 #include "runtime/event_loop.hpp"
 
-/// What the daemon and systemd tell each other. Started in any other way, none of this has an effect.
+/// The daemon's interface to systemd. It has no effect unless systemd started the daemon.
 namespace cpc::systemd {
 
 struct Passed {
@@ -19,10 +19,10 @@ struct Passed {
     std::optional<std::map<std::string, Descriptor>> stored;
 };
 
-/// Throws Error if anything else was passed.
+/// Takes the descriptors that systemd passed. Throws Error for one that is neither the socket nor stored.
 Passed take_passed();
 
-/// Both throw Error.
+/// Add to, and remove from, the service's descriptor store. Both throw Error.
 void store_descriptor(const std::string& name, int fd);
 void remove_descriptor(const std::string& name);
 

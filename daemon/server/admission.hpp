@@ -10,10 +10,10 @@ namespace cpc {
 /// Decides who may have one more connection, and keeps each user's quota from one connection to the next.
 class Admission {
 public:
-    /// Shares out the descriptors that the process has left.
+    /// Sets the limit on connections from the descriptors that the process has left.
     explicit Admission(EventLoop& loop);
 
-    /// The user's quota. Each success must be matched by a `leave`. Throws Refusal.
+    /// Admits a connection, and returns its user's quota. Match each success with a `leave`. Throws Refusal.
     std::shared_ptr<UserQuota> enter(Uid uid);
     void leave(Uid uid);
 

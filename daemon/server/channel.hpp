@@ -15,7 +15,7 @@ class Channel {
 public:
     virtual ~Channel() = default;
 
-    /// The next call is read once a reply that ends this one has been sent.
+    /// Queues a reply. The next call is read once the last reply to the current call has been sent.
     virtual void send(Reply reply) = 0;
     /// Ends a call that gets no reply.
     virtual void skip_reply() = 0;
@@ -24,7 +24,7 @@ public:
     virtual const std::shared_ptr<UserQuota>& quota() const = 0;
 };
 
-/// The methods, as a connection sees them. It lives exactly as long as its connection is open.
+/// Handles the calls of one connection, and lives exactly as long as the connection is open.
 class Session {
 public:
     virtual ~Session() = default;

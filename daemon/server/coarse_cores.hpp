@@ -6,18 +6,17 @@
 
 namespace cpc {
 
-/// The cores as an ordinary user may see them. Everyone's work shows in them, so they must stay about as
-/// coarse as the interval, although any user can bring on early rollups by ending thousands of threads.
+/// The cores' counts as an ordinary user may see them. They reveal everyone's activity, so they must stay
+/// about as coarse as the interval, although any user can force early rollups by ending thousands of threads.
 class CoarseCores {
 public:
     CoarseCores(Recorder& recorder, Duration interval);
     CoarseCores(const CoarseCores&) = delete;
     CoarseCores& operator=(const CoarseCores&) = delete;
 
-    /// The recorder's, as of the last rollup that ended at least half an interval after the one before it
-    /// here.
+    /// A copy of the recorder's rollups, refreshed at most once in half an interval.
     const Rollups& rollups() const { return rollups_; }
-    /// Calls the follower whenever `rollups` moves on, for as long as someone else owns it.
+    /// Calls the follower whenever `rollups` is refreshed, for as long as the caller keeps it alive.
     void follow(const std::shared_ptr<Recorder::Follower>& follower) { followers_.push_back(follower); }
     /// The period with its edges on a fixed grid, so that no two queries differ by one short rollup.
     HistoryPeriod coarsen(HistoryPeriod period) const;

@@ -23,7 +23,7 @@ using Protocol = asio::local::stream_protocol;
 using Fault = boost::system::error_code;
 
 constexpr std::size_t most_message_bytes = 16384;
-/// A client that stops reading an answer of so many rows is dropped after that time, unless it is root's.
+/// A client other than root is dropped if it stops reading an answer this long for `longest_stall`.
 constexpr std::size_t long_answer_rows = 10'000;
 constexpr Duration longest_stall = 30s;
 
@@ -70,7 +70,7 @@ public:
     }
 
 private:
-    /// A new socket has room for the refusal, so this never waits and the descriptor is free at once.
+    /// Sends the refusal and closes. A new socket's buffer has room for it, so this never blocks.
     void turn_away(const Refusal& refusal) {
         Fault ignored;
         socket_.send(asio::buffer(Reply(refusal).next()), MSG_DONTWAIT, ignored);
@@ -153,7 +153,7 @@ private:
                           });
     }
 
-    /// It never waits, or a client that does not read could make the daemon hold descriptors.
+    /// Sends without blocking, or a client that does not read could make the daemon hold descriptors.
     void pass_descriptors() {
         const ssize_t sent = send_with_descriptors(socket_.native_handle(), output_,
                                                    std::exchange(replies_.front().descriptors, {}));
@@ -183,7 +183,7 @@ private:
     Connections& open_;
     Admission& admission_;
     Uid uid_{};
-    std::shared_ptr<UserQuota> quota_;  ///< null unless it was admitted
+    std::shared_ptr<UserQuota> quota_;  ///< null unless the client was admitted
     std::optional<HeldRows> unread_;
     std::shared_ptr<void> stall_timer_;
     std::shared_ptr<Session> session_;  ///< null once the connection is to end

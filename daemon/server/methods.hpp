@@ -5,7 +5,7 @@
 
 namespace cpc {
 
-/// Each method sees to it that the client gets a reply, now or later, or throws Refusal or Error.
+/// Calls the method that `call` names. Each method replies, now or later, or throws Refusal or Error.
 void dispatch(Client& client, Call& call);
 
 void get_status(Client& client, Call& call);

@@ -8,13 +8,14 @@
 namespace cpc {
 namespace {
 
-/// A cut brings the ledger up to a thread's latest change of user or cgroup, but there may be another.
+/// A cut brings the ledger up to a thread's latest change of user or cgroup. The thread may change again
+/// meanwhile, so a request waits for up to this many cuts.
 constexpr int most_cuts = 4;
 
 struct Request {
     Tid tid{};
     bool map = false;
-    int cuts = 0;  ///< that it has waited for
+    int cuts = 0;  ///< cuts waited for so far
 };
 
 /// The part of a thread's totals that is in its closed records.
@@ -46,7 +47,7 @@ bool may_run_on(const CpuSet& cpus, Tid tid) {
                cpus, [&](Cpu cpu) { return CPU_ISSET_S(raw(cpu), sizeof allowed, allowed.data()); });
 }
 
-/// False if that has to wait for a cut. Throws Refusal.
+/// Finds the client's process and pid namespace. False if a cut is needed first. Throws Refusal.
 bool identify(Client& client, LiveThreads& threads, bool after_cut) {
     if (client.identity) {
         return true;
@@ -62,7 +63,7 @@ bool identify(Client& client, LiveThreads& threads, bool after_cut) {
     return client.identity.has_value();
 }
 
-/// Empty if that has to wait for a cut.
+/// The totals of the thread's closed records. Empty if a cut is needed first.
 std::optional<Earlier> earlier_totals(const Ledger& ledger, const LiveReading& reading,
                                       const Selection& selection) {
     if (reading.sequence == 0) {
@@ -95,7 +96,7 @@ void write_reading(JsonWriter& writer, const Quantities& events, LiveThreads& th
     write_list("counts", [&](std::size_t column, const Continuity& event) {
         event.measured ? writer.count(earlier.visible[column] + reading.counts.at(column)) : writer.null();
     });
-    // While it grows, it would tell when other CPUs last switched.
+    // A growing `unmeasured_ns` is withheld, because it would reveal when other CPUs last switched.
     write_list("unmeasured_ns", [&](std::size_t, const Continuity& event) {
         event.measured ? writer.count(event.unmeasured_ns) : writer.null();
     });
@@ -133,7 +134,7 @@ ProcessPages::Place place_of(Client& client, LiveThreads& threads, const LiveRea
     return *place;
 }
 
-/// False if it has to wait for a cut. Throws Refusal.
+/// Replies to the request. False if a cut is needed first. Throws Refusal.
 bool try_to_answer(Client& client, LiveThreads& threads, const Request& request) {
     const bool other_namespace = client.in_other_pid_namespace();
     if ((request.map || other_namespace) && !identify(client, threads, request.cuts != 0)) {
@@ -162,7 +163,7 @@ bool try_to_answer(Client& client, LiveThreads& threads, const Request& request)
     if (running == LiveThreads::Running::booked) {
         client.quota->debit_interrupt();
     }
-    // A record keeps its owner: the slice in which a set-uid program began has closed this one.
+    // A record never changes its owner. If a set-uid program has just begun, this record is now closed.
     const auto reading = threads.read(found->slot);
     if (!reading) {
         return false;

@@ -3,7 +3,7 @@
 namespace cpc {
 namespace {
 
-/// Nothing is billed in cycles during a pause, so reading everything is not privilege enough.
+/// No cycles are billed during a pause, so membership of group cpc is not privilege enough.
 void expect_root(const Client& client) {
     if (client.peer.uid != Uid{0}) {
         throw Refusal::named("PermissionDenied", "Only root may pause or resume counting. Use sudo.");

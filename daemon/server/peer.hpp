@@ -8,13 +8,13 @@
 
 namespace cpc {
 
-/// Who is at the other end of a connection, by the kernel's word.
+/// The client at the other end of a connection, as the kernel identifies it.
 struct Peer {
     Uid uid{};
-    Pid pid{};  ///< 0 if it is outside the daemon's pid namespace
+    Pid pid{};  ///< 0 if the client is outside the daemon's pid namespace
     /// Root or a member of group cpc.
     bool privileged = false;
-    /// Whether it may number tasks differently from the daemon. Unset if /proc hides the process.
+    /// True if the client is in another pid namespace than the daemon. Unset if /proc hides the process.
     std::optional<bool> other_pid_namespace;
 
     std::optional<Uid> viewer() const { return privileged ? std::nullopt : std::optional(uid); }

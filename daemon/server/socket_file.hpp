@@ -6,7 +6,7 @@
 
 namespace cpc {
 
-/// The claim on a socket's path. The socket is there only between `listen` and the destructor.
+/// Owns the socket's path. The file exists only between `listen` and the destructor.
 class SocketFile {
 public:
     /// Throws Error if the path is unusable or another daemon has it. A `passed` socket is used in place of

@@ -17,13 +17,13 @@ using Clock = std::chrono::steady_clock;
 constexpr int time_price = 4;
 constexpr Duration time_credit = time_price * 500ms;
 constexpr Duration longest_wait = 10s;
-/// So a user brings on fewer than 10,000 interrupts a second.
+/// This price holds a user below 10,000 interrupts a second.
 constexpr Duration interrupt_price = 100us;
 
 constexpr std::size_t most_rows_of_user = 500'000;
 constexpr std::size_t most_rows_of_all = 1'000'000;
 
-/// Not the wall clock, or users would pay for the time in which the daemon was preempted.
+/// The loop's CPU time. By the wall clock, users would pay for time in which the daemon was preempted.
 Duration loop_time() {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }

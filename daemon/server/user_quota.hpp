@@ -11,32 +11,33 @@
 
 namespace cpc {
 
-/// What all the connections of one user take from the daemon. It lives on the loop.
+/// Limits the CPU time, queries and memory that one user's connections take from the daemon. Loop thread
+/// only.
 ///
 /// Work for a user waits in that user's queue, and each queue runs one task in a turn of the loop. So the
 /// tick and other users wait for one task of a greedy user, never for a backlog. A connection has only a
 /// task or two waiting, which bounds the queue.
 class UserQuota : public std::enable_shared_from_this<UserQuota> {
 public:
-    /// The right to have one query in the store, until the last copy goes. Any thread may drop it.
+    /// Permission to run one query in the store, until the last copy is destroyed, which any thread may do.
     using Turn = std::shared_ptr<void>;
 
     /// `rows_of_all` is shared by the quotas of all users but root.
     UserQuota(EventLoop& loop, Uid uid, std::shared_ptr<std::size_t> rows_of_all);
 
-    /// Runs the task later, once the user's earlier work has been paid for.
+    /// Queues the task. It runs once the user is within the limit on CPU time.
     void run(EventLoop::Task task);
-    /// Runs work that cannot wait, and charges for it.
+    /// Runs `work` at once, and debits its CPU time from the quota.
     void debit(const EventLoop::Task& work);
-    /// Charges for having interrupted another CPU.
+    /// Debits the fixed cost of interrupting another CPU.
     void debit_interrupt();
-    /// As `run`, once the user's earlier queries have left the store.
+    /// Queues `start`, as `run` does, once the user's earlier queries have left the store.
     void query(std::function<void(Turn)> start);
 
     bool root() const { return root_; }
-    /// Whether it would be forgiven nothing by being forgotten.
+    /// True if the user owes no CPU time, so the quota can be deleted.
     bool settled() const;
-    /// Whether work that cannot wait has run up more than slowing the user's calls can make up for.
+    /// True if the user owes so much CPU time that the next call would wait for over ten seconds.
     bool overdrawn() const;
 
 private:
@@ -61,7 +62,7 @@ private:
 /// Rows that are kept in memory for a user: an unread answer, a stream's gains or a tree's exits.
 class HeldRows {
 public:
-    /// So many always fit, so that nobody's hoard keeps a short answer from anyone.
+    /// Answers of up to 256 rows are exempt from the quota.
     static constexpr std::size_t always_room = 256;
 
     explicit HeldRows(std::shared_ptr<UserQuota> quota) : quota_(std::move(quota)) {}
@@ -70,7 +71,7 @@ public:
     ~HeldRows() { set(0); }
 
     void set(std::size_t rows);
-    /// The most that this may be set to.
+    /// The most rows that the quota allows this object to hold.
     std::size_t room() const;
 
 private:

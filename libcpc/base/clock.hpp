@@ -14,7 +14,7 @@ inline Duration read_clock(clockid_t clock) noexcept {
     return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
 }
 
-/// The clock of BPF programs, and of the records of perf events here.
+/// CLOCK_MONOTONIC, which BPF programs and cpc's perf records also use.
 inline std::uint64_t monotonic_ns() noexcept {
     return read_clock(CLOCK_MONOTONIC).count();
 }

@@ -15,9 +15,9 @@ public:
     /// The failure of the system call that has just set errno.
     static Error from_errno(const std::string& operation, const std::string& remedy = {});
 
-    /// An error that another process has already put into words.
+    /// Wraps a complete message, such as one from another process.
     static Error relayed(const std::string& message, int code) { return {code, message}; }
-    /// The same error, told after the place in the user's input that caused it.
+    /// A copy of this error, prefixed with the place in the user's input that caused it.
     Error within(const std::string& place) const { return {code_, place + ": " + what()}; }
 
     /// An errno value, or 0.

@@ -54,7 +54,7 @@ private:
 /// The text of a small file such as those in /proc and /sys, less its last newline. Empty if unreadable.
 std::optional<std::string> read_text(const std::string& path);
 
-/// To the hard limit.
+/// Raises the soft limit on open descriptors to the hard limit.
 void raise_descriptor_limit();
 
 }  // namespace cpc

@@ -12,8 +12,8 @@ enum class Pid : std::int32_t {};
 enum class Uid : std::uint32_t {};
 enum class Cpu : std::uint32_t {};
 
-/// Identities of 63 bits that, unlike tids and pids, are not reused. They hold for one boot, across
-/// restarts of the daemon.
+/// Identifiers of 63 bits that, unlike tids and pids, are not reused. They hold for one boot, across restarts
+/// of the daemon.
 enum class ThreadKey : std::uint64_t {};
 enum class ProcessKey : std::uint64_t {};
 

@@ -7,7 +7,7 @@ namespace cpc {
 /// The inode number of this process's pid namespace. Throws Error.
 std::uint32_t own_pid_namespace();
 
-/// The same, but 0 in the machine's first namespace, where the kernel's numbers need no translating.
+/// As own_pid_namespace, but 0 in the initial namespace, where the kernel's pids need no translating.
 std::uint32_t nested_pid_namespace();
 
 }  // namespace cpc

@@ -25,7 +25,7 @@ void check_cpu(int id) {
     }
 }
 
-/// Calls `action` with the calling thread's bound of `set`, or of whatever set bound has if that is null.
+/// Calls `action` with the BoundCounters of `set`, or of the calling thread's set if `set` is null.
 template <class Action>
 [[gnu::always_inline]] inline Fault with_bound(cpc_set_t* set, Action action) {
     if (ThreadBinding* thread = own_binding) {

@@ -13,7 +13,7 @@ Fault BoundCounters::begin() noexcept {
 }
 
 Fault BoundCounters::restart() noexcept {
-    // A handler that restarts in the midst of this one must not set the counters going.
+    // A signal handler that restarts during this restart must not start the counters.
     const bool enabled = std::exchange(enabled_, false);
     compiler_fence();
     Reading reading;

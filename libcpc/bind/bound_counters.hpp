@@ -5,8 +5,8 @@
 
 namespace cpc::bind {
 
-/// A bound set's counts for one target: its counters, seen from the presets. A signal handler may call any
-/// method while another is under way.
+/// A bound set's counters for one target, offset so that they start from the presets. A signal handler may
+/// call any method while another is under way.
 class BoundCounters {
 public:
     /// Nothing counts until the first restart. Throws Error.
@@ -29,7 +29,7 @@ public:
         }
     }
 
-    /// The first restart, with a check that the counters got a place.
+    /// The first restart, which also checks that the kernel has put the events on the PMU.
     Fault begin() noexcept;
     Fault restart() noexcept;
     Fault set_enabled(bool enabled) noexcept;

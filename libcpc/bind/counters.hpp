@@ -15,7 +15,7 @@ struct Reading {
     Counts counts{};
 };
 
-/// Whom a set counts. By default, the calling thread.
+/// The thread or CPU that a set counts. By default, the calling thread.
 struct Target {
     pid_t tid = 0;
     int cpu = -1;
@@ -23,35 +23,35 @@ struct Target {
     bool is_caller() const { return tid == 0 && cpu < 0; }
 };
 
-/// One set's counters for one target. They are made stopped, and their counts never fall. The methods may
-/// be called from a signal handler that has interrupted any of them.
+/// One set's counters for one target. They begin stopped, and their counts never fall. A signal handler may
+/// call any method, even while it interrupts another.
 class Counters {
 public:
     virtual ~Counters() = default;
 
     virtual const char* source() const = 0;
-    /// Whoever holds it keeps the connection to the daemon open. Null if they use none.
+    /// A reference that keeps the connection to the daemon open. Null if these counters use none.
     virtual std::shared_ptr<void> connection() const { return nullptr; }
     virtual Fault read(Reading& reading) noexcept = 0;
-    /// Does not thaw counters that have overflowed.
+    /// Starts counting, unless an overflow has frozen the counters.
     virtual Fault start() noexcept = 0;
-    /// After the first start: whether they got a place.
+    /// Checks, after the first start, that the kernel has put the events on the PMU.
     virtual Fault confirm() noexcept { return {}; }
     /// Stopping twice does no harm.
     virtual Fault stop() noexcept = 0;
-    /// While stopped: thaws them, and has each notifying request overflow as if it began at its preset.
+    /// Call while stopped. Unfreezes the counters, and makes each notifying request count from its preset.
     virtual void rearm(const Counts& /*presets*/) noexcept {}
-    /// Has them raise no more signals, even while another thread is using them.
+    /// Stops overflow signals. It is safe while another thread is using the counters.
     virtual void silence() noexcept {}
 };
 
-/// From the daemon if it counts all of them, and else from private perf events. Throws Error.
+/// Uses the daemon if it counts every request, and otherwise private perf events. Throws Error.
 std::unique_ptr<Counters> open_counters(const Requests& requests, const Target& target);
 
 std::unique_ptr<Counters> open_daemon_counters(const Requests& requests, const Target& target);
 std::unique_ptr<Counters> open_perf_counters(const Requests& requests, const Target& target);
 
-/// What the daemon is counting now, by its own names. Empty if none answers.
+/// The daemon's names for the events that it is counting now. Empty if no daemon answers.
 std::vector<std::string> daemon_events();
 
 }  // namespace cpc::bind

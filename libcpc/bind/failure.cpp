@@ -17,7 +17,7 @@ void call(cpc_errhndlr_t* handler, const char* function, int subcode, const char
     va_end(arguments);
 }
 
-/// Without stdio, whose lock the interrupted code may hold.
+/// Prints without stdio, whose lock the interrupted code may hold.
 void print(const char* function, const char* message) {
     const Uncancelled uncancelled;
     const auto piece = [](const char* text) { return iovec{const_cast<char*>(text), strlen(text)}; };

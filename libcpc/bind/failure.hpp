@@ -21,7 +21,7 @@ private:
     int subcode_;
 };
 
-/// A failure of what a signal handler may call, which can neither throw nor allocate.
+/// A failure in a function that a signal handler may call, and that so can neither throw nor allocate.
 struct Fault {
     /// An errno value; 0 if all went well.
     int code = 0;
@@ -32,7 +32,7 @@ struct Fault {
 
 inline constexpr Fault null_argument{EINVAL, "cannot call libcpc: an argument is NULL (EINVAL)."};
 
-/// These tell the handle's error handler, set errno and return -1. The first is async-signal-safe.
+/// Both overloads call the handle's error handler, set errno and return -1. The first is async-signal-safe.
 [[gnu::cold]] int report(cpc_t* cpc, const char* function, Fault fault, int subcode = no_subcode);
 [[gnu::cold]] int report(cpc_t* cpc, const char* function, const std::exception& failure);
 

@@ -15,7 +15,8 @@ Mapping map_page(int event) {
     return page;
 }
 
-/// The msr PMU, which counts "tsc", never writes its page.
+/// The index of a request whose page changes at each switch. "tsc" will not do: its PMU never writes the
+/// page.
 std::size_t switch_detector_in(const Requests& requests) {
     return std::min(first_with(requests, Clock::none), first_with(requests, Clock::nanoseconds));
 }

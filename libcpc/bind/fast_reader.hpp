@@ -11,23 +11,23 @@ namespace cpc::bind {
 
 /// Reads the calling thread's running group without a system call.
 ///
-/// The kernel changes `lock` in an event's page whenever the thread comes back to a CPU. While it stays the
-/// same the thread has been running, so a clock has gained just the time that has passed since the last real
-/// read, the anchor. Hardware events are read from their registers.
+/// The kernel changes `lock` in an event's page whenever the thread comes back to a CPU. While `lock` is
+/// unchanged the thread has been running, so a clock has gained exactly the time since the last read(2),
+/// which is called the anchor. Hardware events are read from their registers.
 class FastReader {
 public:
     /// Whether every request is a clock or a hardware event, and none notifies.
     static bool suits(const Requests& requests);
 
-    /// Appends a request whose page tells of switches, if they have none. False if there is no room.
+    /// Appends a request whose page shows context switches, if none does. False if the set is full.
     static bool add_switch_detector(Requests& requests);
 
     /// Throws Error.
     FastReader(const Requests& requests, const PerfGroup& group);
 
-    /// False if it takes a real read.
+    /// False if the caller must call `anchor` instead.
     bool read(Reading& reading, std::uint64_t& running_ns) const {
-        // Before the time, so that a register's count leaves out as much of this function as it can.
+        // Registers are read before the clock, so that they count as little of this function as possible.
         for (const Register& counter : registers_) {
             if (!read_counter(*counter.page.at<UserPage>(), reading.counts[counter.request])) {
                 return false;
@@ -47,11 +47,12 @@ public:
         return true;
     }
 
-    /// Makes a real read, and goes on from there. False as for PerfGroup::read.
+    /// Reads the group by a system call, and makes that the anchor. False if the group has lost its counters.
     bool anchor(const PerfGroup& group, GroupReading& reading);
 
 private:
-    /// NTP may run CLOCK_MONOTONIC 0.05% off the clock of perf events. This keeps that below 50 us.
+    /// NTP may run CLOCK_MONOTONIC 0.05% off the clock of perf events. This limit keeps the error below 50
+    /// us.
     static constexpr std::uint64_t longest_extrapolation_ns = 100'000'000;
 
     struct Register {

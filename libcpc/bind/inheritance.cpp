@@ -1,7 +1,7 @@
 // Linux's own inheritance adds every child's counts to its parent's, and gives a child no way to read or
 // restart its share. A thread with counts of its own must open them before it runs the caller's code, so the
-// library stands in front of the C library's two ways to start one. It passes the call on untouched unless
-// the calling thread is bound with CPC_BIND_LWP_INHERIT.
+// library interposes pthread_create and thrd_create. It passes each call on untouched unless the calling
+// thread is bound with CPC_BIND_LWP_INHERIT.
 #include "bind/inheritance.hpp"
 
 #include <dlfcn.h>
@@ -44,7 +44,7 @@ int start_thread(Result (*body)(void*), void* argument, int no_memory, Create cr
     return result;
 }
 
-/// The definition that this library's hides. Where the C library comes first, that one.
+/// The definition of `name` that follows this library's or, if none does, the first one: the C library's.
 template <class Function>
 Function* next_definition(std::atomic<void*>& known, const char* name) {
     if (known == nullptr) {

@@ -21,9 +21,9 @@ bool can_place(const Requests& requests) try {
     return false;
 }
 
-/// Found by trying, since the watchdog and the daemon hold some.
+/// Counts the free hardware counters by trial, since the NMI watchdog and the daemon hold some.
 unsigned count_free_counters() {
-    // Intel has a fixed counter for instructions, which no other event could use, so they come second.
+    // Intel has an extra fixed counter that only instructions can use, so that event is the fallback.
     for (const char* name : {"branch-misses", "instructions"}) {
         Requests requests;
         do {
@@ -36,7 +36,7 @@ unsigned count_free_counters() {
     return max_requests;
 }
 
-/// The daemon's events, in every mode that it counts them in.
+/// The events that the daemon counts, with their modes (:u, :k) removed.
 std::vector<EventSpec> served_events() {
     std::vector<EventSpec> events;
     for (const std::string& name : daemon_events()) {

@@ -16,11 +16,11 @@ namespace cpc::bind {
 struct SetBinding;
 struct RemoteBinding;
 
-/// The one lock, for what handles own and for who is bound to what. It is held across fork, and never while
-/// counters are opened or the caller's code runs. Samples do not take it.
+/// The library's one lock, which guards the handles' objects and all bindings. It is held across fork, and
+/// never while counters are opened or the caller's code runs. Samples do not take it.
 std::unique_lock<std::mutex> lock_library();
 
-/// By address, so that a pointer from the caller can be checked before it is followed.
+/// Objects by address, so that a pointer from the caller can be checked before it is followed.
 template <class T>
 using Owned = std::unordered_map<const T*, std::unique_ptr<T>>;
 
@@ -31,7 +31,7 @@ T* adopt(Owned<T>& owner, std::unique_ptr<T> object) {
     return address;
 }
 
-/// With the lock held. Throws Error for a set that the handle does not own.
+/// Call with the lock held. Throws Error for a set that the handle does not own.
 cpc_set& owned_set(cpc_t* cpc, cpc_set_t* set);
 
 }  // namespace cpc::bind
@@ -40,7 +40,7 @@ struct cpc_set {
     cpc::bind::Requests requests;
     /// Alive while the set is bound.
     std::weak_ptr<cpc::bind::SetBinding> binding;
-    /// Set while it counts a CPU or a captured thread.
+    /// Non-null while the set counts a CPU or a captured thread.
     cpc::bind::RemoteBinding* remote = nullptr;
 };
 
@@ -51,9 +51,9 @@ struct cpc_buf {
 
 struct cpc_handle {
     std::atomic<cpc_errhndlr_t*> handler = nullptr;
-    /// 0 until it is first asked for.
+    /// The cached result of cpc_npic, or 0.
     std::atomic<unsigned> npic = 0;
-    /// Kept from one bind to the next: a new connection must wait for a new page.
+    /// The connection to the daemon, kept between binds because a new one must wait for a new thread page.
     std::shared_ptr<void> connection;
     cpc::bind::Owned<cpc_set> sets;
     cpc::bind::Owned<cpc_buf> buffers;
@@ -61,6 +61,6 @@ struct cpc_handle {
 
 struct cpc_pctx {
     pid_t pid = 0;
-    /// Its folder in /proc, which a later process with the same pid does not take over.
+    /// The process's folder in /proc, which a later process with the same pid does not take over.
     cpc::Descriptor folder;
 };

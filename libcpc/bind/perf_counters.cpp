@@ -79,7 +79,7 @@ public:
     const char* source() const override { return "perf"; }
 
     Fault read(Reading& reading) noexcept override {
-        // A handler that has interrupted a read leaves the anchor and the floor alone.
+        // A signal handler that has interrupted a read must not change the fast reader's anchor or `floor_`.
         const bool nested = std::exchange(reading_, true);
         compiler_fence();
         const bool fast = fast_reader_ && started_ && !nested;
@@ -89,7 +89,7 @@ public:
             fault = ask_kernel(reading, running_ns, fast);
         }
         if (!fault) {
-            // The shortcut's clocks can get slightly ahead of the kernel's.
+            // The fast reader's clocks can get slightly ahead of the kernel's, and counts must not fall.
             const auto hold = [nested](std::uint64_t& value, std::uint64_t& floor) {
                 value = std::max(value, floor);
                 floor = nested ? floor : value;
@@ -142,7 +142,7 @@ public:
 
 private:
     [[gnu::noinline]] Fault ask_kernel(Reading& reading, std::uint64_t& running_ns, bool anchors) {
-        // Only a leader freezes the group by itself.
+        // Only the leader's overflow stops the group, so another member's is handled here.
         if (notifies_ && groups_[0].has_overflowed()) {
             silence();
         }
@@ -169,7 +169,7 @@ private:
     std::size_t size_;
     bool on_cpu_;
     bool notifies_;
-    /// It has a group for only one of several kinds of core.
+    /// True if there is a group for only one of several kinds of core.
     bool confined_ = false;
     bool started_ = false;
     bool reading_ = false;

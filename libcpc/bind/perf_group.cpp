@@ -16,7 +16,7 @@ namespace {
 
 static_assert(EMT_CPCOVF == POLL_HUP);
 
-/// The kernel takes no period of 64 bits. This one lasts for decades.
+/// The kernel refuses a period of 64 bits. This shorter one lasts for decades.
 constexpr std::uint64_t longest_period = std::uint64_t{1} << 62;
 
 std::uint64_t period_from(std::uint64_t preset) {
@@ -33,12 +33,12 @@ perf_event_attr attributes_for(const Request& request, [[maybe_unused]] const Ta
     if (request.notifies()) {
         attributes.sample_period = period_from(request.preset);
     } else if (request.clock == Clock::nanoseconds) {
-        // It counts both modes all the same, and this takes no privilege at perf_event_paranoid=2.
+        // A clock counts both modes anyway, and excluding the kernel needs no privilege at paranoid level 2.
         attributes.exclude_kernel = 1;
     }
 #ifdef __aarch64__
-    // Without this, Arm's driver leaves a disabled leader out when it checks that the group fits. It would
-    // thaw another process's frozen set; the caller's own is closed by an exec.
+    // Without enable_on_exec, Arm's driver leaves a disabled leader out when it checks that the group fits.
+    // The flag would unfreeze another process's set; the caller's own set is closed by an exec.
     attributes.enable_on_exec = leads && (target.tid == 0 || !request.notifies());
     if (request.event.hardware && target.is_caller()) {
         // The PMU's `rdpmc` field, without which the thread may not read the counter itself.

@@ -19,7 +19,7 @@ struct GroupReading {
 /// Every method is async-signal-safe.
 class PerfGroup {
 public:
-    /// Opens it stopped. `pmu_type` is that of CpuInfo. Overflows are sent to the caller. Throws Refusal.
+    /// Opens the group, stopped. `pmu_type` comes from CpuInfo. Overflows signal the caller. Throws Refusal.
     PerfGroup(const Requests& requests, const Target& target, std::optional<std::uint32_t> pmu_type);
 
     /// False once the group has lost its counters.
@@ -35,10 +35,10 @@ private:
     struct Member {
         std::size_t request = 0;
         Descriptor event;
-        /// Only where it notifies. The kernel writes a record there at each overflow.
+        /// Mapped only for a notifying request. The kernel writes a record here at each overflow.
         Mapping ring;
         std::uint64_t armed_at = 0;
-        /// The kernel stops the event when its allowance of overflows is used up. It can only be added to.
+        /// True if the event needs PERF_EVENT_IOC_REFRESH, which adds one to its allowance of overflows.
         bool needs_allowance = false;
 
         bool notifies() const { return ring.at<void>() != nullptr; }

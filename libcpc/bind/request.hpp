@@ -21,13 +21,13 @@ using Counts = std::array<std::uint64_t, max_requests>;
 enum class Clock : std::uint8_t { none, nanoseconds, ticks };
 
 struct Request {
-    /// As the caller gave them.
+    /// The arguments of cpc_set_add_request.
     std::string name;
     std::uint64_t preset = 0;
     unsigned flags = 0;
     std::vector<std::pair<std::string, std::uint64_t>> attributes;
 
-    /// With the modes and attributes applied.
+    /// The resolved event, with the modes and attributes applied.
     EventSpec event;
     Clock clock = Clock::none;
     std::optional<std::uint64_t> picnum;
@@ -42,11 +42,11 @@ std::size_t first_with(const Requests& requests, Clock clock);
 /// As resolve_event, and also takes "cpu-time" and a number.
 EventSpec resolve_name(const std::string& name);
 
-/// Checks all but picnum's range and that the machine can count it. Throws Refusal.
+/// Validates a request, except for picnum's range and whether the machine can count it. Throws Refusal.
 Request make_request(const std::string& name, std::uint64_t preset, unsigned flags,
                      std::span<const cpc_attr_t> attributes);
 
-/// Throws Error if there are none, or two ask for the same counter.
+/// Throws Error if there are no requests, or if two ask for the same counter.
 void check_bindable(const Requests& requests);
 
 std::vector<std::string> attribute_names();

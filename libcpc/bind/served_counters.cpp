@@ -17,7 +17,7 @@ std::string name_for_daemon(const Request& request) {
     if (request.clock != Clock::none) {
         return request.clock == Clock::ticks ? "tsc" : "cpu-time";
     }
-    // These two happen only in the kernel.
+    // Switches and migrations happen only in kernel mode.
     if (event.type == PERF_TYPE_SOFTWARE && !event.exclude_kernel) {
         if (event.config == PERF_COUNT_SW_CONTEXT_SWITCHES) {
             return "context-switches";
@@ -62,7 +62,7 @@ public:
     const char* source() const override { return "daemon"; }
     std::shared_ptr<void> connection() const override { return connection_; }
 
-    /// This is most of a fast sample, so it is one function with one loop.
+    /// The hot path of a sample, flattened into one function with one loop.
     [[gnu::flatten, gnu::no_stack_protector]] Fault read(Reading& reading) noexcept override {
         Clocks now;
         if (!started_ || !daemon_.read_clocks(now)) [[unlikely]] {
@@ -136,7 +136,7 @@ private:
     std::size_t size_;
     bool has_tsc_;
     bool started_ = false;
-    /// The total that the ticks come from.
+    /// The index of the total that the ticks come from.
     std::size_t clock_;
     std::optional<TickRate> rate_;
     DaemonCounters daemon_;

@@ -13,7 +13,7 @@ void check_machine(cpc_t* cpc, const Request& request) {
         throw Refusal(CPC_INVALID_PICNUM,
                       Error(operation, "picnum must be below " + std::to_string(cpc_npic(cpc)), EINVAL));
     }
-    // Whether this process may count it, and whether a counter is free, are questions for the bind.
+    // Permission and free counters are checked later, by the bind.
     if (request.event.hardware) {
         const Trial trial = try_events({request.event})[0];
         if (trial.result == Trial::unsupported || trial.result == Trial::implausible) {
@@ -48,7 +48,7 @@ cpc_t* cpc_open(int version) {
     cpc_t* cpc = nullptr;
     try {
         if (version == CPC_VER_CURRENT) {
-            // The lock's first use can fail, so it is here.
+            // The lock's first use can fail, so it happens here, where failure can be reported.
             const auto lock = lock_library();
             cpc = new cpc_handle;
         } else {

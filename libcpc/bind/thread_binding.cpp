@@ -45,7 +45,7 @@ void on_thread_exit(void* /*thread*/) {
     registry->threads.erase(std::exchange(own_binding, nullptr));
 }
 
-/// The descriptors are the parent's events, so they are closed and not stopped.
+/// Unbinds every set. The child shares the parent's perf events, so it closes them and does not stop them.
 void on_fork_in_child() {
     const Uncancelled uncancelled;
     for (const auto& [address, thread] : registry->threads) {
@@ -158,7 +158,7 @@ void bind_remote(cpc_t* cpc, cpc_set_t* set, const Target& target) {
         inherited.binding, nullptr, BoundCounters(inherited.binding->requests, inherited.presets, target)});
     auto lock = lock_library();
     if (target.cpu >= 0) {
-        // One thread may bind several CPUs. It gets its own back when the last is unbound.
+        // One thread may bind several CPUs. Its affinity is restored when the last is unbound.
         ThreadBinding& thread = binding_of_caller();
         remote->pin = thread.pin.expired() ? std::make_shared<CpuPin>() : thread.pin.lock();
         thread.pin = remote->pin;

@@ -1,9 +1,9 @@
-// Who is bound to what.
+// Which thread or CPU each set is bound to.
 //
-// A thread's own set is in its ThreadBinding, which only that thread fills. Any thread may unbind the set,
-// while the owner samples without a lock. So the owner marks a SamplingGuard and then looks at `set`; the
-// other thread clears `set`, has the kernel put a barrier into every running thread, and then looks for a
-// guard. If there is one, the counters stay until the owner next binds or exits.
+// A thread's own set is in its ThreadBinding, which only that thread fills. Any thread may unbind the set
+// while the owner samples without a lock. So the owner sets `sampling` and then reads `set`. The other thread
+// clears `set`, runs membarrier, and then reads `sampling`. If the owner is sampling, its counters stay open
+// until it next binds or exits.
 #pragma once
 
 #include <atomic>
@@ -17,16 +17,16 @@
 
 namespace cpc::bind {
 
-/// One spell of a set's being bound, held by each thread that has the set or is about to inherit it.
+/// State that a set's threads share from bind to unbind.
 struct SetBinding {
-    /// Null once it is unbound.
+    /// Null once the set is unbound.
     cpc_set* set = nullptr;
     /// Valid while `set` is.
     cpc_t* handle = nullptr;
     Requests requests;
 };
 
-/// What a thread passes to those that it starts.
+/// The set and presets that a thread passes to the threads that it starts.
 struct InheritedSet {
     std::shared_ptr<SetBinding> binding;
     Counts presets{};
@@ -35,7 +35,7 @@ struct InheritedSet {
 struct ThreadBinding {
     std::atomic<cpc_set*> set = nullptr;
     std::atomic<bool> sampling = false;
-    /// Empty where the thread inherited a set that could not be opened. `failure` then says why.
+    /// Empty if the thread inherited a set that could not be opened. `failure` then says why.
     std::optional<BoundCounters> bound;
     int failure_code = 0;
     std::string failure;
@@ -53,7 +53,8 @@ struct RemoteBinding {
     BoundCounters bound;
 };
 
-/// Null until the thread first binds. This model of TLS takes no call, so it is fast and safe in a handler.
+/// Null until the thread first binds. Initial-exec TLS needs no function call, so it is quick and
+/// signal-safe.
 #ifndef CPC_NO_STATIC_TLS
 [[gnu::tls_model("initial-exec")]]
 #endif
@@ -76,16 +77,16 @@ private:
     bool nested_;
 };
 
-/// These take the lock, and throw Error.
+/// Both take the library's lock, and throw Error.
 void bind_caller(cpc_t* cpc, cpc_set_t* set, bool inheritable);
 void bind_remote(cpc_t* cpc, cpc_set_t* set, const Target& target);
 
-/// With the lock held. Does nothing to a set that is not bound.
+/// Call with the lock held. Does nothing to a set that is not bound.
 void unbind(cpc_set& set);
 
 /// Empty unless the calling thread's set is to be inherited.
 std::optional<InheritedSet> set_to_inherit();
-/// In a new thread. A failure is kept for when the thread uses the set.
+/// Binds the set in a new thread. A failure is reported when the thread first uses the set.
 void inherit(const InheritedSet& inherited) noexcept;
 
 }  // namespace cpc::bind

@@ -4,9 +4,9 @@
 
 namespace cpc::bind {
 
-/// Puts off the thread's cancellation. That unwinds the stack from a `read` or a `close`, and would end the
-/// process at the first destructor or other noexcept function. glibc only sets a flag, so a handler may use
-/// it.
+/// Disables the thread's cancellation for a scope. A cancellation unwinds the stack from a `read` or a
+/// `close`, and would end the process at the first noexcept function. glibc only sets a flag, so this is
+/// signal-safe.
 class Uncancelled {
 public:
     Uncancelled() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before_); }

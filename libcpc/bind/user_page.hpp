@@ -16,7 +16,7 @@ inline void compiler_fence() {
     std::atomic_signal_fence(std::memory_order_seq_cst);
 }
 
-/// False for a counter that this code cannot name.
+/// Reads a hardware counter's register. False if this architecture has no such register.
 inline bool read_register([[maybe_unused]] std::uint32_t counter, [[maybe_unused]] std::uint64_t& value) {
 #if defined(__x86_64__)
     value = __builtin_ia32_rdpmc(static_cast<int>(counter));
@@ -40,7 +40,7 @@ inline bool read_register([[maybe_unused]] std::uint32_t counter, [[maybe_unused
 #endif
 }
 
-/// False if the kernel does not allow it, the event is off its counter, or the page changed meanwhile.
+/// Reads an event's count. False if the kernel forbids it, the event is off its counter, or the page changed.
 inline bool read_counter(UserPage& page, std::uint64_t& count) {
     const std::uint32_t lock = page.lock;
     compiler_fence();

@@ -20,7 +20,7 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Strict ISO C leaves it out of <sys/types.h>. */
+/* Strict ISO C leaves id_t out of <sys/types.h>. */
 #if defined(__GLIBC__) && !defined(__id_t_defined)
 typedef __id_t id_t;
 #define __id_t_defined
@@ -62,7 +62,7 @@ int cpc_close(cpc_t* cpc);
 #define CPC_RESOURCE_UNAVAIL 5        /* nothing can count the set */
 #define CPC_PIC_NOT_CAPABLE 6         /* the event cannot overflow */
 #define CPC_REQ_INVALID_FLAGS 7       /* unknown flags, or a wrong mode */
-#define CPC_CONFLICTING_REQS 8        /* they do not fit together */
+#define CPC_CONFLICTING_REQS 8        /* requests do not fit together */
 #define CPC_ATTR_REQUIRES_PRIVILEGE 9 /* not used on Linux */
 #define CPC_PBIND_FAILED 10           /* the caller cannot run on the CPU */
 #define CPC_HV_NO_ACCESS 11           /* CPC_COUNT_HV alone */
@@ -76,8 +76,8 @@ int cpc_seterrhndlr(cpc_t* cpc, cpc_errhndlr_t* handler);
  * that a set holds. */
 uint_t cpc_npic(cpc_t* cpc);
 
-/* Both where the caller may open perf events, and else 0. Precise means that the request which overflowed is
- * known; a hardware event's signal may still come a few events late. */
+/* Both flags if the caller may open perf events, and else 0. Precise means that the request which overflowed
+ * is known; a hardware event's signal may still come a few events late. */
 #define CPC_CAP_OVERFLOW_INTERRUPT 1
 #define CPC_CAP_OVERFLOW_PRECISE 2
 uint_t cpc_caps(cpc_t* cpc);
@@ -141,10 +141,10 @@ int cpc_bind_pctx(cpc_t* cpc, pctx_t* pctx, id_t id, cpc_set_t* set, uint_t flag
  * sets go on counting. `flags` is 0. Fails with EINVAL for no such CPU, and ENOSYS for an offline one. */
 int cpc_bind_cpu(cpc_t* cpc, processorid_t id, cpc_set_t* set, uint_t flags);
 
-/* From every thread that has it. Fails with EINVAL if it is not bound. */
+/* Unbinds the set from every thread that has it. Fails with EINVAL if the set is not bound. */
 int cpc_unbind(cpc_t* cpc, cpc_set_t* set);
 
-/* Stop and resume the calling thread's set. They fail with EINVAL if it has none, or is already so. */
+/* Stop and resume the calling thread's set. EINVAL if there is none, or it is already in that state. */
 int cpc_disable(cpc_t* cpc);
 int cpc_enable(cpc_t* cpc);
 
@@ -165,7 +165,7 @@ const char* cpc_set_source(cpc_t* cpc, cpc_set_t* set);
 /* Changes a preset of the calling thread's set, for that thread, from its next restart. */
 int cpc_request_preset(cpc_t* cpc, int index, uint64_t preset);
 
-/* Puts every count back to its preset, and thaws the set. Ticks go on, and a disabled set stays so. */
+/* Puts every count back to its preset, and unfreezes the set. Ticks go on; a disabled set stays disabled. */
 int cpc_set_restart(cpc_t* cpc, cpc_set_t* set);
 
 /* ---- Samples ---- */
@@ -178,7 +178,7 @@ int cpc_buf_destroy(cpc_t* cpc, cpc_buf_t* buf);
  * errno means that counts were lost, as when the counters are taken away or cpcd stops: bind again. */
 int cpc_set_sample(cpc_t* cpc, cpc_set_t* set, cpc_buf_t* buf);
 
-/* They fail with EINVAL for an index that the buffer does not have. */
+/* Both fail with EINVAL for an index that the buffer does not have. */
 int cpc_buf_get(cpc_t* cpc, cpc_buf_t* buf, int index, uint64_t* value);
 int cpc_buf_set(cpc_t* cpc, cpc_buf_t* buf, int index, uint64_t value);
 

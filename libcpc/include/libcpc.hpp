@@ -55,8 +55,8 @@ private:
     int error_ = 0;
 };
 
-/// Counts the thread that makes it, from then on, and is for that thread alone. A thread has one set, so
-/// making another ends this one.
+/// Counts the thread that creates it, and only that thread may use it. A thread has one set at a time, so
+/// creating another Counters unbinds this one.
 class Counters {
 public:
     explicit Counters(const std::vector<std::string>& events,
@@ -110,7 +110,7 @@ private:
         }
     }
 
-    /// For the calls that act on whichever set the thread has.
+    /// The handle, once it is checked that this object's set is still the calling thread's.
     cpc_t* own_handle() const {
         check(cpc_set_source(handle(), set_) != nullptr);
         return handle();
@@ -124,7 +124,7 @@ private:
     std::size_t size_;
 };
 
-/// Adds what the thread did during its life to `total`. Scopes may nest.
+/// Adds to `total` what the thread counts while the Scope exists. Scopes may nest.
 class Scope {
 public:
     Scope(Counters& counters, Counts& total)

@@ -20,7 +20,7 @@ typedef void pctx_errfn_t(const char* fn, const char* fmt, va_list ap);
  * stderr if that is NULL. */
 pctx_t* pctx_capture(pid_t pid, void* arg, int verbose, pctx_errfn_t* errfn);
 
-/* Sets that were bound through it stay bound. */
+/* Sets that were bound through `pctx` stay bound. */
 void pctx_release(pctx_t* pctx);
 
 #pragma GCC visibility pop

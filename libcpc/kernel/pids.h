@@ -9,10 +9,10 @@
 
 #define MAX_NAMESPACE_DEPTH 32
 
-// That of the process which loads the program; 0 for the initial pid namespace.
+// The pid namespace of the process that loads the program; 0 for the initial one.
 const volatile __u32 loaders_namespace;
 
-// A task's number in the loader's namespace, unless that is the initial one, and in its own innermost one.
+// Reads a task's id in its innermost namespace, and into `seen` its id in a nested loader's namespace.
 static __noinline void read_numbers(struct pid* pid, __u32* seen, __u32* local, __u32* local_namespace) {
     const __u32 depth = BPF_CORE_READ(pid, level);
     for (__u32 level = 0; level <= MAX_NAMESPACE_DEPTH && level <= depth; ++level) {

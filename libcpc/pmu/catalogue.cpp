@@ -38,7 +38,7 @@ bool matches(const CatalogueEntry& entry, const std::string& search) {
     return has(entry.event.name) || has(entry.description) || std::ranges::any_of(entry.aliases, has);
 }
 
-/// An event by a spelling that the catalogue lacks.
+/// Makes an entry for an event whose spelling is not in the catalogue.
 CatalogueEntry entry_for(const EventSpec& event, const std::vector<CatalogueEntry>& entries) {
     const bool raw = is_raw_code(event.name.substr(0, event.name.find(':')));
     EventSpec in_both_modes = event;
@@ -67,7 +67,7 @@ std::vector<CatalogueEntry> event_catalogue(const std::string& search) {
             found.insert(found.begin(), entry_for(spelt, entries));
         }
     } catch (const Error&) {
-        // A word to search for need not be a name, but it must be one or the other.
+        // `search` need not be an event's name, as long as it matched something.
         if (found.empty()) {
             throw;
         }

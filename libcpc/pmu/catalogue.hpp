@@ -15,9 +15,9 @@ struct CatalogueEntry {
     std::vector<std::string> aliases;
 };
 
-/// The events that have a name on this machine, whether or not they count. `search` keeps those with it in
-/// a name or the description, in either case, and adds the event that it spells, such as "r1a8:u".
-/// Throws Error if that leaves none.
+/// The events that have a name on this machine, whether or not they count. With `search`, only those whose
+/// name or description contains it, ignoring case, and the event that `search` itself names, such as
+/// "r1a8:u". Throws Error if none matches.
 std::vector<CatalogueEntry> event_catalogue(const std::string& search = "");
 
 }  // namespace cpc

@@ -7,7 +7,7 @@
 
 namespace cpc {
 
-/// Confines the thread that made it to a CPU, and gives the thread its own CPUs back at the end.
+/// Pins the thread that created it to a CPU. The destructor restores the thread's affinity.
 class CpuPin {
 public:
     static constexpr pid_t nobody = -1;
@@ -31,7 +31,7 @@ public:
         return sched_setaffinity(tid_, sizeof one, one.data()) == 0;
     }
 
-    /// For when the thread has exited, so that its id may be another's, or has a new id after fork.
+    /// Changes the thread to restore: to the new tid after a fork, or to `nobody` once the thread has exited.
     void pass_to(pid_t tid) { tid_ = tid; }
 
 private:

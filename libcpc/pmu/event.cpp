@@ -122,7 +122,7 @@ EventSpec resolve_event(const std::string& name, const std::string& sysfs) {
     if (event.exclude_user && event.exclude_kernel) {
         refuse(name, "it leaves out both user and kernel mode", "Give :u or :k once, at the end.");
     }
-    // The kernel refuses a mode for tsc. For its own clocks it takes one, and then counts both.
+    // The kernel refuses a mode for tsc. For its own clocks it accepts one, and then ignores it.
     if ((event.exclude_user || event.exclude_kernel) && is_clock(event)) {
         refuse(name, "a clock cannot tell user mode from kernel mode", "Leave out the modifier.");
     }
@@ -152,7 +152,7 @@ perf_event_attr attributes_of(const EventSpec& event) {
     attributes.config1 = event.config1;
     attributes.exclude_user = event.exclude_user;
     attributes.exclude_kernel = event.exclude_kernel;
-    // Neither mode takes in a hypervisor that runs beneath the kernel.
+    // Neither :u nor :k includes a hypervisor that runs beneath the kernel.
     attributes.exclude_hv = event.exclude_user || event.exclude_kernel;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     return attributes;

@@ -15,9 +15,9 @@ struct EventSpec {
     std::uint64_t config1 = 0;
     bool exclude_user = false;
     bool exclude_kernel = false;
-    /// Takes one of the CPU's counters.
+    /// True if the event needs one of the CPU's hardware counters.
     bool hardware = false;
-    /// Set where the name is known but this machine cannot count it.
+    /// Why this machine cannot count the event. Empty if it can.
     std::string absent;
 };
 
@@ -25,10 +25,10 @@ struct EventSpec {
 /// Throws Error for a name that means nothing. `sysfs` is the folder that stands for /sys.
 EventSpec resolve_event(const std::string& name, const std::string& sysfs = "/sys");
 
-/// "tsc", or one of the kernel's counts of nanoseconds.
+/// True for "tsc", "cpu-clock" and "task-clock".
 bool is_clock(const EventSpec& event);
 
-/// "r1a8" or "r0x1a8".
+/// True for a word such as "r1a8" or "r0x1a8".
 bool is_raw_code(const std::string& word);
 
 /// Whether two spellings count the same thing: "cycles" and "cpu-cycles:uk", but not "cycles:u".

@@ -95,7 +95,7 @@ void add_with_masks(std::vector<NativeEvent>& events, const std::string& prefix,
 }  // namespace
 
 NativeEncoding encode_native_event(const std::string& name, bool user, bool kernel) {
-    // libpfm4 would stop at either, and encode what came before it.
+    // libpfm4 would stop at a comma or a NUL, and encode only the text before it.
     if (name.find_first_of(std::string_view(",\0", 2)) != std::string::npos) {
         return {.fault = fault_text(PFM_ERR_NOTFOUND), .misspelt = true};
     }

@@ -1,4 +1,4 @@
-// The events of one CPU model, by libpfm4's names. That it names one does not mean that there is a PMU.
+// The events of one CPU model, by libpfm4's names. libpfm4 lists them even where there is no PMU.
 #pragma once
 
 #include <string>
@@ -21,10 +21,10 @@ struct NativeEncoding {
     bool misspelt = false;
 };
 
-/// The modes to count in, `user` and `kernel`, yield to those that `name` itself gives.
+/// Modifiers in `name` override the modes `user` and `kernel`.
 NativeEncoding encode_native_event(const std::string& name, bool user = true, bool kernel = true);
 
-/// Those of this CPU's cores that can be encoded as they stand. Empty where libpfm4 does not know the CPU.
+/// The core events of this CPU that need no further mask. Empty if libpfm4 does not know the CPU.
 std::vector<NativeEvent> native_events();
 
 }  // namespace cpc

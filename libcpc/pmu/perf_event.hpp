@@ -13,7 +13,7 @@ namespace cpc {
 /// The descriptors that the daemon needs beside its counters: for maps, the database and the first clients.
 inline constexpr std::size_t other_descriptors = 256;
 
-/// Directs a hardware event to the PMU of one kind of core. `pmu_type` is that of CpuInfo.
+/// Directs a hardware event to the PMU of one kind of core. `pmu_type` comes from CpuInfo.
 perf_event_attr on_pmu(perf_event_attr attributes, std::optional<std::uint32_t> pmu_type);
 
 /// perf_event_open, close-on-exec. Where the result is empty, errno says why.
@@ -26,7 +26,7 @@ struct PerfReading {
     std::uint64_t running_ns = 0;
 };
 
-/// For an event with the read format that `attributes_of` sets. Empty if it is pinned and has no counter.
+/// Reads an event opened with `attributes_of`. Empty if the event is pinned and has no counter.
 std::optional<PerfReading> read_perf_event(int fd);
 
 }  // namespace cpc

@@ -12,8 +12,8 @@ inline bool follows_cpu_time(const EventSpec& event) {
            (event.config == PERF_COUNT_HW_CPU_CYCLES || event.config == PERF_COUNT_HW_INSTRUCTIONS);
 }
 
-/// For such an event. Some virtual PMUs say that they run, and count a few hundred in a busy second. No
-/// real CPU is slower than one a microsecond.
+/// Checks the count of an event that follows CPU time. Some virtual PMUs say that they run, and count a few
+/// hundred in a busy second. No real CPU counts fewer than one a microsecond.
 inline bool plausible(std::uint64_t count, std::uint64_t busy_ns) {
     return count >= busy_ns / 1000;
 }

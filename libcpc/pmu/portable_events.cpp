@@ -81,7 +81,7 @@ std::vector<std::string> spellings_of(const Row& row) {
     return split(row.spellings, ' ');
 }
 
-/// Nothing stores to what holds instructions, and of those only the cache is prefetched into.
+/// Instruction caches, instruction TLBs and branch predictors have no stores. Only the first has prefetches.
 bool makes_sense(const Row& cache, const Row& operation) {
     if (cache.config == PERF_COUNT_HW_CACHE_L1I) {
         return operation.config != PERF_COUNT_HW_CACHE_OP_WRITE;
@@ -90,7 +90,7 @@ bool makes_sense(const Row& cache, const Row& operation) {
            (cache.config != PERF_COUNT_HW_CACHE_ITLB && cache.config != PERF_COUNT_HW_CACHE_BPU);
 }
 
-/// "-loads", "-read" and so on, with "" where `row` is what a name means by saying nothing.
+/// The suffixes for `row`, such as "-loads" and "-read", and "" if `row` is the default.
 std::vector<std::string> endings_of(const Row& row) {
     std::vector<std::string> endings(row.config == 0 ? 1 : 0);
     for (const std::string& spelling : spellings_of(row)) {

@@ -19,7 +19,7 @@ struct PortableEvent {
 /// Generic, cache and software events, in that order.
 const std::vector<PortableEvent>& portable_events();
 
-/// By any spelling; null if there is none.
+/// Finds an event by any of its spellings. Null if there is none.
 const PortableEvent* find_portable_event(const std::string& name);
 
 }  // namespace cpc

@@ -11,7 +11,7 @@ namespace cpc {
 
 struct RawField {
     std::uint64_t EventSpec::*word = nullptr;
-    /// They need not be next to each other. A value fills them from the lowest.
+    /// The field's bits in `word`, which need not be adjacent. A value fills them from the lowest.
     std::uint64_t bits = 0;
 };
 using RawFields = std::map<std::string, RawField>;

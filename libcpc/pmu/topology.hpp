@@ -25,7 +25,7 @@ std::string format_cpu_list(const CpuSet& cpus);
 struct CpuInfo {
     Cpu cpu{};
     bool online = false;
-    /// The online CPUs of its core, itself included.
+    /// The online CPUs that share this CPU's core, itself included.
     CpuSet siblings;
     /// "performance", "efficiency" or "low-power" on Intel's hybrid CPUs, the PMU's name on Arm's, and
     /// else "standard".

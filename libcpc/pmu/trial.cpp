@@ -20,7 +20,7 @@ void spin(int turns) {
 
 TrialRun run_on(const EventSpec& event, const CpuInfo& cpu) {
     perf_event_attr attributes = on_pmu(attributes_of(event), cpu.pmu_type);
-    // Pinned, it gets a counter at once or not at all, and need not wait for a turn.
+    // A pinned event gets a counter at once or not at all, so the trial need not wait for multiplexing.
     attributes.pinned = 1;
     TrialRun run;
     Descriptor fd = open_perf_event(attributes, 0, -1);
@@ -32,7 +32,7 @@ TrialRun run_on(const EventSpec& event, const CpuInfo& cpu) {
         run = {.error = fd ? 0 : errno, .user_only = true};
     }
     if (fd) {
-        // Only a count that is held against time needs a run much longer than the calls around it.
+        // Only an event whose count is compared with its time needs a long run.
         spin(follows_cpu_time(event) ? 2'000'000 : 10'000);
         run.reading = read_perf_event(fd.get());
     }

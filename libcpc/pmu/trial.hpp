@@ -1,4 +1,4 @@
-// Finds out whether events really count here. That the kernel opens one proves nothing.
+// Finds out whether events really count here. A successful perf_event_open does not prove it.
 #pragma once
 
 #include <optional>
@@ -14,12 +14,12 @@ struct Trial {
     enum Result {
         counts,
         unsupported,
-        never_ran,    ///< it opened, and got no counter
-        implausible,  ///< it ran, on a PMU that does not count
+        never_ran,    ///< the event opened, but got no counter
+        implausible,  ///< the event ran, on a PMU that does not count
         denied,       ///< this process may not find out
     };
     Result result = denied;
-    /// Why it does not count; or, where it does, the limits of that finding.
+    /// Why the event does not count or, if it does, any caveat.
     std::string reason;
 };
 

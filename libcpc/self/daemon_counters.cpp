@@ -64,7 +64,7 @@ struct DaemonCounters::Remote {
         std::uint64_t unmeasured_ns = 0;
     };
 
-    /// Throws Error unless the reading goes on from the first.
+    /// Copies the reply's totals. Throws Error if there has been a gap or a restart since the first reading.
     void read_totals(const DaemonLink::Reply& reply, std::uint64_t* totals);
     /// Throws Error.
     static const cpcq_value& count_of(const Event& event, const cpcq_value& reading);
@@ -77,7 +77,7 @@ struct DaemonCounters::Remote {
     std::uint64_t gaps = 0;
     std::vector<Event> events;
 
-    /// Set if a page can serve the events. Only that thread uses what follows.
+    /// The TLS pointer of the thread, if a page can serve its events. Only that thread uses the fields below.
     void* mapper = nullptr;
     std::size_t tsc_column = 0;
     std::uint64_t map_again_ns = 0;

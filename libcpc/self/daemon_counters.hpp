@@ -28,15 +28,15 @@ namespace cpc {
 ///   ESTALE      the totals have had a gap since the object was made, or the process has forked; for good
 class DaemonCounters {
 public:
-    /// An event is "cpu-time", "context-switches", "migrations" or a name for resolve_event, and may be given
-    /// twice. `tid` is in the caller's pid namespace; 0 is the calling thread. Throws Error.
+    /// An event is a built-in quantity or a name for resolve_event, and may be given twice. `tid` is in the
+    /// caller's pid namespace; 0 is the calling thread. Throws Error.
     explicit DaemonCounters(const std::vector<std::string>& events, pid_t tid = 0);
     DaemonCounters(const DaemonCounters&) = delete;
     DaemonCounters& operator=(const DaemonCounters&) = delete;
-    /// Any thread may destroy it.
+    /// Any thread may destroy the object.
     ~DaemonCounters();
 
-    /// The connection closes with the last object. Holding this keeps it, so that the next one is cheap.
+    /// A reference that keeps the connection open after the last object is gone, so that the next is cheap.
     static std::shared_ptr<void> hold_connection();
 
     /// Whether the totals were zero when the thread was created, and nothing has been missed since.
@@ -49,9 +49,9 @@ public:
         return read_mapped(totals, time_ns) ? time_ns : ask(totals);
     }
 
-    /// The same with no system call, and async-signal-safe. It succeeds on the thread that made the object
-    /// for itself, if each event is cpu-time or tsc and the daemon has a page for it. After a change of user
-    /// or cgroup, or a restart, it fails until `read` has been called.
+    /// Reads the totals from the thread page: no system call, and async-signal-safe. It succeeds on the
+    /// thread that made the object for itself, if each event is cpu-time or tsc and the thread is mapped.
+    /// After a change of user or cgroup, or a restart, it fails until `read` has been called.
     bool read_mapped(std::uint64_t* totals, std::uint64_t& time_ns) noexcept {
         Clocks now;
         if (!read_clocks(now)) {
@@ -62,9 +62,9 @@ public:
         return true;
     }
 
-    /// The two halves of that, for a caller that has more to do to each total.
+    /// `read_clocks` and `total_in` are the two steps of `read_mapped`, for a caller with a loop of its own.
     bool read_clocks(Clocks& now) noexcept {
-        // The page is checked after the clock is read: it was kept up until then if it still is.
+        // The page is checked after the clock is read: if it is alive now, it was alive then.
         return owner_.load(std::memory_order_relaxed) == __builtin_thread_pointer() && *unforked_ != 0 &&
                slice_.read(now) && page_->ended == 0 && (*lifeline_ & lifeline_holder) != 0;
     }
@@ -87,7 +87,7 @@ private:
     /// Reads the totals and asks for a page. False, with no totals, if the daemon has none to give now.
     bool map(std::uint64_t* totals);
 
-    std::atomic<void*> owner_ = nullptr;  ///< the thread's pointer, while it has a page
+    std::atomic<void*> owner_ = nullptr;  ///< the mapped thread's TLS pointer, or null
     const volatile std::uint32_t* unforked_ = nullptr;
     const volatile std::uint32_t* lifeline_ = nullptr;
     const volatile cpc_page* page_ = nullptr;

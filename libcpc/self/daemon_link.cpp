@@ -48,7 +48,7 @@ std::shared_ptr<DaemonLink> DaemonLink::shared() {
     const std::scoped_lock lock(current().mutex);
     std::shared_ptr<DaemonLink> link = current().link.lock();
     if (!link || *link->unforked_ == 0) {
-        // A child leaves its parent's alone: the descriptor and addresses in it may be in other use by now.
+        // A forked child leaks its parent's link, whose descriptor and addresses may have been reused.
         link = {new DaemonLink, [](DaemonLink* old) {
                     if (*old->unforked_ != 0) {
                         delete old;
@@ -59,7 +59,7 @@ std::shared_ptr<DaemonLink> DaemonLink::shared() {
     return link;
 }
 
-/// The daemon takes back a process's pages when its connection closes, which a child's copy would put off.
+/// Closes the child's copy of the socket, because the daemon frees the parent's pages only on a full close.
 void DaemonLink::close_in_child() {
     if (const auto link = current().link.lock()) {
         const Descriptor inherited(link->fd_.exchange(-1));

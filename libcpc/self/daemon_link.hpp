@@ -16,7 +16,7 @@
 
 namespace cpc {
 
-/// One of the daemon's pages and its lifeline. The child of a fork has neither.
+/// A thread page and the daemon's lifeline. The child of a fork has neither.
 struct MappedPage {
     Mapping page;
     Mapping lifeline;
@@ -27,13 +27,13 @@ class DaemonLink {
 public:
     struct Reply {
         cpcq_value parameters;
-        /// Who the daemon takes this process for, which decides what is in a thread's totals.
+        /// The uid at the time of connecting, which decides what the daemon includes in a thread's totals.
         uid_t user = 0;
         /// The page that the reply names. Null if there is none, or it could not be mapped.
         std::shared_ptr<const MappedPage> page;
     };
 
-    /// This process's. It connects with the first call. Throws Error.
+    /// The link of this process, which connects on the first call. Throws Error.
     static std::shared_ptr<DaemonLink> shared();
 
     /// Calls a method that takes a tid, and connects again if the daemon has restarted. Throws Error with the
@@ -57,7 +57,7 @@ private:
     std::mutex mutex_;
     std::optional<query::Channel> channel_;
     std::atomic<int> fd_ = -1;  ///< the channel's, for the child of a fork, which cannot take the mutex
-    bool unanswered_ = false;   ///< a call was abandoned, so the next reply might be its
+    bool unanswered_ = false;   ///< a call was abandoned, and its reply may still arrive
     uid_t user_ = 0;
     std::vector<std::shared_ptr<const MappedPage>> pages_;
 };

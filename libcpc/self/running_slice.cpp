@@ -3,9 +3,9 @@
 namespace cpc {
 namespace {
 
-/// If the clock was read within so many ticks, the two readings are of one moment.
+/// If reading the clock took at most this many ticks, the clock and the TSC count as simultaneous.
 constexpr std::uint64_t precise_ticks = 256;
-/// Past so many, an interrupt came between them.
+/// If reading the clock took more ticks than this, an interrupt came in between.
 constexpr std::uint64_t torn_ticks = 4096;
 constexpr int most_attempts = 3;
 /// The rate is measured over 32 times the span for which it is used, so it adds no error to speak of.

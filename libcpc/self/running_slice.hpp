@@ -17,7 +17,7 @@ struct Clocks {
     std::uint64_t tsc = 0;
 };
 
-/// Adds the running slice to the totals in a thread's entry. Only that thread may use it.
+/// Adds the running slice to the totals in a thread's page entry. Only that thread may use the object.
 ///
 /// The hook measures slices by CLOCK_MONOTONIC, and reading that clock and the TSC as well would double the
 /// cost. So both are read together as an anchor, and for some microseconds after it the time is worked out
@@ -29,7 +29,7 @@ public:
         const volatile cpc_page_thread* entry = nullptr;
         std::uint64_t thread_id = 0;
         std::uint64_t part = 0;
-        Clocks base;  ///< its time is that of the mapping
+        Clocks base;  ///< `base.time_ns` is when the thread was mapped
         bool with_tsc = false;
     };
 
@@ -38,7 +38,7 @@ public:
         window_ticks_ = first_.since_ns = 0;
     }
 
-    /// False if the entry is not being kept up. It is async-signal-safe.
+    /// False if the hook is not updating the entry. Async-signal-safe.
     bool read(Clocks& now) noexcept {
         if (busy_) [[unlikely]] {
             // Through a copy, so that `now` can stay in registers.
@@ -65,7 +65,7 @@ public:
         return valid;
     }
 
-    /// The hook's figure for a slice may be a few nanoseconds below what was read just before it ended.
+    /// Keeps the totals from falling: the hook may book a few nanoseconds less than the slice's last read.
     void keep_rising(Clocks& now) noexcept {
         last_.time_ns = now.time_ns = std::max(now.time_ns, last_.time_ns);
         last_.cpu_time_ns = now.cpu_time_ns = std::max(now.cpu_time_ns, last_.cpu_time_ns);
@@ -98,7 +98,7 @@ private:
 
     bool read_entry(Reading& reading, std::uint64_t ticks_before) const noexcept;
     bool set_anchor(std::uint64_t ticks_before) noexcept;
-    /// For a signal handler that has interrupted `read`: it changes nothing.
+    /// Reads without changing any state, for a signal handler that has interrupted `read`.
     bool read_nested(Clocks& now) const noexcept;
 
     Source source_;
@@ -108,7 +108,7 @@ private:
     std::uint64_t ns_per_tick_ = 0;
     Clocks anchor_;
     Clocks last_;
-    Reading first_;  ///< in this slice
+    Reading first_;  ///< the first precise reading in this slice
 };
 
 }  // namespace cpc

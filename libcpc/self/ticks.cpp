@@ -23,7 +23,7 @@ struct Moment {
     std::uint64_t ticks = 0;
 };
 
-/// The closest of several tries, since an interrupt may come between the two clocks.
+/// Reads both clocks together. It keeps the closest of several tries, since an interrupt may come between.
 Moment take_moment() {
     Moment best;
     std::uint64_t narrowest = std::numeric_limits<std::uint64_t>::max();

@@ -4,7 +4,7 @@
 
 namespace cpc {
 
-/// Only x86-64 has the event "tsc".
+/// The time stamp counter on x86-64, and 0 elsewhere.
 inline std::uint64_t read_tsc() {
 #ifdef __x86_64__
     return __builtin_ia32_rdtsc();
@@ -13,10 +13,10 @@ inline std::uint64_t read_tsc() {
 #endif
 }
 
-/// Gives the ticks of a set that does not count "tsc" itself.
+/// Converts nanoseconds to ticks, for a set that does not count "tsc" itself.
 class TickRate {
 public:
-    /// On x86-64 a process's first one takes a millisecond.
+    /// On x86-64 the first TickRate of a process takes a millisecond to calibrate.
     TickRate();
 
     std::uint64_t ticks_in(std::uint64_t ns) const {
@@ -24,7 +24,7 @@ public:
     }
 
 private:
-    /// With 32 bits after the point.
+    /// Ticks for each nanosecond, with 32 fractional bits.
     std::uint64_t per_ns_;
 };
 
