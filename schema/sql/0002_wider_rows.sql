@@ -6,12 +6,10 @@
 -- on a new column would make SQLite scan its table.
 
 -- The rename updates every view that it can compile. A user may have added others, such as one that calls a
--- function of the sqlite3 shell. writable_schema makes the rename skip those instead of failing, and the view
--- label keeps them working.
+-- function of the sqlite3 shell. writable_schema makes the rename skip those instead of failing.
 PRAGMA writable_schema = ON;
 ALTER TABLE label RENAME TO string;
 PRAGMA writable_schema = OFF;
-CREATE VIEW label AS SELECT id, bytes FROM string;
 
 ALTER TABLE thread_usage ADD c16; ALTER TABLE thread_usage ADD c17;
 ALTER TABLE thread_usage ADD c18; ALTER TABLE thread_usage ADD c19;

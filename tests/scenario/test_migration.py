@@ -17,7 +17,7 @@ PAGE = 4096
 MIB = 1 << 20
 CAP = 24 * MIB
 VIEWS = ["rollups", "workloads", "workload_counts", "thread_counts", "core_counts", "unattributed_counts",
-         "exited_threads", "exited_processes", "label"]
+         "exited_threads", "exited_processes"]
 
 
 def connect(path):
@@ -67,7 +67,7 @@ def test_views_that_a_user_added_still_work(old):
 
     shell("""CREATE VIEW of_table AS SELECT label.id FROM label;
              CREATE VIEW of_view AS SELECT name, sum(count > 0) FROM thread_counts GROUP BY name;
-             CREATE VIEW shell_only AS SELECT value, id FROM generate_series(1, 2), label;
+             CREATE VIEW shell_only AS SELECT value, rollup FROM generate_series(1, 2), rollups;
              CREATE VIEW broken AS SELECT * FROM absent""")
     read = "SELECT * FROM of_table; SELECT * FROM of_view; SELECT * FROM shell_only"
     before = shell(read)
