@@ -11,8 +11,8 @@
 
 namespace cpc::client {
 
-/// What was typed, by option name. A reader is empty for an option that was not given, and throws an Error
-/// that names the option for a value that is wrong.
+/// What was typed, by option name. Each getter returns nothing for an option that was not given. For a wrong
+/// value it throws an Error that names the option.
 struct Arguments {
     std::map<std::string, std::string> values;
     std::map<std::string, std::vector<std::string>> repeated;
@@ -22,7 +22,7 @@ struct Arguments {
     std::optional<std::string> text(const std::string& option) const;
     std::optional<std::int64_t> integer(const std::string& option, std::int64_t least,
                                         std::int64_t most) const;
-    /// Longer than zero.
+    /// Refuses a duration of zero.
     std::optional<Duration> duration(const std::string& option) const;
     std::optional<WallTime> time(const std::string& option, WallTime now) const;
     /// Every value of an option that repeats.

@@ -36,15 +36,15 @@ void Descendants::follow(const Advance& advance) {
 }
 
 void Descendants::admit(const std::vector<ProcessBirth>& born) {
-    // CPUs are cut one after another, so a child may show one snapshot before its parent. The strangers
+    // CPUs are cut one after another, so a child may show one snapshot before its parent. The unplaced births
     // of the last snapshot therefore get a second look.
     std::unordered_multimap<ProcessKey, ProcessKey> children;
-    for (const ProcessBirth& birth : std::exchange(strangers_, {})) {
+    for (const ProcessBirth& birth : std::exchange(unplaced_, {})) {
         children.emplace(birth.parent, birth.process);
     }
     for (const ProcessBirth& birth : born) {
         children.emplace(birth.parent, birth.process);
-        strangers_.push_back(birth);
+        unplaced_.push_back(birth);
     }
     std::vector<ProcessKey> parents;
     for (const auto& [parent, child] : children) {
@@ -61,7 +61,7 @@ void Descendants::admit(const std::vector<ProcessBirth>& born) {
             }
         }
     }
-    std::erase_if(strangers_, [&](const ProcessBirth& birth) { return members_.contains(birth.process); });
+    std::erase_if(unplaced_, [&](const ProcessBirth& birth) { return members_.contains(birth.process); });
 }
 
 }  // namespace cpc

@@ -16,7 +16,7 @@ public:
     Descendants(ProcessKey root, Selection selection, std::size_t most_rows);
 
     void follow(const Advance& advance);
-    /// Changes `most_rows`. The rows that it has stay.
+    /// Changes `most_rows`. Rows that are already kept stay.
     void keep_at_most(std::size_t rows) { most_rows_ = rows; }
 
     bool contains(ProcessKey process) const { return process != root_ && members_.contains(process); }
@@ -36,8 +36,8 @@ private:
     Selection selection_;
     std::size_t most_rows_;
     std::unordered_set<ProcessKey> members_;
-    std::vector<ProcessBirth> strangers_;
-    std::vector<ProcessKey> departed_;
+    std::vector<ProcessBirth> unplaced_;  ///< born in the last snapshot, to a parent that is not a member
+    std::vector<ProcessKey> departed_;  ///< members that exited in the last snapshot
     std::vector<ThreadTotals> exited_;
     std::optional<Counts> overflow_;
     bool withheld_ = false;

@@ -12,7 +12,7 @@
 
 namespace cpc {
 
-/// How many keys of each kind a fold keeps, the busiest, and how many exits, the latest.
+/// A fold keeps this many of the busiest keys of each kind, and this many of the latest exits.
 struct FoldLimits {
     static constexpr std::size_t all = SIZE_MAX;
 
@@ -59,17 +59,17 @@ struct Interval {
     std::map<Cpu, CoreUsage> cores;
     std::vector<ThreadTotals> exited_threads;
     std::vector<ProcessTotals> exited_processes;
-    bool exits_lost = false;  ///< a fold has dropped some of those
-    /// To be stored with it.
+    bool exits_lost = false;  ///< a fold has dropped some exits
+    /// Stored in the same transaction as the interval.
     Checkpoint checkpoint;
 
     CoreUsage all_cores() const;
 
     /// Adds to the entry with the same thread, owner and cgroup, which takes the newer description.
     void add(const Usage& gain);
-    /// Adds an entry of its own, which only a fold joins with others.
+    /// Adds a separate entry, even if its key exists. Only a fold joins such entries.
     Usage& add_apart(const Usage& entry);
-    /// As `append`, but only the period and the cores.
+    /// Adds only the period and the cores of the interval that follows this one.
     void add_cores(const Interval& later);
     /// Extends this interval, which may be a new one, by the one that follows it.
     void append(Interval&& later);

@@ -17,7 +17,7 @@ namespace cpc {
 /// A cgroup v2 path, as bytes. Shared, because thousands of threads have the same one. Never null.
 using CgroupPath = SharedText;
 
-/// Whom a slice is charged to.
+/// Whom a slice is booked to.
 struct Owner {
     Uid uid{};                ///< the real uid
     bool restricted = false;  ///< ran with more privilege than `uid` has, so `uid` may not see it
@@ -49,7 +49,7 @@ struct ThreadInfo {
     std::optional<WallTime> ended;
 };
 
-/// The part of a lifetime's counts that was charged to one owner.
+/// The part of a lifetime's counts that was booked to one owner.
 struct OwnedCounts {
     Owner owner;
     Counts counts;
@@ -64,9 +64,9 @@ struct ThreadTotals {
 
 /// A process's totals since counting began, its exited threads included.
 struct ProcessTotals {
-    /// The leading thread as last seen, or another until that is known; but `ended` is the process's.
+    /// The leader as last seen, or another thread until the leader is known. `ended` is the process's end.
     ThreadInfo leader;
-    std::uint64_t threads = 0;  ///< all that it has had
+    std::uint64_t threads = 0;  ///< live and exited
     std::uint64_t live_threads = 0;
     std::vector<OwnedCounts> parts;
 };

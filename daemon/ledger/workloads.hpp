@@ -23,7 +23,7 @@ public:
     /// bound, years of short-lived names would fill the memory.
     static constexpr std::size_t detailed_keys = 8192;
 
-    /// Returns the key that it went to.
+    /// Returns the key under which the gain was summed.
     const Key& add(const Usage& gain);
     void restore(const Key& key, const Counts& counts) { totals_[key] = counts; }
     const std::map<Key, Counts>& totals() const { return totals_; }

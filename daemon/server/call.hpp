@@ -53,7 +53,7 @@ public:
     }
     /// Like `take`, for an integer from 0 to `most`.
     std::optional<std::int64_t> take_number(const std::string& name, std::int64_t most = INT64_MAX);
-    /// Throws Refusal if a parameter is left: one that is ignored would give a plausible wrong answer.
+    /// Throws Refusal if a parameter is left: an ignored parameter would give a plausible wrong answer.
     void expect_no_more() const;
 
 private:

@@ -9,7 +9,7 @@
 namespace cpc {
 namespace {
 
-/// Tells of the users and CPUs that an answer leaves out, and of charges that are too high.
+/// Adds notes on the users and CPUs that an answer leaves out, and on charges that are too high.
 void add_daemon_notes(const Service& service, const Selection& selection, Answer& answer) {
     if (selection.viewer && selection.uid && selection.uid != selection.viewer) {
         answer.note("Only root and members of group cpc see other users' threads.");
@@ -66,7 +66,7 @@ void Client::guarded(const std::function<void()>& step) {
                                                     : "Failed",
                                    error.what())));
     } catch (const std::exception& error) {
-        // Whatever one call runs into must not end the counting for everyone.
+        // An error in one call must not stop the daemon.
         reply(Reply(Refusal::named("Failed", Error("answer", error.what()).what())));
     }
 }
@@ -77,7 +77,7 @@ void Client::reply(Reply reply) {
 }
 
 Reply Client::reply_of(const Selection& selection, Answer answer, bool continues) const {
-    // A tree that has taken all the room must still be readable.
+    // A tracked tree that fills the user's row quota must still be readable.
     if (const std::size_t room = descendant_rows.room();
         answer.rows.size() > room && answer.rows.size() - room > HeldRows::always_room) {
         throw Refusal::named("LimitExceeded",

@@ -9,7 +9,7 @@
 
 namespace cpc {
 
-/// One connection's peer and its call in progress. The methods are functions of it.
+/// One connection's peer and its call in progress. Each varlink method is a function that takes a Client.
 class Client : public Session, public std::enable_shared_from_this<Client> {
 public:
     Client(Service& serving, const Peer& who, Channel& channel)
@@ -32,9 +32,10 @@ public:
     /// A task for the loop that runs `step` in its user's turn if the client is still there, and replies with
     /// what it throws.
     EventLoop::Task later(std::function<void()> step);
-    /// The same for a `step` that asks the store, at once if the user has no other query there.
+    /// Runs a `step` that queries the store, as soon as the user has no other query there. Replies with what
+    /// `step` throws.
     void ask_store(std::function<void(UserQuota::Turn)> step);
-    /// A callback for the store that does the same with its answer, and gives up the turn.
+    /// A callback for the store. It ends the user's turn there, and passes the answer to `step` on the loop.
     Store::Answered with_stored(UserQuota::Turn turn, std::function<void(Answer)> step);
     QueryLimits query_limits();
 

@@ -24,9 +24,9 @@ struct Batch {
     Duration step{};           ///< and on to the end of the step in which its last rollup ends
 
     // What was found.
-    std::vector<DaemonRun> runs;  ///< all whose work is still stored, oldest first
+    std::vector<DaemonRun> runs;  ///< the runs that still have rollups, oldest first
     std::int64_t first_rollup = 0;
-    std::int64_t last_rollup = 0;  ///< 0: there is none after `after`
+    std::int64_t last_rollup = 0;  ///< 0 if no rollup follows `after`
 };
 
 /// How a batch's rows are grouped.
@@ -37,7 +37,7 @@ inline Query batch_query() {
 /// Store::batch, on the calling thread and within its transaction. Throws Error.
 Answer read_batch(Database& database, Batch& batch);
 
-/// Makes sure that this connection's run is listed, as beginning with `rollup` if it is new.
+/// Lists this start of the daemon in the table `run`, beginning at `rollup`, unless it is listed already.
 void note_run(Database& database, std::int64_t rollup);
 
 }  // namespace cpc

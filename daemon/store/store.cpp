@@ -95,7 +95,7 @@ public:
     void append(std::shared_ptr<const Interval> interval, Appended done) {
         writer_.post([this, interval = std::move(interval), done = std::move(done)](Database& database) {
             auto failure = attempt("store a rollup", [&] { database_file_.append(database, *interval); });
-            // Not the append's failure: a caller that tried again would store the rollup twice.
+            // The append itself succeeded. Reporting a failure would make the caller store the rollup twice.
             attempt("measure the database", [&] { database_file_.measure(database); });
             if (!pruning_.exchange(true)) {
                 prune();
@@ -155,7 +155,7 @@ private:
         return reader;
     }
 
-    /// One step to a job, so that an append waits for no more than that.
+    /// Each job prunes one step, so that an append waits for one step at most.
     void prune() {
         writer_.post([this](Database& database) {
             bool more = false;
@@ -184,7 +184,7 @@ private:
     DatabaseFile database_file_;
     std::atomic<bool> pruning_ = false;
     std::atomic<bool> closing_ = false;
-    // The readers end first, so that the writer's connection is the last and folds the WAL into the file.
+    // The readers end first, so that the writer's connection is the last and checkpoints the WAL.
     JobQueue writer_;
     JobQueue readers_;
 };

@@ -25,13 +25,13 @@ struct StoreOptions {
     std::string boot_id;               ///< thread and process keys mean something only within a boot
     std::uint64_t max_disk_bytes = 0;  ///< 0: no cap
     Retention retention;
-    /// Hears each of the status's warnings when it is new, on any thread.
+    /// Called once for each new warning, on any thread.
     std::function<void(const std::string&)> warn;
 };
 
 /// When a query is given up.
 struct QueryLimits {
-    std::optional<Duration> time;     ///< from when a reader takes it up
+    std::optional<Duration> time;     ///< counted from when a reader thread starts the query
     std::function<bool()> abandoned;  ///< asked on the store's threads; if true, there is no answer
 };
 
@@ -54,10 +54,10 @@ public:
     /// Finishes the appends, and abandons the queries.
     ~Store();
 
-    /// The checkpoint that the database had when it was opened. Only the first call gets it.
+    /// The checkpoint that the database had when it was opened. Later calls return an empty one.
     Checkpoint take_checkpoint();
 
-    /// Stores the interval as one rollup, wholly or not at all, and folded if max-disk calls for that.
+    /// Stores the interval as one rollup, wholly or not at all, folded if it would not fit in max-disk.
     void append(std::shared_ptr<const Interval> interval, Appended done);
 
     /// Sums of rollups. The layout is that of the options, then any other event that the period has.

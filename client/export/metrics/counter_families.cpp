@@ -56,7 +56,7 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
             }
         }
         if (total) {
-            // It is there from the start, as zero, so that rate() sees its first gain.
+            // The "other" series exists from the start, as zero, so that rate() sees its first gain.
             other = other.value_or(0) + (labels.empty() ? *total : 0);
             if (!labels.empty()) {
                 totals.emplace_back(labels, *total);
@@ -131,7 +131,7 @@ void write_owner_families(Exposition& page, const std::vector<EventMetric>& even
         write_largest(page, measure, owners, cgroups, limit, metric_label("cgroup", "other"));
     }
 
-    // Apart from the counters, which would become other series whenever a look-up failed.
+    // Names are a family of their own. As a label of the counters, a failed look-up would start a new series.
     page.family("cpc_user_info", "The name of each uid that has one.");
     for (const auto& [labels, rows] : users) {
         const auto uid = static_cast<uid_t>(owners.integer(rows.front(), "uid").value());

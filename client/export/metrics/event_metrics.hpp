@@ -18,7 +18,7 @@ struct EventMetric {
     bool charged = false;
 };
 
-/// No two have the same stem.
+/// Names the metrics of each event. No two events get the same stem.
 std::vector<EventMetric> event_metrics(const std::vector<EventStatus>& events);
 
 }  // namespace cpc::client

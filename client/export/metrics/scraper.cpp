@@ -24,7 +24,7 @@ std::string Scraper::page() const {
     Session session(endpoint_);
     const Document document = session.status();
     const Value status = document.root();
-    // One user's view would pass for the whole host's.
+    // An ordinary user's counts would be taken for the whole host's.
     if (status["privileged"].integer() != 1) {
         throw Error("export metrics", "this user sees only their own threads", 0,
                     "Run it as root or as a member of group cpc.");

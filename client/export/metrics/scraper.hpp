@@ -6,7 +6,7 @@
 
 namespace cpc::client {
 
-/// Makes the page of metrics. Each time it connects anew, so a daemon that comes back is found.
+/// Makes the page of metrics. Each scrape has a new connection, so a restarted daemon is found.
 class Scraper {
 public:
     /// `limit` is the most users, or cgroups, that a family names.

@@ -15,16 +15,16 @@ struct RunHeard {
     std::string host;
     Duration step{};
     Span ever;
-    /// Of those that end in the period asked for, if there are any.
+    /// These describe the batches that end in the period asked for, if there are any.
     std::optional<Span> within;
     Duration elapsed{};
     Duration resolution{};
 };
 
 struct Hosts {
-    /// By run. No two hosts have the same.
+    /// Each run's host name. No two hosts get the same name.
     std::map<std::uint64_t, std::string> names;
-    /// How many have work in the period, and the longest time that one of them counted.
+    /// How many hosts have work in the period, and the longest time that one of them counted.
     std::size_t reporting = 0;
     Duration elapsed{};
     std::vector<std::string> notes;

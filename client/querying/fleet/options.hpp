@@ -6,19 +6,19 @@
 
 namespace cpc::client {
 
-/// Beside the option that takes the URL.
+/// The options for the password and the certificates.
 Options server_options();
-/// Reads no file yet. No Error repeats the URL, which may have a password in it by mistake.
+/// Parses the URL, and reads no file. Errors never quote the URL, which may hold a password by mistake.
 HttpServer server_of(const Arguments& arguments, const std::string& url_option);
-/// With the password from --password-file, or else from systemd's credential cpc-ship.password.
+/// Adds the password from --password-file, or else from systemd's credential cpc-ship.password.
 HttpServer with_password(HttpServer server, const Arguments& arguments);
 
-/// --labels: each is KEY=VALUE.
+/// Reads --labels, a list of KEY=VALUE.
 std::vector<std::string> labels_of(const Arguments& arguments);
 
 /// --fleet and all that goes with it.
 Options fleet_options();
-/// Empty without --fleet. Throws Error at an option that then makes no sense.
+/// Empty without --fleet. Throws Error if an option that needs --fleet is given without it.
 std::optional<HttpServer> fleet_of(const Arguments& arguments);
 
 }  // namespace cpc::client

@@ -19,7 +19,7 @@ struct Picture {
     std::optional<Frame> grouped;
     /// While totals are shown, the threads that processes expand into.
     Frame thread_totals;
-    /// Why there is nothing to show, if that is so.
+    /// If not empty, the reason why there is nothing to show.
     std::string trouble;
 
     const Frame& rows(std::string_view by) const {
@@ -40,7 +40,7 @@ public:
     virtual int waits_for(std::vector<pollfd>& descriptors) const = 0;
     /// The line's load in each of the last `count` intervals, oldest first.
     virtual Past past(const Line& line, const Settings& settings, std::size_t count) = 0;
-    /// Moves by that many intervals, in a replay. False where there is nowhere to go.
+    /// Moves a replay by a number of intervals. Returns false at either end of history.
     virtual bool step(int /*intervals*/, const Settings& /*settings*/) { return false; }
     virtual bool replays() const { return false; }
 

@@ -15,7 +15,7 @@ struct LineField {
     std::string heading;
     Style style = Style::count;
     std::size_t width = 0;
-    /// On a narrow terminal the highest go first.
+    /// A narrow terminal drops the columns with the highest values first.
     int expendable = 0;
     std::function<Cell(const Line&)> cell;
 

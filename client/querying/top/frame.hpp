@@ -14,7 +14,7 @@ struct Entry {
     std::optional<std::int64_t> thread_id, process_id, tid, pid, uid, cpu;
     std::string name, command, cgroup;
     bool other = false;
-    /// How many exited tasks it sums. Exited threads have a process only while that lives.
+    /// How many exited tasks the entry sums. Such a sum has a pid only while the process lives.
     std::size_t exited_threads = 0;
     std::size_t exited_processes = 0;
     std::vector<Amount> counts;
@@ -23,7 +23,7 @@ struct Entry {
     void add(const Entry& more);
 };
 
-/// What one answer says, kept after the answer is gone.
+/// A copy of the rows of one answer.
 struct Frame {
     Frame() = default;
     explicit Frame(const Table& answer);

@@ -14,7 +14,7 @@ namespace {
 
 class Sums {
 public:
-    /// `fresh` describes the line, should it be a new one.
+    /// `fresh` is inserted if no line has its key yet.
     Line& add(Line fresh, const Entry& entry) {
         const auto [place, is_new] = places_.try_emplace(fresh.key, lines.size());
         if (is_new) {

@@ -13,11 +13,11 @@ struct Line {
     std::string key;  ///< the same from frame to frame
     std::string title;
     Entry entry;
-    std::size_t gone = 0;       ///< how many exited tasks it stands for
+    std::size_t gone = 0;       ///< how many exited tasks the line sums
     std::vector<Line> threads;  ///< of a process
 };
 
-/// Sums a frame's entries, which are threads or already grouped `by` that. Tasks that have exited become one
+/// Sums a frame's entries, which are threads or already have the key `by`. Tasks that have exited become one
 /// line for each command.
 std::vector<Line> group(const Frame& frame, std::string_view by);
 

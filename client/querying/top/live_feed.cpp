@@ -34,7 +34,7 @@ public:
             }
             return receive(settings);
         } catch (const Error& error) {
-            // The last numbers would pass for the present ones.
+            // Stale numbers would look current, so the table is emptied.
             links_.reset();
             retry_at_ = Clock::now() + retry_after;
             const bool news = picture_.trouble.empty();
@@ -82,7 +82,7 @@ private:
                              settings.live_interval(), settings.sleepers});
         read_status();
         links_->cores.watch({.by = "core", .interval = links_->interval});
-        // The further keys keep their values in the sums of exited threads.
+        // With these keys beside `thread`, sums of exited threads keep their user, cgroup and command.
         links_->threads.watch({.by = "thread,process,command,cgroup,user",
                                .interval = links_->interval,
                                .active = !settings.sleepers,

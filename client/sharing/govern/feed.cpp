@@ -32,9 +32,9 @@ Feed::Feed(Endpoint endpoint, Duration interval) : endpoint_(std::move(endpoint)
 
 void Feed::wait(int fd, int timeout_ms) {
     const auto most = static_cast<int>(std::chrono::ceil<std::chrono::milliseconds>(interval_).count());
-    std::array<pollfd, 2> watched = {{{signals_.get(), POLLIN}, {fd, POLLIN}}};
-    poll(watched.data(), watched.size(), timeout_ms < 0 ? most : std::min(timeout_ms, most));
-    stopped_ = watched[0].revents != 0;
+    std::array<pollfd, 2> polled = {{{signals_.get(), POLLIN}, {fd, POLLIN}}};
+    poll(polled.data(), polled.size(), timeout_ms < 0 ? most : std::min(timeout_ms, most));
+    stopped_ = polled[0].revents != 0;
 }
 
 std::optional<Table> Feed::next() {

@@ -16,7 +16,7 @@ constexpr std::array style_sheet = {
 #include "page_style.inc"
 };
 
-// The policy is a second guard, should a name ever get past the escaping.
+// The Content-Security-Policy stops a script even if a name gets past the escaping.
 constexpr std::string_view prologue = R"(<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">

@@ -17,7 +17,7 @@ std::string cost_text(Count hundredths);
 double fraction_of(Count part, Count whole);
 
 enum class Standing { unknown, under, even, over };
-/// Even is within a tenth of the entitled share.
+/// An account is even if it used its entitled share, give or take a tenth.
 Standing standing_of(const Line& line);
 
 /// For each account, a bar of what it used and a mark at what it is entitled to.
