@@ -34,8 +34,8 @@ install_data('schema/io.cpc.Counters.varlink', 'schema/thread_page.h', install_d
 subdir('docs/man')
 if get_option('tests')
   subdir('tests')
-elif get_option('workloads')
-  subdir('tests/workloads')
+elif get_option('programs')
+  subdir('tests/programs')
 endif
 if get_option('fuzzers')
   subdir('tests/fuzz')

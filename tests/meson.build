@@ -1,5 +1,5 @@
 subdir('unit')
-subdir('workloads')
+subdir('programs')
 subdir('bind')
 subdir('scenario')
 subdir('bench')

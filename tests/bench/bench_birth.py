@@ -1,5 +1,5 @@
 """Time added to creating and ending a thread, against `perf stat` with inheritance."""
-from harness import run_workload
+from harness import run_program
 
 from .counting import event_sets, quiet_daemon
 from .pairs import added, paired, ratios
@@ -13,13 +13,13 @@ PERF_NAMES = {"cpu-time": "task-clock", "tsc": "msr/tsc/"}
 
 
 def thread_ns(*wrapper):
-    return run_workload("churn", "timed", THREADS, wrapper=[*ONE_CPU, *wrapper])["ns"]
+    return run_program("churn", "timed", THREADS, wrapper=[*ONE_CPU, *wrapper])["ns"]
 
 
 def booking_ns(flags):
     with quiet_daemon(*flags, interval="1s") as daemon:
         before = cpu_ms([daemon.process.pid])
-        run_workload("churn", "threads", 25 * THREADS)
+        run_program("churn", "threads", 25 * THREADS)
         daemon.wait_for_rollup()
         return (cpu_ms([daemon.process.pid]) - before) * 1e6 / (25 * THREADS)
 

@@ -4,7 +4,7 @@ import shutil
 import subprocess
 import time
 
-from harness import Workload, scratch_directory
+from harness import Program, scratch_directory
 
 from .counting import quiet_daemon
 from .pairs import ratios
@@ -45,7 +45,7 @@ def run(report):
         report.skip("sysstat and atop")
         return
     peers = ["pidstat -t 1", "atop -w raw 1"]
-    with Workload("sleepers", THREADS, AWAKE) as sleepers:
+    with Program("sleepers", THREADS, AWAKE) as sleepers:
         sleepers.read()
         rounds = [[daemons_ms(), *(peers_ms(peer.split()) for peer in peers)] for _ in range(ROUNDS)]
     ours, *theirs = zip(*rounds)

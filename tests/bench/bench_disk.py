@@ -6,7 +6,7 @@ import sqlite3
 import subprocess
 import time
 
-from harness import Daemon, Workload, workload
+from harness import Daemon, Program, program_path
 
 SAMPLES = 40
 PER_DAY = 8640  # samples at the default interval
@@ -25,7 +25,7 @@ def run(report):
     if not shutil.which("atop"):
         report.skip("atop")
         return
-    with Workload("sleepers", 2000) as sleepers, Daemon(interval="1s") as daemon:
+    with Program("sleepers", 2000) as sleepers, Daemon(interval="1s") as daemon:
         sleepers.read()
         daemon.wait_for_rollup(2)
         raw = daemon.directory / "atop.raw"
@@ -35,7 +35,8 @@ def run(report):
             before = stored(daemon)
             while atop.poll() is None:
                 start = time.monotonic()
-                subprocess.run([workload("churn"), "forks", str(SHORT_PROCESSES)], stdout=subprocess.DEVNULL,
+                subprocess.run([program_path("churn"), "forks", str(SHORT_PROCESSES)],
+                               stdout=subprocess.DEVNULL,
                                check=True)
                 time.sleep(max(0, start + 1 - time.monotonic()))
         assert atop.returncode == 0

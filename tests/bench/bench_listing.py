@@ -1,5 +1,5 @@
 """Listing 10,000 live threads, against `ps` reading them from /proc."""
-from harness import Daemon, Workload, cpc_command
+from harness import Daemon, Program, cpc_command
 
 from .usage import bpf_map_megabytes, mapped_megabytes, megabytes, milliseconds
 
@@ -8,7 +8,7 @@ ROUNDS = 21
 
 
 def run(report):
-    with Daemon(interval=None) as daemon, Workload("sleepers", THREADS) as sleepers:
+    with Daemon(interval=None) as daemon, Program("sleepers", THREADS) as sleepers:
         sleepers.read()
         assert len(daemon.rows("threads", "--pid", sleepers.pid)) == THREADS + 1
         commands = {f"cpc threads --format {name}": cpc_command("threads", socket=daemon.socket, format=name)

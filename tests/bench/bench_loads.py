@@ -8,7 +8,7 @@ from .counting import quiet_daemon
 from .pairs import paired
 from .usage import cpu_ms, milliseconds
 
-SOURCES = [*SOURCE.glob("libcpc/base/*.cpp"), *SOURCE.glob("tests/workloads/[a-m]*.c")]
+SOURCES = [*SOURCE.glob("libcpc/base/*.cpp"), *SOURCE.glob("tests/programs/[a-m]*.c")]
 # Not through ccache, and with no file to write.
 MAKEFILE = f"""all: {' '.join(f'{source}.done' for source in SOURCES)}
 %.done: %

@@ -1,7 +1,7 @@
 """An ordinary user reads one thread over the socket, against asking for the same thread after a cut."""
 import statistics
 
-from harness import Daemon, Workload, as_user, run_workload
+from harness import Daemon, Program, as_user, run_program
 
 ROUNDS = 5
 CALLS = 1000
@@ -9,7 +9,7 @@ USER = as_user(42063)
 
 
 def measure(report, daemon, label, *tid):
-    rounds = [run_workload("read_thread", daemon.socket, CALLS, *tid, wrapper=USER) for _ in range(ROUNDS)]
+    rounds = [run_program("read_thread", daemon.socket, CALLS, *tid, wrapper=USER) for _ in range(ROUNDS)]
     medians = {method: [statistics.median(times[method]) / 1e3 for times in rounds] for method in rounds[0]}
     tails = [statistics.quantiles(times["ReadThread"], n=100)[-1] / 1e3 for times in rounds]
     report.figure(f"{label}: median", medians["ReadThread"], "us")
@@ -20,10 +20,10 @@ def measure(report, daemon, label, *tid):
 def run(report):
     with Daemon(interval=None) as daemon:
         for threads in (10, 10_000):
-            with Workload("sleepers", threads) as sleepers:
+            with Program("sleepers", threads) as sleepers:
                 sleepers.read()
                 print(f" beside {threads:,} sleeping threads")
                 measure(report, daemon, "its own thread")
-                with Workload("loops", "forever", wrapper=USER) as spinner:
+                with Program("loops", "forever", wrapper=USER) as spinner:
                     measure(report, daemon, "a running thread", spinner.read()["tid"])
         daemon.stop()

@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 
-from harness import BUILD, CPC, SOURCE, scratch_directory, workload
+from harness import BUILD, CPC, SOURCE, scratch_directory, program_path
 from harness.profiles import folded
 
 from .pairs import ratios
@@ -49,7 +49,8 @@ def with_perf(work, directory):
 
 
 def run(report):
-    for name, work in ("30 frames deep", [workload("paths"), "plain", 150_000]), ("the compiler", COMPILER):
+    for name, work in ("30 frames deep", [program_path("paths"), "plain", 150_000]), ("the compiler",
+                                                                                      COMPILER):
         print(f" {name}")
         rounds = []
         for _ in range(ROUNDS):

@@ -5,7 +5,7 @@ Each round times every way in one process, one after the other.
 import subprocess
 from pathlib import Path
 
-from harness import Daemon, run_workload, scratch_directory
+from harness import Daemon, run_program, scratch_directory
 from harness.bound import through
 from harness.machine import HAS_TSC
 
@@ -16,7 +16,7 @@ PEERS = {"read": "read() on a perf descriptor", "thread_clock": "CLOCK_THREAD_CP
 
 
 def compare(report, daemon, clocks):
-    rounds = [run_workload("sampler", "timed", SAMPLES, *clocks, wrapper=through(daemon))
+    rounds = [run_program("sampler", "timed", SAMPLES, *clocks, wrapper=through(daemon))
               for _ in range(ROUNDS)]
     (source,) = {one["source"] for one in rounds}
     assert source == ("daemon" if daemon else "perf")

@@ -3,7 +3,7 @@ import contextlib
 import statistics
 import time
 
-from harness import Workload, cpc_command
+from harness import Program, cpc_command
 
 from .counting import quiet_daemon
 from .usage import bpf_map_megabytes, cpu_ms, megabytes, milliseconds
@@ -12,7 +12,7 @@ SECONDS = 4
 
 
 def costs_at(threads):
-    with Workload("sleepers", threads, threads // 100) as sleepers:
+    with Program("sleepers", threads, threads // 100) as sleepers:
         sleepers.read()
         with quiet_daemon(interval="1s") as daemon:
             pid = daemon.process.pid
@@ -47,7 +47,7 @@ def run(report):
         report.figure(f"{name}, at 2,000 threads", [few[name, unit]], unit)
         report.figure("at 20,000", [many[name, unit]], unit)
         report.figure("20,000 / 2,000", [many[name, unit] / few[name, unit]], "x", at_most=10)
-    with Workload("sleepers", 2000, 20) as sleepers, quiet_daemon() as daemon:
+    with Program("sleepers", 2000, 20) as sleepers, quiet_daemon() as daemon:
         sleepers.read()
         one, hundred = cost_of(1, daemon), cost_of(100, daemon)
     report.figure("CPU each second, with one client watching", [one], "ms")

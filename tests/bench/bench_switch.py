@@ -5,7 +5,7 @@ The peer has no descriptors for switches and migrations, which the daemon always
 import collections
 import resource
 
-from harness import TIMEOUT, Workload
+from harness import TIMEOUT, Program
 from harness.bound import through
 
 from .counting import event_sets, quiet_daemon
@@ -15,7 +15,7 @@ NO_COUNTER = "--events=cpu-time"
 
 
 def compare(report, flags, events, threads, switches, rounds, at_most):
-    with Workload("relay", threads, switches) as relay:
+    with Program("relay", threads, switches) as relay:
         def switch_ns(private_events=()):
             relay.process.stdin.write(" ".join(private_events).encode() + b"\n")
             return relay.read(5 * TIMEOUT)["ns_per_switch"]
@@ -28,7 +28,7 @@ def compare(report, flags, events, threads, switches, rounds, at_most):
 
         def beside_a_reader():
             with quiet_daemon(*flags) as daemon, \
-                    Workload("bound", "cpu-time", "bind", "say", "pause", wrapper=through(daemon)) as reader:
+                    Program("bound", "cpu-time", "bind", "say", "pause", wrapper=through(daemon)) as reader:
                 reader.read(), reader.read()
                 return switch_ns()
 

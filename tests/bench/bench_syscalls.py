@@ -4,12 +4,12 @@ import random
 import shutil
 import subprocess
 
-from harness import CPC, scratch_directory, workload
+from harness import CPC, scratch_directory, program_path
 
 from .pairs import ratios
 
 ROUNDS = 7
-WORK = [str(workload("calls")), "timed=300000"]
+WORK = [str(program_path("calls")), "timed=300000"]
 # The peers need tracefs, which may not be mounted.
 WITH_TRACEFS = ["unshare", "--mount", "sh", "-c", 'mount -t tracefs no /sys/kernel/tracing; exec "$@"', "sh"]
 SCRIPT = """

@@ -2,7 +2,7 @@
 import time
 from pathlib import Path
 
-from harness import Daemon, Workload, cpc_command, scratch_directory
+from harness import Daemon, Program, cpc_command, scratch_directory
 from harness.terminal import Terminal
 
 from .usage import cpu_ms
@@ -24,7 +24,7 @@ def cost(command, sign, others=()):
 
 
 def run(report):
-    with Daemon(interval=None) as daemon, Workload("sleepers", THREADS) as sleepers:
+    with Daemon(interval=None) as daemon, Program("sleepers", THREADS) as sleepers:
         sleepers.read()
         daemon.wait_for_rollup(1)
         ours, theirs = [], []

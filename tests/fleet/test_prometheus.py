@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from harness import SOURCE, Daemon, run_workload, scratch_directory
+from harness import SOURCE, Daemon, run_program, scratch_directory
 from harness.checks import FAULT_SLACK
 from harness.machine import cgroup_root
 from harness.metrics import HOSTILE_CGROUPS, Exporter, cgroup_of, page_of
@@ -59,7 +59,7 @@ def scraped_after_now(site):
 
 
 def test_a_query_returns_the_faults_of_a_users_job(site):
-    run_workload("steps", "nap", f"uid={UID}", "touch=5000", "report")
+    run_program("steps", "nap", f"uid={UID}", "touch=5000", "report")
     scraped_after_now(site)
     ((_, faults),) = site.prometheus.query(f'sum(cpc_user_page_faults_total{{uid="{UID}"}})')
     assert 5000 <= faults <= 5000 + FAULT_SLACK
@@ -73,7 +73,7 @@ def test_a_query_returns_the_faults_of_a_removed_cgroup_with_a_hostile_name(site
     directory = cgroup_root() / os.fsdecode(name)
     directory.mkdir()
     try:
-        run_workload("steps", "nap", f"cgroup={directory}/cgroup.procs", "touch=3000", "report")
+        run_program("steps", "nap", f"cgroup={directory}/cgroup.procs", "touch=3000", "report")
     finally:
         directory.rmdir()
     scraped_after_now(site)

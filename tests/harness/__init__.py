@@ -4,10 +4,10 @@ from .daemon import Daemon
 from .paths import BUILD, CPC, CPCD, SOURCE, public, scratch_directory
 from .varlink import Varlink, VarlinkError
 from .waiting import TIMEOUT, wait_until
-from .workload import Workload, run_workload, workload
+from .program import Program, run_program, program_path
 
 __all__ = [
-    "BUILD", "CPC", "CPCD", "SOURCE", "TIMEOUT", "Daemon", "Varlink", "VarlinkError", "Workload", "as_user",
-    "cpc", "cpc_command", "cpc_lines", "public", "run_cpc", "run_workload", "scratch_directory",
-    "wait_until", "workload",
+    "BUILD", "CPC", "CPCD", "SOURCE", "TIMEOUT", "Daemon", "Varlink", "VarlinkError", "Program", "as_user",
+    "cpc", "cpc_command", "cpc_lines", "public", "run_cpc", "run_program", "scratch_directory",
+    "wait_until", "program_path",
 ]

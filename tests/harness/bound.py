@@ -1,9 +1,9 @@
-"""Running tests/workloads/bound, whose steps are calls of <libcpc.h>."""
+"""Running tests/programs/bound, whose steps are calls of <libcpc.h>."""
 import json
 import subprocess
 
 from .waiting import TIMEOUT
-from .workload import workload
+from .program import program_path
 
 
 def through(daemon):
@@ -17,5 +17,5 @@ def reports_in(printed):
 
 def run_bound(requests, steps, wrapper):
     """Returns what the steps printed."""
-    words = [*wrapper, workload("bound"), requests, *steps.split()]
+    words = [*wrapper, program_path("bound"), requests, *steps.split()]
     return reports_in(subprocess.check_output(list(map(str, words)), text=True, timeout=TIMEOUT))

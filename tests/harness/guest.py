@@ -22,7 +22,7 @@ def _join(words):
 
 
 class Guest:
-    """Runs inside a `with` block. cpc is installed in it, and the workloads are on its path.
+    """Runs inside a `with` block. cpc is installed in it, and the programs are on its path.
 
     cores, threads: how many cores, and how many SMT threads in each
     icount:  `instructions` counts, and each takes one cycle and one nanosecond. The CPUs then take turns and
@@ -126,7 +126,7 @@ class Guest:
 
 
 class GuestProcess:
-    """A command in the background, killed if it outlives `with`. It reads as a Workload does."""
+    """A command in the background, killed if it outlives `with`. It reads as a Program does."""
 
     def __init__(self, guest, words):
         self._guest = guest

@@ -1,6 +1,6 @@
-"""Reads a thread's totals through the library. tests/workloads/own_counts.cpp has its verbs."""
+"""Reads a thread's totals through the library. tests/programs/own_counts.cpp has its verbs."""
 from .guest import GuestProcess
-from .workload import Workload
+from .program import Program
 
 
 class Verbs:
@@ -21,7 +21,7 @@ class Verbs:
         return self.attempt(*words).get("error")
 
 
-class OwnCounts(Verbs, Workload):
+class OwnCounts(Verbs, Program):
     def __init__(self, daemon, wrapper=()):
         super().__init__("own_counts", wrapper=["env", f"CPC_SOCKET={daemon.socket}", *wrapper])
         self.own_pid = self.read()["pid"]

@@ -7,7 +7,7 @@ import types
 
 import pytest
 
-from harness import Daemon, VarlinkError, Workload, as_user, scratch_directory, workload
+from harness import Daemon, VarlinkError, Program, as_user, scratch_directory, program_path
 from harness.checks import only
 from harness.crowd import ALICE, BOB
 
@@ -23,13 +23,13 @@ def site(needs_root):
     with scratch_directory() as directory, Daemon("--events=page-faults") as daemon:
         if os.statvfs(directory).f_flag & os.ST_NOSUID:
             pytest.skip("/tmp is mounted nosuid")
-        program = shutil.copy(workload("steps"), directory / "secret-setuid")
+        program = shutil.copy(program_path("steps"), directory / "secret-setuid")
         os.chown(program, OWNER, ALICE)
         os.chmod(program, 0o4750)
         command = [*as_user(ALICE), program, "nap", f"touch={SECRET_PAGES}", "thread=100", "pause"]
         life = ["nap", f"touch={OWN_PAGES}", "pause"]
-        with (Workload("steps", "name=of-alice", *life, wrapper=as_user(ALICE)) as alice,
-              Workload("steps", "name=of-bob", *life, wrapper=as_user(BOB)) as bob,
+        with (Program("steps", "name=of-alice", *life, wrapper=as_user(ALICE)) as alice,
+              Program("steps", "name=of-bob", *life, wrapper=as_user(BOB)) as bob,
               subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as secret):
             alice.read(), bob.read(), secret.stdout.readline(), secret.stdout.readline()
             daemon.wait_for_rollup()
@@ -124,7 +124,7 @@ def test_a_client_that_proc_hides_is_placed_by_the_ledger(start_daemon):
     mount = f'mount -t proc -o hidepid=2,gid={OWNER} proc /proc && exec "$@"'
     daemon = start_daemon("--events=page-faults", wrapper=["unshare", "--mount", "sh", "-c", mount, "sh",
                                                            "setpriv", "--bounding-set=-sys_ptrace"])
-    with Workload("steps", "pause", wrapper=as_user(BOB)) as bob:
+    with Program("steps", "pause", wrapper=as_user(BOB)) as bob:
         bob.read()
         daemon.wait_for_rollup()
         assert only(daemon.rows("history", "--by", "process", wrapper=as_user(BOB)), pid=bob.pid, uid=BOB)

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import Workload, run_workload
+from harness import Program, run_program
 from harness.checks import assert_faults, only
 from harness.machine import HAS_TSC
 
@@ -34,7 +34,7 @@ def gain_since(before, after):
 def test_a_thread_agrees_with_its_private_events(daemon, mode, switches, migrations):
     if migrations and len(os.sched_getaffinity(0)) < 2:
         pytest.skip("moving a thread takes two CPUs")
-    with Workload("measured", mode, *EVENTS) as measured:
+    with Program("measured", mode, *EVENTS) as measured:
         ids = measured.read()
         before = thread_row(daemon, ids)
         measured.resume()
@@ -52,7 +52,7 @@ def test_a_thread_agrees_with_its_private_events(daemon, mode, switches, migrati
 def test_a_thread_that_never_leaves_its_cpu_is_right_at_any_moment(daemon):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("the thread would have to leave the only CPU for the daemon")
-    with Workload("measured", "endless", *EVENTS) as measured:
+    with Program("measured", "endless", *EVENTS) as measured:
         ids = measured.read()
         before = thread_row(daemon, ids)
 
@@ -71,7 +71,7 @@ def test_a_thread_that_never_leaves_its_cpu_is_right_at_any_moment(daemon):
 
 
 def test_5000_touched_pages_are_5000_faults(daemon):
-    with Workload("steps", "pause", "touch=5000", "pause") as steps:
+    with Program("steps", "pause", "touch=5000", "pause") as steps:
         ids = steps.read()
         before = thread_row(daemon, ids)["counts"]["page-faults"]
         steps.resume()
@@ -80,7 +80,7 @@ def test_5000_touched_pages_are_5000_faults(daemon):
 
 
 def test_a_thread_that_has_exited_keeps_its_faults(daemon):
-    report = run_workload("steps", "thread=5000")
+    report = run_program("steps", "thread=5000")
     assert 5000 <= report["faults"] <= 5020
     row = only(daemon.rows("threads", "--exited", "--pid", report["pid"]), tid=report["tid"])
     assert_faults(row, report["faults"])

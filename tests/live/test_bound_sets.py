@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, TIMEOUT, Daemon, Workload, as_user, workload
+from harness import BUILD, TIMEOUT, Daemon, Program, as_user, program_path
 from harness.bound import run_bound, through
 from harness.checks import only
 from harness.machine import HAS_TSC
@@ -40,7 +40,7 @@ def wrapper(source, daemon):
 
 def without_perf():
     """An ordinary user, as at perf_event_paranoid=3."""
-    return [*USER, workload("filtered"), "perf_event_open", errno.EACCES]
+    return [*USER, program_path("filtered"), "perf_event_open", errno.EACCES]
 
 
 def assert_faults(report, expected, source):
@@ -103,8 +103,9 @@ def test_when_nothing_can_count_the_error_has_both_reasons(daemon, requests, ste
 
 
 def test_a_user_cannot_capture_anothers_process(daemon):
-    with Workload("steps", "pause") as steps:
-        words = [*through(daemon), *USER, workload("bound"), "page-faults", f"capture={steps.read()['pid']}"]
+    with Program("steps", "pause") as steps:
+        words = [*through(daemon), *USER, program_path("bound"), "page-faults",
+                 f"capture={steps.read()['pid']}"]
         done = subprocess.run(words, capture_output=True, text=True, timeout=TIMEOUT)
     assert "pctx_capture: cannot capture process" in done.stderr and "(EPERM)" in done.stderr
 
@@ -164,21 +165,21 @@ def test_tsc_cannot_overflow():
 
 def test_a_cpu_counts_other_processes_and_its_idle_time():
     cpu = min(os.sched_getaffinity(0))
-    with Workload("bound", "page-faults,cpu-time", f"cpu={cpu}", "sample", "pause", "sample",
-                  wrapper=through(None)) as bound:
+    with Program("bound", "page-faults,cpu-time", f"cpu={cpu}", "sample", "pause", "sample",
+                 wrapper=through(None)) as bound:
         bound.read(), bound.read()
         subprocess.run(["taskset", "-c", str(cpu), "sh", "-c", '"$0" touch=5000 && sleep 0.2',
-                        workload("steps")], check=True, stdout=subprocess.DEVNULL)
+                        program_path("steps")], check=True, stdout=subprocess.DEVNULL)
         bound.resume()
         faults, time_ns = bound.read()["counts"]
     assert faults >= 5000 and time_ns >= 0.2e9
 
 
 def test_a_captured_thread_that_has_exited_gives_its_last_counts_or_says_so(wrapper, source):
-    with Workload("steps", "pause", "touch=4000") as steps:
+    with Program("steps", "pause", "touch=4000") as steps:
         pid = steps.read()["pid"]
-        with Workload("bound", "page-faults,cpu-time", f"capture={pid}", "sample", "pause", "sample",
-                      wrapper=wrapper) as bound:
+        with Program("bound", "page-faults,cpu-time", f"capture={pid}", "sample", "pause", "sample",
+                     wrapper=wrapper) as bound:
             bound.read(), bound.read()
             steps.resume()
             steps.finish()
@@ -192,7 +193,7 @@ def test_a_captured_thread_that_has_exited_gives_its_last_counts_or_says_so(wrap
 def test_a_daemon_that_loses_its_counts_gives_errors_until_the_next_bind(start_daemon, request_, ending):
     daemon = start_daemon("--events=page-faults")
     steps = "bind sample pause sample pause sample sample bind touch=2000 sample"
-    with Workload("bound", request_, *steps.split(), wrapper=through(daemon)) as bound:
+    with Program("bound", request_, *steps.split(), wrapper=through(daemon)) as bound:
         bound.read(), bound.read()
         getattr(daemon, ending)()
         bound.resume()
@@ -208,7 +209,7 @@ def test_a_set_outlives_a_daemon_whose_counts_are_pinned(start_daemon, private_b
     folder, namespace = private_bpffs
     daemon = start_daemon("--events=page-faults", "--pin-dir", folder, wrapper=namespace)
     steps = "bind touch=1000 sample pause touch=2000 spin=50000000 say pause touch=4000 sample"
-    with Workload("bound", "page-faults,cpu-time", *steps.split(), wrapper=through(daemon)) as bound:
+    with Program("bound", "page-faults,cpu-time", *steps.split(), wrapper=through(daemon)) as bound:
         bound.read(), bound.read()
         daemon.kill()
         bound.resume()
@@ -222,7 +223,7 @@ def test_a_set_outlives_a_daemon_whose_counts_are_pinned(start_daemon, private_b
 def test_clocks_take_no_system_call(wrapper, source):
     # Some sandboxes hide their own processes' switches from BPF. A thread that follows one rightly asks the
     # daemon, so it takes one run that met none.
-    command = [*wrapper, workload("sampler"), "sealed", "2000000", *CLOCKS]
+    command = [*wrapper, program_path("sampler"), "sealed", "2000000", *CLOCKS]
     for _ in range(10):
         done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, timeout=TIMEOUT)
         if done.returncode != -signal.SIGSYS:
@@ -237,7 +238,7 @@ def test_clocks_take_no_system_call(wrapper, source):
 def test_100_million_samples_never_fall_and_agree_with_private_events(daemon, wrapper, source):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("moving a thread takes two CPUs")
-    with Workload("sampler", "shaken", 100_000_000, *CLOCKS, wrapper=wrapper) as sampler:
+    with Program("sampler", "shaken", 100_000_000, *CLOCKS, wrapper=wrapper) as sampler:
         ids = sampler.read()
         before = only(daemon.rows("threads", "--pid", ids["pid"]), **ids)["counts"]
         sampler.resume()

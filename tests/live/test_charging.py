@@ -6,7 +6,7 @@ import pytest
 from harness import Daemon
 from harness.checks import only
 from harness.machine import HAS_TSC, with_bind_mount
-from harness.workload import workload
+from harness.program import program_path
 
 CLOCKS = ["cpu-time", "cpu-clock", *["tsc"] * HAS_TSC]
 EVENTS = "--events=" + ",".join(["page-faults", *CLOCKS[1:]])
@@ -23,7 +23,7 @@ def with_siblings(tmp_path, cpus):
 
 
 def spin(daemon, *times_ms):
-    *turns, answer = daemon.cpc_lines("run", "--charged", "--", workload("overlap"), *times_ms)
+    *turns, answer = daemon.cpc_lines("run", "--charged", "--", program_path("overlap"), *times_ms)
     return [only(answer["rows"], tid=turn["tid"]) for turn in turns]
 
 

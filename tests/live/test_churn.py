@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import TIMEOUT, Daemon, Workload, run_workload, wait_until, workload
+from harness import TIMEOUT, Daemon, Program, run_program, wait_until, program_path
 from harness.checks import assert_balanced, only, total
 from harness.machine import HAS_TSC
 
@@ -62,7 +62,7 @@ def storm(events_flag):
 
         try:
             start = around("enable")
-            pid = run_workload("churn", "threads", THREADS, timeout=LONG_TIMEOUT)["pid"]
+            pid = run_program("churn", "threads", THREADS, timeout=LONG_TIMEOUT)["pid"]
             ended = time.time_ns()
             wait_until(lambda: (connection.call("GetStatus")["status"].get("last_rollup_ns") or 0) > ended,
                        "a rollup")
@@ -100,7 +100,7 @@ def test_the_cores_agree_with_perf_stat(storm, event):
 
 
 def test_5000_forks_give_cpc_run_5001_rows(daemon):
-    answer, (report,) = daemon.cpc_run(workload("churn"), "forks", 5000, timeout=LONG_TIMEOUT)
+    answer, (report,) = daemon.cpc_run(program_path("churn"), "forks", 5000, timeout=LONG_TIMEOUT)
     assert len(answer["rows"]) == 5001
     assert only(answer["rows"], pid=report["pid"])["name"] == "churn"
     assert answer["counts"] == {event: total(answer["rows"], event) for event in answer["counts"]}
@@ -108,7 +108,7 @@ def test_5000_forks_give_cpc_run_5001_rows(daemon):
 
 def test_processes_that_live_and_die_between_two_reads_are_charged_to_their_last_slice(start_daemon):
     daemon = start_daemon("--events=page-faults", interval="1h")
-    report = run_workload("churn", "forks", 2000, 1000, 100, timeout=LONG_TIMEOUT)
+    report = run_program("churn", "forks", 2000, 1000, 100, timeout=LONG_TIMEOUT)
     rows = [row for row in daemon.rows("processes", "--exited", "--name", "churn")
             if row["pid"] != report["pid"]]
     assert len(rows) == 2000
@@ -119,9 +119,9 @@ def test_processes_that_live_and_die_between_two_reads_are_charged_to_their_last
 
 def test_what_a_full_table_cannot_hold_is_unattributed(start_daemon):
     daemon = start_daemon("--events=page-faults", "--max-threads", 64)
-    with Workload("sleepers", 200) as sleepers:
+    with Program("sleepers", 200) as sleepers:
         sleepers.read()
-        run_workload("steps", "thread=5000")
+        run_program("steps", "thread=5000")
         daemon.wait_for_rollup()
         status = daemon.cpc("status")
     assert_balanced(status["books"])

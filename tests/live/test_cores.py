@@ -3,7 +3,7 @@ import os
 import time
 from pathlib import Path
 
-from harness import Workload
+from harness import Program
 from harness.checks import only, total
 
 TICK_NS = 1e9 / os.sysconf("SC_CLK_TCK")
@@ -40,7 +40,7 @@ def test_idle_time_agrees_with_the_kernel(daemon):
 
 
 def test_work_is_charged_to_the_core_that_did_it(daemon):
-    with Workload("measured", "still", "cpu-time") as measured:
+    with Program("measured", "still", "cpu-time") as measured:
         measured.read()
         before = daemon.rows("cores")
         measured.resume()

@@ -5,7 +5,7 @@ import sqlite3
 import subprocess
 import threading
 
-from harness import TIMEOUT, Workload, as_user, cpc_command, workload
+from harness import TIMEOUT, Program, as_user, cpc_command, program_path
 from harness.checks import FAULT_SLACK, only
 from harness.crowd import ALICE, BOB, Crowd
 
@@ -34,8 +34,8 @@ def garbage_from(connection):
 
 def test_idle_stalled_and_babbling_clients_delay_neither_another_user_nor_the_tick(start_daemon):
     daemon = start_daemon("--events=page-faults", interval="1s")
-    with (Crowd(daemon) as crowd, Workload("sleepers", 2000, wrapper=as_user(ALICE)) as sleepers,
-          Workload("steps", "touch=3000", "pause", wrapper=as_user(BOB)) as bob):
+    with (Crowd(daemon) as crowd, Program("sleepers", 2000, wrapper=as_user(ALICE)) as sleepers,
+          Program("steps", "touch=3000", "pause", wrapper=as_user(BOB)) as bob):
         sleepers.read()
         bob.read()
         first = daemon.rollups()
@@ -57,7 +57,7 @@ def test_idle_stalled_and_babbling_clients_delay_neither_another_user_nor_the_ti
 
 def test_64_jobs_of_one_user_are_measured_at_once(daemon, scratch):
     scratch.chmod(0o777)
-    jobs = [subprocess.Popen(cpc_command("run", "--output", scratch / str(job), "--", workload("steps"),
+    jobs = [subprocess.Popen(cpc_command("run", "--output", scratch / str(job), "--", program_path("steps"),
                                          "pause", socket=daemon.socket, wrapper=as_user(ALICE)),
                              stdin=subprocess.PIPE, stdout=subprocess.PIPE) for job in range(64)]
     started = [job.stdout.readline() for job in jobs]
@@ -70,7 +70,7 @@ def test_64_jobs_of_one_user_are_measured_at_once(daemon, scratch):
 def test_a_restart_between_two_reads_gives_an_error_or_a_marked_new_start(start_daemon):
     daemon = start_daemon("--events=page-faults")
     life = ["touch=5000", "pause", "touch=1000", "pause", "touch=2000", "pause"]
-    with Workload("steps", *life) as steps:
+    with Program("steps", *life) as steps:
         def read(connection):
             answer = connection.call("GetTotals", by="thread", filter={"pid": steps.pid})["answer"]
             return answer["period"]["start_ns"], only(answer["rows"])["counts"][3]

@@ -21,7 +21,7 @@ def nowhere(scratch):
 
 
 def filtered(call, action):
-    return [BUILD / "tests/workloads/filtered", call, action]
+    return [BUILD / "tests/programs/filtered", call, action]
 
 
 def without(*capabilities):

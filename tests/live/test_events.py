@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import run_workload
+from harness import run_program
 from harness.checks import assert_balanced, assert_faults, only
 from harness.machine import HAS_TSC, has_pmu
 
@@ -39,7 +39,7 @@ def test_without_a_pmu_hardware_events_are_null_and_tsc_stands_in(no_pmu, start_
 
 def test_one_missing_event_does_not_shift_the_others(no_pmu, start_daemon):
     daemon = start_daemon("--events=cycles,page-faults,instructions")
-    report = run_workload("steps", "thread=5000")
+    report = run_program("steps", "thread=5000")
     row = only(daemon.rows("threads", "--exited", "--pid", report["pid"]), tid=report["tid"])
     assert row["counts"]["cycles"] is row["counts"]["instructions"] is None
     assert_faults(row, report["faults"])

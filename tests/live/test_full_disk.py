@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Daemon, run_workload, wait_until
+from harness import Daemon, run_program, wait_until
 from harness.checks import assert_balanced, total
 
 THREADS = 20_000
@@ -26,7 +26,7 @@ def test_a_full_disk_that_is_freed_loses_no_total():
             filler.write_bytes(bytes(32 << 20))
         assert full.value.errno == errno.ENOSPC
         wait_until(complains, "a warning of the full disk")
-        pid = run_workload("churn", "threads", THREADS)["pid"]
+        pid = run_program("churn", "threads", THREADS)["pid"]
         (process,) = wait_until(
             lambda: [row for row in daemon.rows("processes", "--exited", "--pid", pid) if row["exited"]],
             "its exit")

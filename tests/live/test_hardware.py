@@ -1,7 +1,7 @@
 """Hardware events on this machine's own PMU. The guest tier has the same on an emulated one."""
 import pytest
 
-from harness import Daemon, Workload, workload
+from harness import Daemon, Program, program_path
 from harness.checks import assert_balanced, only
 from harness.machine import has_pmu
 
@@ -19,7 +19,7 @@ def daemon(needs_root):
 
 
 def test_a_loop_of_known_length_is_charged_its_instructions(daemon):
-    answer, (ids,) = daemon.cpc_run(workload("loops"), LENGTH)
+    answer, (ids,) = daemon.cpc_run(program_path("loops"), LENGTH)
     counts = only(answer["rows"], **ids)["counts"]
     assert counts["instructions:u"] == pytest.approx(LENGTH, 0.001)
     assert counts["instructions"] > counts["instructions:u"]
@@ -29,7 +29,7 @@ def test_a_loop_of_known_length_is_charged_its_instructions(daemon):
 
 def test_user_instructions_leave_out_the_kernels_work(daemon):
     calls = 2_000_000
-    answer, (ids,) = daemon.cpc_run(workload("loops"), f"syscalls={calls}")
+    answer, (ids,) = daemon.cpc_run(program_path("loops"), f"syscalls={calls}")
     counts = only(answer["rows"], **ids)["counts"]
     # CPUs differ on which side of the boundary the call and the return are counted.
     assert 4 * calls <= counts["instructions:u"] <= 6.1 * calls
@@ -37,7 +37,7 @@ def test_user_instructions_leave_out_the_kernels_work(daemon):
 
 
 def test_a_thread_agrees_with_its_private_events(daemon):
-    with Workload("measured", "still", "cycles", "instructions") as measured:
+    with Program("measured", "still", "cycles", "instructions") as measured:
         ids = measured.read()
         measured.resume()
         private = measured.read()["counts"]

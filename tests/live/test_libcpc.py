@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD, SOURCE, TIMEOUT, Workload, scratch_directory
+from harness import BUILD, SOURCE, TIMEOUT, Program, scratch_directory
 from harness.checks import FAULT_SLACK
 
 LIBRARY = BUILD / "libcpc/libcpc.so"
@@ -40,7 +40,7 @@ def examples():
 
 
 def test_busiest_finds_the_faults_that_a_thread_took(daemon, examples):
-    with Workload("steps", "touch=5000", "pause") as steps:
+    with Program("steps", "touch=5000", "pause") as steps:
         report = steps.read()
         printed = output_of(examples["busiest"], report["pid"], CPC_SOCKET=daemon.socket)
     counts = dict(line.split(": ") for line in printed.splitlines())

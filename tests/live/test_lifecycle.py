@@ -7,18 +7,18 @@ from pathlib import Path
 
 import pytest
 
-from harness import Workload, run_workload, wait_until
+from harness import Program, run_program, wait_until
 from harness.checks import assert_faults, only
 
 
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_history_and_exit_records_span_a_restart(start_daemon, ending):
     daemon = start_daemon("--events=page-faults")
-    first = run_workload("steps", "name=both-sides", "touch=1000", "report")
+    first = run_program("steps", "name=both-sides", "touch=1000", "report")
     daemon.wait_for_rollup()
     getattr(daemon, ending)()
     daemon.start()
-    second = run_workload("steps", "name=both-sides", "touch=3000", "report")
+    second = run_program("steps", "name=both-sides", "touch=3000", "report")
     daemon.wait_for_rollup()
 
     for query in (["threads", "--exited"], ["history", "--by", "process"]):
@@ -32,7 +32,7 @@ def test_history_and_exit_records_span_a_restart(start_daemon, ending):
 
 def test_a_clean_stop_stores_the_unfinished_interval(start_daemon):
     daemon = start_daemon("--events=page-faults", interval="1h")
-    report = run_workload("steps", "touch=2000", "report")
+    report = run_program("steps", "touch=2000", "report")
     assert daemon.rows("history", "--by", "process", "--pid", report["pid"]) == []
     daemon.restart()
     assert_faults(only(daemon.rows("history", "--by", "process", "--pid", report["pid"])), report["faults"])
@@ -76,7 +76,7 @@ def test_descriptors_do_not_grow_with_threads(daemon):
         return links.stdout.count("perf_event")
 
     before = perf_descriptors()
-    with Workload("sleepers", 1000) as sleepers:
+    with Program("sleepers", 1000) as sleepers:
         sleepers.read()
         assert len(daemon.rows("threads", "--pid", sleepers.pid)) == 1001
         assert perf_descriptors() == before > 0

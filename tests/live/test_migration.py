@@ -2,7 +2,7 @@
 import contextlib
 import sqlite3
 
-from harness import SOURCE, Daemon, as_user, run_workload
+from harness import SOURCE, Daemon, as_user, run_program
 
 USER = 4311
 
@@ -22,10 +22,10 @@ def rewrite_as_version_1(path):
 def test_counts_that_the_kernel_kept_are_booked_once_after_the_migration(private_bpffs):
     folder, wrapper = private_bpffs
     with Daemon("--events=page-faults", "--pin-dir", folder, wrapper=wrapper) as daemon:
-        run_workload("churn", "threads", 100, wrapper=as_user(USER))
+        run_program("churn", "threads", 100, wrapper=as_user(USER))
         daemon.stop()
         rewrite_as_version_1(daemon.database)
-        run_workload("churn", "threads", 200, wrapper=as_user(USER))
+        run_program("churn", "threads", 200, wrapper=as_user(USER))
         daemon.start()
         daemon.wait_for_rollup()
         assert "afresh" not in daemon.log

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from harness import Workload
+from harness import Program
 from harness.checks import only
 
 NAMES = [b"cut \xe2\x82", b"\xff\xfe", "café €".encode(), b"a\"b'c\\d,e", b"two\nlines\r", b"\x1b[2J\x07",
@@ -16,7 +16,7 @@ NAMES = [b"cut \xe2\x82", b"\xff\xfe", "café €".encode(), b"a\"b'c\\d,e", b"t
 @pytest.fixture(scope="module")
 def pids(daemon):
     with contextlib.ExitStack() as stack:
-        running = {name: stack.enter_context(Workload("steps", b"name=" + name, "pause")) for name in NAMES}
+        running = {name: stack.enter_context(Program("steps", b"name=" + name, "pause")) for name in NAMES}
         found = {name: steps.read()["pid"] for name, steps in running.items()}
         daemon.wait_for_rollup()
         yield found

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from harness import CPC, Workload, as_user, workload
+from harness import CPC, Program, as_user, program_path
 from harness.checks import assert_faults, only
 
 NEW_NAMESPACE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
@@ -14,7 +14,7 @@ def beside(unshare_pid):
 
 
 def test_a_client_in_a_namespace_gets_its_own_ids(daemon):
-    with Workload("steps", "name=contained", "touch=2000", "pause", wrapper=NEW_NAMESPACE) as steps:
+    with Program("steps", "name=contained", "touch=2000", "pause", wrapper=NEW_NAMESPACE) as steps:
         report = steps.read()
         inside = daemon.rows("threads", "--pid", 1, wrapper=beside(steps.pid))
         outside = daemon.rows("threads", "--name", "contained")
@@ -30,7 +30,7 @@ def test_a_client_in_a_namespace_is_shown_no_id_from_outside(daemon):
 
 
 def test_cpc_run_in_a_namespace_gets_its_own_ids(daemon):
-    answer, (report,) = daemon.cpc_run(workload("steps"), "child=2000", wrapper=NEW_NAMESPACE)
+    answer, (report,) = daemon.cpc_run(program_path("steps"), "child=2000", wrapper=NEW_NAMESPACE)
     assert sorted(row["pid"] for row in answer["rows"]) == [2, 3]
     assert_faults(only(answer["rows"], pid=report["pid"], tid=report["tid"]), report["faults"])
 
@@ -58,8 +58,8 @@ def test_root_of_a_user_namespace_is_still_an_ordinary_user(daemon):
 def test_a_daemon_in_a_namespace_reports_that_namespaces_ids(start_daemon):
     daemon = start_daemon("--events=page-faults", wrapper=NEW_NAMESPACE)
     inside = beside(daemon.process.pid)
-    with (Workload("steps", "name=inside", "touch=2000", "pause", wrapper=inside) as near,
-          Workload("steps", "name=outside", "touch=3000", "pause") as far):
+    with (Program("steps", "name=inside", "touch=2000", "pause", wrapper=inside) as near,
+          Program("steps", "name=outside", "touch=3000", "pause") as far):
         near_report, far_report = near.read(), far.read()
         rows = daemon.rows("threads", wrapper=inside)
         near.finish()

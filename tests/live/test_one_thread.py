@@ -14,7 +14,7 @@ from subprocess import PIPE
 
 import pytest
 
-from harness import VarlinkError, Workload, as_user, wait_until
+from harness import VarlinkError, Program, as_user, wait_until
 from harness.checks import FAULT_SLACK, assert_balanced
 from harness.crowd import ALICE, BOB
 
@@ -59,7 +59,7 @@ def in_child_as(uid, body):
 
 
 def test_a_sleeping_thread_has_its_exact_faults(daemon):
-    with Workload("steps", "touch=2000", "pause") as steps, daemon.connect() as connection:
+    with Program("steps", "touch=2000", "pause") as steps, daemon.connect() as connection:
         faults = steps.read()["faults"]
         reading = connection.call("ReadThread", tid=steps.pid)["reading"]
     assert count(reading, "page-faults") == pytest.approx(faults, abs=FAULT_SLACK)
@@ -67,7 +67,7 @@ def test_a_sleeping_thread_has_its_exact_faults(daemon):
 
 
 def test_a_running_thread_is_read_up_to_the_moment_and_the_books_still_balance(daemon):
-    with Workload("loops", "forever") as spinner, daemon.connect() as connection:
+    with Program("loops", "forever") as spinner, daemon.connect() as connection:
         tid = spinner.read()["tid"]
 
         def kernel_ns():
@@ -87,7 +87,7 @@ def test_a_hidden_thread_is_answered_like_one_that_is_not_there(daemon, scratch)
     set_uid = shutil.copy(shutil.which("cat"), scratch)
     os.chown(set_uid, BOB, BOB)
     os.chmod(set_uid, 0o4755)
-    with Workload("steps", "pause", wrapper=as_user(BOB)) as bobs, daemon.connect(ALICE) as alice, \
+    with Program("steps", "pause", wrapper=as_user(BOB)) as bobs, daemon.connect(ALICE) as alice, \
             subprocess.Popen([*as_user(ALICE), set_uid], stdin=PIPE, stdout=PIPE) as cat:
         bobs.read()
         cat.stdin.write(b"\n")
@@ -103,7 +103,7 @@ def test_a_hidden_thread_is_answered_like_one_that_is_not_there(daemon, scratch)
 
 
 def test_what_was_charged_to_an_earlier_user_is_left_out(daemon):
-    with Workload("steps", "touch=5000", "nap", f"uid={ALICE}", "touch=1000", "pause") as steps:
+    with Program("steps", "touch=5000", "nap", f"uid={ALICE}", "touch=1000", "pause") as steps:
         steps.read()
         wait_until(lambda: daemon.rows("threads", "--pid", steps.pid)[0]["uid"] == ALICE, "the new user")
         with daemon.connect(ALICE) as alice:
@@ -113,7 +113,7 @@ def test_what_was_charged_to_an_earlier_user_is_left_out(daemon):
 
 
 def test_not_even_root_maps_a_thread_of_another_process(daemon):
-    with Workload("steps", "pause") as steps, daemon.connect() as connection:
+    with Program("steps", "pause") as steps, daemon.connect() as connection:
         steps.read()
         with refused("PermissionDenied"):
             connection.call("MapThread", tid=steps.pid)

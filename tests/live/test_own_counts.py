@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Workload, as_user, wait_until
+from harness import Program, as_user, wait_until
 from harness.checks import FAULT_SLACK, assert_faults, only
 from harness.machine import HAS_TSC
 from harness.own_counts import OwnCounts
@@ -133,7 +133,7 @@ def test_the_totals_go_on_through_changes_of_cgroup_and_user(daemon, new_cgroup)
 
 def test_another_thread_is_read_until_it_exits(daemon):
     with OwnCounts(daemon) as own:
-        with Workload("steps", "pause", "touch=3000", "pause") as steps:
+        with Program("steps", "pause", "touch=3000", "pause") as steps:
             steps.read()
             own.do("open", "page-faults", steps.pid)
             before = own.total("page-faults")

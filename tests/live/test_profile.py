@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import SOURCE, TIMEOUT, Workload, as_user, cpc, cpc_command, run_cpc, wait_until, workload
+from harness import SOURCE, TIMEOUT, Program, as_user, cpc, cpc_command, run_cpc, wait_until, program_path
 from harness.checks import only
 from harness.machine import has_pmu
 from harness.profiles import HEAVY, LIGHT, assert_split_is_3_to_1, attached, folded, share, stacks_in
@@ -18,7 +18,7 @@ FAULTS = ["--event", "page-faults", "--period", 1, "--stack-size", "4K"]
 
 
 def stacks_of(how, *flags, rounds=ROUNDS, **options):
-    done = run_cpc("profile", *flags, "--", workload("paths"), how, rounds, format="folded", **options)
+    done = run_cpc("profile", *flags, "--", program_path("paths"), how, rounds, format="folded", **options)
     assert done.returncode == 0, done.stderr
     return folded(done.stdout)
 
@@ -47,7 +47,7 @@ def test_a_threads_stacks_reach_its_start():
 
 
 def test_a_period_of_one_sees_each_fault_of_children_that_exec_and_exit():
-    script = f"{workload('paths')} faults 1; exec {workload('paths')} faults 1"
+    script = f"{program_path('paths')} faults 1; exec {program_path('paths')} faults 1"
     answer = cpc("profile", *FAULTS, "--stacks", "--name", "paths", "--", "sh", "-c", script)
     heavy, light = faults_by_path(answer)
     assert 600 <= heavy <= 616 and 200 <= light <= 204 and answer["lost"] == 0
@@ -55,24 +55,25 @@ def test_a_period_of_one_sees_each_fault_of_children_that_exec_and_exit():
 
 
 def test_a_period_takes_one_sample_in_so_many():
-    answer = cpc("profile", "--event", "page-faults", "--period", 100, "--", workload("paths"), "faults", 100)
+    answer = cpc("profile", "--event", "page-faults", "--period", 100, "--", program_path("paths"), "faults",
+                 100)
     row = only(answer["rows"], symbol="touch_pages")
     assert abs(row["samples"] - 400) <= 3 and row["count"] == 100 * row["samples"]
 
 
 def test_the_flat_report_has_the_machine_the_event_and_each_symbols_source():
     words = ["profile", "--event", "cpu-clock", "--period", 200_000, "--mode", "user"]
-    answer = cpc(*words, "--", workload("calls"), "swaps=1000000")
+    answer = cpc(*words, "--", program_path("calls"), "swaps=1000000")
     row = only(answer["rows"], symbol="resume")
-    source = (SOURCE / "tests/workloads/calls.c").read_text().splitlines()
+    source = (SOURCE / "tests/programs/calls.c").read_text().splitlines()
     assert row["file"].endswith("calls.c") and "void resume(" in source[row["line"] - 1]
-    assert (row["image"], row["application"]) == (str(workload("calls")), "calls")
+    assert (row["image"], row["application"]) == (str(program_path("calls")), "calls")
     assert Path(only(answer["rows"], symbol="swapcontext")["image"]).name == "libc.so.6"
     assert sum(row["samples"] for row in answer["rows"]) == answer["samples"]
     assert sum(row["share"] for row in answer["rows"]) == pytest.approx(1)
     assert "[kernel]" not in {row["image"] for row in answer["rows"]}
 
-    lines = run_cpc(*words, "--lines", "--", workload("calls"), "swaps=1000000").stdout.splitlines()
+    lines = run_cpc(*words, "--lines", "--", program_path("calls"), "swaps=1000000").stdout.splitlines()
     assert answer["cpu"] in lines[0] and lines[1] == "Event: cpu-clock in user mode, period 200000 ns"
     assert lines[4].split() == ["SAMPLES", "%", "SOURCE", "IMAGE", "APPLICATION", "SYMBOL"]
     numbers = {int(line.split()[2].split(":")[1]) for line in lines if line.endswith(" resume")}
@@ -94,7 +95,7 @@ def test_the_default_is_cycles_or_it_says_why_not():
 
 
 def test_a_stack_that_is_deeper_than_the_copy_is_marked_and_counted():
-    words = ["profile", *OFTEN, "--stacks", "--", workload("paths"), "deep", 2000]
+    words = ["profile", *OFTEN, "--stacks", "--", program_path("paths"), "deep", 2000]
     answer = cpc(*words)
     stacks = stacks_in(answer)
     assert share(stacks, "paths;[truncated];deepen;both;") > 0.9
@@ -104,7 +105,7 @@ def test_a_stack_that_is_deeper_than_the_copy_is_marked_and_counted():
 
 
 def test_lost_samples_are_counted():
-    with Workload("paths", "faults", 50, "pause") as paths:
+    with Program("paths", "faults", 50, "pause") as paths:
         with attached("profile", *FAULTS, "--stacks", "--pid", paths.read()["pid"]) as profiler:
             profiler.process.send_signal(signal.SIGSTOP)
             paths.resume()
@@ -116,7 +117,7 @@ def test_lost_samples_are_counted():
 
 def test_the_cache_is_shared_between_processes_and_a_tiny_one_gives_the_same_stacks():
     def cache_of(times, *flags):
-        script = f"{workload('paths')} faults 1;" * times
+        script = f"{program_path('paths')} faults 1;" * times
         answer = cpc("profile", *FAULTS, "--stacks", "--name", "paths", *flags, "--", "sh", "-c", script)
         assert faults_by_path(answer)[1] // times == 100
         return answer["cache"]
@@ -130,10 +131,10 @@ def test_the_cache_is_shared_between_processes_and_a_tiny_one_gives_the_same_sta
 @pytest.mark.parametrize("by", ["--pid", "--name", "--cgroup"])
 def test_a_running_process_is_sampled_from_then_on(by, new_cgroup, scratch):
     name = uuid.uuid4().hex[:15]
-    (scratch / name).symlink_to(workload("paths"))
+    (scratch / name).symlink_to(program_path("paths"))
     wrapper = ["sh", "-c", f'shift; exec {scratch / name} "$@"', "sh"]
-    with Workload("paths", "faults", 2, "pause", wrapper=wrapper) as paths, \
-            Workload("paths", "faults", 2, "pause") as other:
+    with Program("paths", "faults", 2, "pause", wrapper=wrapper) as paths, \
+            Program("paths", "faults", 2, "pause") as other:
         target = {"--pid": paths.read()["pid"], "--name": name}.get(by)
         if by == "--cgroup":
             folder, target = new_cgroup()
@@ -149,17 +150,18 @@ def test_a_running_process_is_sampled_from_then_on(by, new_cgroup, scratch):
 def test_an_ordinary_user_samples_their_own_user_mode():
     if Path("/proc/sys/kernel/perf_event_paranoid").read_text() != "2\n":
         pytest.skip("kernel.perf_event_paranoid is not 2")
-    answer = cpc("profile", *FAULTS, "--stacks", "--", workload("paths"), "faults", 1, wrapper=as_user(4371))
+    answer = cpc("profile", *FAULTS, "--stacks", "--", program_path("paths"), "faults", 1,
+                 wrapper=as_user(4371))
     assert answer["mode"] == "user" and "Kernel mode is left out" in answer["notes"][0]
     assert_every_fault_is_seen(answer, 1)
-    with Workload("paths", "plain", 1, "pause") as roots:
+    with Program("paths", "plain", 1, "pause") as roots:
         done = run_cpc("profile", "--pid", roots.read()["pid"], wrapper=as_user(4371))
     assert done.returncode == 1 and "perf_event_paranoid" in done.stderr
 
 
 @pytest.mark.parametrize("script", ["exec {}", "trap '' INT; exec {}"])
 def test_ctrl_c_prints_what_was_gathered_even_if_the_command_ignores_it(script, scratch):
-    script = script.format(f"{workload('paths')} plain {10**9} pause")
+    script = script.format(f"{program_path('paths')} plain {10**9} pause")
     command = cpc_command("profile", "--output", scratch / "out", "--", "sh", "-c", script, format="folded",
                           wrapper=["env", "--default-signal=INT"])
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as profiler:
@@ -177,7 +179,7 @@ def test_ctrl_c_prints_what_was_gathered_even_if_the_command_ignores_it(script, 
 
 
 def test_a_duration_ends_it():
-    with Workload("paths", "plain", 10**9, "pause") as paths:
+    with Program("paths", "plain", 10**9, "pause") as paths:
         paths.resume()
         answer = cpc("profile", "--pid", paths.read()["pid"], "--duration", "300ms")
     assert answer["elapsed_ns"] >= 3e8 and answer["rows"][0]["symbol"] == "run_instructions"

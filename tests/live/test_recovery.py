@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from harness import CPCD, TIMEOUT, Daemon, Workload, as_user, run_workload, wait_until, workload
+from harness import CPCD, TIMEOUT, Daemon, Program, as_user, run_program, wait_until, program_path
 from harness.checks import assert_balanced, only, total
 
 USER = 4301
@@ -44,7 +44,7 @@ def test_a_hundred_kills_under_churn_lose_and_double_nothing(pinned, scratch):
     # Batches of short processes, until the file goes. The shell counts them, and perf their faults.
     (scratch / "go").touch()
     script = 'n=0; while [ -e "$1" ]; do "$2" forks 40 200 50 >/dev/null; n=$((n+1)); done; echo $n'
-    command = [*as_user(USER), "sh", "-c", script, "sh", scratch / "go", workload("churn")]
+    command = [*as_user(USER), "sh", "-c", script, "sh", scratch / "go", program_path("churn")]
     perf = ["perf", "stat", "-x,", "-e", "page-faults", "-o", scratch / "perf"]
     with subprocess.Popen(list(map(str, perf + command)), stdout=subprocess.PIPE) as load:
         try:
@@ -75,12 +75,12 @@ def test_a_hundred_kills_under_churn_lose_and_double_nothing(pinned, scratch):
 
 def test_threads_that_come_and_go_in_an_outage_are_booked_and_live_totals_go_on(pinned):
     daemon = pinned()
-    with Workload("sleepers", 3) as sleepers:
+    with Program("sleepers", 3) as sleepers:
         sleepers.read()
         daemon.wait_for_rollup()
         before = daemon.cpc("processes", "--pid", sleepers.pid)
         daemon.kill()
-        report = run_workload("churn", "threads", 500)
+        report = run_program("churn", "threads", 500)
         daemon.start()
         after = daemon.cpc("processes", "--pid", sleepers.pid)
     assert after["rows"] == before["rows"] and before["rows"][0]["counts"]["page-faults"] > 0
@@ -103,7 +103,7 @@ def test_cgroups_that_came_and_went_since_the_last_rollup_keep_their_names(pinne
 def test_an_outage_that_outlasts_the_table_is_unattributed(pinned):
     daemon = pinned("--max-threads", "2000")
     daemon.kill()
-    report = run_workload("churn", "forks", 3000, 0, 100, wrapper=as_user(USER))
+    report = run_program("churn", "forks", 3000, 0, 100, wrapper=as_user(USER))
     daemon.start()
     daemon.wait_for_rollup()
     answer = daemon.cpc("history", "--by", "user")
@@ -116,7 +116,7 @@ def test_an_outage_that_outlasts_the_table_is_unattributed(pinned):
 def test_a_changed_event_list_drains_the_old_counts_and_leaves_a_gap(pinned):
     daemon = pinned()
     daemon.kill()
-    report = run_workload("churn", "forks", 10, 0, 1000, wrapper=as_user(USER))
+    report = run_program("churn", "forks", 10, 0, 1000, wrapper=as_user(USER))
     daemon.flags[0] = "--events=minor-faults"
     daemon.start()
     daemon.wait_for_rollup()
@@ -129,7 +129,7 @@ def test_a_changed_event_list_drains_the_old_counts_and_leaves_a_gap(pinned):
 
 def test_counts_are_not_booked_again_into_a_new_database(pinned):
     daemon = pinned()
-    with Workload("sleepers", 3, wrapper=as_user(USER)) as sleepers:
+    with Program("sleepers", 3, wrapper=as_user(USER)) as sleepers:
         sleepers.read()
         daemon.stop()
         shutil.rmtree(daemon.state_dir)

@@ -4,13 +4,13 @@ import subprocess
 
 import pytest
 
-from harness import as_user, workload
+from harness import as_user, program_path
 from harness.checks import only
 
 
 def faults_of(uid, name, *args):
-    """Runs a workload as that user, and returns the page faults of it and all its children."""
-    child = subprocess.Popen([*as_user(uid), workload(name), *map(str, args)], stdout=subprocess.DEVNULL)
+    """Runs a program as that user, and returns the page faults of it and all its children."""
+    child = subprocess.Popen([*as_user(uid), program_path(name), *map(str, args)], stdout=subprocess.DEVNULL)
     _, child.returncode, usage = os.wait4(child.pid, 0)
     assert child.returncode == 0
     return usage.ru_minflt + usage.ru_majflt

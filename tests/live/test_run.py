@@ -3,15 +3,15 @@ import signal
 
 import pytest
 
-from harness import Workload, as_user, workload
+from harness import Program, as_user, program_path
 from harness.checks import assert_faults, only, total
 
 
 def test_threads_children_and_orphans_are_all_counted(daemon):
-    with Workload("steps", "pause", "child=500") as bystander:
+    with Program("steps", "pause", "child=500") as bystander:
         bystander.read()
         bystander.resume()
-        answer, reports = daemon.cpc_run(workload("steps"), "thread=1000", "child=2000", "orphan=3000")
+        answer, reports = daemon.cpc_run(program_path("steps"), "thread=1000", "child=2000", "orphan=3000")
     # The command, its thread, its child, the orphan and the orphan's parent.
     assert len(answer["rows"]) == 5
     assert len(reports) == 3
@@ -23,19 +23,19 @@ def test_threads_children_and_orphans_are_all_counted(daemon):
 def test_the_last_slice_is_included(daemon):
     # wait() can return before the last switch, so one lucky run would prove little.
     for _ in range(20):
-        answer, (report,) = daemon.cpc_run(workload("steps"), "nap", "touch=500", "report")
+        answer, (report,) = daemon.cpc_run(program_path("steps"), "nap", "touch=500", "report")
         assert_faults(only(answer["rows"], tid=report["tid"], exited=True), report["faults"])
 
 
 def test_a_tree_that_spans_rollups_is_counted_once(daemon):
     script = '"$0" touch=1000 report; sleep 1.5; "$0" touch=2000 report'
-    answer, (first, second) = daemon.cpc_run("sh", "-c", script, workload("steps"))
+    answer, (first, second) = daemon.cpc_run("sh", "-c", script, program_path("steps"))
     assert_faults(only(answer["rows"], pid=first["pid"]), first["faults"])
     assert_faults(only(answer["rows"], pid=second["pid"]), second["faults"])
 
 
 def test_an_ordinary_user_can_run_it(daemon):
-    answer, (report,) = daemon.cpc_run(workload("steps"), "child=5000", wrapper=as_user(42021))
+    answer, (report,) = daemon.cpc_run(program_path("steps"), "child=5000", wrapper=as_user(42021))
     assert [row["uid"] for row in answer["rows"]] == [42021, 42021]
     assert_faults(only(answer["rows"], pid=report["pid"]), report["faults"])
 

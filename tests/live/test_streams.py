@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import Workload
+from harness import Program
 from harness.checks import only
 
 
@@ -14,7 +14,7 @@ def faults_in(answer):
 
 
 def test_intervals_join_up_and_sum_to_the_work_done(daemon):
-    with Workload("steps", "pause", *["touch=1000", "pause"] * 3) as steps, daemon.connect() as connection:
+    with Program("steps", "pause", *["touch=1000", "pause"] * 3) as steps, daemon.connect() as connection:
         start = steps.read()
         replies = connection.stream("Watch", by="thread", filter={"pid": steps.pid}, interval_ns=100_000_000)
         answers = [next(replies)["answer"]]
@@ -32,7 +32,7 @@ def test_intervals_join_up_and_sum_to_the_work_done(daemon):
 
 @pytest.mark.parametrize("exited", [False, True])
 def test_a_thread_that_came_and_went_is_in_an_interval_only_on_request(daemon, exited):
-    with Workload("steps", "pause", "thread=2000", "touch=100", "pause") as steps, daemon.connect() as link:
+    with Program("steps", "pause", "thread=2000", "touch=100", "pause") as steps, daemon.connect() as link:
         steps.read()
         replies = link.stream("Watch", by="thread", filter={"pid": steps.pid}, interval_ns=100_000_000,
                               exited=exited)
@@ -63,7 +63,7 @@ def test_repeating_cores_gives_a_line_for_each_interval(daemon):
 
 @pytest.mark.parametrize("command", ["threads", "processes"])
 def test_a_sleeper_gains_nothing_in_an_interval(daemon, command):
-    with Workload("steps", "touch=1000", "pause") as steps:
+    with Program("steps", "touch=1000", "pause") as steps:
         steps.read()
         lines = daemon.cpc_lines(command, "--pid", steps.pid, "--interval", "200ms", "--count", 3)
     assert len(lines) == 3

@@ -6,7 +6,7 @@ import uuid
 
 import pytest
 
-from harness import Workload, as_user, cpc, run_cpc, workload
+from harness import Program, as_user, cpc, run_cpc, program_path
 from harness.checks import only
 from harness.profiles import attached, folded, share, stacks_in
 
@@ -17,7 +17,7 @@ def calls_in(answer):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="its swapcontext makes other calls")
 def test_a_coroutines_calls_are_counted_exactly_with_the_guilty_stacks_on_top():
-    command = ["--", workload("calls"), "swaps=100000"]
+    command = ["--", program_path("calls"), "swaps=100000"]
     answer = cpc("syscalls", *command)
     assert answer["rows"][0]["call"] == "rt_sigprocmask" and answer["rows"][0]["calls"] == 200_002
     assert answer["calls"] == sum(calls_in(answer).values()) and answer["cost_ns"] > 0
@@ -31,7 +31,8 @@ def test_a_coroutines_calls_are_counted_exactly_with_the_guilty_stacks_on_top():
 
 
 def test_stacks_that_differ_only_in_one_return_address_stay_apart():
-    done = run_cpc("syscalls", "--call", "getppid", "--", workload("calls"), "twins=50000", format="folded")
+    done = run_cpc("syscalls", "--call", "getppid", "--", program_path("calls"), "twins=50000",
+                   format="folded")
     stacks = folded(done.stdout)
     assert (len(stacks), stacks.total(), share(stacks, "main;often;ask;")) == (2, 200_000, 0.75)
     assert share(stacks, "main;seldom;ask;") == 0.25
@@ -39,7 +40,7 @@ def test_stacks_that_differ_only_in_one_return_address_stay_apart():
 
 @pytest.mark.parametrize("bucket", [2**20, 2**23])
 def test_sleeps_land_in_their_buckets(bucket, scratch):
-    done = run_cpc("syscalls", "--output", scratch / "out", "--", workload("calls"),
+    done = run_cpc("syscalls", "--output", scratch / "out", "--", program_path("calls"),
                    f"sleep={bucket * 9 // 8}", format="json")
     slept = json.loads(done.stdout)["slept_ns"]
     row = only(json.loads((scratch / "out").read_text())["rows"], call="clock_nanosleep")
@@ -51,7 +52,7 @@ def test_sleeps_land_in_their_buckets(bucket, scratch):
 
 
 def test_errors_and_calls_that_never_return_are_told_apart_in_children_too():
-    answer = cpc("syscalls", "--", workload("calls"), "errors=7", "fork", "errors=30")
+    answer = cpc("syscalls", "--", program_path("calls"), "errors=7", "fork", "errors=30")
     row = only(answer["rows"], call="chdir")
     assert (row["calls"], row["errors"]) == (39, 37)
     row = only(answer["rows"], call="exit_group")
@@ -59,7 +60,7 @@ def test_errors_and_calls_that_never_return_are_told_apart_in_children_too():
 
 
 def test_a_table_has_the_cost_and_a_chosen_calls_histogram():
-    lines = run_cpc("syscalls", "--call=chdir,getppid", workload("calls"), "errors=9").stdout.splitlines()
+    lines = run_cpc("syscalls", "--call=chdir,getppid", program_path("calls"), "errors=9").stdout.splitlines()
     assert lines[0].startswith("10 calls in ") and "Measuring added about" in lines[0]
     assert lines[3].split()[:3] == ["chdir", "10", "9"] and lines[5] == "chdir:"
     assert sum(int(line.split()[3]) for line in lines[6:]) == 10
@@ -69,8 +70,8 @@ def test_a_table_has_the_cost_and_a_chosen_calls_histogram():
 def test_each_filter_leaves_out_the_neighbours(by, new_cgroup, scratch):
     name = uuid.uuid4().hex[:12]
     for link in name, name + "x":
-        (scratch / link).symlink_to(workload("calls"))
-    wanted, other = (Workload("calls", "threads=1000", wrapper=["sh", "-c", f'shift; exec {path} "$@"', "sh"])
+        (scratch / link).symlink_to(program_path("calls"))
+    wanted, other = (Program("calls", "threads=1000", wrapper=["sh", "-c", f'shift; exec {path} "$@"', "sh"])
                      for path in (scratch / name, scratch / f"{name}x"))
     with wanted, other:
         ids = wanted.read()
@@ -87,7 +88,7 @@ def test_each_filter_leaves_out_the_neighbours(by, new_cgroup, scratch):
 
 
 def test_a_running_process_has_stacks_and_is_followed_into_its_children():
-    with Workload("calls", "pause", "twins=10", "fork", "twins=100") as calls:
+    with Program("calls", "pause", "twins=10", "fork", "twins=100") as calls:
         with attached("syscalls", "--stacks", "--call", "getppid", "--pid", calls.read()["pid"]) as tracer:
             calls.resume()
             stacks = stacks_in(tracer.answer(), "calls")
@@ -99,7 +100,7 @@ def test_a_running_process_has_stacks_and_is_followed_into_its_children():
     ("profile", ["--event=page-faults", "--period=1", "--stack-size=4K"], 400)])
 def test_both_commands_work_in_a_pid_namespace(verb, flags, count):
     steps = ["calls", "fork", "twins=10"] if verb == "syscalls" else ["paths", "faults", 1]
-    answer = cpc(verb, *flags, "--stacks", "--", workload(steps[0]), *steps[1:],
+    answer = cpc(verb, *flags, "--stacks", "--", program_path(steps[0]), *steps[1:],
                  wrapper=["unshare", "--pid", "--fork", "--mount-proc"])
     stacks = stacks_in(answer, "calls" if verb == "syscalls" else "samples")
     assert 1 <= share(stacks, ";main;") * stacks.total() / count < 1.05

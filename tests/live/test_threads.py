@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Workload, wait_until
+from harness import Program, wait_until
 from harness.checks import assert_faults, only
 
 
@@ -17,7 +17,7 @@ def rows_once_exited(daemon, command, pid, count):
 
 
 def test_threads_asleep_since_before_the_start_are_listed_with_zero(start_daemon):
-    with Workload("steps", "name=early", "sleeper", "pause") as steps:
+    with Program("steps", "name=early", "sleeper", "pause") as steps:
         sleeper = steps.read()
         steps.read()
         rows = start_daemon().rows("threads", "--pid", steps.pid)
@@ -67,7 +67,7 @@ def test_kernel_threads_are_counted(daemon):
 
 
 def test_a_thread_renamed_by_another_while_asleep_has_its_new_name(daemon):
-    with Workload("steps", "name=old", "sleeper", "pause", "rename-sleeper=new", "pause") as steps:
+    with Program("steps", "name=old", "sleeper", "pause", "rename-sleeper=new", "pause") as steps:
         tid = steps.read()["tid"]
         steps.read()
         before = only(daemon.rows("threads", "--pid", steps.pid), tid=tid, name="old")
@@ -79,7 +79,7 @@ def test_a_thread_renamed_by_another_while_asleep_has_its_new_name(daemon):
 
 
 def test_a_process_keeps_the_counts_of_its_exited_threads(daemon):
-    with Workload("steps", "thread=1000", "thread=2000", "pause") as steps:
+    with Program("steps", "thread=1000", "thread=2000", "pause") as steps:
         faults = sum(steps.read()["faults"] for _ in range(3))
         rows_once_exited(daemon, "threads", steps.pid, 2)
         # Once before the exits have been stored, and once after.
@@ -92,7 +92,7 @@ def test_a_process_keeps_the_counts_of_its_exited_threads(daemon):
 
 def test_a_pid_used_twice_in_one_interval_is_two_processes(start_daemon):
     daemon = start_daemon("--events=page-faults", interval="1h")
-    with Workload("steps", "child=1000", "child=3000") as steps:
+    with Program("steps", "child=1000", "child=3000") as steps:
         first, second = steps.read(), steps.read()
         steps.finish()
     assert first["pid"] == second["pid"]
@@ -104,8 +104,8 @@ def test_a_pid_used_twice_in_one_interval_is_two_processes(start_daemon):
 
 
 def test_counts_follow_a_thread_that_execs_and_becomes_the_leader(daemon):
-    with Workload("steps", "touch=1000", "report", "in-thread", "touch=3000", "pause", "exec", "touch=500",
-                  "pause") as steps:
+    with Program("steps", "touch=1000", "report", "in-thread", "touch=3000", "pause", "exec", "touch=500",
+                 "pause") as steps:
         leader, before = steps.read(), steps.read()
         daemon.wait_for_rollup()
         steps.resume()
@@ -122,7 +122,7 @@ def test_counts_follow_a_thread_that_execs_and_becomes_the_leader(daemon):
 
 
 def test_a_process_whose_leader_exits_first_ends_with_its_last_thread(daemon):
-    with Workload("steps", "touch=1000", "hand-over", "pause", "touch=3000", "report") as steps:
+    with Program("steps", "touch=1000", "hand-over", "pause", "touch=3000", "report") as steps:
         survivor = steps.read()
         leader = only(rows_once_exited(daemon, "threads", steps.pid, 1), tid=steps.pid, exited=True)
         daemon.wait_for_rollup()

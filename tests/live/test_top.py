@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Workload, as_user, cpc_command, run_workload
+from harness import Program, as_user, cpc_command, run_program
 from harness.checks import only
 from harness.terminal import Terminal
 
@@ -60,7 +60,7 @@ def assert_restored(terminal):
 
 
 def test_the_busiest_thread_is_first_with_its_rate(terminal, daemon):
-    with Workload("measured", "endless", "cpu-time") as busy:
+    with Program("measured", "endless", "cpu-time") as busy:
         tid = busy.read()["tid"]
         busy.resume()
         busy.read()
@@ -83,7 +83,7 @@ def test_the_busiest_thread_is_first_with_its_rate(terminal, daemon):
 def test_a_storm_of_short_processes_is_one_row_with_their_total(terminal, daemon):
     start_top(terminal, daemon, "--interval", "2s", "--view", "processes", "--filter", USER)
     terminal.wait_for(" over ")
-    with Workload("churn", "forks", 300, 1000, 100, wrapper=as_user(USER)) as storm:
+    with Program("churn", "forks", 300, 1000, 100, wrapper=as_user(USER)) as storm:
         frames = {}
 
         def tally(screen):
@@ -103,11 +103,11 @@ def test_a_storm_of_short_processes_is_one_row_with_their_total(terminal, daemon
     assert 0.98 * report["child_faults"] <= sum(faults for _, faults in frames.values()) <= 1.02 * most
 
 
-def test_replay_shows_a_workload_that_has_ended(terminal, start_daemon):
+def test_replay_shows_a_program_that_has_ended(terminal, start_daemon):
     daemon = start_daemon("--events=page-faults")
     daemon.wait_for_rollup()
     moment = time.time()
-    run_workload("churn", "forks", 2, 300_000, 1, wrapper=as_user(USER + 1))
+    run_program("churn", "forks", 2, 300_000, 1, wrapper=as_user(USER + 1))
     daemon.wait_for_rollup()
     start_top(terminal, daemon, "--at", f"@{moment - 60:.3f}", "--view", "commands", "--filter", "churn")
     first = terminal.wait_for("REPLAY")
@@ -125,7 +125,7 @@ def test_replay_shows_a_workload_that_has_ended(terminal, start_daemon):
 
 
 def test_keys_change_the_view_order_filter_and_interval(terminal, daemon):
-    with Workload("sleepers", 60, wrapper=as_user(USER + 2)) as sleepers:
+    with Program("sleepers", 60, wrapper=as_user(USER + 2)) as sleepers:
         sleepers.read()
         start_top(terminal, daemon, "--interval", "200ms")
         terminal.press("i", "/", str(USER + 2), "Enter", "N")
@@ -171,7 +171,7 @@ def test_small_monochrome_terminals_and_hostile_names(terminal, daemon, env):
     start_top(terminal, daemon, "--interval", "200ms", "--filter", USER + 3, env=env)
     terminal.press("i")
     for name, shown in names.items():
-        with Workload("steps", b"name=" + name, "nap", "pause", wrapper=as_user(USER + 3)) as named:
+        with Program("steps", b"name=" + name, "nap", "pause", wrapper=as_user(USER + 3)) as named:
             pid = str(named.read()["pid"])
             terminal.wait_for(lambda screen: (pid, shown) in [(row["TID"], row["NAME"])
                                                               for row in rows(screen)])

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import Daemon, Workload, as_user, scratch_directory
+from harness import Daemon, Program, as_user, scratch_directory
 from harness.checks import only
 from harness.machine import with_bind_mount
 
@@ -18,8 +18,8 @@ def site(needs_root):
     with scratch_directory() as directory:
         (directory / "group").write_text(f"root:x:0:\ncpc:x:{CPC_GROUP}:\n")
         with (Daemon(wrapper=with_bind_mount(directory / "group", "/etc/group")) as daemon,
-              Workload("steps", "pause", wrapper=as_user(ALICE)) as alice,
-              Workload("steps", "pause", wrapper=as_user(BOB)) as bob):
+              Program("steps", "pause", wrapper=as_user(ALICE)) as alice,
+              Program("steps", "pause", wrapper=as_user(BOB)) as bob):
             pids = {ALICE: alice.read()["pid"], BOB: bob.read()["pid"]}
             daemon.wait_for_rollup()
             yield daemon, pids

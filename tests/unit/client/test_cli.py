@@ -123,7 +123,8 @@ def test_history_sends_its_filters_and_its_limit(serve):
 
 
 def test_columns_and_units_come_from_the_answer(serve):
-    reply = answer([{"planet": "mars", "counts": [1, 0, 0, 2 * 10**9, 0, None]}], ["planet"], {"planet": "text"})
+    reply = answer([{"planet": "mars", "counts": [1, 0, 0, 2 * 10**9, 0, None]}], ["planet"],
+                   {"planet": "text"})
     reply["answer"]["events"][3].update(name="nap-time", unit="nanoseconds")
     _, heading, row, *_ = run_cpc("history", socket=serve([reply])).stdout.splitlines()
     shown = dict(zip(heading.split(), row.split()))

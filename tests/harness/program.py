@@ -1,4 +1,4 @@
-"""Running the programs of tests/workloads, which print their own measurements as lines of JSON."""
+"""Running the programs of tests/programs, which print their own measurements as lines of JSON."""
 import json
 import select
 import subprocess
@@ -7,16 +7,16 @@ from .paths import BUILD, public
 from .waiting import TIMEOUT
 
 
-def workload(name):
-    """The path of a workload, which any user may run."""
-    return public(BUILD / "tests/workloads" / name)
+def program_path(name):
+    """The path of a program, which any user may run."""
+    return public(BUILD / "tests/programs" / name)
 
 
-class Workload:
-    """A running workload, killed if it outlives `with`. One that pauses goes on when it reads a line."""
+class Program:
+    """A running program, killed if it outlives `with`. One that pauses goes on when it reads a line."""
 
     def __init__(self, name, *args, wrapper=()):
-        words = [*wrapper, workload(name), *args]
+        words = [*wrapper, program_path(name), *args]
         self.process = subprocess.Popen([word if isinstance(word, bytes) else str(word) for word in words],
                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self.pid = self.process.pid
@@ -43,9 +43,9 @@ class Workload:
         assert self.process.wait(TIMEOUT) == 0, f"{self.process.args} exited with {self.process.returncode}"
 
 
-def run_workload(name, *args, wrapper=(), timeout=TIMEOUT):
-    """Runs a workload to its end and returns its first line."""
-    with Workload(name, *args, wrapper=wrapper) as running:
+def run_program(name, *args, wrapper=(), timeout=TIMEOUT):
+    """Runs a program to its end and returns its first line."""
+    with Program(name, *args, wrapper=wrapper) as running:
         report = running.read(timeout)
         running.finish()
         return report

@@ -1,4 +1,4 @@
-// Known amounts of work, and what the workloads need to keep in step with a test.
+// Known amounts of work, and what the programs need to keep in step with a test.
 #pragma once
 
 #include <pthread.h>
