@@ -31,8 +31,11 @@ struct Arguments {
     /// What `parse` makes of the value.
     template <class Parse>
     auto parsed(const std::string& option, Parse parse) const -> std::optional<decltype(parse(option))> {
+        if (!has(option)) {
+            return std::nullopt;
+        }
         try {
-            return has(option) ? std::optional(parse(values.at(option))) : std::nullopt;
+            return std::make_optional(parse(values.at(option)));
         } catch (const Error& error) {
             throw error.within(option);
         }

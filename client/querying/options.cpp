@@ -119,8 +119,9 @@ Listing listing_of(const Arguments& arguments, Listing::Kind kind) {
                        .step = arguments.duration("--step"),
                        .charged = arguments.has("--charged")};
     if (const auto name = arguments.text("--name"); name && name->size() > longest_name) {
-        listing.notes.push_back("The kernel keeps only the first 15 bytes of a name: try --name " +
-                                quote(name->substr(0, longest_name)) + ".");
+        listing.notes.push_back(
+            "The kernel keeps only the first 15 bytes of a name, so this is all that ran as " +
+            quote(name->substr(0, longest_name)) + ".");
     }
     return listing;
 }

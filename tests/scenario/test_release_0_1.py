@@ -88,12 +88,17 @@ def surface(machine):
         reply = connection.call("org.varlink.service.GetInterfaceDescription", interface="io.cpc.Counters")
     declarations = re.findall(r"(?ms)^(?:method|type|error) (\w+)(.*?)(?=^\w|\Z)",
                               re.sub("#.*", "", reply["description"]))
+    groupings = json.loads((RELEASE / "surface.json").read_text())["varlink Grouping"].split()
+    with machine.connect() as connection:
+        # 0.1 declared these as an enum. On the wire they were strings, as `by` is now.
+        answered = [by for by in groupings if "answer" in connection.call("GetTotals", by=by)]
     exported = subprocess.check_output(["nm", "-D", "--defined-only", BUILD / "libcpc/libcpc.so"], text=True)
     return {
         "cpcd": flags(subprocess.check_output([machine.binary, "--help"], text=True)),
         **{f"cpc {name}": flags(run_cpc(name, "--help").stdout)
            for name in re.findall(r"(?m)^  ([a-z]+)  ", run_cpc("--help").stdout)},
         **{f"varlink {name}": re.findall(r"\w+", fields) for name, fields in declarations},
+        "varlink Grouping": answered,
         "metrics": re.findall(r"(?m)^# TYPE (\w+)", machine.run_cpc("metrics").stdout),
         "libcpc": re.findall(r"(?m) (p?c\w+)@@LIBCPC_0.1$", exported),
     }

@@ -47,7 +47,7 @@ TEST_CASE_METHOD(ScratchStore, "a reused pid gives two rows, and pid 0 gives non
 
 TEST_CASE_METHOD(ScratchStore, "names and cgroups may be any bytes") {
     const auto name = GENERATE(std::string(), std::string("a\0b", 3), std::string("\xff\xfe\x1b[2J"),
-                               std::string("'; DROP TABLE rollup; --"), std::string("007"));
+                               std::string("';DROP TABLE a;"), std::string("007"));
     append(life(task(1, name, 4'294'967'294, "/" + name), 5));
     append(life(task(2, "a"), 6));
     const Query selection{.name = name, .cgroup = "/" + name};
