@@ -39,7 +39,7 @@ def test_a_fleet_of_one_host_has_that_hosts_outputs(server):
                     ["--cgroup", "/system"], ["--name", "web"], ["--uid", "root"], ["--uid", 4201]:
                 words = ["history", "--by", by, "--charged", *flags]
                 own, fleet = machine.cpc(*words), cpc(*words, "--fleet", reader)
-                assert in_order(fleet.pop("rows"), "user") == in_order(own.pop("rows")), words
+                assert in_order(fleet.pop("rows")) == in_order(own.pop("rows")), words
                 assert {**fleet, "notes": []} == own, words
             words = ["report", "--by", by, "--price", "100/total"]
             own, fleet = machine.cpc(*words), cpc(*words, "--fleet", reader)

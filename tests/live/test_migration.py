@@ -15,7 +15,8 @@ def rewrite_as_version_1(path):
         tables = "SELECT name FROM main.sqlite_schema WHERE type = 'table' AND name != 'sqlite_sequence'"
         for (table,) in database.execute(tables).fetchall():
             names = ", ".join(row[1] for row in database.execute(f"PRAGMA main.table_info({table})"))
-            database.execute(f"INSERT INTO main.{table} SELECT {names} FROM newer.{table}")
+            renamed = "string" if table == "label" else table
+            database.execute(f"INSERT INTO main.{table} SELECT {names} FROM newer.{renamed}")
         database.executescript(f"PRAGMA application_id = {0x63706364}; PRAGMA user_version = 1")
 
 
