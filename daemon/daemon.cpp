@@ -7,7 +7,6 @@
 #include "base/text.hpp"
 #include "recorder/recorder.hpp"
 #include "runtime/log.hpp"
-#include "runtime/systemd.hpp"
 #include "server/listener.hpp"
 #include "server/service.hpp"
 #include "server/socket_file.hpp"

@@ -5,7 +5,6 @@
 #include <limits>
 
 #include "base/count.hpp"
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/times.hpp"
 

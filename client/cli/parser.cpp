@@ -60,7 +60,7 @@ void check_choices(const Options& options, const Arguments& arguments) {
     for (const Option& option : options) {
         const auto value = arguments.text(option.name);
         if (value && !option.choices.empty() && option.takes != Option::Takes::list &&
-            std::count(option.choices.begin(), option.choices.end(), *value) == 0) {
+            std::ranges::count(option.choices, *value) == 0) {
             throw Error("use " + option.name + " " + quote(*value),
                         "the choices are " + CLI::detail::join(option.choices, ", "));
         }
@@ -122,7 +122,7 @@ Options global_options(const std::vector<std::string>& formats) {
 }
 
 Action parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
-    const auto dashes = std::find(words.begin(), words.end(), "--");
+    const auto dashes = std::ranges::find(words, "--");
     const std::vector<std::string> rest(dashes, words.end());
     words.erase(dashes, words.end());
 
@@ -139,7 +139,7 @@ Action parse_command_line(const std::vector<Command>& commands, std::vector<std:
     app.footer("`cpc COMMAND --help` has more.\n\nExamples:\n  cpc processes --limit 10\n  cpc run -- make");
 
     try {
-        std::reverse(words.begin(), words.end());
+        std::ranges::reverse(words);
         app.parse(words);
     } catch (const CLI::CallForHelp&) {
         return printing(app.help());

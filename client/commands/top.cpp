@@ -100,8 +100,7 @@ Action prepare(const Arguments& arguments) {
     const std::vector<std::string> names = view_names();
     Settings settings = {
         .view = static_cast<std::size_t>(
-            std::find(names.begin(), names.end(), arguments.text("--view").value_or(names[0])) -
-            names.begin()),
+            std::ranges::find(names, arguments.text("--view").value_or(names[0])) - names.begin()),
         .totals = arguments.has("--totals"),
         .sort = arguments.text("--sort").value_or("cpu"),
         .search = arguments.text("--filter").value_or(""),

@@ -37,7 +37,7 @@ Finding check_pmu(const Facts& facts) {
     const char* check = "pmu";
     const Trial& trial = facts.cycles;
     const auto& events = facts.daemon.events;
-    const auto cycles = std::find_if(events.begin(), events.end(), [](const DaemonFacts::Event& event) {
+    const auto cycles = std::ranges::find_if(events, [](const DaemonFacts::Event& event) {
         return event.name == "cycles" || event.name == "cpu-cycles";
     });
     const char* enable =

@@ -18,7 +18,7 @@ bool is_bidi_control(wchar_t letter) {
 }  // namespace
 
 Printable printable(std::string_view bytes, std::size_t max_columns) {
-    if (std::all_of(bytes.begin(), bytes.end(), [](char byte) { return byte >= ' ' && byte <= '~'; })) {
+    if (std::ranges::all_of(bytes, [](char byte) { return byte >= ' ' && byte <= '~'; })) {
         return {std::string(bytes.substr(0, max_columns)), std::min(bytes.size(), max_columns)};
     }
     static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);

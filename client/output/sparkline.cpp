@@ -9,7 +9,7 @@ namespace cpc::client {
 std::string sparkline(const std::vector<std::optional<double>>& values, double top) {
     constexpr std::array<const char*, 9> blocks = {"_", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     if (top == 0 && !values.empty()) {
-        top = std::max_element(values.begin(), values.end())->value_or(0);
+        top = std::ranges::max_element(values)->value_or(0);
     }
     std::string line;
     for (const std::optional<double>& value : values) {

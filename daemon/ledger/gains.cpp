@@ -67,7 +67,7 @@ void Gains::sum_exited_thread(Row thread) {
     thread.work.detail = Detail::process;
     thread.exited_threads = 1;
     std::vector<Row>& sums = exited_by_process_[thread.work.process];
-    const auto sum = std::find_if(sums.begin(), sums.end(), [&](const Row& other) {
+    const auto sum = std::ranges::find_if(sums, [&](const Row& other) {
         return other.work.uid == thread.work.uid && other.work.cgroup == thread.work.cgroup;
     });
     // One process could otherwise make this list as long as it likes, by moving through new cgroups.

@@ -137,7 +137,7 @@ void write_row(JsonWriter& writer, const Row& row, const RowFormat& format) {
         write_span(writer.key("step"), *row.step);
     }
     write_counts(writer, "counts", row.counts, events);
-    if (std::any_of(events.begin(), events.end(), [&](const QuantityColumns& event) {
+    if (std::ranges::any_of(events, [&](const QuantityColumns& event) {
             return row.counts[event.charged] != row.counts[event.raw];
         })) {
         write_counts(writer, "charged", row.counts, events, &QuantityColumns::charged);

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "server/methods.hpp"
-#include "server/parameters.hpp"
 
 namespace cpc {
 namespace {

@@ -1,7 +1,5 @@
 #include <fmt/core.h>
 
-#include <utility>
-
 #include "ledger/gains.hpp"
 #include "server/methods.hpp"
 

@@ -91,7 +91,7 @@ Answer read_batch(Database& database, Batch& batch) {
         const auto begins = [&](const DaemonRun& run) { return run.first_rollup == rollup.first_id; };
         return rollup.first_id <= batch.through ||
                (step_of(rollup.span.end, batch.step).end == step_of(last.span.end, batch.step).end &&
-                sum.rows() < enough_batch_rows && std::none_of(batch.runs.begin(), batch.runs.end(), begins));
+                sum.rows() < enough_batch_rows && std::ranges::none_of(batch.runs, begins));
     };
     for (;;) {
         const Rollup last = next[0];

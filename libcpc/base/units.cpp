@@ -1,7 +1,6 @@
 #include "base/units.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <initializer_list>
 #include <limits>
 #include <optional>
@@ -45,7 +44,7 @@ std::optional<std::int64_t> sum_terms(std::string_view text, std::initializer_li
         std::uint64_t size = spelling.empty() && first && text.empty() ? bare_size : 0;
         for (const Unit& unit : units) {
             const auto spellings = split(unit.spellings, ' ');
-            if (std::find(spellings.begin(), spellings.end(), spelling) != spellings.end()) {
+            if (std::ranges::find(spellings, spelling) != spellings.end()) {
                 size = unit.size;
             }
         }

@@ -32,7 +32,7 @@ std::uint64_t hash_of(const std::string& key) {
 }  // namespace
 
 void Sums::note(const std::string& sentence) {
-    if (std::find(notes.begin(), notes.end(), sentence) == notes.end()) {
+    if (std::ranges::find(notes, sentence) == notes.end()) {
         notes.push_back(sentence);
     }
 }
@@ -182,7 +182,7 @@ void Aggregator::rank(std::vector<Row>& rows) {
         const auto* number = std::get_if<std::int64_t>(&id);
         order.push_back({row.counts[rank_column_], number != nullptr ? *number : 0, order.size()});
     }
-    std::sort(order.begin(), order.end(), [](const Rank& a, const Rank& b) {
+    std::ranges::sort(order, [](const Rank& a, const Rank& b) {
         return std::tie(b.amount, a.id, a.row) < std::tie(a.amount, b.id, b.row);
     });
     // Rows are large, so they are moved once and in place, by following each cycle of the permutation.

@@ -53,10 +53,10 @@ Filter filter_of(const Condition& condition) {
 }  // namespace
 
 bool Filter::passes(const Work& work) const {
-    return std::any_of(fields.begin(), fields.end(), [&](const Field* field) {
+    return std::ranges::any_of(fields, [&](const Field* field) {
         const auto text = text_of(field->read(work));
         return text && (literals.contains(*text) || (prefix && text->starts_with(*prefix)) ||
-                        std::any_of(wildcards.begin(), wildcards.end(), [&](const std::string& pattern) {
+                        std::ranges::any_of(wildcards, [&](const std::string& pattern) {
                             return wildcard_match(pattern, *text);
                         }));
     });

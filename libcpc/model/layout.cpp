@@ -24,9 +24,9 @@ std::string charged_name(const std::string& quantity) {
 }
 
 std::optional<std::size_t> find_column(const Layout& layout, const std::string& name) {
-    auto found = std::find(layout.begin(), layout.end(), name);
+    auto found = std::ranges::find(layout, name);
     if (found == layout.end() && name.starts_with(charged_prefix)) {
-        found = std::find(layout.begin(), layout.end(), name.substr(charged_prefix.size()));
+        found = std::ranges::find(layout, name.substr(charged_prefix.size()));
     }
     return found != layout.end() ? std::optional<std::size_t>(found - layout.begin()) : std::nullopt;
 }

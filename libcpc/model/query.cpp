@@ -48,7 +48,7 @@ std::string Grouping::names() const {
 }
 
 bool Grouping::has(std::string_view name) const {
-    return std::any_of(keys.begin(), keys.end(), [&](const Dimension* key) { return key->name() == name; });
+    return std::ranges::any_of(keys, [&](const Dimension* key) { return key->name() == name; });
 }
 
 Detail Grouping::detail() const {
@@ -87,7 +87,7 @@ void Query::check(Origin origin) const {
                     EINVAL);
     }
     const auto is_path = [](const Dimension* dimension) { return dimension->key.type == FieldType::path; };
-    if (depth && std::none_of(by.keys.begin(), by.keys.end(), is_path)) {
+    if (depth && std::ranges::none_of(by.keys, is_path)) {
         throw Error("use a depth", "it cuts cgroup paths, and the rows are not by cgroup", EINVAL,
                     "Add cgroup to the keys.");
     }
@@ -116,9 +116,8 @@ std::vector<KeyColumn> key_columns(const Query& query, Origin origin) {
             // A folded row sums many tasks, so it shows a task's user only if `user` is a key as well.
             const KeyColumn column = {
                 &field, field.detail == Detail::none ? Detail::none : dimension->key.detail, query.depth};
-            const auto same = std::find_if(columns.begin(), columns.end(), [&](const KeyColumn& other) {
-                return other.field->name == field.name;
-            });
+            const auto same = std::ranges::find_if(
+                columns, [&](const KeyColumn& other) { return other.field->name == field.name; });
             if (same == columns.end()) {
                 columns.push_back(column);
             } else if (same->field->detail == field.detail) {

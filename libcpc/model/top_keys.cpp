@@ -15,7 +15,7 @@ void TopKeys::add(std::uint64_t hash, double amount) {
 }
 
 void TopKeys::compact() {
-    std::sort(sums_.begin(), sums_.end(), [](const Sum& a, const Sum& b) { return a.hash < b.hash; });
+    std::ranges::sort(sums_, [](const Sum& a, const Sum& b) { return a.hash < b.hash; });
     compacted_ = 0;
     for (const Sum& sum : sums_) {
         if (compacted_ != 0 && sums_[compacted_ - 1].hash == sum.hash) {

@@ -38,8 +38,8 @@ const Field* find_field(const cpcq_answer* answer, size_t row, const char* name)
         return nullptr;
     }
     const auto fields = std::span(answer->fields).subspan(found->fields.first, found->fields.size);
-    const auto field = std::partition_point(fields.begin(), fields.end(),
-                                            [&](const Field& each) { return each.name_id < named->second; });
+    const auto field =
+        std::ranges::partition_point(fields, [&](const Field& each) { return each.name_id < named->second; });
     return field != fields.end() && field->name_id == named->second ? &*field : nullptr;
 }
 

@@ -40,6 +40,14 @@ struct PendingMark {
     std::uint8_t bit;
 };
 
+/// Orders names so that most comparisons need not read them.
+struct ShorterFirst {
+    using is_transparent = void;
+    bool operator()(std::string_view a, std::string_view b) const {
+        return a.size() != b.size() ? a.size() < b.size() : a < b;
+    }
+};
+
 }  // namespace cpc::query
 
 /// Rows are kept in flat arrays: a tree of values would need a dozen allocations and ten times the memory for
@@ -48,7 +56,7 @@ struct cpcq_answer {
     cpcq_value info;
     std::vector<cpc::query::Row> rows;
     /// An id for each field name in the rows. Not a hash table, which crafted names could make slow.
-    std::map<std::string, std::uint32_t, std::less<>> name_ids;
+    std::map<std::string, std::uint32_t, cpc::query::ShorterFirst> name_ids;
     std::vector<cpc::query::Field> fields;
     std::string texts;  ///< the text fields, each ended by NUL
     std::vector<cpc::Count> counts;

@@ -112,7 +112,8 @@ std::string parameter(const cpcq_value& reply, const char* name) {
 
 }  // namespace
 
-cpcq_value parse_reply(const char* json, cpcq_answer& rows) {
+// The parser makes several calls for each byte. Unless they are inlined, they dominate a long listing.
+[[gnu::flatten]] cpcq_value parse_reply(const char* json, cpcq_answer& rows) {
     ReplyReader reader(rows);
     const bool parsed = nlohmann::json::sax_parse(json, &reader);
     cpcq_value reply = reader.take();

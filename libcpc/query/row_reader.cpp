@@ -31,7 +31,7 @@ void RowReader::close() {
     std::vector<Field>& fields = answer_.fields;
     const auto by_name = [](const Field& left, const Field& right) { return left.name_id < right.name_id; };
     if (!from_hex_.empty()) {
-        std::sort(from_hex_.begin(), from_hex_.end(), by_name);
+        std::ranges::sort(from_hex_, by_name);
         const auto replaced = [&](const Field& field) {
             return std::binary_search(from_hex_.begin(), from_hex_.end(), field, by_name);
         };
@@ -54,8 +54,8 @@ void RowReader::key(std::string_view name) {
         {"partial", Kind::marks, nullptr, CPCQ_PARTIAL},
     }};
     if (depth_ == 1) {
-        const auto* found = std::find_if(compound.begin(), compound.end(),
-                                         [&](const Member& member) { return member.name == name; });
+        const auto* found =
+            std::ranges::find_if(compound, [&](const Member& member) { return member.name == name; });
         member_ = found != compound.end() ? *found : Member{};
         name_ = name;
     } else if (depth_ == 2 && member_.kind == Kind::step) {

@@ -19,8 +19,8 @@ double Scalar::to_real() const {
 }
 
 cpcq_value extract(cpcq_value& map, const char* key) {
-    const auto found = std::find_if(map.members.begin(), map.members.end(),
-                                    [&](const cpcq_value& member) { return member.key == key; });
+    const auto found =
+        std::ranges::find_if(map.members, [&](const cpcq_value& member) { return member.key == key; });
     if (found == map.members.end()) {
         return {};
     }

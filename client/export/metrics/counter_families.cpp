@@ -63,8 +63,8 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
             }
         }
     }
-    std::stable_sort(totals.begin(), totals.end(),
-                     [](const auto& first, const auto& second) { return first.second > second.second; });
+    std::ranges::stable_sort(
+        totals, [](const auto& first, const auto& second) { return first.second > second.second; });
     std::vector<std::string_view> named;
     for (const auto& [labels, total] : totals) {
         if (named.size() < limit) {

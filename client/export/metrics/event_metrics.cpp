@@ -16,7 +16,7 @@ namespace {
 bool reserved_in_metric_names(const std::string& word) {
     static const auto reserved =
         split("s ms us ns sec b kb mb gb tb pb m h d bits counter gauge summary histogram", ' ');
-    return std::count(reserved.begin(), reserved.end(), word) != 0;
+    return std::ranges::count(reserved, word) != 0;
 }
 
 /// A reserved word is joined to its neighbour.

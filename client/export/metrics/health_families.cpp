@@ -24,7 +24,7 @@ void write_event_health(Exposition& page, const std::vector<Value>& events) {
 }
 
 bool all_books_balance(const std::vector<Value>& books) {
-    return std::all_of(books.begin(), books.end(), [](const Value& book) {
+    return std::ranges::all_of(books, [](const Value& book) {
         const auto part = [&](const char* key) { return book[key].count().value_or(0); };
         return part("threads") + part("idle") + part("unattributed") == part("cores");
     });

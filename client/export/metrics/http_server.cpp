@@ -144,8 +144,8 @@ private:
     void make_room() {
         std::erase_if(connections_, [](const auto& each) { return each.expired(); });
         if (connections_.size() >= max_http_connections) {
-            const auto silent = std::find_if(connections_.begin(), connections_.end(),
-                                             [](const auto& each) { return !each.lock()->request_read; });
+            const auto silent = std::ranges::find_if(
+                connections_, [](const auto& each) { return !each.lock()->request_read; });
             const auto dropped = silent != connections_.end() ? silent : connections_.begin();
             dropped->lock()->close();
             connections_.erase(dropped);

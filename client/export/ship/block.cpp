@@ -9,7 +9,6 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "querying/fleet/clickhouse.hpp"
 
 namespace cpc::client {
 namespace {
@@ -160,8 +159,7 @@ WorkKeys keys_in(const Value& row, std::map<std::uint32_t, std::string>& names) 
 std::uint8_t marks_in(const Value& row, const std::string& event, bool counted) {
     const auto has = [&](const char* list) {
         const std::vector<Value> events = row[list].members();
-        return std::any_of(events.begin(), events.end(),
-                           [&](const Value& name) { return name.text() == event; });
+        return std::ranges::any_of(events, [&](const Value& name) { return name.text() == event; });
     };
     return static_cast<std::uint8_t>((counted ? mark_counted : 0) |
                                      (!counted || has("partial") ? mark_missed : 0) |

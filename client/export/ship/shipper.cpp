@@ -63,8 +63,7 @@ void Shipper::find_cursors() {
 }
 
 std::int64_t Shipper::boundary_before(std::int64_t rollup, const std::vector<Claim>& runs) {
-    const auto run =
-        std::find_if(runs.begin(), runs.end(), [&](const Claim& each) { return rollup <= each.last; });
+    const auto run = std::ranges::find_if(runs, [&](const Claim& each) { return rollup <= each.last; });
     if (run == runs.end() || run->after >= rollup) {
         return rollup - 1;
     }
@@ -84,9 +83,8 @@ bool Shipper::send_next(bool whole_steps) {
         const Document reply = session_.batch(after, through, sender_.step.count());
         const Value batch = reply.root()["batch"];
         const std::vector<Claim> runs = runs_in(reply);
-        if (batch.is_null() || std::none_of(runs.begin(), runs.end(), [&](const Claim& run) {
-                return run.run == pending_.front().run;
-            })) {
+        if (batch.is_null() ||
+            std::ranges::none_of(runs, [&](const Claim& run) { return run.run == pending_.front().run; })) {
             throw Error("ship", "the daemon's database was replaced or pruned meanwhile");
         }
         const std::int64_t first = batch["first_rollup"].integer().value_or(0);

@@ -3,8 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <ctime>
-
 #include "base/count.hpp"
 #include "base/text.hpp"
 #include "system/proc_files.hpp"

@@ -224,7 +224,7 @@ std::vector<std::string> Fleet::hosts_without(const EventStatus& event) {
         const auto run = rows.number<std::uint64_t>();
         hosts.push_back(quote(host_of(run, rows.text())));
     }
-    std::sort(hosts.begin(), hosts.end());
+    std::ranges::sort(hosts);
     return hosts;
 }
 

@@ -23,7 +23,7 @@ std::string short_id(std::uint64_t id) {
 
 /// One machine cannot have two runs at once, so runs that overlap are those of clones.
 std::vector<HostRuns> machines_of(std::vector<RunHeard> runs) {
-    std::sort(runs.begin(), runs.end(), [](const RunHeard& a, const RunHeard& b) {
+    std::ranges::sort(runs, [](const RunHeard& a, const RunHeard& b) {
         return std::tie(a.host_id, a.ever.start, a.run) < std::tie(b.host_id, b.ever.start, b.run);
     });
     std::vector<HostRuns> machines;

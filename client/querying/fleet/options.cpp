@@ -1,6 +1,5 @@
 #include "querying/fleet/options.hpp"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.hpp"

@@ -229,8 +229,8 @@ Cell quotient(const Amount& part, const Amount& whole) {
 }
 
 std::string heading_for(std::string name) {
-    std::transform(name.begin(), name.end(), name.begin(),
-                   [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
+    std::ranges::transform(name, name.begin(),
+                           [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
     return name == "CONTEXT-SWITCHES" ? "SWITCHES" : name;
 }
 

@@ -119,8 +119,7 @@ double load_of(const Line& line, const Frame& frame) {
 
 void sort_lines(std::vector<Line>& lines, const std::vector<LineField>& fields, const Settings& settings) {
     const auto named = [&](const std::string& key) {
-        return std::find_if(fields.begin(), fields.end(),
-                            [&](const LineField& field) { return field.key == key; });
+        return std::ranges::find_if(fields, [&](const LineField& field) { return field.key == key; });
     };
     const bool chosen = named(settings.sort) != fields.end();
     const LineField& field = *named(chosen ? settings.sort : "cpu");
@@ -132,7 +131,7 @@ void sort_lines(std::vector<Line>& lines, const std::vector<LineField>& fields, 
                                                                         : field.cell(line),
                            &line);
     }
-    std::sort(ranks.begin(), ranks.end(), [&](const auto& a, const auto& b) {
+    std::ranges::sort(ranks, [&](const auto& a, const auto& b) {
         if (a.first.value == b.first.value) {
             return a.second->key < b.second->key;
         }

@@ -69,7 +69,7 @@ Host::Host(const Value& status) : rollup_ns(status["interval_ns"].integer().valu
                          : core["excluded"].integer() == 1 ? "excluded"
                                                            : ""});
     }
-    std::sort(cores.begin(), cores.end(), [](const CorePlace& a, const CorePlace& b) {
+    std::ranges::sort(cores, [](const CorePlace& a, const CorePlace& b) {
         // Backwards by name puts performance cores before efficiency cores.
         return std::tie(b.kind, a.core, a.cpu) < std::tie(a.kind, b.core, b.cpu);
     });

@@ -127,8 +127,7 @@ bool matches(const Line& line, const std::string& search) {
     return search.empty() || contains_in_any_case(line.title, search) ||
            contains_in_any_case(entry.command, search) || is_id(entry.tid) || is_id(entry.pid) ||
            (entry.uid && user_name(*entry.uid) == search) ||
-           std::any_of(line.threads.begin(), line.threads.end(),
-                       [&](const Line& thread) { return matches(thread, search); });
+           std::ranges::any_of(line.threads, [&](const Line& thread) { return matches(thread, search); });
 }
 
 }  // namespace cpc::client::top

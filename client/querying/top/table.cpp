@@ -1,6 +1,5 @@
 #include "querying/top/table.hpp"
 
-#include "querying/listing/columns.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client::top {

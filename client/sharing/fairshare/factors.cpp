@@ -53,8 +53,7 @@ private:
     void rank(std::vector<std::size_t> accounts, std::size_t first_rank) {
         // Equal usage can differ in its last bits, by the order in which it was summed.
         constexpr double tie = 1 - 1e-10;
-        std::sort(accounts.begin(), accounts.end(),
-                  [&](std::size_t a, std::size_t b) { return levels_[a] > levels_[b]; });
+        std::ranges::sort(accounts, [&](std::size_t a, std::size_t b) { return levels_[a] > levels_[b]; });
         for (auto account = accounts.begin(); account != accounts.end();) {
             const std::size_t shared_rank = account == accounts.begin() ? first_rank : next_rank_;
             const double lowest = levels_[*account] * tie;

@@ -115,8 +115,8 @@ std::vector<Count> costs_of(const std::vector<Count>& amounts, const Price& pric
     }
     std::vector<std::size_t> order(amounts.size());
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(),
-                     [&](std::size_t a, std::size_t b) { return remainders[a] > remainders[b]; });
+    std::ranges::stable_sort(order,
+                             [&](std::size_t a, std::size_t b) { return remainders[a] > remainders[b]; });
     for (std::size_t place = 0; place < left; ++place) {
         ++costs[order.at(place)];
     }

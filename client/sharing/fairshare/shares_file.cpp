@@ -62,7 +62,7 @@ private:
     void check_keys(const toml::table& table, const std::vector<std::string>& keys,
                     const char* remedy) const {
         for (const auto& [key, value] : table) {
-            if (std::find(keys.begin(), keys.end(), key.str()) == keys.end()) {
+            if (std::ranges::find(keys, key.str()) == keys.end()) {
                 fail(key, {"use the key " + quote(key.str()), "there is no such key here", 0,
                            remedy + suggest(key.str(), keys)});
             }
@@ -112,8 +112,8 @@ private:
         const auto found = by_name_.find(name);
         if (found == by_name_.end()) {
             std::vector<std::string> names(accounts_.size());
-            std::transform(accounts_.begin(), accounts_.end(), names.begin(),
-                           [](const Account& account) { return account.name; });
+            std::ranges::transform(accounts_, names.begin(),
+                                   [](const Account& account) { return account.name; });
             fail(value, {"use the parent " + quote(name), "no account has that name", 0,
                          "A parent needs an [[account]] of its own." + suggest(name, names)});
         }

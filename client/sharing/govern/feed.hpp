@@ -1,7 +1,5 @@
 #pragma once
 
-#include <chrono>
-
 #include "base/file.hpp"
 #include "base/units.hpp"
 #include "querying/session/session.hpp"

@@ -74,7 +74,7 @@ std::optional<std::string> unit_or_container(Text parent, Text part) {
 bool is_grouping(Text part) {
     constexpr std::array<Text, 5> names = {"docker", "libpod_parent", "kubepods", "burstable", "besteffort"};
     return part.ends_with(".slice") || between(part, "user@", ".service") || pod_of(part) ||
-           std::find(names.begin(), names.end(), part) != names.end();
+           std::ranges::find(names, part) != names.end();
 }
 
 }  // namespace

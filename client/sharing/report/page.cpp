@@ -5,7 +5,6 @@
 #include <cmath>
 #include <ctime>
 
-#include "output/readable.hpp"
 #include "sharing/report/page_parts.hpp"
 #include "sharing/report/wording.hpp"
 

@@ -164,8 +164,8 @@ Html ranking_chart(const Lines& lines, std::size_t most, const EventStatus& unit
 
 Html figures_table(const Report& report) {
     const ReportRequest& request = report.request;
-    const bool nested = std::any_of(report.lines.begin(), report.lines.end(),
-                                    [](const Line& line) { return line.own.value != line.charged.value; });
+    const bool nested = std::ranges::any_of(
+        report.lines, [](const Line& line) { return line.own.value != line.charged.value; });
     const auto cells = [&](const char* tag, const std::vector<std::string>& texts) {
         const bool compared = report.scope.complete;
         const std::vector<bool> wanted = {

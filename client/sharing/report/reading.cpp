@@ -196,7 +196,7 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
     name_cgroups(steps, std::ranges::find(query.by.keys, "cgroup", &Dimension::name) - query.by.keys.begin(),
                  scope.origin);
     for (Lines& lines : steps) {
-        std::sort(lines.begin(), lines.end(), listed_before);
+        std::ranges::sort(lines, listed_before);
         for (Line& line : lines) {
             if (!scope.recorded) {
                 line.raw = line.own = Amount::unknown();

@@ -1,7 +1,6 @@
 #include "sharing/report/report_sheet.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.hpp"
 #include "output/readable.hpp"

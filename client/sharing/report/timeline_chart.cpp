@@ -116,8 +116,8 @@ public:
     Html legend() const {
         Html html;
         for (std::size_t series = 0; series <= timeline_.lines.size(); ++series) {
-            if (std::any_of(timeline_.charges.begin(), timeline_.charges.end(),
-                            [&](const std::vector<Count>& step) { return step[series] > 0; })) {
+            if (std::ranges::any_of(timeline_.charges,
+                                    [&](const std::vector<Count>& step) { return step[series] > 0; })) {
                 html += element(
                     "li", element("i", colour_of(series), "") +
                               element("span", "name",
