@@ -11,7 +11,7 @@ Format format_of(const Arguments& arguments) {
 
 Output output_of(const Arguments& arguments) {
     const auto path = arguments.text("--output");
-    return path ? Output(*path) : Output();
+    return path && path != "-" ? Output(*path) : Output();
 }
 
 std::pair<std::optional<WallTime>, std::optional<WallTime>> bounds_of(const Arguments& arguments) {

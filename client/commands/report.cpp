@@ -15,7 +15,8 @@ namespace {
 /// Reads all of the request but the shares file.
 ReportRequest request_of(const Arguments& arguments) {
     ReportRequest request = {
-        .query = query_of(arguments, "user", origin_of(arguments)),
+        .query =
+            query_of(arguments, arguments.has("--shares") ? "user,cgroup" : "user", origin_of(arguments)),
         .unit = arguments.text("--unit"),
         .algorithm = arguments.text("--algorithm") == "fair-tree" ? Algorithm::fair_tree : Algorithm::classic,
         .for_page = arguments.text("--format") == "html",
@@ -46,8 +47,9 @@ Action prepare(const Arguments& arguments) {
         }
         Report report;
         consult(request.query, [&](HistorySource& source) { report = make_report(source, request); });
-        if (request.shares && arguments.has("--by")) {
-            report.notes.emplace_back("The rows are the accounts of the shares file, so --by has no effect.");
+        if (request.shares && (arguments.has("--by") || arguments.has("--depth"))) {
+            report.notes.emplace_back(
+                "The rows are the accounts of the shares file, so --by and --depth have no effect.");
         }
         // The file is opened only now, so that a report that fails leaves the last one as it was.
         if (request.for_page) {

@@ -1,5 +1,7 @@
 #include "querying/options.hpp"
 
+#include <fmt/format.h>
+
 #include <climits>
 
 #include "base/error.hpp"
@@ -15,15 +17,17 @@ std::optional<Id> as_id(std::optional<std::int64_t> number) {
 }
 
 Condition condition_of(const std::string& typed, Origin origin) {
-    const std::size_t sign = typed.find('=');
-    if (sign == std::string::npos) {
-        throw Error("use " + quote(typed), "it is not KEY=PATTERN", 0,
-                    "An example is 'cgroup=/system.slice/*'.");
+    const std::size_t sign = typed.find_first_of("!=~<>");
+    const std::size_t after = typed.find_first_not_of("!=~<>", sign);
+    const std::string comparison = typed.substr(std::min(sign, typed.size()), after - sign);
+    if (comparison != "=" && comparison != "==") {
+        throw Error("use " + quote(typed),
+                    comparison.empty() ? "it is not KEY=PATTERN" : "there is no " + comparison + ", only =",
+                    0, "An example is 'cgroup=/system.slice/*'.");
     }
-    // Blanks around the sign are no part of a name.
-    const std::size_t start = std::min(typed.find_first_not_of(' ', sign + 1), typed.size());
-    const std::string key = typed.substr(0, typed.find_first_of(" ="));
-    Condition condition = {std::string(dimension_named(key).name()), {typed.substr(start)}};
+    const std::string key(trimmed(std::string_view(typed).substr(0, sign)));
+    Condition condition = {std::string(dimension_named(key).name()),
+                           {std::string(trimmed(std::string_view(typed).substr(sign + comparison.size())))}};
     if (key == "user" && origin != Origin::fleet && !has_wildcard(condition.patterns[0])) {
         condition.patterns = {std::to_string(parse_user(condition.patterns[0]))};
     }
@@ -105,6 +109,16 @@ Query query_of(const Arguments& arguments, const Grouping& default_keys, Origin 
 
 bool is_filtered(const Query& query) {
     return !filters_of(query).empty();
+}
+
+std::string filters_text(const Query& query) {
+    std::vector<std::string> filters;
+    for (const Filter& filter : filters_of(query)) {
+        const std::string& value = filter.wildcards.empty() ? *filter.literals.begin() : filter.wildcards[0];
+        filters.push_back(
+            fmt::format("{}={}{}", filter.dimension->name(), value, filter.prefix ? " or below" : ""));
+    }
+    return fmt::format("{}", fmt::join(filters, " and "));
 }
 
 Options listing_options() {

@@ -19,6 +19,8 @@ Options core_filter_options();
 Query query_of(const Arguments& arguments, const Grouping& default_keys, Origin origin);
 /// Whether the query leaves out any work.
 bool is_filtered(const Query& query);
+/// Like "user=33 and cgroup=/a or below", for a query that `query_of` made.
+std::string filters_text(const Query& query);
 
 /// --limit and --charged
 Options listing_options();

@@ -18,7 +18,7 @@ public:
             all_.hook_.end_page(page.index);
         }
         while (!slots_.empty()) {
-            all_.forget(*slots_.begin());
+            all_.unmap_thread(*slots_.begin());
         }
         for (const PagePool::Page& page : pages_) {
             all_.pool_.give_back(user_, page);
@@ -69,7 +69,7 @@ private:
     void forget_closed() {
         for (const std::uint32_t slot : std::vector(slots_.begin(), slots_.end())) {
             if (all_.hook_.record(slot).closed_epoch != 0) {
-                all_.forget(slot);
+                all_.unmap_thread(slot);
             }
         }
     }
@@ -97,7 +97,7 @@ std::unique_ptr<ProcessPages> MappedThreads::new_pages(Uid user) {
     return std::make_unique<Pages>(*this, user);
 }
 
-void MappedThreads::forget(std::uint32_t slot) {
+void MappedThreads::unmap_thread(std::uint32_t slot) {
     const auto node = by_slot_.extract(slot);
     if (node.empty()) {
         return;

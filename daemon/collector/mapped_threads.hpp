@@ -11,15 +11,15 @@
 
 namespace cpc {
 
-/// Tells the hook which threads have an entry in which thread page. bpf/pages.h fills the entries.
+/// Gives threads their entries in thread pages. The hook writes those entries; see bpf/pages.h.
 class MappedThreads {
 public:
     explicit MappedThreads(Hook& hook) : hook_(hook), pool_(hook.pages_fd()) {}
 
     /// The result must not outlive this object.
     std::unique_ptr<ProcessPages> new_pages(Uid user);
-    /// Frees the page entry of a closed record. Call it before the slot is freed.
-    void forget(std::uint32_t slot);
+    /// Frees the page entry of the thread in `slot`. Call this before the slot is freed.
+    void unmap_thread(std::uint32_t slot);
     void maintain() { pool_.maintain(); }
 
 private:
@@ -28,7 +28,7 @@ private:
     struct MappedThread {
         Pages* pages;
         ProcessPages::Place place;
-        std::uint32_t filter_index;
+        std::uint32_t filter_index;  ///< in the hook's filter by tid
     };
 
     Hook& hook_;

@@ -17,7 +17,7 @@ void ThreadReader::note(const Snapshot& snapshot) {
     for (const ThreadReading& reading : snapshot.threads) {
         index_.note(reading);
         if (reading.final) {
-            mapped_threads_.forget(reading.slot);
+            mapped_threads_.unmap_thread(reading.slot);
         }
     }
     continuity();

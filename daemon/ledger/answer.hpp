@@ -14,8 +14,8 @@ struct Answer : Sums {
     Span period;         ///< what the rows cover
     Duration elapsed{};  ///< how much of the period the daemon was counting
     Layout layout;
-    std::vector<Quality> quality;  ///< by column, over the period
-    std::optional<Counts> unattributed;
+    std::vector<Quality> quality;        ///< how completely each column was counted
+    std::optional<Counts> unattributed;  ///< absent for users who see only their own work
     std::optional<Duration> resolution;  ///< history: the longest rollup that was summed
     std::vector<Span> gaps;              ///< history: stretches of the period that no rollup covers
 };

@@ -58,13 +58,16 @@ std::string quote(std::string_view bytes) {
     return text + '"';
 }
 
+std::string_view trimmed(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+    return text.substr(0, text.find_last_not_of(" \t") + 1);
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
     std::vector<std::string> pieces;
     for (std::size_t start = 0; !text.empty() && start <= text.size();) {
         const std::size_t end = std::min(text.find(separator, start), text.size());
-        std::string_view piece = text.substr(start, end - start);
-        piece.remove_prefix(std::min(piece.find_first_not_of(" \t"), piece.size()));
-        pieces.emplace_back(piece.substr(0, piece.find_last_not_of(" \t") + 1));
+        pieces.emplace_back(trimmed(text.substr(start, end - start)));
         start = end + 1;
     }
     return pieces;

@@ -82,9 +82,10 @@ void Query::check(Origin origin) const {
         }
     }
     if (origin == Origin::live && detail() >= Detail::process && detail() > by.detail()) {
-        throw Error("filter these live counts",
-                    "they take a tid filter only by thread, and a pid filter only by thread or process",
-                    EINVAL);
+        const char* finer = detail() == Detail::thread ? "thread" : "process";
+        throw Error(fmt::format("filter live counts by {}", finer),
+                    fmt::format("rows by {} do not keep that key", by.names()), EINVAL,
+                    "List threads, or ask history.");
     }
     const auto is_path = [](const Dimension* dimension) { return dimension->key.type == FieldType::path; };
     if (depth && std::ranges::none_of(by.keys, is_path)) {

@@ -11,11 +11,11 @@
 namespace cpc {
 namespace {
 
-/// libpfm4 takes no locks of its own.
+/// Locks and initialises libpfm4, which is not thread-safe.
 std::unique_lock<std::mutex> lock_libpfm() {
     static std::mutex mutex;
     std::unique_lock lock(mutex);
-    // If this fails, so does each later call, with a reason.
+    // If initialisation fails, later calls of libpfm4 return the error.
     pfm_initialize();
     return lock;
 }
@@ -111,7 +111,7 @@ std::vector<NativeEvent> native_events() {
         if (info.is_present == 0 || info.type != PFM_PMU_TYPE_CORE) {
             continue;
         }
-        // A bare name means the first PMU that has it.
+        // libpfm4 looks for a name without a prefix in the first PMU, so the others need theirs.
         const std::string prefix = events.empty() ? "" : std::string(info.name) + "::";
         for (int index = info.first_event; index != -1; index = pfm_get_event_next(index)) {
             add_with_masks(events, prefix, index);

@@ -65,6 +65,13 @@ def test_a_report_in_steps_divides_one_price(played):
         (60 * SECOND, half, "5.00"), (120 * SECOND, half, "5.00")]
 
 
+def test_a_report_names_its_filters_however_they_were_spaced(played):
+    machine, _ = played
+    plain = machine.cpc("report", "--where", "command=cc*", "--cgroup", "/system.slice")
+    assert plain["rows"] and "cgroup=/system.slice or below and command=cc*." in " ".join(plain["notes"])
+    assert machine.cpc("report", "--where", " command == cc* ", "--cgroup", "system.slice/") == plain
+
+
 def test_csv_and_tables_have_a_column_for_each_key(played):
     machine, slices = played
     want = expected(slices, "command,cgroup", 1, bool)
@@ -92,6 +99,8 @@ def test_a_report_that_fails_leaves_its_file_alone(played):
     (["--by", "user,core"], "not for each task on each core"),
     (["--by", "host"], "--fleet"),
     (["--where", "cgroup"], "KEY=PATTERN"),
+    (["--where", "user != root"], "there is no !="),
+    (["--where", "command=~nginx"], "there is no =~"),
     (["--where", "usr=root"], 'Did you mean "user"?'),
     (["--where", "user=no-such-user"], "no-such-user"),
     (["--where", "cgroup=" + "*a" * 600], "1024 bytes"),

@@ -32,7 +32,7 @@ Error open_error(const std::string& operation) {
                       ". Without root it must be at most 2 for your own processes' user mode, 1 for their "
                       "kernel mode, and 0 for the whole machine."
             : code == EMFILE
-                ? "It takes two descriptors for each thread and CPU: raise `ulimit -Hn`, or use --all."
+                ? "Sampling needs two descriptors for each thread and CPU: raise `ulimit -Hn`, or use --all."
                 : ""};
 }
 
@@ -71,17 +71,19 @@ void PerfSampler::map_rings(const Options& options) {
     std::erase_if(cpus, [](const CpuInfo& cpu) { return !cpu.online; });
     ring_bytes_ = std::clamp(std::bit_floor(all_rings_bytes / cpus.size()), min_bytes, options.ring_bytes);
 
-    perf_event_attr idle = {.type = PERF_TYPE_SOFTWARE, .size = sizeof(idle), .config = PERF_COUNT_SW_DUMMY};
-    idle.disabled = idle.exclude_kernel = idle.watermark = idle.use_clockid = 1;
-    idle.clockid = CLOCK_MONOTONIC;
-    // PERF_FORMAT_LOST needs Linux 6.0. Without it, a loss is reported only when the next record is written.
-    idle.read_format = PERF_FORMAT_LOST;
-    attributes_.read_format = idle.read_format = open_perf_event(idle, 0, -1) ? PERF_FORMAT_LOST : 0;
+    perf_event_attr dummy = {
+        .type = PERF_TYPE_SOFTWARE, .size = sizeof(dummy), .config = PERF_COUNT_SW_DUMMY};
+    dummy.disabled = dummy.exclude_kernel = dummy.watermark = dummy.use_clockid = 1;
+    dummy.clockid = CLOCK_MONOTONIC;
+    // PERF_FORMAT_LOST needs Linux 6.0. On older kernels a loss is reported only when the next record is
+    // written.
+    dummy.read_format = PERF_FORMAT_LOST;
+    attributes_.read_format = dummy.read_format = open_perf_event(dummy, 0, -1) ? PERF_FORMAT_LOST : 0;
 
     while (rings_.size() < cpus.size()) {
-        idle.wakeup_watermark = options.wake_at_once ? 1 : static_cast<std::uint32_t>(ring_bytes_ / 4);
+        dummy.wakeup_watermark = options.wake_at_once ? 1 : static_cast<std::uint32_t>(ring_bytes_ / 4);
         const CpuInfo& cpu = cpus[rings_.size()];
-        Descriptor owner = open_perf_event(idle, 0, static_cast<int>(raw(cpu.cpu)));
+        Descriptor owner = open_perf_event(dummy, 0, static_cast<int>(raw(cpu.cpu)));
         if (!owner) {
             throw open_error(options.operation);
         }
@@ -100,9 +102,9 @@ void PerfSampler::map_rings(const Options& options) {
     }
 }
 
-bool PerfSampler::open_on_each_cpu(pid_t pid, unsigned long flags) {
+bool PerfSampler::open_on_each_cpu(int pid_or_cgroup_fd, unsigned long flags) {
     return std::ranges::all_of(rings_, [&](const Ring& ring) {
-        Descriptor event = open_perf_event(on_pmu(attributes_, ring.cpu.pmu_type), pid,
+        Descriptor event = open_perf_event(on_pmu(attributes_, ring.cpu.pmu_type), pid_or_cgroup_fd,
                                            static_cast<int>(raw(ring.cpu.cpu)), -1, flags);
         if (!event || ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, ring.owner.get()) != 0) {
             return false;
@@ -159,9 +161,10 @@ void PerfSampler::queue_next(std::size_t index) {
     if (ring.tail != ring.head) {
         const auto header = RecordReader(bytes_at(ring, ring.tail, 8)).take<perf_event_header>();
         // Records other than samples end with the time and the event's id.
-        const std::size_t at =
+        const std::size_t time_offset =
             header.type == PERF_RECORD_SAMPLE ? offsetof(SampleHead, time_ns) : header.size - 16U;
-        next_records_.emplace(RecordReader(bytes_at(ring, ring.tail + at, 8)).take<std::uint64_t>(), index);
+        next_records_.emplace(RecordReader(bytes_at(ring, ring.tail + time_offset, 8)).take<std::uint64_t>(),
+                              index);
     }
 }
 
@@ -182,7 +185,7 @@ bool PerfSampler::is_duplicate(const SampleHead& sample, std::size_t ring) {
     return false;
 }
 
-void PerfSampler::read_until(std::uint64_t time_ns, const std::function<void(RecordReader)>& take) {
+void PerfSampler::read_until(std::uint64_t time_ns, const std::function<void(RecordReader)>& on_record) {
     if (time_ns > heads_read_ns_) {
         heads_read_ns_ = monotonic_ns();
         next_records_ = {};
@@ -200,10 +203,11 @@ void PerfSampler::read_until(std::uint64_t time_ns, const std::function<void(Rec
         const auto header = RecordReader(bytes_at(ring, ring.tail, 8)).take<perf_event_header>();
         const RecordReader record(bytes_at(ring, ring.tail, header.size));
         if (header.type == PERF_RECORD_LOST) {
+            // The record is a header, an id, and the number lost.
             lost_ += RecordReader(record).take<std::array<std::uint64_t, 3>>()[2];
         } else if (!duplicates_possible_ || header.type != PERF_RECORD_SAMPLE ||
                    !is_duplicate(RecordReader(record).take<SampleHead>(), index)) {
-            take(record);
+            on_record(record);
         }
         ring.tail += header.size;
         std::atomic_ref(ring.memory.at<perf_event_mmap_page>()->data_tail)

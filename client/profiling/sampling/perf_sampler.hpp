@@ -69,7 +69,7 @@ public:
 
     /// Calls `take` with each record up to `time_ns`, which must not be in the future. Whatever caused a
     /// record was written before it, so no such cause can still be missing.
-    void read_until(std::uint64_t time_ns, const std::function<void(RecordReader)>& take);
+    void read_until(std::uint64_t time_ns, const std::function<void(RecordReader)>& on_record);
 
     /// Records for which a ring had no room.
     std::uint64_t lost() const;
@@ -88,10 +88,11 @@ private:
 
     void map_rings(const Options& options);
     /// False, with errno set, on failure.
-    bool open_on_each_cpu(pid_t pid, unsigned long flags);
+    bool open_on_each_cpu(int pid_or_cgroup_fd, unsigned long flags);
     void open_on_threads(const Scope& scope, const std::string& operation);
     std::span<const std::byte> bytes_at(const Ring& ring, std::uint64_t position, std::size_t size);
     void queue_next(std::size_t index);
+    /// A thread may have both an inherited event and its own. Only one of the two may give samples.
     bool is_duplicate(const SampleHead& sample, std::size_t ring);
 
     perf_event_attr attributes_;

@@ -57,7 +57,7 @@ struct HttpClient::Handle {
 
 HttpClient::HttpClient(HttpServer server) : server_(std::move(server)), handle_(std::make_unique<Handle>()) {
     const long seconds =
-        std::min<long>(std::chrono::ceil<std::chrono::seconds>(server_.patience).count(), 32'000);
+        std::min<long>(std::chrono::ceil<std::chrono::seconds>(server_.timeout).count(), 32'000);
     handle_->set(CURLOPT_ERRORBUFFER, handle_->error.data());
     handle_->set(CURLOPT_HTTPHEADER, handle_->headers.get());
     handle_->set(CURLOPT_WRITEFUNCTION, append_to_body);

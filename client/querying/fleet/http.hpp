@@ -14,8 +14,8 @@ struct HttpServer {
     std::string password;
     /// Certificates to trust in place of the system's.
     std::optional<std::string> ca_file;
-    /// The timeout: how long the server may stay silent.
-    Duration patience = std::chrono::seconds(30);
+    /// How long the server may stay silent.
+    Duration timeout = std::chrono::seconds(30);
 };
 
 /// Posts to one server. TLS is always verified, and redirects are not followed.

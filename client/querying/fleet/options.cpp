@@ -39,7 +39,7 @@ HttpServer server_of(const Arguments& arguments, const std::string& url_option) 
     if (arguments.has("--password-file") && server.user.empty()) {
         throw refusal("there is a password but no user", "Name one, as in https://USER@HOST:8443.");
     }
-    server.patience = arguments.duration("--timeout").value_or(server.patience);
+    server.timeout = arguments.duration("--timeout").value_or(server.timeout);
     return server;
 }
 

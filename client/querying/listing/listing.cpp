@@ -89,7 +89,8 @@ std::vector<std::string> footer_of(const Table& table, const Listing& listing, s
     if (table.total_rows == 0) {
         lines.emplace_back("Nothing matches.");
     } else if (shown < table.total_rows) {
-        lines.push_back(fmt::format("The busiest {} of {} rows.", shown, table.total_rows));
+        lines.push_back(fmt::format("The busiest {} of {} rows{}.", shown, table.total_rows,
+                                    listing.step ? ", step by step" : ""));
     }
     return lines;
 }

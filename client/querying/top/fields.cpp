@@ -69,8 +69,8 @@ private:
         }
         fields_.push_back(
             {"id", settings_.by() == "thread" ? "TID" : "PID", Style::number, 7, 0, [](const Line& line) {
-                 return line.gone != 0 ? Cell{std::string("exited")}
-                                       : cell_of(line.entry.tid ? line.entry.tid : line.entry.pid);
+                 return line.exited_tasks != 0 ? Cell{std::string("exited")}
+                                               : cell_of(line.entry.tid ? line.entry.tid : line.entry.pid);
              }});
         add_id("user", "USER", &Entry::uid, 8, 4, Style::user);
     }

@@ -30,7 +30,7 @@ public:
         const std::string key = fmt::format("gone {} {}", entry.uid.value_or(-1), entry.command);
         Line& line =
             add({key, "", {.uid = entry.uid, .name = entry.command, .command = entry.command}}, entry);
-        line.title = fmt::format("{} x{}", entry.command, line.gone += tasks);
+        line.title = fmt::format("{} x{}", entry.command, line.exited_tasks += tasks);
     }
 
     std::vector<Line> lines;
@@ -113,7 +113,7 @@ void attach_threads(std::vector<Line>& lines, const Frame& threads) {
         if (const auto own = by_process.find(line.key); own != by_process.end()) {
             line.threads = group(own->second, "thread");
             for (Line& thread : line.threads) {
-                thread.key += thread.gone != 0 ? " in " + line.key : "";
+                thread.key += thread.exited_tasks != 0 ? " in " + line.key : "";
             }
         }
     }

@@ -10,15 +10,15 @@ namespace cpc::client::top {
 
 /// A line of the table.
 struct Line {
-    std::string key;  ///< the same from frame to frame
+    std::string key;  ///< identifies the line across frames
     std::string title;
     Entry entry;
-    std::size_t gone = 0;       ///< how many exited tasks the line sums
-    std::vector<Line> threads;  ///< of a process
+    std::size_t exited_tasks = 0;  ///< how many the line sums
+    std::vector<Line> threads;     ///< of a process
 };
 
-/// Sums a frame's entries, which are threads or already have the key `by`. Tasks that have exited become one
-/// line for each command.
+/// Groups a frame's entries by the key `by`. The entries are threads, or are grouped that way already. By
+/// thread or process, exited tasks become one line for each user and command.
 std::vector<Line> group(const Frame& frame, std::string_view by);
 
 /// The key of the line that a live entry goes to.
@@ -27,7 +27,7 @@ std::string key_of(const Entry& entry, std::string_view by);
 /// Gives each process among `lines` its threads from `threads`.
 void attach_threads(std::vector<Line>& lines, const Frame& threads);
 
-/// Whether the line, or one of its threads, has `search` in its name, user or ids, in either case.
+/// Whether the line or one of its threads has `search` within its name, in either case, or as its user or id.
 bool matches(const Line& line, const std::string& search);
 
 }  // namespace cpc::client::top

@@ -67,9 +67,9 @@ Screen draw_table(const LineTable& table, const Settings& settings, std::size_t 
         for (const LineField& field : fields) {
             text += (text.empty() ? "" : " ") + place(table_text(field.cell(line), field.style), field);
         }
-        screen.push_back({{text, index == selected ? Ink::selected
-                                 : line.gone != 0  ? Ink::warning
-                                                   : Ink::plain}});
+        screen.push_back({{text, index == selected        ? Ink::selected
+                                 : line.exited_tasks != 0 ? Ink::warning
+                                                          : Ink::plain}});
     }
     return screen;
 }

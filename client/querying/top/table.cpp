@@ -38,7 +38,7 @@ Sheet sheet_of(const LineTable& table) {
             return (line.entry.*member).empty() ? Cell{} : Cell{line.entry.*member};
         });
     }
-    add("exited_tasks", Style::number, [](const Line& line) { return Cell{Count{line.gone}}; });
+    add("exited_tasks", Style::number, [](const Line& line) { return Cell{Count{line.exited_tasks}}; });
     add("other", Style::text, [](const Line& line) { return Cell{line.entry.other}; });
     for (std::size_t event = 0; event < table.frame.events.size(); ++event) {
         add(

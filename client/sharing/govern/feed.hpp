@@ -6,13 +6,13 @@
 
 namespace cpc::client::govern {
 
-/// Each cgroup's usage, interval after interval, through restarts of the daemon and until a signal to stop.
+/// Streams each cgroup's usage. Reconnects if the daemon restarts, and ends at a signal to stop.
 class Feed {
 public:
-    /// From here on, the signals that ask a process to end only make `stopped` true.
+    /// Blocks the signals that ask a process to end. They then only make `stopped` true.
     Feed(Endpoint endpoint, Duration interval);
 
-    /// Waits for at most an interval. Throws Error when the daemon is lost, and then tries again by itself.
+    /// Waits for at most an interval. Throws Error if the connection is lost; a later call reconnects.
     std::optional<Table> next();
     bool stopped() const { return stopped_; }
 

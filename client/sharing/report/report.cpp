@@ -218,8 +218,7 @@ Report make_report(HistorySource& source, ReportRequest asked) {
         }
     }
     if (omitted != 0 && !request.for_page) {
-        report.notes.push_back(
-            fmt::format("(other) includes the {} smaller rows that --limit leaves out.", omitted));
+        report.notes.push_back(fmt::format("(other) includes the {} rows that --limit leaves out.", omitted));
     }
     if (request.for_page && scope.recorded) {
         read_page_parts(source, query, report);

@@ -48,9 +48,9 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
             "see everything.");
     }
     if (is_filtered(report.request.query)) {
-        notes.emplace_back(
-            "This is only the work that matches the filters. Shares, and a price for the total, are divided "
-            "among that work alone.");
+        notes.push_back(fmt::format(
+            "This is only the work that matches the filters: {}.{}", filters_text(report.request.query),
+            scope.complete ? " Shares, and a price for the total, are divided among that work alone." : ""));
     }
     if (unit.coverage < 1) {
         std::string note = unit.name + " was counted for " + coverage_text(unit.coverage) + " of the time";

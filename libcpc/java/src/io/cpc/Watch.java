@@ -33,9 +33,9 @@ public final class Watch implements AutoCloseable {
 
     /** As {@link #next()}, but empty if {@code timeout} passes first. */
     public Optional<Answer> next(Duration timeout) throws InterruptedException {
-        long patience = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
+        long timeoutNanos = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
         long start = System.nanoTime();
-        long left = patience;
+        long left = timeoutNanos;
         do {
             if (Thread.interrupted()) {
                 throw new InterruptedException();
@@ -45,7 +45,7 @@ public final class Watch implements AutoCloseable {
             if (reply != null) {
                 return Optional.of(Answer.decode(reply, query));
             }
-            left = patience - (System.nanoTime() - start);
+            left = timeoutNanos - (System.nanoTime() - start);
         } while (left > 0);
         return Optional.empty();
     }
