@@ -55,11 +55,16 @@ public:
 private:
     // A cpcq_value is copied and freed by recursion, which must not overflow the stack.
     static constexpr std::size_t deepest = 32;
+    static constexpr std::size_t usual_members = 8;
 
     cpcq_value& add(cpcq_type type) {
+        if (!path_.empty()) {
+            // Growing from one member up would add an eighth to the cost of a sample through the daemon.
+            path_.back()->members.reserve(usual_members);
+        }
         cpcq_value& value = path_.empty() ? root_ : path_.back()->members.emplace_back();
         value.type = type;
-        value.key = std::exchange(key_, {});
+        value.key.swap(key_);
         return value;
     }
 
