@@ -23,7 +23,7 @@ public:
     /// Drops the control map first, so that no later daemon takes over a half-removed state.
     void drop_all() {
         std::vector<std::string> all = names();
-        std::ranges::partition(all, [](const std::string& name) { return name == "control"; });
+        std::partition(all.begin(), all.end(), [](const std::string& name) { return name == "control"; });
         for (const std::string& name : all) {
             drop(name);
         }

@@ -37,7 +37,7 @@ private:
     std::size_t most_rows_;
     std::unordered_set<ProcessKey> members_;
     std::vector<ProcessBirth> unplaced_;  ///< born in the last snapshot, to a parent that is not a member
-    std::vector<ProcessKey> departed_;  ///< members that exited in the last snapshot
+    std::vector<ProcessKey> departed_;    ///< members that exited in the last snapshot
     std::vector<ThreadTotals> exited_;
     std::optional<Counts> overflow_;
     bool withheld_ = false;

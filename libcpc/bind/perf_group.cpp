@@ -87,7 +87,7 @@ PerfGroup::PerfGroup(const Requests& requests, const Target& target, std::option
     // An overflow stops only its own event, and only a leader's stopping stops the group.
     std::vector<std::size_t> order(requests.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_partition(order, [&](std::size_t i) { return requests[i].notifies(); });
+    std::stable_partition(order.begin(), order.end(), [&](std::size_t i) { return requests[i].notifies(); });
 
     const pid_t tid = target.cpu >= 0 ? -1 : target.tid;
     for (const std::size_t index : order) {

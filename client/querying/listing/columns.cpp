@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <ranges>
 #include <span>
 
 namespace cpc::client {
@@ -62,7 +61,12 @@ private:
 
     template <class Holds>
     bool any_row(Holds holds) const {
-        return std::ranges::any_of(std::views::iota(std::size_t{0}, table_.rows()), holds);
+        for (std::size_t row = 0; row < table_.rows(); ++row) {
+            if (holds(row)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     /// Whether the field stands before the counts. Those that only describe a task follow them.

@@ -38,7 +38,7 @@ Order order_of(const Table& table, const Listing& listing) {
     if (listing.format == Format::table) {
         return order;
     }
-    std::ranges::stable_partition(rows, is_plain);
+    std::stable_partition(rows.begin(), rows.end(), is_plain);
     if (table.has_key("core")) {
         std::ranges::sort(std::span(rows).first(order.plain), {}, [&](std::size_t row) {
             return std::pair(table.head(row).step.value_or(Span{}).start, table.integer(row, "cpu"));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
 
 #include "output/formats.hpp"
 #include "output/readable.hpp"
@@ -138,13 +137,12 @@ Html shares_chart(const Report& report) {
 }
 
 Html ranking_chart(const Lines& lines, std::size_t most, const EventStatus& unit) {
-    const auto shown = std::views::take(
-        lines, std::min<std::ptrdiff_t>(most, std::ranges::count_if(lines, &Line::is_party)));
+    const std::size_t shown = std::min<std::size_t>(most, std::ranges::count_if(lines, &Line::is_party));
     Amount rest;
     Count total = 0;
     for (std::size_t index = 0; index < lines.size(); ++index) {
         total += lines[index].own.value;
-        rest += index < shown.size() ? Amount() : lines[index].own;
+        rest += index < shown ? Amount() : lines[index].own;
     }
     const auto row = [&](const char* classes, const Html& name, const Html& bar, const Amount& amount) {
         return element("div", classes,
@@ -154,7 +152,8 @@ Html ranking_chart(const Lines& lines, std::size_t most, const EventStatus& unit
                                    amount.known() ? percent_text(fraction_of(amount.value, total)) : "-"));
     };
     Html rows;
-    for (const Line& line : shown) {
+    for (std::size_t index = 0; index < shown; ++index) {
+        const Line& line = lines[index];
         rows += row("row", name_html(line),
                     placed("fill", "width", fraction_of(line.own.value, lines.front().own.value)), line.own);
     }
