@@ -17,7 +17,7 @@ int main() try {
             std::generate(numbers.begin(), numbers.end(), std::ref(random));
         }
         const libcpc::Scope scope(counters, sorting);
-        std::ranges::sort(numbers);
+        std::sort(numbers.begin(), numbers.end());
     }
 
     std::cout << "drawing: " << drawing[0] << "\nsorting: " << sorting[0] << "\nall: " << counters.sample()[0]
