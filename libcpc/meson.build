@@ -6,6 +6,7 @@ internal_includes = include_directories('.')
 
 # base/ and wire/: internals that the library, the daemon and the client share.
 internal_lib = static_library('cpc-internal',
+  'base/calendar.cpp',
   'base/count.cpp',
   'base/error.cpp',
   'base/file.cpp',

@@ -128,10 +128,4 @@ void describe_coverage(Database& database, const HistoryPeriod& period, const st
     }
 }
 
-Span step_of(WallTime end, Duration step) {
-    const Duration past = end.time_since_epoch() % step;
-    const WallTime start = end - (past > Duration{} ? past : past + step);
-    return {start, start + step};
-}
-
 }  // namespace cpc

@@ -40,7 +40,4 @@ std::vector<Rollup> read_rollups(Database& database, const HistoryPeriod& period
 void describe_coverage(Database& database, const HistoryPeriod& period, const std::vector<Rollup>& rollups,
                        Answer& answer);
 
-/// The step in which a rollup that ends at `end` counts.
-Span step_of(WallTime end, Duration step);
-
 }  // namespace cpc

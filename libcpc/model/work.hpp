@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "base/calendar.hpp"
 #include "base/ids.hpp"
-#include "base/units.hpp"
 #include "model/counts.hpp"
 
 namespace cpc {
@@ -46,14 +46,6 @@ struct Work {
     ThreadKey thread{};
     Tid tid{};
     std::string name;
-};
-
-/// The time after `start`, up to and including `end`.
-struct Span {
-    WallTime start;
-    WallTime end;
-
-    Duration length() const { return end - start; }
 };
 
 /// Some work with its counts: a row of an answer, or a part that is added to one.

@@ -1,4 +1,7 @@
 test('base',
-  executable('test-base', 'base_test.cpp', dependencies: [catch2, internal], override_options: unoptimized),
+  executable('test-base', 'base_test.cpp', 'calendar_test.cpp',
+    dependencies: [catch2, internal],
+    override_options: unoptimized,
+  ),
   suite: 'unit',
 )
