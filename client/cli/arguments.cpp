@@ -53,7 +53,8 @@ std::int64_t parse_user(const std::string& typed) {
     const passwd* entry = getpwnam(typed.c_str());
     if (entry == nullptr) {
         throw Error("find the user " + quote(typed), "there is none of that name", 0,
-                    "Give a name from `getent passwd`, or a number.");
+                    typed.find(',') != std::string::npos ? "A filter takes one user, not a list."
+                                                         : "Give a name from `getent passwd`, or a number.");
     }
     return entry->pw_uid;
 }

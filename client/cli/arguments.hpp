@@ -25,7 +25,7 @@ struct Arguments {
     /// Refuses a duration of zero.
     std::optional<Duration> duration(const std::string& option) const;
     std::optional<WallTime> time(const std::string& option, WallTime now) const;
-    /// Every value of an option that repeats.
+    /// Every value of an option that repeats. A list has instead one value, with commas between its words.
     std::vector<std::string> all(const std::string& option) const;
 
     /// What `parse` makes of the value.

@@ -11,7 +11,7 @@ namespace cpc::client {
 struct Option {
     enum class Takes {
         one,
-        list,     ///< several of the choices, with commas between; the command checks them
+        list,     ///< several words, and may be given several times; the command checks any choices
         repeats,  ///< the option may be given several times
     };
 

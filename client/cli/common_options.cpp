@@ -22,6 +22,11 @@ std::pair<std::optional<WallTime>, std::optional<WallTime>> bounds_of(const Argu
         throw Error("use --since", "it is later than --until", 0,
                     "A duration such as 10m counts back from now.");
     }
+    if (since && since == until) {
+        throw Error("use --since and --until", "they are the same moment, so the period is empty", 0,
+                    "A day or month stands for its start, so give the next one as --until: "
+                    "--since \"last month\" --until \"this month\".");
+    }
     return {since, until};
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "cpc_version.h"
 #include "output/output.hpp"
 
@@ -21,6 +22,10 @@ public:
         return "\nUsage: cpc " + usage_ + "\n";
     }
 
+    std::string make_option_opts(const CLI::Option* option) const override {
+        return option->get_type_size() != 0 ? " " + option->get_type_name() : "";
+    }
+
 private:
     std::string usage_;
 };
@@ -34,6 +39,17 @@ void declare(CLI::App& app, const Options& options, Arguments& arguments) {
         }
         const std::string choices =
             option.choices.empty() ? "" : ": " + CLI::detail::join(option.choices, ", ");
+        if (option.takes == Option::Takes::list) {
+            // The shell splits `--by user, cgroup` and `--pid $(pidof nginx)` into several words.
+            app.add_option_function<std::vector<std::string>>(
+                   option.name,
+                   [&arguments, name = option.name](const auto& words) {
+                       arguments.values[name] = CLI::detail::join(words, ",");
+                   },
+                   option.help + choices)
+                ->type_name(option.value);
+            continue;
+        }
         app.add_option_function<std::string>(
                option.name,
                [&arguments, name = option.name](const auto& value) {
@@ -56,13 +72,37 @@ void declare(CLI::App& app, const Command& command, Arguments& arguments) {
     declare(sub, command.options + global_options(command.formats), arguments);
 }
 
-void check_choices(const Options& options, const Arguments& arguments) {
+/// Replaces each value that has choices by the choice that it spells.
+void settle_choices(const Options& options, Arguments& arguments) {
     for (const Option& option : options) {
         const auto value = arguments.text(option.name);
-        if (value && !option.choices.empty() && option.takes != Option::Takes::list &&
-            std::ranges::count(option.choices, *value) == 0) {
+        if (!value || option.choices.empty() || option.takes == Option::Takes::list) {
+            continue;
+        }
+        const auto choice = choice_spelled(*value, option.choices);
+        if (!choice) {
             throw Error("use " + option.name + " " + quote(*value),
-                        "the choices are " + CLI::detail::join(option.choices, ", "));
+                        "the choices are " + CLI::detail::join(option.choices, ", "), 0,
+                        suggest(*value, option.choices).erase(0, 1));
+        }
+        arguments.values[option.name] = *choice;
+    }
+}
+
+/// Sets --format from --json or --csv, or else from the extension of --output.
+void settle_format(const std::vector<std::string>& formats, Arguments& arguments) {
+    for (const std::string format : {"json", "csv"}) {
+        if (arguments.has("--" + format)) {
+            const std::string& given = arguments.values.try_emplace("--format", format).first->second;
+            if (given != format) {
+                throw Error("use --" + format, "the format " + given + " is asked for too");
+            }
+        }
+    }
+    const std::string file = lower_case(arguments.text("--output").value_or(""));
+    for (const std::string& format : formats) {
+        if (file.ends_with("." + format) || (format == "html" && file.ends_with(".htm"))) {
+            arguments.values.try_emplace("--format", format);
         }
     }
 }
@@ -95,7 +135,8 @@ std::vector<std::string> operands_of(const Command& command, std::vector<std::st
     // After the first operand, "--" is an operand like any other.
     unparsed.insert(unparsed.end(), rest.begin() + (unparsed.empty() && !rest.empty() ? 1 : 0), rest.end());
     if (!unparsed.empty() && command.operands.empty()) {
-        refuse_word(unparsed.front(), options, "option", "cpc " + command.name);
+        throw Error("use " + quote(unparsed.front()), "cpc " + command.name + " takes only options", 0,
+                    "Put a value that has spaces in quotes. See `cpc " + command.name + " --help`.");
     }
     return unparsed;
 }
@@ -117,8 +158,13 @@ Options global_options(const std::vector<std::string>& formats) {
     if (formats.empty()) {
         return connection;
     }
-    const Option format = {"--format", "FORMAT", "How to print", formats};
-    return Options{format} + connection;
+    Options format_options = {{"--format", "FORMAT", "How to print", formats}};
+    for (const std::string& format : formats) {
+        if (format == "json" || format == "csv") {
+            format_options.push_back({"--" + format, "", "The same as --format " + format});
+        }
+    }
+    return format_options + connection;
 }
 
 Action parse_command_line(const std::vector<Command>& commands, std::vector<std::string> words) {
@@ -129,14 +175,14 @@ Action parse_command_line(const std::vector<Command>& commands, std::vector<std:
     Arguments before;
     Arguments arguments;
     CLI::App app("CPU performance counters for each thread, process and core, as counted by cpcd", "cpc");
-    app.allow_extras()->require_subcommand(0, 1);
+    app.allow_extras()->ignore_case()->require_subcommand(0, 1);
     app.set_version_flag("--version", "cpc " CPC_VERSION, "Print the version and exit");
     declare(app, global_options(Command().formats), before);
     for (const Command& command : commands) {
         declare(app, command, arguments);
     }
     app.formatter(std::make_shared<HelpFormatter>("[OPTIONS] COMMAND"));
-    app.footer("`cpc COMMAND --help` has more.\n\nExamples:\n  cpc processes --limit 10\n  cpc run -- make");
+    app.footer("`cpc help COMMAND` has more.\n\nExamples:\n  cpc processes --limit 10\n  cpc run -- make");
 
     try {
         std::ranges::reverse(words);
@@ -149,17 +195,25 @@ Action parse_command_line(const std::vector<Command>& commands, std::vector<std:
         throw Error("read the command line", error.what(), 0, "See `cpc --help`.");
     }
 
-    if (const auto unknown = app.remaining(); !unknown.empty()) {
+    std::vector<std::string> unknown = app.remaining();
+    const bool wants_help =
+        std::erase_if(unknown, [](const std::string& word) { return lower_case(word) == "help"; }) != 0;
+    if (!unknown.empty()) {
         if (unknown.front().starts_with('-')) {
             refuse_word(unknown.front(), global_options(Command().formats), "option", "cpc");
         }
         refuse_word(unknown.front(), commands, "command", "cpc");
     }
+    if (wants_help) {
+        // CLI11 gives the help of the command that it has parsed, if there is one.
+        return printing(app.help());
+    }
     for (const Command& command : commands) {
         if (const CLI::App* sub = app.get_subcommand(command.name); sub->parsed()) {
             arguments.values.merge(before.values);
             arguments.operands = operands_of(command, sub->remaining(), rest);
-            check_choices(command.options + global_options(command.formats), arguments);
+            settle_choices(command.options + global_options(command.formats), arguments);
+            settle_format(command.formats, arguments);
             return command.prepare(arguments);
         }
     }

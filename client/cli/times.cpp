@@ -7,6 +7,7 @@
 #include "base/count.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace cpc::client {
 namespace {
@@ -18,14 +19,14 @@ constexpr std::string_view digits = "0123456789";
 /// Parses one time. strptime accepts February 30th, and silently ignores text that it cannot read.
 class TimeReader {
 public:
-    TimeReader(std::string_view text, WallTime now) : text_(text), rest_(text), now_(now) {
+    TimeReader(std::string_view text, WallTime now) : text_(text), rest_(trimmed(text)), now_(now) {
         const std::time_t clock = floor<seconds>(now).time_since_epoch().count();
         localtime_r(&clock, &fields_);
         fields_.tm_hour = fields_.tm_min = fields_.tm_sec = 0;
     }
 
     WallTime read() {
-        if (rest_ == "now") {
+        if (lower_case(rest_) == "now") {
             return now_;
         }
         if (skip("@")) {
@@ -34,9 +35,12 @@ public:
         if (rest_.find(':') <= 2) {
             return time_of_day();
         }
+        if (const bool last = skip("last"); last || skip("this")) {
+            return start_of_period(last ? 1 : 0);
+        }
         if (skip("yesterday")) {
             --fields_.tm_mday;
-        } else if (rest_.find('-') == 4) {
+        } else if (rest_.find_first_of("-/") == 4) {
             date();
         } else if (!skip("today")) {
             return ago();
@@ -44,13 +48,32 @@ public:
         if (rest_.empty()) {
             return local();
         }
-        expect(skip(" ") || skip("T") || skip("t"));
+        expect(skip(" ") || skip("t"));
         return time_of_day();
     }
 
 private:
+    /// The start of this week, month or year, or of the one that is `back` before it.
+    WallTime start_of_period(int back) {
+        expect(skip(" ") || skip("-"));
+        const std::string period = lower_case(trimmed(rest_));
+        if (period == "week") {
+            const int days_since_monday = (fields_.tm_wday + 6) % 7;
+            fields_.tm_mday -= days_since_monday + 7 * back;
+        } else if (period == "month") {
+            fields_.tm_mday = 1;
+            fields_.tm_mon -= back;
+        } else {
+            expect(period == "year");
+            fields_.tm_mday = 1;
+            fields_.tm_mon = 0;
+            fields_.tm_year -= back;
+        }
+        return local();
+    }
+
     WallTime ago() {
-        if (rest_.ends_with(" ago")) {
+        if (lower_case(rest_).ends_with(" ago")) {
             rest_.remove_suffix(4);
         }
         // A bare number could as well be a year, or seconds since 1970.
@@ -60,10 +83,12 @@ private:
 
     void date() {
         const int year_number = number(4, 4);
-        expect(skip("-"));
+        const std::string_view separator = rest_.starts_with('/') ? "/" : "-";
+        expect(skip(separator));
         const int month_number = number(1, 2);
-        expect(skip("-"));
-        const int day_number = number(1, 2);
+        const bool whole_month = rest_.empty();
+        expect(whole_month || skip(separator));
+        const int day_number = whole_month ? 1 : number(1, 2);
         if (!year_month_day(year(year_number), month(month_number), day(day_number)).ok()) {
             refuse("there is no such date");
         }
@@ -103,7 +128,7 @@ private:
     minutes offset() {
         skip(" ");
         minutes east{};
-        if (!skip("Z") && !skip("z") && !skip("UTC")) {
+        if (!skip("z") && !skip("utc")) {
             const bool west = skip("-");
             expect(west || skip("+"));
             const int hour = number(2, 2);
@@ -125,12 +150,13 @@ private:
         try {
             return parse_duration(text);
         } catch (const Error&) {
-            refuse("it is not a time");
+            refuse(may_mean_months(text) ? "M could be minutes or months" : "it is not a time");
         }
     }
 
+    /// `word` is in lower case, and matches any.
     bool skip(std::string_view word) {
-        const bool found = rest_.starts_with(word);
+        const bool found = lower_case(rest_.substr(0, word.size())) == word;
         rest_.remove_prefix(found ? word.size() : 0);
         return found;
     }
@@ -153,9 +179,9 @@ private:
     }
 
     [[noreturn]] void refuse(const std::string& cause) const {
-        throw Error(
-            "read " + quote(text_), cause, 0,
-            "Write it like 10m, yesterday, 2026-12-01, \"2026-12-01 08:00\" or 2026-12-01T08:00:00Z.");
+        throw Error("read " + quote(text_), cause, 0,
+                    "Write it like 10m, 7d, yesterday, \"last month\", 2026-12, 2026-12-01, "
+                    "\"2026-12-01 08:00\" or 2026-12-01T08:00:00Z.");
     }
 
     std::string_view text_;

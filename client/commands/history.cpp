@@ -27,10 +27,11 @@ Command history_command() {
         .name = "history",
         .summary = "Sum the stored rollups",
         .details =
-            "A TIME is 10m, \"10m ago\", now, today, yesterday, 08:00, 2026-12-01 or \"2026-12-01 08:00\", "
-            "in\n"
-            "local time; or RFC 3339; or @SECONDS since 1970.",
-        .examples = {"cpc history --since 10m", "cpc history --by user --since yesterday --until today",
+            "A TIME is 10m, \"10m ago\", now, today, yesterday, \"last month\", \"this week\", 08:00,\n"
+            "2026-12, 2026-12-01 or \"2026-12-01 08:00\", in local time; or RFC 3339; or @SECONDS since\n"
+            "1970. A day, week, month or year stands for its start, with --until too.",
+        .examples = {"cpc history --since 10m",
+                     "cpc history --by user --since 'last month' --until 'this month'",
                      "cpc history --by user,cgroup --depth 2 --where 'cgroup=/system.slice/*' --limit 10",
                      "cpc history --by cgroup --since 2026-12-01 --step 1h --format csv"},
         .options = own + task_filter_options() + core_filter_options() + listing_options() + fleet_options(),

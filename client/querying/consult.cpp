@@ -2,6 +2,9 @@
 
 #include <sys/utsname.h>
 
+#include <utility>
+
+#include "querying/filter_notes.hpp"
 #include "querying/fleet/fleet.hpp"
 #include "querying/fleet/options.hpp"
 #include "querying/options.hpp"
@@ -43,6 +46,33 @@ private:
     HistoryPeriod period_;
 };
 
+/// Adds the notes on the filters to a source's answers. Only the first is that of the whole question: later
+/// ones are parts of it, and may be empty although the filters match.
+class HistoryWithFilterNotes : public HistorySource {
+public:
+    explicit HistoryWithFilterNotes(HistorySource& source) : source_(source) {}
+
+    Overview overview() override { return source_.overview(); }
+
+    Table history(const Query& query) override {
+        const bool first = !std::exchange(asked_, true);
+        Table table = source_.history(query);
+        add_cut_name_notes(query, table);
+        if (first) {
+            add_empty_answer_notes(query, table);
+        }
+        return table;
+    }
+
+    std::vector<std::string> hosts_without(const EventStatus& event) override {
+        return source_.hosts_without(event);
+    }
+
+private:
+    HistorySource& source_;
+    bool asked_ = false;
+};
+
 }  // namespace
 
 Origin origin_of(const Arguments& arguments) {
@@ -53,12 +83,16 @@ Consult consult_of(const Arguments& arguments) {
     if (const auto server = fleet_of(arguments)) {
         return [arguments, server = *server, labels = labels_of(arguments)](const Query& query,
                                                                             const auto& read) {
-            Fleet::consult(with_password(server, arguments), query, labels, read);
+            Fleet::consult(with_password(server, arguments), query, labels, [&](HistorySource& fleet) {
+                HistoryWithFilterNotes noted(fleet);
+                read(noted);
+            });
         };
     }
     return [endpoint = endpoint_of(arguments)](const Query& query, const auto& read) {
         DaemonHistory history(endpoint, query.period);
-        read(history);
+        HistoryWithFilterNotes noted(history);
+        read(noted);
     };
 }
 

@@ -3,6 +3,7 @@
 
 #include "cli/command.hpp"
 #include "cli/common_options.hpp"
+#include "querying/filter_options.hpp"
 #include "querying/listing/listing.hpp"
 #include "querying/session/session.hpp"
 
@@ -13,9 +14,7 @@ Endpoint endpoint_of(const Arguments& arguments);
 
 /// --by, --depth, --since and --until. `default_keys` is for the help.
 Options history_options(const std::string& default_keys);
-Options task_filter_options();
-Options core_filter_options();
-/// Reads all of those, and --limit and --step. Throws Error if they do not go together for that origin.
+/// Reads those, the filters, --limit and --step. Throws Error if they do not go together for that origin.
 Query query_of(const Arguments& arguments, const Grouping& default_keys, Origin origin);
 /// Whether the query leaves out any work.
 bool is_filtered(const Query& query);

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "pmu/event.hpp"
 
 namespace cpc::client {
@@ -41,7 +42,7 @@ EventStatus choose_unit(const std::vector<EventStatus>& offered, const std::opti
     const auto named = [&](const std::string& name) {
         const auto exact = std::ranges::find(offered, name, &EventStatus::name);
         return exact != offered.end() ? exact : std::ranges::find_if(offered, [&](const EventStatus& event) {
-            return spell_one_event(event.name, name);
+            return event.name == lower_case(name) || spell_one_event(event.name, name);
         });
     };
     if (!wanted) {

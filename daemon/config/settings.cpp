@@ -8,6 +8,7 @@
 #include "base/count.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace cpc {
 namespace {
@@ -33,7 +34,7 @@ Text path(Text text) {
 void set_max_threads(Config& config, Text text) {
     // The kernel's default pid_max follows the same rule.
     const Count automatic = std::max(32768L, 1024 * sysconf(_SC_NPROCESSORS_ONLN));
-    const Count threads = text == "auto" ? automatic : parse_count(text).value_or(0);
+    const Count threads = lower_case(text) == "auto" ? automatic : parse_count(text).value_or(0);
     config.max_threads = static_cast<std::uint32_t>(
         within<Count>(threads, 1, 1 << 22, text, "auto or a whole number from 1 to 4194304"));
 }
@@ -104,7 +105,7 @@ const std::vector<Setting>& settings() {
         {"core-weights", "KIND=W,...", "",
          "Multiply the time and cycles charged on a kind of core, such as efficiency=0.6", set_core_weights},
         {"log-level", "LEVEL", "info", "Log from this level up: debug, info, warning or error",
-         [](Config& config, Text text) { config.log_level = text; }},
+         [](Config& config, Text text) { config.log_level = lower_case(text); }},
     };
     return all;
 }

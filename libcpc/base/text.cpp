@@ -1,26 +1,48 @@
 #include "base/text.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <charconv>
+#include <cstdint>
 #include <numeric>
 #include <utility>
+
+#include "base/words.hpp"
 
 namespace cpc {
 namespace {
 
+/// How many letters must be added, dropped, replaced or swapped with a neighbour.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
     std::vector<std::size_t> row(to.size() + 1);
     std::iota(row.begin(), row.end(), 0);
-    for (const unsigned char letter : from) {
-        std::size_t diagonal = row[0]++;
-        for (std::size_t i = 1; i < row.size(); ++i) {
-            const bool same = std::tolower(letter) == std::tolower(static_cast<unsigned char>(to[i - 1]));
-            const std::size_t best = std::min({row[i] + 1, row[i - 1] + 1, diagonal + (same ? 0 : 1)});
-            diagonal = std::exchange(row[i], best);
+    std::vector<std::size_t> above;
+    for (std::size_t i = 1; i <= from.size(); ++i) {
+        const std::vector<std::size_t> two_above = std::exchange(above, row);
+        row[0] = i;
+        for (std::size_t j = 1; j <= to.size(); ++j) {
+            row[j] =
+                std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (from[i - 1] == to[j - 1] ? 0 : 1)});
+            if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+                row[j] = std::min(row[j], two_above[j - 2] + 1);
+            }
         }
     }
     return row.back();
+}
+
+/// The edits that still look like a slip. Short words that begin differently, such as "uid" and "pid", are
+/// different words.
+std::size_t most_typing_errors(std::string_view typed, std::string_view candidate) {
+    const std::size_t length = std::max(typed.size(), candidate.size());
+    if (length <= 2 || (length <= 4 && typed.substr(0, 1) != candidate.substr(0, 1))) {
+        return 0;
+    }
+    return length < 9 ? 1 : 2;
+}
+
+/// A word as it is compared for a suggestion. An option's dashes would make any two short options look alike.
+std::string comparable(std::string_view word) {
+    return lower_case(word.substr(std::min(word.find_first_not_of('-'), word.size()), 200));
 }
 
 }  // namespace
@@ -74,15 +96,24 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 std::string suggest(std::string_view typed, const std::vector<std::string>& candidates) {
-    std::string advice;
-    std::size_t nearest = std::clamp<std::size_t>(typed.size() / 3, 2, 4) + 1;
+    const std::string word = comparable(typed);
+    std::size_t nearest = SIZE_MAX;
+    const std::string* best = nullptr;
+    bool tied = false;
     for (const std::string& candidate : candidates) {
-        if (const std::size_t distance = edit_distance(typed.substr(0, 200), candidate); distance < nearest) {
-            nearest = distance;
-            advice = " Did you mean " + quote(candidate) + "?";
+        const std::string other = comparable(candidate);
+        const std::size_t distance = edit_distance(word, other);
+        if (candidate == typed || distance > most_typing_errors(word, other) || distance > nearest) {
+            continue;
         }
+        if (distance < nearest) {
+            nearest = distance;
+            best = &candidate;
+            tied = false;
+        }
+        tied = tied || other != comparable(*best);
     }
-    return advice;
+    return best == nullptr || tied ? "" : " Did you mean " + quote(*best) + "?";
 }
 
 }  // namespace cpc

@@ -21,7 +21,7 @@ std::string_view trimmed(std::string_view text);
 std::vector<std::string> split(std::string_view text, char separator);
 
 /// Returns ` Did you mean "NAME"?`, with its leading space, for the candidate closest to `typed`. Returns
-/// an empty string if none is within a few typing errors.
+/// an empty string unless exactly one is closest, and near enough to be a typing error.
 std::string suggest(std::string_view typed, const std::vector<std::string>& candidates);
 
 }  // namespace cpc

@@ -9,6 +9,7 @@
 #include "base/count.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace cpc {
 namespace {
@@ -25,7 +26,7 @@ std::string take(std::string_view& text, std::string_view wanted) {
     return std::string(taken);
 }
 
-/// The sum of terms such as "1.5h", in integers so that nothing is rounded on the way.
+/// The sum of lower-case terms such as "1.5h", in integers so that nothing is rounded on the way.
 std::optional<std::int64_t> sum_terms(std::string_view text, std::initializer_list<Unit> units,
                                       std::uint64_t bare_size) {
     constexpr std::string_view digits = "0123456789";
@@ -38,7 +39,7 @@ std::optional<std::int64_t> sum_terms(std::string_view text, std::initializer_li
         const std::string fraction = take(text, ".") == "." ? take(text, digits) : "";
         number += fraction;
         take(text, " ");
-        const std::string spelling = take(text, "abcdefghijklmnopqrstuvwxyzBGKMT");
+        const std::string spelling = take(text, "abcdefghijklmnopqrstuvwxyz");
         take(text, " ");
 
         std::uint64_t size = spelling.empty() && first && text.empty() ? bare_size : 0;
@@ -66,16 +67,30 @@ std::optional<std::int64_t> sum_terms(std::string_view text, std::initializer_li
 
 }  // namespace
 
+bool may_mean_months(std::string_view text) {
+    std::string previous;
+    while (!text.empty()) {
+        take(text, "0123456789. ");
+        const std::string_view unit = text.substr(0, text.find_first_of("0123456789. "));
+        if (unit == "M" && !previous.starts_with('h')) {
+            return true;
+        }
+        previous = lower_case(unit);
+        text.remove_prefix(unit.size());
+    }
+    return false;
+}
+
 Duration parse_duration(std::string_view text) {
     constexpr std::uint64_t second = 1'000'000'000;
     constexpr std::uint64_t day = 86'400 * second;
-    const auto nanoseconds = sum_terms(text,
+    const auto nanoseconds = sum_terms(lower_case(text),
                                        {{"ns", 1},
                                         {"us", 1'000},
                                         {"ms", 1'000'000},
                                         {"s sec secs second seconds", second},
                                         {"m min mins minute minutes", 60 * second},
-                                        {"h hr hour hours", 3'600 * second},
+                                        {"h hr hrs hour hours", 3'600 * second},
                                         {"d day days", day},
                                         {"w week weeks", 7 * day},
                                         {"y year years", 365 * day}},
@@ -84,16 +99,20 @@ Duration parse_duration(std::string_view text) {
         throw Error("read " + quote(text), "it is not a duration of at most 292 years", 0,
                     "Write it like 500ms, 10s, 5m, 1h30m or 7d.");
     }
+    if (may_mean_months(text)) {
+        throw Error("read " + quote(text), "M could be minutes or months", 0,
+                    "Write min for minutes, or days, such as 30d, for months.");
+    }
     return Duration(*nanoseconds);
 }
 
 std::uint64_t parse_bytes(std::string_view text) {
-    const auto bytes = sum_terms(text,
-                                 {{"B b", 1},
-                                  {"K k KB kB kb KiB", 1ULL << 10},
-                                  {"M m MB mb MiB", 1ULL << 20},
-                                  {"G g GB gb GiB", 1ULL << 30},
-                                  {"T t TB tb TiB", 1ULL << 40}},
+    const auto bytes = sum_terms(lower_case(text),
+                                 {{"b", 1},
+                                  {"k kb ki kib", 1ULL << 10},
+                                  {"m mb mi mib", 1ULL << 20},
+                                  {"g gb gi gib", 1ULL << 30},
+                                  {"t tb ti tib", 1ULL << 40}},
                                  1);
     if (!bytes) {
         throw Error("read " + quote(text), "it is not a size", 0, "Write it like 500M or 2G.");

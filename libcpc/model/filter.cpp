@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 
 namespace cpc {
 namespace {
@@ -39,10 +40,10 @@ Filter filter_of(const Condition& condition) {
             if (has_wildcard(form)) {
                 filter.wildcards.push_back(form);
             } else {
-                filter.literals.insert(form.substr(0, cut ? longest_name : std::string::npos));
+                filter.literals.insert(form);
             }
         };
-        add(pattern);
+        add(cut ? kept_name_pattern(pattern) : pattern);
         if (path && pattern.find_first_of("/*") != 0) {
             add('/' + pattern);
         }
@@ -74,8 +75,8 @@ std::vector<Filter> filters_of(const Query& query) {
     add_number("user", query.uid);
     add_number("core", query.cpu);
     if (query.name) {
-        filters.push_back(exact_filter(query.by.has("thread") ? "thread" : "command", true,
-                                       query.name->substr(0, longest_name)));
+        filters.push_back(
+            exact_filter(query.by.has("thread") ? "thread" : "command", true, kept_name(*query.name)));
     }
     // All work is below the root, also work whose cgroup has been folded away.
     if (const std::size_t last = query.cgroup.value_or("").find_last_not_of('/'); last != std::string::npos) {
@@ -95,6 +96,21 @@ std::vector<Filter> filters_of(const Query& query) {
                     EINVAL);
     }
     return filters;
+}
+
+std::string kept_name(std::string_view name) {
+    return std::string(name.substr(0, longest_name));
+}
+
+std::string kept_name_pattern(std::string_view pattern) {
+    return pattern.find('*') < longest_name ? std::string(pattern) : kept_name(pattern);
+}
+
+std::string cut_name_note(std::string_view name) {
+    return fmt::format(
+        "The kernel keeps only the first {} bytes of a name, so {} was cut to {}, "
+        "and matches every name that begins so.",
+        longest_name, quote(name), quote(kept_name(name)));
 }
 
 bool has_wildcard(std::string_view pattern) {

@@ -27,6 +27,13 @@ struct Filter {
 /// Throws Error at an unknown key, or at patterns that would take too long to match.
 std::vector<Filter> filters_of(const Query& query);
 
+/// A task's name as the kernel keeps it: the first `longest_name` bytes. Every filter cuts a name so.
+std::string kept_name(std::string_view name);
+/// Likewise for a pattern, unless a `*` within those bytes leaves open where the cut falls.
+std::string kept_name_pattern(std::string_view pattern);
+/// Tells the user that a name or pattern was cut.
+std::string cut_name_note(std::string_view name);
+
 bool has_wildcard(std::string_view pattern);
 
 /// Whether `pattern` matches all of `text`. `*` stands for any bytes, slashes too, and `?` for one UTF-8

@@ -21,3 +21,15 @@ def test_any_keys_depth_filter_and_limit_give_the_true_rows(server):
     assert [(keys_of(row, "host,cgroup"), row["counts"]["cycles"])
             for row in ask("history", *words)["rows"]] == want
     assert [(keys_of(row, "host,cgroup"), row["raw"]) for row in ask("report", *words)["rows"]] == want
+
+
+def test_a_long_name_is_cut_and_an_empty_answer_says_why(server):
+    with Machine() as machine:
+        machine.run(machine.spawn(1, b"nightly-report-", cgroup=b"/a/b"), cpu_time=1, cycles=7)
+        machine.cut()
+        ship(machine, server, host="db")
+    for words in ["--name", "nightly-report-builder"], ["--where", "command=nightly-report-b*"]:
+        answer = cpc("history", *words, "--fleet", server.url)
+        assert [row["counts"]["cycles"] for row in answer["rows"]] == [7]
+        assert "first 15 bytes" in answer["notes"][-1]
+    assert "cgroup alone" in " ".join(cpc("report", "--where=cgroup=/a", "--fleet", server.url)["notes"])

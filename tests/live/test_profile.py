@@ -202,7 +202,7 @@ def test_it_exits_as_the_command_did_and_fails_before_the_command_runs(verb, scr
     ("profile --event cpu-clock:u --mode kernel -- true", 2, "has a mode"),
     ("profile --stacks --stack-size 1M -- true", 2, "64K"),
     ("profile --format html --limit 3 -- true", 2, "every stack"),
-    ("profile --name a-name-that-is-too-long", 2, "15 bytes"),
+    ("profile --name a-name-that-is-too-long", 1, 'cut to "a-name-that-is-"'),
     ("syscalls --call opneat -- true", 2, '"openat"'),
     ("profile --event cpu-clock --period 5 -- true", 1, "at least 10000"),
     ("profile --frequency 2000000000 -- true", 1, "perf_event_max_sample_rate"),

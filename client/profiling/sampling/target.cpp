@@ -11,6 +11,8 @@
 #include "base/file.hpp"
 #include "base/ids.hpp"
 #include "base/text.hpp"
+#include "model/filter.hpp"
+#include "output/output.hpp"
 #include "system/cgroup_mount.hpp"
 #include "system/proc_files.hpp"
 
@@ -78,8 +80,8 @@ Target target_of(const Arguments& arguments, const std::string& verb) {
         throw Error("use --duration", "a command is followed to its end", 0, "Put `timeout` in front of it.");
     }
     if (target.name && target.name->size() > longest_name) {
-        throw Error("use --name " + quote(*target.name), "the kernel keeps only the first 15 bytes of a name",
-                    0, "Try --name " + quote(target.name->substr(0, longest_name)) + ".");
+        tell_user(cut_name_note(*target.name));
+        target.name = kept_name(*target.name);
     }
     return target;
 }

@@ -2,6 +2,7 @@
 
 #include <climits>
 
+#include "querying/filter_notes.hpp"
 #include "querying/options.hpp"
 
 namespace cpc::client {
@@ -33,14 +34,19 @@ Action prepare_live(const Arguments& arguments, const Grouping& by) {
     return [query, listing, count, endpoint = endpoint_of(arguments)] {
         Session session(endpoint);
         Printer printer(listing.format);
+        const auto print = [&](Table table) {
+            add_cut_name_notes(query, table);
+            add_empty_answer_notes(query, table);
+            printer.print(sheet_of(table, listing));
+        };
         if (listing.kind == Listing::Kind::totals) {
-            printer.print(sheet_of(session.totals(query), listing));
+            print(session.totals(query));
             return 0;
         }
         session.watch(query);
         for (std::int64_t printed = 0; !count || printed < *count;) {
-            if (const auto answer = session.next()) {
-                printer.print(sheet_of(*answer, listing));
+            if (auto answer = session.next()) {
+                print(std::move(*answer));
                 ++printed;
             }
         }

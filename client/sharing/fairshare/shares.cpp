@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 
 namespace cpc::client {
 namespace {
@@ -13,7 +14,7 @@ constexpr std::size_t max_account_levels = 32;
 }  // namespace
 
 std::optional<Duration> parse_half_life(std::string_view text) {
-    if (text == "none") {
+    if (lower_case(text) == "none") {
         return std::nullopt;
     }
     const Duration half_life = parse_duration(text);

@@ -15,7 +15,10 @@ TEST_CASE("durations are read as people type them") {
     CHECK(parse_duration("1h30m") == 90min);
     CHECK(parse_duration(" 10 min ") == 10min);
     CHECK(parse_duration("1.5d") == 36h);
-    for (const char* text : {"", "s", "-1s", "10x", "1h30", "1M", "300y", "1e3", "1,5s"}) {
+    CHECK(parse_duration("7D") == 168h);
+    CHECK(parse_duration("1H30M") == 90min);
+    CHECK(parse_duration("10 Min 500MS") == 10min + 500ms);
+    for (const char* text : {"", "s", "-1s", "10x", "1h30", "1M", "1Y6M", "300y", "1e3", "1,5s"}) {
         CHECK_THROWS_WITH(parse_duration(text), Catch::Contains(quote(text)));
     }
 }
@@ -24,6 +27,9 @@ TEST_CASE("sizes are powers of 1,024") {
     CHECK(parse_bytes("4096") == 4096);
     CHECK(parse_bytes("1G") == 1073741824);
     CHECK(parse_bytes("1.5 MiB") == 1572864);
+    CHECK(parse_bytes("10Gi") == 10737418240);
+    CHECK(parse_bytes("2gib") == 2147483648);
+    CHECK(parse_bytes("1Kb") == 1024);
     CHECK_THROWS_AS(parse_bytes("lots"), Error);
     CHECK_THROWS_AS(parse_bytes("99999999999T"), Error);
 }
@@ -51,4 +57,14 @@ TEST_CASE("a typo gets the nearest word and nonsense gets none") {
     const std::vector<std::string> words = {"cycles", "instructions"};
     CHECK(suggest("cylces", words) == " Did you mean \"cycles\"?");
     CHECK(suggest("bananas", words).empty());
+}
+
+TEST_CASE("a word that only looks like another gets no suggestion") {
+    const std::vector<std::string> words = {"--pid", "--by", "--until", "--sort",
+                                            "top",   "run",  "web1",    "web2"};
+    for (const char* typed : {"--uid", "-p", "--unit", "--port", "stop", "ps", "rm", "web3", ""}) {
+        CHECK(suggest(typed, words) == "");
+    }
+    CHECK(suggest("-PID", words) == " Did you mean \"--pid\"?");
+    CHECK(suggest("tpo", words) == " Did you mean \"top\"?");
 }

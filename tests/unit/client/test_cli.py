@@ -112,14 +112,42 @@ def test_200000_rows_in_pieces(serve):
 
 def test_history_sends_its_filters_and_its_limit(serve):
     cpc("history", "--by=user, cgroup", "--since=2026-12-01T08:00:00Z", "--step=1h", "--uid=root",
-        "--name", b"\xff", "--limit=1", "--depth=2", "--where", "command = a*", "--where=user=root",
+        "--name", b"\xff", "--limit=1", "--depth=2", "--where", "command = ?*", "--where=user=root",
         socket=serve([answer([])]))
     (call,) = serve.calls
     where = call["parameters"]["filter"].pop("where")
-    assert [(entry["key"], entry["patterns"]) for entry in where] == [("command", ["a*"]), ("user", ["0"])]
+    assert [(entry["key"], entry["patterns"]) for entry in where] == [("command", ["?*"]), ("user", ["0"])]
     assert call == {"method": "io.cpc.Counters.GetHistory", "more": True, "parameters": {
         "by": "user,cgroup", "since_ns": 1796112000 * 10**9, "step_ns": 3600 * 10**9, "limit": 1, "depth": 2,
         "filter": {"uid": 0, "name": "\ufffd", "name_hex": "ff"}}}
+
+
+@pytest.mark.parametrize("words", [
+    ["--by", "Users,CGROUPS"], ["--by", "user,", "cgroup"], ["--by", "user cgroup"],
+    ["--by", "uid", "--by=cgroup"]])
+def test_keys_are_read_as_people_type_them(serve, words):
+    cpc("history", *words, "--since=2026-11", "--until=2026/12/01", env={"TZ": "UTC"},
+        socket=serve([answer([])]))
+    assert serve.calls[0]["parameters"].items() >= {
+        "by": "user,cgroup", "since_ns": 1793491200 * 10**9, "until_ns": 1796083200 * 10**9}.items()
+
+
+def test_a_key_may_be_spelled_like_a_command(serve):
+    cpc("history", "--by", "user,", "processes", socket=serve([answer([])]))
+    assert serve.calls[0]["parameters"]["by"] == "user,process"
+
+
+@pytest.mark.parametrize("words, start", [
+    (["threads", "--json"], "{"), (["--json", "Threads"], "{"), (["threads", "--format=JSON"], "{"),
+    (["threads", "--csv"], "tid,")])
+def test_a_format_is_read_as_people_type_it(serve, words, start):
+    assert run_cpc(*words, socket=serve([answer([thread(4)])])).stdout.startswith(start)
+
+
+@pytest.mark.parametrize("command", [[], ["history"], ["run"]])
+def test_help_is_also_a_command(command):
+    done = run_cpc("help", *command)
+    assert (done.returncode, done.stdout) == (0, run_cpc(*command, "--help").stdout)
 
 
 def test_columns_and_units_come_from_the_answer(serve):
@@ -182,6 +210,24 @@ def test_a_full_disk_is_a_failure(serve):
     (["report", "--fleet=http://127.0.0.1:1", "--by=user,process"], "stay on their hosts"),
     (["govern"], "--shares"), (["govern", "--restore", "--dry-run"], "--dry-run"),
     (["govern", "--shares=x", "--interval=5ms"], "100ms"),
+    (["help", "histroy"], '"history"'), (["threads", "--json", "--csv"], "json is asked for"),
+    (["threads", "--format=jsno"], 'Did you mean "json"'),
+    (["history", "--since", "last", "month"], "quotes"),
+    (["history", "--since=last month", "--until=last month"], "give the next one"),
+    (["threads", "--pid", ""], "no number"), (["threads", "--where=pid=1,x"], '"x"'),
+    (["threads", "--user=root,daemon"], "not a list"), (["threads", "--user=0", "--uid=1"], "same option"),
+    (["threads", "--where=command=a", "--where=command=b"], 'both "command=a" and "command=b"'),
+    (["history", "--where=cgroup=/a/*", "--where=cgroup=/b/*"], "nothing matches both"),
+    (["history", "--where=cgroup=*.scope", "--where=cgroup=*.service"], "nothing matches both"),
+    (["report", "--cgroup=/a", "--where=cgroup=/ab"], "nothing matches both"),
+    (["threads", "--pid=1,2", "--where=pid=3"], "nothing matches both"),
+    (["threads", "--user=root", "--where=uid=1"], "nothing matches both"),
+    (["threads", "--cgroup=/sys/fs/cgroup/a.slice/b/"], 'Write "/a.slice/b".'),
+    (["history", "--where=cgroup=/sys/fs/cgroup/unified/a/*"], 'Write "/a/*".'),
+    (["history", "--cgroup=/sys/fs/cgroup"], 'Write "/".'), (["history", "--cgroup=/a//b"], "empty"),
+    (["history", "--where=command=*nightly-report-builder"], "15 bytes"),
+    (["report", "--cgroup", ""], "the path is empty"),
+    (["history", "--by=core", "--where=core=0,1"], "--cpu 0,1"),
 ])
 def test_wrong_usage(scratch, words, named):
     done = run_cpc(*words, socket=scratch / "absent")

@@ -39,10 +39,29 @@ TEST_CASE("times are read as people type them") {
         {"2026-12-01T08:00:00Z", 1796112000},
         {"2026-12-01t08:00:00-05:30", 1796131800},
         {"2028-02-29", 1835391600},
+        {" Yesterday 08:00 ", 1774764000},
+        {"NOW", now},
+        {"2H AGO", now - 7200},
+        {"this week", 1774821600},
+        {"last week", 1774220400},
+        {"This Month", 1772319600},
+        {"last-month", 1769900400},
+        {"this year", 1767222000},
+        {"last year", 1735686000},
+        {"2026-12", 1796079600},
+        {"2026/12", 1796079600},
+        {"2026/12/01 08:00 utc", 1796112000},
         {"@1796112000", 1796112000},
     }));
     CAPTURE(text);
     CHECK(berlin(text).time_since_epoch() == std::chrono::seconds(seconds));
+}
+
+TEST_CASE("on a Sunday in January, this week began on Monday and last month in December") {
+    setenv("TZ", "UTC", 1);
+    const WallTime sunday(1767528000s);  // 2026-01-04 12:00
+    CHECK(parse_time("this week", sunday) == parse_time("2025-12-29", sunday));
+    CHECK(parse_time("last month", sunday) == parse_time("2025-12-01", sunday));
 }
 
 TEST_CASE("a fraction of a second is kept to the nanosecond") {
@@ -54,6 +73,13 @@ TEST_CASE("what is no time is refused by name") {
          {"", "teatime", "2026", "-10m", "2026-02-29", "2026-13-01", "2026-04-31", "2026-12-01x",
           "2026-12-01 24:00", "2026-12-01 08:60", "2026-12-01 08:00:60", "2026-03-29 02:30",
           "2026-12-01T08:00:00+25:00", "2026-12-01T08:00Zulu", "9999-01-01", "todayish"}) {
+        CHECK_THROWS_WITH(berlin(text), Catch::Contains(quote(text)));
+    }
+}
+
+TEST_CASE("a period that is incomplete or ambiguous is refused") {
+    CHECK_THROWS_WITH(berlin("6M ago"), Catch::Contains("minutes or months"));
+    for (const char* text : {"last", "last day", "2026-13", "2026-12 08:00", "2026/12-01", "01/12/2026"}) {
         CHECK_THROWS_WITH(berlin(text), Catch::Contains(quote(text)));
     }
 }
