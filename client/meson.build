@@ -80,7 +80,7 @@ client_lib = static_library('cpc-client',
   'system/process_tree.cpp',
   page_style,
   clickhouse_tables,
-  dependencies: [model, pmu, libcpc, cli11, curl_headers, dependency('tomlplusplus')],
+  dependencies: [model, pmu, libcpc, cli11, curl_headers, toml_file],
 )
 client = declare_dependency(link_with: client_lib, include_directories: '.', dependencies: [model, pmu, libcpc])
 

@@ -23,7 +23,7 @@ daemon_lib = static_library('daemon',
   server_sources,
   dependencies: [
     ledger, store, daemon_runtime, cli11, json, threads,
-    dependency('boost'), dependency('tomlplusplus'),
+    dependency('boost'), toml_file,
   ],
 )
 daemon = declare_dependency(link_with: daemon_lib, dependencies: [ledger, store, pmu, daemon_runtime, threads])

@@ -13,6 +13,7 @@ internal_lib = static_library('cpc-internal',
   'base/pid_namespace.cpp',
   'base/text.cpp',
   'base/units.cpp',
+  'base/user_file.cpp',
   'base/words.cpp',
   'wire/descriptors.cpp',
   'wire/json_writer.cpp',
@@ -22,6 +23,13 @@ internal_lib = static_library('cpc-internal',
   pic: true,
 )
 internal = declare_dependency(link_with: internal_lib, include_directories: internal_includes)
+
+# For the daemon and the client, since libcpc.so does not link toml++.
+tomlplusplus = dependency('tomlplusplus')
+toml_file = declare_dependency(
+  link_with: static_library('cpc-toml', 'base/toml_file.cpp', dependencies: [internal, tomlplusplus]),
+  dependencies: [internal, tomlplusplus],
+)
 
 subdir('kernel')
 subdir('model')

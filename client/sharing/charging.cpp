@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
 #include "base/text.hpp"
+#include "base/toml_file.hpp"
 #include "base/words.hpp"
 #include "pmu/event.hpp"
 
@@ -25,14 +25,11 @@ bool spell_one_event(const std::string& first, const std::string& second) {
 }  // namespace
 
 Shares load_shares(const std::string& path, bool for_fleet) {
-    const auto text = read_text(path);
-    if (!text) {
-        throw Error::from_errno("read the shares file " + quote(path));
-    }
+    const std::string text = read_toml_text(path, "the shares file");
     if (for_fleet) {
-        return parse_shares(*text, path, {});
+        return parse_shares(text, path, {});
     }
-    return parse_shares(*text, path, [](const std::string& name) {
+    return parse_shares(text, path, [](const std::string& name) {
         const passwd* entry = getpwnam(name.c_str());
         return entry != nullptr ? std::optional(entry->pw_uid) : std::nullopt;
     });

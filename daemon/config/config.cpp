@@ -5,8 +5,7 @@
 #include <CLI/CLI.hpp>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
-#include "base/text.hpp"
+#include "base/toml_file.hpp"
 #include "config/config_file.hpp"
 #include "config/settings.hpp"
 #include "cpc_version.h"
@@ -49,11 +48,7 @@ std::optional<Config> read_config(int argc, const char* const* argv) {
 
     std::map<std::string, GivenValue> given;
     if (file_flag->count() != 0 || access(default_file, F_OK) == 0) {
-        const auto text = read_text(file);
-        if (!text) {
-            throw Error::from_errno("read the configuration file " + quote(file));
-        }
-        given = parse_config_file(*text, file);
+        given = parse_config_file(read_toml_text(file, "the configuration file"), file);
     }
     for (const Setting& setting : settings()) {
         if (const std::string flag = "--" + setting.key; app.count(flag) != 0) {

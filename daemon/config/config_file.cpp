@@ -1,12 +1,11 @@
 #include "config/config_file.hpp"
 
-#include <toml++/toml.h>
-
 #include <algorithm>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/toml_file.hpp"
 #include "config/settings.hpp"
 
 namespace cpc {
@@ -44,14 +43,7 @@ std::map<std::string, GivenValue> parse_config_file(const std::string& text, con
     const auto line_of = [&](const toml::source_region& source) {
         return path + ":" + std::to_string(source.begin.line);
     };
-    toml::table table;
-    try {
-        table = toml::parse(text + "\n");
-    } catch (const toml::parse_error& error) {
-        throw Error("read it as TOML", std::string(error.description()), 0,
-                    "Values such as \"10s\" need their quotes.")
-            .within(line_of(error.source()));
-    }
+    const toml::table table = parse_toml(text, path);
     std::vector<std::string> keys;
     for (const Setting& setting : settings()) {
         keys.push_back(setting.key);

@@ -17,7 +17,7 @@ foreach name, sources : {
 }
   fuzzers += executable('fuzz-' + name, name + '_fuzz.cpp', 'entry.cpp', sources,
     include_directories: fuzz_includes,
-    dependencies: [model, pmu, json, dependency('tomlplusplus')],
+    dependencies: [model, pmu, json, toml_file],
     link_args: '-fsanitize=fuzzer',
   )
 endforeach

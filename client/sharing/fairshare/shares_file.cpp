@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <limits>
@@ -7,6 +6,7 @@
 #include "base/count.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/toml_file.hpp"
 #include "sharing/fairshare/shares.hpp"
 
 namespace cpc::client {
@@ -22,13 +22,7 @@ public:
     SharesReader(const std::string& file, const FindUser& find_user) : file_(file), find_user_(find_user) {}
 
     Shares read(std::string_view text) {
-        toml::table root;
-        try {
-            root = toml::parse(std::string(text) + "\n");
-        } catch (const toml::parse_error& error) {
-            fail(error, {"read it as TOML", std::string(error.description()), 0,
-                         "Names, and values such as \"7d\", need their quotes."});
-        }
+        const toml::table root = parse_toml(text, file_);
         check_keys(root, {"half-life", "account"}, "A shares file has half-life and [[account]] tables.");
 
         const toml::node* declared = root.get("account");

@@ -57,6 +57,7 @@ CONFINED = {
     r"boost/asio.*": ("daemon/", "client/export/metrics/http_server.cpp"),
     r"boost/beast.*": ("client/export/metrics/http_server.cpp",),
     r"elfutils/.*|gelf\.h": ("client/profiling/unwind/",),
+    r"toml\+\+/.*": ("libcpc/base/toml_file.",),
     r"perfmon/.*": ("libcpc/pmu/",),
     # libcpc.so is loaded into users' programs, and needs only libpfm4 and the C++ runtime.
     r"fmt/.*": ("daemon/", "client/", "libcpc/model/"),

@@ -11,7 +11,7 @@ foreach program, needs : {'daemon': [daemon, collector, libbpf, json], 'client':
   static_library('headers-of-' + program,
     custom_target(output: program + '_headers.cpp', command: [find_program('include-all'), directories],
       capture: true, build_always_stale: true),
-    dependencies: needs,
+    dependencies: [needs, toml_file],
     override_options: unoptimized,
   )
 endforeach
