@@ -20,6 +20,7 @@ daemon_lib = static_library('daemon',
   'runtime/event_loop.cpp',
   'recorder/recorder.cpp',
   'config/settings.cpp',
+  'config/tiers.cpp',
   server_sources,
   dependencies: [
     ledger, store, daemon_runtime, cli11, json, threads,

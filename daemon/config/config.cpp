@@ -8,6 +8,7 @@
 #include "base/toml_file.hpp"
 #include "config/config_file.hpp"
 #include "config/settings.hpp"
+#include "config/tiers.hpp"
 #include "cpc_version.h"
 
 namespace cpc {
@@ -64,6 +65,7 @@ std::optional<Config> read_config(int argc, const char* const* argv) {
             }
         }
     }
+    check_tier_order(config.retention, given);
     if (config.unpin && !config.pin_dir) {
         throw Error("use --unpin", "it needs --pin-dir", 0, "Name the folder that the daemon was given.");
     }

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
+#include "config/tiers.hpp"
 
 namespace cpc {
 namespace {
@@ -41,8 +42,7 @@ void set_max_threads(Config& config, Text text) {
 
 template <std::size_t tier>
 void set_keep(Config& config, Text text) {
-    config.retention.keep[tier] =
-        within<Duration>(parse_duration(text), 1s, Duration::max(), text, "at least 1s");
+    config.retention.keep[tier] = parse_tier_age(tier, text);
 }
 
 void set_keep_exits(Config& config, Text text) {

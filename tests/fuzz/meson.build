@@ -3,7 +3,8 @@ fuzzers = []
 # What each target needs beside the internals. Linking the daemon or the client would build all of it.
 foreach name, sources : {
   'call': files('../../daemon/server/call.cpp', '../../daemon/server/parameters.cpp'),
-  'config': files('../../daemon/config/config_file.cpp', '../../daemon/config/settings.cpp'),
+  'config': files('../../daemon/config/config_file.cpp', '../../daemon/config/settings.cpp',
+    '../../daemon/config/tiers.cpp'),
   'cpu_list': [],
   'duration': [],
   'event': [],
