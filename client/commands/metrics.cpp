@@ -1,3 +1,4 @@
+#include "base/error.hpp"
 #include "commands/commands.hpp"
 #include "export/metrics/http_server.hpp"
 #include "export/metrics/scraper.hpp"
@@ -15,6 +16,14 @@ constexpr int scrape_timeout_ms = 5000;
 
 Action prepare_metrics(const Arguments& arguments) {
     const auto listen = arguments.text("--listen");
+    arguments.require_with("--token-file", "--listen");
+    arguments.require_with("--allow-everyone", "--listen");
+    const auto token_file = arguments.text("--token-file");
+    const bool everyone = arguments.has("--allow-everyone");
+    if (everyone && token_file) {
+        throw Error("use --token-file", "with --allow-everyone no token is asked for", 0,
+                    "Give one of them.");
+    }
     Endpoint endpoint = endpoint_of(arguments);
     if (listen && !arguments.has("--timeout")) {
         endpoint.timeout_ms = scrape_timeout_ms;
@@ -28,8 +37,9 @@ Action prepare_metrics(const Arguments& arguments) {
             return 0;
         };
     }
-    return [scraper, address = parse_listen_address(*listen)]() -> int {
-        serve_metrics(address, [own = scraper]() mutable { return own.page_or_down(); });
+    return [scraper, everyone, token_file, address = parse_listen_address(*listen)]() -> int {
+        serve_metrics(address, {everyone, everyone ? std::nullopt : read_scrape_token(token_file)},
+                      [own = scraper]() mutable { return own.page_or_down(); });
     };
 }
 
@@ -41,9 +51,13 @@ Command metrics_command() {
         .summary = "Print or serve metrics for Prometheus",
         .details =
             "Counters for each core, user and cgroup, and the daemon's health. It takes root or group cpc.\n"
-            "With --listen, whoever can connect sees them all, and --timeout is 5s unless given.",
-        .examples = {"cpc metrics", "cpc metrics --listen 9752"},
+            "With --listen it answers root and members of group cpc on this host, and others only if they\n"
+            "send the bearer token. --timeout is then 5s unless given.",
+        .examples = {"cpc metrics", "cpc metrics --listen 9752",
+                     "cpc metrics --listen 192.0.2.7:9752 --token-file /etc/cpc/metrics.token"},
         .options = {{"--listen", "ADDR", "Serve /metrics at PORT on loopback, or at IP:PORT"},
+                    {"--token-file", "FILE", "Also answer whoever sends the bearer token in this file"},
+                    {"--allow-everyone", "", "Answer whoever can connect, without a token"},
                     {"--limit", "N",
                      "Name the N largest users or cgroups of a metric, and sum the rest (default: " +
                          std::to_string(default_series_limit) + ")"},

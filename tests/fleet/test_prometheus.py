@@ -52,6 +52,21 @@ def test_prometheus_keeps_hostile_cgroups_apart(site):
         name: 2**number for number, name in enumerate(HOSTILE_CGROUPS)}
 
 
+@pytest.mark.skipif(os.geteuid() != 0, reason="an ordinary user's test exporter allows everyone")
+def test_prometheus_is_let_in_by_its_token(scratch):
+    for name in "right", "wrong":
+        (scratch / name).write_text(f"the-{name}-token-for-a-scrape\n")
+        (scratch / name).chmod(0o600)
+    # In a user namespace that does not map root, an exporter takes Prometheus for nobody.
+    wrapper = ["unshare", "--user"]
+    with (Exporter(scratch / "absent", "--token-file", scratch / "right", wrapper=wrapper) as right,
+          Exporter(scratch / "absent", "--token-file", scratch / "wrong", wrapper=wrapper) as wrong,
+          Prometheus(token_file=scratch / "right", right=right, wrong=wrong) as prometheus):
+        prometheus.query("count(up) == 2")
+        assert {labels["instance"]: up for labels, up in prometheus.query("up")} == {"right": 1, "wrong": 0}
+        assert "The bearer token is wrong" in wrong.log
+
+
 def scraped_after_now(site):
     site.real.wait_for_rollup()
     now = site.real.cpc("status")["last_rollup_ns"] / SECOND

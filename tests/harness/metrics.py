@@ -1,6 +1,7 @@
 """Running `cpc metrics`, and reading its page."""
 import contextlib
 import http.client
+import os
 import re
 import socket
 import subprocess
@@ -58,6 +59,8 @@ class Exporter:
     """`cpc metrics --listen` on a free port, inside a `with` block at whose end it must stop cleanly."""
 
     def __init__(self, daemon_socket, *flags, listen="0", wrapper=()):
+        # An ordinary user who runs the tests would be refused.
+        flags += ("--allow-everyone",) if os.geteuid() != 0 else ()
         self._command = cpc_command("metrics", "--listen", listen, *flags, socket=daemon_socket,
                                     wrapper=wrapper)
 

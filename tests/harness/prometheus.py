@@ -26,12 +26,14 @@ def promtool(*args, **options):
 class Prometheus:
     """Scrapes exporters, by the names of their instances, inside a `with` block. It has the alert rules."""
 
-    def __init__(self, **exporters):
+    def __init__(self, token_file=None, **exporters):
         targets = [{"targets": [f"{exporter.host}:{exporter.port}"], "labels": {"instance": name}}
                    for name, exporter in exporters.items()]
+        job = {"job_name": "cpc", "static_configs": targets}
+        if token_file:
+            job["authorization"] = {"credentials_file": str(token_file)}
         self._config = {"global": {"scrape_interval": "1s", "evaluation_interval": "1s"},
-                        "rule_files": [str(ALERTS)],
-                        "scrape_configs": [{"job_name": "cpc", "static_configs": targets}]}
+                        "rule_files": [str(ALERTS)], "scrape_configs": [job]}
 
     def __enter__(self):
         with contextlib.ExitStack() as stack:

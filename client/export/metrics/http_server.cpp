@@ -35,6 +35,7 @@ constexpr std::size_t max_http_connections = 64;
 constexpr std::chrono::seconds request_timeout{5};
 constexpr std::chrono::seconds response_timeout{30};
 constexpr std::chrono::seconds page_lifetime{1};
+constexpr std::chrono::minutes refusal_log_interval{1};
 constexpr std::chrono::milliseconds pause_after_failed_accept{100};
 
 using HttpBody = std::shared_ptr<const std::string>;
@@ -64,8 +65,9 @@ struct HttpConnection : std::enable_shared_from_this<HttpConnection> {
         head = fmt::format(
             "HTTP/1.1 {}\r\nContent-Type: text/plain; version=0.0.4; charset=utf-8\r\n"
             "X-Content-Type-Options: nosniff\r\nAllow: GET, HEAD\r\nConnection: close\r\n"
-            "Content-Length: {}\r\n\r\n",
-            status, body->size());
+            "{}Content-Length: {}\r\n\r\n",
+            status, status.starts_with("401") ? "WWW-Authenticate: Bearer realm=\"cpc\"\r\n" : "",
+            body->size());
         const std::size_t size = request.get().method() == http::verb::head ? 0 : body->size();
         const std::array<asio::const_buffer, 2> parts = {asio::buffer(head), asio::buffer(*body, size)};
         asio::async_write(socket, parts, [self = shared_from_this()](error_code error, std::size_t) {
@@ -102,8 +104,8 @@ struct HttpConnection : std::enable_shared_from_this<HttpConnection> {
 
 class MetricsServer {
 public:
-    MetricsServer(const ListenAddress& address, std::function<std::string()> make_page)
-        : make_page_(std::move(make_page)) {
+    MetricsServer(const ListenAddress& address, ScrapeAccess access, std::function<std::string()> make_page)
+        : access_(std::move(access)), make_page_(std::move(make_page)) {
         try {
             acceptor_ = tcp::acceptor(context_, {asio::ip::make_address(address.ip), address.port});
         } catch (const boost::system::system_error& error) {
@@ -117,6 +119,9 @@ public:
         const tcp::endpoint bound = acceptor_.local_endpoint();
         tell_user("serving http://" + ListenAddress{bound.address().to_string(), bound.port()}.text() +
                   "/metrics");
+        if (!bound.address().is_loopback() && !access_.token && !access_.everyone) {
+            tell_user("other hosts will be refused, since there is no token; see --token-file");
+        }
         accept();
         context_.run();
     }
@@ -160,6 +165,8 @@ private:
                                fmt::format("A request may have {} bytes.", max_request_bytes));
         } else if (failure || !connection->request.is_done()) {
             connection->refuse("400 Bad Request", "Send an HTTP/1 request without a body.");
+        } else if (const auto refusal = refusal_of(*connection)) {
+            connection->refuse("401 Unauthorized", *refusal);
         } else if (request.method() != http::verb::get && request.method() != http::verb::head) {
             connection->refuse("405 Method Not Allowed", "Use GET or HEAD.");
         } else if (target.substr(0, target.find('?')) != "/metrics") {
@@ -175,6 +182,18 @@ private:
                 refresh();
             }
         }
+    }
+
+    /// Prometheus shows only the status of a refusal, so the reason is logged too.
+    std::optional<std::string> refusal_of(HttpConnection& connection) {
+        const auto header = connection.request.get()[http::field::authorization];
+        auto refusal = access_.refusal(connection.socket.native_handle(), {header.data(), header.size()});
+        const auto now = std::chrono::steady_clock::now();
+        if (refusal && (!refusal_logged_ || now - *refusal_logged_ >= refusal_log_interval)) {
+            refusal_logged_ = now;
+            tell_user("refused a request. " + *refusal);
+        }
+        return refusal;
     }
 
     void refresh() {
@@ -193,6 +212,8 @@ private:
         });
     }
 
+    ScrapeAccess access_;
+    std::optional<std::chrono::steady_clock::time_point> refusal_logged_;
     std::function<std::string()> make_page_;
     asio::io_context context_;
     asio::signal_set signals_{context_, SIGTERM, SIGINT};
@@ -208,10 +229,11 @@ private:
 
 }  // namespace
 
-void serve_metrics(const ListenAddress& address, std::function<std::string()> make_page) {
+void serve_metrics(const ListenAddress& address, ScrapeAccess access,
+                   std::function<std::string()> make_page) {
     // Keep serving if the reader of standard error goes away.
     std::signal(SIGPIPE, SIG_IGN);
-    MetricsServer(address, std::move(make_page)).run();
+    MetricsServer(address, std::move(access), std::move(make_page)).run();
     throw Error("serve metrics", "the event loop has ended");
 }
 

@@ -228,6 +228,8 @@ def test_a_full_disk_is_a_failure(serve):
     (["history", "--where=command=*nightly-report-builder"], "15 bytes"),
     (["report", "--cgroup", ""], "the path is empty"),
     (["history", "--by=core", "--where=core=0,1"], "--cpu 0,1"),
+    (["metrics", "--allow-everyone"], "--listen"), (["metrics", "--token-file=x"], "--listen"),
+    (["metrics", "--listen=0", "--token-file=x", "--allow-everyone"], "one of them"),
 ])
 def test_wrong_usage(scratch, words, named):
     done = run_cpc(*words, socket=scratch / "absent")
