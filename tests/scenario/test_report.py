@@ -1,6 +1,7 @@
 """`cpc report` over histories whose every count is known."""
 import contextlib
 import csv
+import html
 import io
 import json
 import random
@@ -66,6 +67,22 @@ def test_shares_follow_charged_counts_and_each_slice_goes_to_one_account():
             "(unattributed)": (200, 100, 0.1)}
         assert answer["total"] == {"raw": 1600, "charged": 1000, "cost": None}
         assert column(machine, "entitled") == {"4201": 0.5, "4202": 0.5, "(unattributed)": None}
+
+
+def test_every_format_names_the_entries_that_match_no_work(machine):
+    work(machine, 4201, 100, cgroup=b"/system.slice/nginx.service/worker")
+    machine.cut()
+    shares = shares_file(machine, {"name": "web", "cgroups": ["/system.slice/ngnix.service"]},
+                         {"name": "rest", "cgroups": ["/system.slice"], "users": [4201, 4210]})
+    notes = [f'{shares}:{line}: the {entry} of the account "{account}" matches no work in this report.'
+             for line, entry, account in [(4, 'cgroup "/system.slice/ngnix.service"', "web"),
+                                          (9, "user 4210", "rest")]]
+    words = ["report", "--shares", shares]
+    assert machine.cpc(*words)["notes"] == machine.cpc(*words, "--step", "1m")["notes"] == notes
+    assert machine.run_cpc(*words).stdout.splitlines()[-2:] == notes
+    assert machine.run_cpc(*words, format="csv").stderr.splitlines() == [f"cpc: {note}" for note in notes]
+    page = html.unescape(machine.run_cpc(*words, format="html").stdout)
+    assert [page.count(note) for note in notes] == [1, 1]
 
 
 def test_usage_fades_by_its_half_life_and_charges_do_not(machine):

@@ -13,6 +13,10 @@ constexpr std::size_t max_account_levels = 32;
 
 }  // namespace
 
+std::string describe(const User& user) {
+    return "the user " + (user.name.empty() ? std::to_string(user.uid.value_or(0)) : quote(user.name));
+}
+
 std::optional<Duration> parse_half_life(std::string_view text) {
     if (lower_case(text) == "none") {
         return std::nullopt;
@@ -44,12 +48,10 @@ Shares::Shares(std::string file, std::vector<Account> accounts, std::optional<Du
     for (std::size_t index = 0; index < accounts_.size(); ++index) {
         divide(accounts_[index].children);
         for (const auto& [user, line] : accounts_[index].users) {
-            const std::string what =
-                "the user " + (user.name.empty() ? std::to_string(user.uid.value_or(0)) : quote(user.name));
             if (user.uid) {
-                claim(by_uid_, *user.uid, {index, line}, what);
+                claim(by_uid_, *user.uid, {index, line}, describe(user));
             } else {
-                claim(by_name_, user.name, {index, line}, what);
+                claim(by_name_, user.name, {index, line}, describe(user));
             }
         }
         for (const auto& [cgroup, line] : accounts_[index].cgroups) {

@@ -19,6 +19,9 @@ struct User {
     std::string name;
 };
 
+/// For a message: `the user "alice"` or `the user 4201`.
+std::string describe(const User& user);
+
 /// An item of an account's list, with its line in the file.
 template <class T>
 struct Listed {

@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 
 namespace cpc::client {
-namespace {
 
 User user_in(const Table& table, std::size_t row) {
     User user = {table.integer(row, "uid"), table.key_text(row, "user").value_or("")};
@@ -18,8 +17,6 @@ User user_in(const Table& table, std::size_t row) {
     }
     return user;
 }
-
-}  // namespace
 
 std::string Line::name() const {
     if (account != nullptr) {

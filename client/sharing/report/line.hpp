@@ -60,6 +60,9 @@ using Lines = std::deque<Line>;
 /// An order in which two lines are equal if they are the same party's, or the same line of nobody's.
 bool identity_before(const Line& a, const Line& b);
 
+/// The user of a row of history, as a shares file is matched against it.
+User user_in(const Table& table, std::size_t row);
+
 /// The line to which a row of history belongs, with no amounts yet. With `shares`, parties are its accounts.
 Line line_for(const Table& table, std::size_t row, const Shares* shares);
 

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "output/readable.hpp"
 #include "querying/options.hpp"
+#include "sharing/fairshare/unused_entries.hpp"
 #include "sharing/report/cgroup_names.hpp"
 
 namespace cpc::client {
@@ -119,7 +120,7 @@ Query report_query(Query asked, const ReportScope& scope, const Shares* shares) 
     // A filter cannot tell whose unattributed work is.
     asked.unattributed = scope.complete && !is_filtered(asked);
     if (shares != nullptr) {
-        // Users are never folded and are far fewer, so cgroups are read only as deep as accounts name them.
+        // Cgroups can be very many, so they are read only as deep as accounts name them.
         std::size_t depth = 0;
         for (const Account& account : shares->accounts()) {
             for (const auto& [path, line] : account.cgroups) {
@@ -160,11 +161,18 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
         return builders.try_emplace(step.value_or(Span{}).start, step, shares, query.unattributed)
             .first->second;
     };
+    std::optional<UnusedEntries> unused;
+    if (shares != nullptr && scope.recorded) {
+        unused.emplace(*shares);
+    }
     const auto add = [&](const Table& table, WallTime end) {
         const std::size_t unit = table.event_index(scope.unit.name);
         for (std::size_t row = 0; row < table.rows(); ++row) {
             const RowStore::Head head = table.head(row);
             Line& line = builder_for(head.step).line_like(line_for(table, row, shares));
+            if (unused && head.kind != Row::Kind::unattributed) {
+                unused->add_work(user_in(table, row), table.text(row, "cgroup").value_or(""));
+            }
             const Amount charged = table.count(row, unit, Part::charged);
             line.raw += table.count(row, unit);
             line.own += charged;
@@ -187,6 +195,9 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
     }
     if (scope.recorded) {
         read_in_parts(source, query, add);
+    }
+    if (unused) {
+        std::ranges::move(unused->notes(), std::back_inserter(scope.notes));
     }
 
     std::vector<Lines> steps;

@@ -93,7 +93,8 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
         }
     };
     if (report.request.shares) {
-        note_on(Line::Kind::other, "has lost its cgroup to the cap on disk space, so no account has it");
+        note_on(Line::Kind::other,
+                "has lost its cgroup or user to the cap on disk space, so no account has it");
     }
     note_on(Line::Kind::unattributed, "is unattributed: it ran while the daemon's thread table was full");
     if (report.request.shares && scope.origin == Origin::fleet && report.request.shares->names_uids()) {

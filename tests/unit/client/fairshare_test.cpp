@@ -4,6 +4,7 @@
 #include "sharing/charging.hpp"
 #include "sharing/fairshare/factors.hpp"
 #include "sharing/fairshare/price.hpp"
+#include "sharing/fairshare/unused_entries.hpp"
 #include "sharing/report/cgroup_names.hpp"
 
 using namespace cpc;
@@ -144,6 +145,20 @@ TEST_CASE("users who are not looked up match by name") {
     const Shares shares = parse_shares(account("a", "1", "users = ['carol']"), "f", nullptr);
     CHECK(shares.account_of({std::nullopt, "carol"}, "/") == 0U);
     CHECK(!shares.account_of({std::nullopt, "dave"}, "/"));
+}
+
+TEST_CASE("an entry is unused unless some work is its user's, or in or below its cgroup") {
+    const Shares shares = parse_shares(
+        account("a", "1", "cgroups = ['/', '/a', '/a/b', '/a/b/c/d', '/we']\nusers = [7, 8, 'bob', 'carol']"),
+        "f", nullptr);
+    UnusedEntries unused(shares);
+    CHECK(unused.notes().size() == 9);
+    unused.add_work({7}, "/a/b/c");
+    unused.add_work({std::nullopt, "carol"}, "/web");
+    const std::string rest = R"( of the account "a" matches no work in this report.)";
+    CHECK(unused.notes() == std::vector{R"(f:4: the cgroup "/a/b/c/d")" + rest,
+                                        R"(f:4: the cgroup "/we")" + rest, "f:5: the user 8" + rest,
+                                        R"(f:5: the user "bob")" + rest});
 }
 
 TEST_CASE("a mistake in a shares file is named with its line") {
