@@ -97,6 +97,9 @@ std::string csv_header(const Sheet& sheet) {
         record.add("scaled");
         record.add("partial");
     }
+    for (const Column& column : sheet.csv_last_columns) {
+        record.add(column.key);
+    }
     return record.finish();
 }
 
@@ -113,6 +116,9 @@ void render_csv_rows(const Sheet& sheet, const Sink& sink) {
         if (sheet.marks) {
             record.add(marked.scaled);
             record.add(marked.partial);
+        }
+        for (const Column& column : sheet.csv_last_columns) {
+            record.add(column.cell(row), column.style);
         }
         sink(record.finish());
     }

@@ -71,6 +71,8 @@ struct Sheet {
     std::function<void(JsonWriter&)> members;
     /// Columns that CSV has in front, for what JSON says once in `members`.
     std::vector<Column> csv_columns;
+    /// More such columns, of numbers. CSV has them at the very end, so that released ones keep their places.
+    std::vector<Column> csv_last_columns;
 };
 
 }  // namespace cpc::client

@@ -44,6 +44,7 @@ def test_a_fleet_of_one_host_has_that_hosts_outputs(server):
             words = ["report", "--by", by, "--price", "100/total"]
             own, fleet = machine.cpc(*words), cpc(*words, "--fleet", reader)
             assert own["total"]["raw"] > 2**65
+            assert (own["total"].pop("missing_ns"), fleet["total"].pop("missing_ns")) == (0, None)
             used = [row["used"] for row in own["rows"]]
             assert [row["used"] for row in fleet["rows"]] == pytest.approx(used)
             rough = "uid", "used", "factor"

@@ -5,6 +5,7 @@ import html
 import io
 import json
 import random
+import re
 import socketserver
 import threading
 from decimal import Decimal
@@ -65,7 +66,7 @@ def test_shares_follow_charged_counts_and_each_slice_goes_to_one_account():
         assert {row["account"]: (row["raw"], row["charged"], round(row["used"], 9)) for row in rows} == {
             "person": (300, 300, 0.3), "web": (1000, 500, 0.5), "(unmatched)": (100, 100, 0.1),
             "(unattributed)": (200, 100, 0.1)}
-        assert answer["total"] == {"raw": 1600, "charged": 1000, "cost": None}
+        assert answer["total"] == {"raw": 1600, "charged": 1000, "cost": None, "missing_ns": 0}
         assert column(machine, "entitled") == {"4201": 0.5, "4202": 0.5, "(unattributed)": None}
 
 
@@ -114,6 +115,32 @@ def test_usage_fades_by_its_half_life_and_charges_do_not(machine):
     middle = machine.cpc("report", "--since", f"@{noon + DAY}", "--until", f"@{noon + 8 * DAY}")
     assert {row["account"]: row["used"] for row in middle["rows"]} == {"4202": 1, "(unattributed)": 0}
     assert len(middle["gaps"]) == 2 and "in 2 gaps" in middle["notes"][0]
+
+
+def test_coverage_and_missing_time_are_the_same_in_every_format(machine):
+    work(machine, 4201, 100)
+    machine.cut(DAY)
+    machine.time_ns += 28 * DAY * SECOND
+    machine.restart()
+    work(machine, 4201, 200)
+    machine.cut(DAY)
+    answer = machine.cpc("report")
+    assert (answer["coverage"], answer["total"]["missing_ns"]) == (1, 28 * DAY * SECOND)
+    row = next(csv.DictReader(io.StringIO(machine.run_cpc("report", format="csv").stdout)))
+    assert (float(row["coverage"]), int(row["missing_ns"])) == (1, 28 * DAY * SECOND)
+    assert list(row)[-3:] == ["scaled", "partial", "missing_ns"]
+    _, terms, headings, _, _, total, *_ = machine.run_cpc("report").stdout.splitlines()
+    assert "coverage 100% of the recorded time" in terms
+    assert (headings.split()[-1], total.split()[0], total.split()[-1]) == ("MISSING", "(total)", "28d00h")
+    page = " ".join(re.sub("<.*?>", " ", machine.run_cpc("report", format="html").stdout).split())
+    assert "300 CPU cycles Missing 28d00h 93.3% of the period" in page
+    assert "Coverage 100% of the recorded time" in page and "Total, with 28d00h missing 300" in page
+
+    for format in "table", "html":
+        first_day = machine.run_cpc("report", "--until", f"@{NOON // SECOND + DAY}", format=format).stdout
+        assert "4201" in first_day and "missing" not in first_day.lower()
+    within_gap = ["--since", f"@{NOON // SECOND + 2 * DAY}", "--until", f"@{NOON // SECOND + 5 * DAY}"]
+    assert machine.cpc("report", *within_gap)["total"]["missing_ns"] == 3 * DAY * SECOND
 
 
 def test_unlike_units_are_never_added(machine):

@@ -72,6 +72,12 @@ std::string in_words(const Amount& sum, const EventStatus& unit) {
 Html cards_of(const Report& report) {
     const ReportScope& scope = report.scope;
     Html cards = card("Charged in all", in_words(report.total.charged, scope.unit), unit_text(scope.unit));
+    if (const std::string missing = missing_text(scope); !missing.empty()) {
+        const double part = fraction_of(scope.missing().value().count(), scope.period.length().count());
+        cards += card(
+            "Missing", element("span", "over", missing),
+            (part < 0.0005 ? percent_text(part) : coverage_text(part)) + " of the period was not recorded");
+    }
     if (report.total.cost) {
         cards += card("Cost", cost_text(*report.total.cost),
                       report.request.price->per ? "at " + report.request.price_text : "divided by charges");
@@ -81,11 +87,8 @@ Html cards_of(const Report& report) {
             "Largest " + noun_of(report.request), element("div", "name", name_html(*largest)),
             percent_text(fraction_of(largest->own.value, report.total.charged.value)) + " of all charges");
     }
-    const double recorded =
-        scope.gaps.empty()
-            ? 1
-            : std::min(1.0, std::chrono::duration<double>(scope.elapsed) / scope.period.length());
-    cards += card("Coverage", coverage_text(scope.unit.coverage * recorded), "of the period was counted");
+    cards += card("Coverage", coverage_text(scope.unit.coverage),
+                  "of the recorded time was counted in " + scope.unit.name);
     return element("div", "cards", cards);
 }
 

@@ -198,9 +198,11 @@ Html figures_table(const Report& report) {
     const Html head =
         element("th", "noun", noun_of(request)) +
         cells("th", {"Shares", "Raw", "Charged", "Entitled", "Used", "Factor", "Cost", "Subtotal"});
+    const std::string missing = missing_text(report.scope);
+    const std::string total = missing.empty() ? "Total" : "Total, with " + missing + " missing";
     return element("div", "scroll",
                    element("table", element("thead", element("tr", head)) + element("tbody", body) +
-                                        element("tfoot", row("", "Total", report.total))));
+                                        element("tfoot", row("", total, report.total))));
 }
 
 }  // namespace cpc::client

@@ -105,13 +105,18 @@ std::vector<Column> columns_of(const Report& report) {
             add_key(position);
         }
     }
+    if (const std::string missing = missing_text(report.scope); !missing.empty()) {
+        add("", "MISSING", Style::duration,
+            [missing](const Line& line) { return Cell{line.kind == Line::Kind::total ? missing : ""}; });
+    }
     return columns;
 }
 
 std::vector<std::string> heading_of(const Report& report) {
     const ReportRequest& request = report.request;
     const ReportScope& scope = report.scope;
-    std::string terms = "Unit: " + scope.unit.name + ", coverage " + coverage_text(scope.unit.coverage) + ".";
+    std::string terms = "Unit: " + scope.unit.name + ", coverage " + coverage_text(scope.unit.coverage) +
+                        " of the recorded time.";
     if (scope.complete) {
         terms += " Half-life: " + (request.query.half_life ? length_text(*request.query.half_life) : "none") +
                  ". Factor: " + name_of(request.algorithm) + (request.shares ? "." : ", with equal shares.");
@@ -120,7 +125,7 @@ std::vector<std::string> heading_of(const Report& report) {
         terms += " Price: " + request.price_text + ".";
     }
     return {
-        "Report, " + span_text(scope.period) + " (" + readable_duration(scope.elapsed.count()) + " counted)",
+        "Report, " + span_text(scope.period) + " (" + readable_duration(scope.elapsed.count()) + " recorded)",
         terms};
 }
 
@@ -138,6 +143,8 @@ void write_members(JsonWriter& json, const Report& report) {
         sum.known() ? json.key(key).count(sum.value) : json.key(key).null();
     }
     report.total.cost ? json.key("cost").string(money_text(*report.total.cost)) : json.key("cost").null();
+    const std::optional<Duration> missing = scope.missing();
+    missing ? json.key("missing_ns").integer(missing->count()) : json.key("missing_ns").null();
     json.end_object().key("notes").strings(report.notes);
 }
 
@@ -145,6 +152,8 @@ void write_members(JsonWriter& json, const Report& report) {
 
 Sheet sheet_of(const Report& report) {
     const EventStatus& unit = report.scope.unit;
+    const std::optional<Duration> missing = report.scope.missing();
+    const Cell missing_ns = missing ? Cell{missing->count()} : Cell{};
     return {
         .columns = columns_of(report),
         .rows = report.lines.size(),
@@ -155,6 +164,8 @@ Sheet sheet_of(const Report& report) {
         .members = [&report](JsonWriter& json) { write_members(json, report); },
         .csv_columns = {{"unit", "", Style::text, [&unit](std::size_t) { return Cell{unit.name}; }},
                         {"coverage", "", Style::ratio, [&unit](std::size_t) { return Cell{unit.coverage}; }}},
+        .csv_last_columns = {{"missing_ns", "", Style::duration,
+                              [missing_ns](std::size_t) { return Cell{missing_ns}; }}},
     };
 }
 

@@ -7,6 +7,17 @@
 
 namespace cpc::client {
 
+std::optional<Duration> ReportScope::missing() const {
+    if (origin == Origin::fleet) {
+        return std::nullopt;
+    }
+    Duration sum{};
+    for (const Span& gap : gaps) {
+        sum += gap.length();
+    }
+    return sum;
+}
+
 ReportScope scope_of(HistorySource& source, const std::optional<std::string>& wanted_unit) {
     HistorySource::Overview overview = source.overview();
     ReportScope scope = {std::move(overview.table), overview.subject, overview.recorded};

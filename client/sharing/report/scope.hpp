@@ -17,6 +17,9 @@ struct ReportScope : Table {
     EventStatus unit;
     /// Whether the reader sees everybody's work.
     bool complete = true;
+
+    /// The time in the period for which nothing was recorded. Empty for a fleet, whose gaps are not known.
+    std::optional<Duration> missing() const;
 };
 
 /// The default unit is one that every host counted. Throws Error if no host counted the unit that is wanted.

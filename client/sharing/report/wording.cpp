@@ -34,6 +34,11 @@ std::string length_text(Duration length) {
     return readable_duration(length.count());
 }
 
+std::string missing_text(const ReportScope& scope) {
+    const Duration missing = scope.missing().value_or(Duration());
+    return missing > Duration() ? readable_duration(missing.count()) : "";
+}
+
 std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>& steps,
                                   Duration decay_resolution) {
     const ReportScope& scope = report.scope;
@@ -53,7 +58,8 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
             scope.complete ? " Shares, and a price for the total, are divided among that work alone." : ""));
     }
     if (unit.coverage < 1) {
-        std::string note = unit.name + " was counted for " + coverage_text(unit.coverage) + " of the time";
+        std::string note =
+            unit.name + " was counted for " + coverage_text(unit.coverage) + " of the recorded time";
         note += unit.reason.empty() ? "" : " (" + unit.reason + ")";
         if (unit.state == "scaled") {
             note += ", so the charges are estimates.";
@@ -64,12 +70,8 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
         notes.push_back(note);
     }
     if (!scope.gaps.empty()) {
-        Duration missing{};
-        for (const Span& gap : scope.gaps) {
-            missing += gap.length();
-        }
         const std::string count = std::to_string(scope.gaps.size());
-        notes.push_back("Nothing was recorded for " + readable_duration(missing.count()) + ", " +
+        notes.push_back("Nothing was recorded for " + missing_text(scope) + ", " +
                         (scope.gaps.size() == 1 ? "from " : "in " + count + " gaps, the last from ") +
                         span_text(scope.gaps.back()) + ".");
     }
