@@ -70,7 +70,7 @@ int print_frames(Feed& feed, const Settings& settings, const Printing& printing)
             continue;
         }
         if (const std::string& trouble = feed.picture().trouble; !trouble.empty()) {
-            if (feed.replays()) {
+            if (feed.replays() || feed.picture().refused) {
                 throw Error::relayed(trouble, 0);
             }
             tell_user(trouble);

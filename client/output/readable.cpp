@@ -9,6 +9,9 @@
 #include <initializer_list>
 #include <map>
 
+#include "base/ids.hpp"
+#include "base/text.hpp"
+
 namespace cpc::client {
 namespace {
 
@@ -75,6 +78,14 @@ const std::string& user_name(std::int64_t uid) {
         found->second = entry != nullptr ? entry->pw_name : std::to_string(uid);
     }
     return found->second;
+}
+
+std::optional<std::string> note_on_cut_name(const std::string& name) {
+    if (name.size() <= longest_name) {
+        return std::nullopt;
+    }
+    return fmt::format("The kernel keeps only the first {} bytes of a name, so this is all that ran as {}.",
+                       longest_name, quote(name.substr(0, longest_name)));
 }
 
 }  // namespace cpc::client

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "base/count.hpp"
@@ -19,5 +20,7 @@ std::string readable_time(std::int64_t nanoseconds_since_1970);
 std::string fixed(double number, int decimals);
 /// The user's name, or else the number.
 const std::string& user_name(std::int64_t uid);
+/// A sentence for the reader, if a task's name that was asked for is longer than the kernel keeps.
+std::optional<std::string> note_on_cut_name(const std::string& name);
 
 }  // namespace cpc::client

@@ -1,5 +1,8 @@
 """What cpc top and the sparklines make of known counts."""
+import pytest
+
 from scenario.machine import NOON, SECOND, Machine
+from scenario.reports import needs_root
 
 AT = ["--at", f"@{NOON // SECOND}"]
 
@@ -32,6 +35,52 @@ def test_cores_are_grouped_by_kind_and_siblings():
         machine.cut()
         lines = machine.run_cpc("top", *AT).stdout.replace("|", "").replace(" ", "").splitlines()
     assert lines[1:3] == ["performance{0[100%]2[50%]}", "efficiency1[0%]"]
+
+
+def test_a_replay_says_when_nothing_was_stored_at_its_time(machine, monkeypatch):
+    monkeypatch.setenv("TZ", "UTC")
+    for tid in 1, 2:
+        machine.run(machine.spawn(tid, uid=0), cpu_time=SECOND)
+        machine.cut(60)
+        machine.time_ns += 3540 * SECOND
+        machine.restart()
+    for time, tid, instead in [("11:00:00", 1, "next stored time, from 2026-12-01 12:00:00"),
+                               ("12:00:00", 1, None), ("12:00:59", 1, None), ("13:00:30", 2, None),
+                               ("12:30:00", 2, "next stored time, from 2026-12-01 13:00:00"),
+                               ("14:00:00", 2, "last stored time, until 2026-12-01 13:01:00")]:
+        words = ["top", "--at", f"2026-12-01 {time}"]
+        notes = [f"Nothing was stored for 2026-12-01 {time}. This is the {instead}."] if instead else []
+        frame = machine.cpc(*words)
+        assert ([row["tid"] for row in frame["rows"]], frame["notes"]) == ([tid], notes)
+        assert [line for line in machine.run_cpc(*words).stdout.splitlines() if "stored" in line] == notes
+        assert machine.run_cpc(*words, format="csv").stderr == "".join(f"cpc: {note}\n" for note in notes)
+    frames = machine.cpc_lines("top", "--at", "2026-12-01 11:00", "--count", 2)
+    assert [len(frame["notes"]) for frame in frames] == [1, 0]
+
+
+@needs_root
+@pytest.mark.parametrize("flags", [["--count", 1], []])
+def test_plain_frames_end_at_a_refusal(machine, flags):
+    # The daemon cannot give ids to a process in another pid namespace of which it has no record.
+    done = machine.run_cpc("top", *flags, wrapper=["unshare", "--pid", "--fork", "--kill-child"])
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.startswith("cpc: The daemon has no record of this process")
+
+
+def test_a_long_filter_is_cut_for_names_and_not_for_cgroups(machine):
+    for tid, (name, cgroup) in enumerate([(b"nightly-report-", b"/nightly-report-builder"),
+                                          (b"nightly-backup", b"/nightly-report-mailer")], 1):
+        machine.run(machine.spawn(tid, name, uid=0, cgroup=cgroup), cpu_time=SECOND)
+    machine.cut()
+    words = ["top", *AT, "--filter", "nightly-report-builder"]
+    note = 'The kernel keeps only the first 15 bytes of a name, so this is all that ran as "nightly-report-".'
+    for view in "threads", "processes", "commands":
+        frame = machine.cpc(*words, "--view", view)
+        assert ([row["name"] for row in frame["rows"]], frame["notes"]) == (["nightly-report-"], [note])
+    assert note in machine.run_cpc(*words).stdout
+    frame = machine.cpc(*words, "--view", "cgroups")
+    assert ([row["cgroup"] for row in frame["rows"]], frame["notes"]) == (["/nightly-report-builder"], [])
+    assert machine.cpc("top", *AT, "--filter", "nightly-report-")["notes"] == []
 
 
 def test_history_in_steps_has_sparklines_with_blanks_for_gaps(machine):

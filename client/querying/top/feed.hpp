@@ -21,6 +21,10 @@ struct Picture {
     Frame thread_totals;
     /// If not empty, the reason why there is nothing to show.
     std::string trouble;
+    /// Whether `trouble` is a daemon's refusal, as opposed to its absence.
+    bool refused = false;
+    /// If not empty, says that the picture is of another time than the one asked for.
+    std::string other_time;
 
     const Frame& rows(std::string_view by) const {
         return grouped && grouped->by == by ? *grouped : by == "core" ? cores : threads;

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/ids.hpp"
 #include "output/readable.hpp"
 
 namespace cpc::client::top {
@@ -124,9 +125,10 @@ bool matches(const Line& line, const std::string& search) {
     const auto is_id = [&](const std::optional<std::int64_t>& id) {
         return id && std::to_string(*id) == search;
     };
+    const std::string_view name = std::string_view(search).substr(0, longest_name);
     return search.empty() || contains_in_any_case(line.title, search) ||
-           contains_in_any_case(entry.command, search) || is_id(entry.tid) || is_id(entry.pid) ||
-           (entry.uid && user_name(*entry.uid) == search) ||
+           contains_in_any_case(entry.name, name) || contains_in_any_case(entry.command, name) ||
+           is_id(entry.tid) || is_id(entry.pid) || (entry.uid && user_name(*entry.uid) == search) ||
            std::ranges::any_of(line.threads, [&](const Line& thread) { return matches(thread, search); });
 }
 

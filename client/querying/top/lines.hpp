@@ -28,6 +28,7 @@ std::string key_of(const Entry& entry, std::string_view by);
 void attach_threads(std::vector<Line>& lines, const Frame& threads);
 
 /// Whether the line or one of its threads has `search` within its name, in either case, or as its user or id.
+/// For the names of tasks and commands, `search` is cut as the kernel cuts those.
 bool matches(const Line& line, const std::string& search);
 
 }  // namespace cpc::client::top

@@ -15,6 +15,15 @@ constexpr std::size_t remembered_frames = 120;
 constexpr Duration status_every = 5s;
 constexpr Duration retry_after = 500ms;
 
+/// False if the daemon has closed the connection or fallen silent.
+bool is_connected(const Session& session) {
+    cpcq_value* status = nullptr;
+    const cpcq_result result = cpcq_get_status(session.handle(), &status);
+    cpcq_value_free(status);
+    // A broken connection repeats its failure at once. One with a running stream takes no call.
+    return result != CPCQ_E_CLOSED && result != CPCQ_E_TIMEOUT;
+}
+
 /// One stream of threads feeds every view, so that a change of view shows at once. It has only the threads
 /// that ran, so its cost does not grow with those that sleep.
 class LiveFeed : public Feed {
@@ -34,11 +43,14 @@ public:
             }
             return receive(settings);
         } catch (const Error& error) {
+            const bool refused = links_ && is_connected(links_->threads) && is_connected(links_->cores) &&
+                                 is_connected(links_->calls);
             // Stale numbers would look current, so the table is emptied.
             links_.reset();
             retry_at_ = Clock::now() + retry_after;
-            const bool news = picture_.trouble.empty();
-            picture_ = {.trouble = std::string("Waiting for the daemon: ") + error.what()};
+            const bool news = picture_.trouble.empty() || refused != picture_.refused;
+            picture_ = {.trouble = std::string(refused ? "" : "Waiting for the daemon: ") + error.what(),
+                        .refused = refused};
             if (news) {
                 loads_.emplace_back();
             }
@@ -108,6 +120,7 @@ private:
         while (const auto answer = links_->threads.next(0)) {
             picture_.threads = Frame(*answer);
             picture_.trouble.clear();
+            picture_.refused = false;
             receive_cores();
             remember_loads();
             fresh = true;

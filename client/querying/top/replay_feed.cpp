@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "output/readable.hpp"
 #include "querying/top/feed.hpp"
 
 namespace cpc::client::top {
@@ -25,6 +26,7 @@ public:
         if (!seek(session, settings, at_ns, true) && !seek(session, settings, at_ns, false)) {
             throw Error("replay", "the daemon has stored no rollup yet", 0, "Wait for one interval.");
         }
+        other_time_ = explain_other_time(session, at);
         load(session, settings);
     }
 
@@ -51,6 +53,7 @@ public:
                  seek(session, settings, intervals > 0 ? window_.until_ns : window_.since_ns, intervals > 0);
                  --left) {
                 moved = true;
+                other_time_.clear();
             }
             load(session, settings);
         });
@@ -112,13 +115,33 @@ private:
         return true;
     }
 
+    /// Empty if a rollup of the first window covers `at`.
+    std::string explain_other_time(Session& session, WallTime at) const {
+        const std::int64_t at_ns = at.time_since_epoch().count();
+        const auto explain = [&](const char* instead, WallTime time) {
+            return "Nothing was stored for " + readable_time(at_ns) + ". " + instead +
+                   readable_time(time.time_since_epoch().count()) + ".";
+        };
+        const Table stored =
+            ask(session, {.by = "core-kind"}, {std::min(at_ns, window_.since_ns), window_.until_ns});
+        if (window_.until_ns <= at_ns) {
+            return explain("This is the last stored time, until ", stored.period.end);
+        }
+        for (const Span& gap : stored.gaps) {
+            if (gap.start <= at && at < gap.end) {
+                return explain("This is the next stored time, from ", gap.end);
+            }
+        }
+        return "";
+    }
+
     void load(Session& session, const Settings& settings) {
         shown_by_ = settings.by();
         interval_ = settings.interval;
         const auto frame = [&](std::string_view by) {
             return Frame(ask(session, {.by = Grouping(by)}, window_));
         };
-        picture_ = {.host = picture_.host, .cores = frame("core")};
+        picture_ = {.host = picture_.host, .cores = frame("core"), .other_time = other_time_};
         if (shown_by_ == "thread" || shown_by_ == "process") {
             picture_.thread_totals = picture_.threads = frame("thread");
         }
@@ -166,6 +189,7 @@ private:
 
     Endpoint endpoint_;
     Window window_;
+    std::string other_time_;  ///< for the picture, until the first step
     std::string_view shown_by_ = "thread";
     std::optional<Duration> interval_;
     bool fresh_ = false;

@@ -81,6 +81,9 @@ Screen draw_notes(const Picture& picture, const LineTable& table, std::size_t wi
     } else if (table.frame.elapsed_ns == 0) {
         add_wrapped(screen, "Waiting for the first interval.", Ink::faint, width);
     }
+    for (const std::string& caveat : table.caveats) {
+        add_wrapped(screen, caveat, Ink::warning, width);
+    }
     for (const std::string& warning : picture.host.warnings) {
         add_wrapped(screen, warning, Ink::warning, width);
     }

@@ -1,11 +1,20 @@
 #include "querying/top/table.hpp"
 
+#include "output/readable.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client::top {
 
 LineTable::LineTable(const Picture& picture, const Settings& settings)
     : frame(picture.rows(settings.by())), fields(fields_of(frame, settings)) {
+    if (!picture.other_time.empty()) {
+        caveats.push_back(picture.other_time);
+    }
+    const bool lists_names =
+        settings.by() == "thread" || settings.by() == "process" || settings.by() == "command";
+    if (const auto note = note_on_cut_name(settings.search); note && lists_names) {
+        caveats.push_back(*note);
+    }
     std::vector<Line> groups = group(frame, settings.by());
     if (settings.by() == "process") {
         attach_threads(groups, picture.grouped ? picture.thread_totals : picture.threads);
@@ -24,7 +33,8 @@ LineTable::LineTable(const Picture& picture, const Settings& settings)
 }
 
 Sheet sheet_of(const LineTable& table) {
-    Sheet sheet = {.rows = table.lines.size(), .marks = true, .notes = table.frame.notes};
+    Sheet sheet = {.rows = table.lines.size(), .marks = true, .notes = table.caveats};
+    sheet.notes.insert(sheet.notes.end(), table.frame.notes.begin(), table.frame.notes.end());
     const auto add = [&](const std::string& key, Style style, auto read, const char* group = "") {
         sheet.columns.push_back(
             {key, "", style, [&table, read](std::size_t row) { return read(table.lines[row]); }, group});
@@ -47,9 +57,9 @@ Sheet sheet_of(const LineTable& table) {
     }
     const Frame& frame = table.frame;
     const Span period = {WallTime(Duration(frame.start_ns)), WallTime(Duration(frame.end_ns))};
-    sheet.members = [&frame, period](JsonWriter& json) {
+    sheet.members = [&frame, period, notes = sheet.notes](JsonWriter& json) {
         write_span(json.key("period"), period);
-        json.key("elapsed_ns").integer(frame.elapsed_ns).key("notes").strings(frame.notes);
+        json.key("elapsed_ns").integer(frame.elapsed_ns).key("notes").strings(notes);
     };
     sheet.csv_columns = span_columns("period", "", [period](std::size_t) { return period; });
     return sheet;

@@ -15,6 +15,8 @@ struct LineTable {
     const Frame& frame;
     std::vector<LineField> fields;
     std::vector<Line> lines;
+    /// Sentences on how the lines differ from what was asked for.
+    std::vector<std::string> caveats;
 };
 
 /// For JSON and CSV. It refers to the table.
