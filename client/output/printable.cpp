@@ -15,6 +15,16 @@ bool is_bidi_control(wchar_t letter) {
            (letter >= 0x202a && letter <= 0x202e) || (letter >= 0x2066 && letter <= 0x2069);
 }
 
+Printable shortened(const std::string& text, std::size_t columns) {
+    Printable shown = printable(text, columns - 1);
+    if (text[shown.text.size()] != ' ') {
+        const std::size_t kept = shown.text.find_last_not_of("0123456789.") + 1;
+        shown.width -= shown.text.size() - kept;
+        shown.text.resize(kept);
+    }
+    return {shown.text + "…", shown.width + 1};
+}
+
 }  // namespace
 
 Printable printable(std::string_view bytes, std::size_t max_columns) {
@@ -46,7 +56,10 @@ Printable printable(std::string_view bytes, std::size_t max_columns) {
 }
 
 std::string fitted(std::string_view bytes, std::size_t columns, Align align) {
-    Printable shown = printable(bytes, columns);
+    Printable shown = printable(bytes.substr(0, bytes.find_last_not_of(' ') + 1));
+    if (shown.width > columns) {
+        shown = columns == 0 ? Printable() : shortened(shown.text, columns);
+    }
     return std::move(
         shown.text.insert(align == Align::left ? shown.text.size() : 0, columns - shown.width, ' '));
 }

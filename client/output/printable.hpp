@@ -17,7 +17,8 @@ Printable printable(std::string_view bytes, std::size_t max_columns = SIZE_MAX);
 
 enum class Align { left, right };
 
-/// The printable form of `bytes`, cut or padded to exactly `columns`.
+/// The printable form of `bytes`, cut or padded to exactly `columns`. Text that is cut ends in an ellipsis,
+/// and never in a part of a number, which would read as another number.
 std::string fitted(std::string_view bytes, std::size_t columns, Align align = Align::left);
 
 /// `text` with every `from` replaced by `to`. An empty `from` replaces nothing.

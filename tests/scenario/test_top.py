@@ -1,6 +1,10 @@
 """What cpc top and the sparklines make of known counts."""
+import re
+
 import pytest
 
+from harness import cpc_command
+from harness.terminal import Terminal
 from scenario.machine import NOON, SECOND, Machine
 from scenario.reports import needs_root
 
@@ -81,6 +85,27 @@ def test_a_long_filter_is_cut_for_names_and_not_for_cgroups(machine):
     frame = machine.cpc(*words, "--view", "cgroups")
     assert ([row["cgroup"] for row in frame["rows"]], frame["notes"]) == (["/nightly-report-builder"], [])
     assert machine.cpc("top", *AT, "--filter", "nightly-report-")["notes"] == []
+
+
+def numbers_in(text):
+    return set(re.findall(r"\d[\d.]*[kMG]?", text))
+
+
+@needs_root
+def test_no_width_shows_a_number_as_another(scratch):
+    with Machine(cpus=1) as machine, Terminal(scratch, 120, 24) as terminal:
+        machine.run(machine.spawn(4194303, b"a-worker-123456", uid=1234567890), cpu_time=12345 * SECOND,
+                    cycles=15 * SECOND, context_switches=98760)
+        machine.cut()
+        terminal.start(cpc_command("top", *AT, socket=machine.socket))
+        whole = numbers_in(terminal.wait_for("peak"))
+        assert {"4194303", "1234567890", "123450.0", "1.50G", "9876", "123456"} <= whole
+        for width in range(72, 4, -1):
+            # tmux cuts the old picture itself. Only a new one has the keys on the new last line.
+            terminal.resize(width, 100 - width)
+            screen = terminal.wait_for(lambda screen: screen.splitlines()[-1].startswith("1 t"))
+            assert numbers_in(screen) <= whole, screen
+            assert width < 40 or {"4194303", "123450.0"} <= numbers_in(screen), screen
 
 
 def test_history_in_steps_has_sparklines_with_blanks_for_gaps(machine):

@@ -181,8 +181,11 @@ bool Browser::update() {
 
 Row Browser::draw_sparkline(const Line& line, std::size_t width) {
     constexpr std::size_t name_width = 16;
-    constexpr std::size_t peak_width = 12;
+    constexpr std::size_t peak_width = std::string_view(" peak 12800.0%").size();
     const std::size_t count = width - std::min(width, name_width + peak_width + 1);
+    if (count == 0) {
+        return {};
+    }
     Past past = feed_.past(line, settings_, count);
     const double peak = past.empty() ? 0 : std::max_element(past.begin(), past.end())->value_or(0);
     past.insert(past.begin(), count - past.size(), std::nullopt);

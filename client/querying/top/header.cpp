@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -36,7 +38,7 @@ Row draw_cpu(const CorePlace& place, const Loads& loads, std::size_t cells) {
         return {{known ? sparkline({load->second}, 1) : "-", Ink::bar}};
     }
     constexpr std::size_t percent_width = 4;
-    Row row = {{fitted(std::to_string(place.cpu), 3, Align::right), Ink::faint}, {"["}};
+    Row row = {{fmt::format("{:3}", place.cpu), Ink::faint}, {"["}};
     if (known) {
         const auto filled = static_cast<std::size_t>(std::round(load->second * static_cast<double>(cells)));
         row.push_back({fitted(std::string(filled, '|'), cells), Ink::bar});

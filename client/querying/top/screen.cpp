@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "base/text.hpp"
@@ -10,6 +11,19 @@
 
 namespace cpc::client::top {
 namespace {
+
+/// Widens the columns to the longest number in each. A user without a name is a number too.
+std::vector<LineField> widen_fields(std::vector<LineField> fields, std::span<const Line> lines) {
+    for (LineField& field : fields) {
+        for (const Line& line : lines) {
+            const std::string text = table_text(field.cell(line), field.style);
+            if (!field.is_text() || (field.style == Style::user && parse_count(text))) {
+                field.width = std::max(field.width, text.size());
+            }
+        }
+    }
+    return fields;
+}
 
 std::vector<LineField> fit_fields(std::vector<LineField> fields, const std::string& sorted,
                                   std::size_t width) {
@@ -33,10 +47,8 @@ std::vector<LineField> fit_fields(std::vector<LineField> fields, const std::stri
     return fields;
 }
 
-/// Fits text to its column. A number is never cut, which would misstate it; it pushes the next columns.
 std::string place(const std::string& text, const LineField& field) {
-    return field.is_text() ? fitted(text, field.width)
-                           : fitted(text, std::max(field.width, text.size()), Align::right);
+    return fitted(text, field.width, field.is_text() ? Align::left : Align::right);
 }
 
 void add_wrapped(Screen& screen, const std::string& text, Ink ink, std::size_t width) {
@@ -54,14 +66,15 @@ void add_wrapped(Screen& screen, const std::string& text, Ink ink, std::size_t w
 
 Screen draw_table(const LineTable& table, const Settings& settings, std::size_t width, std::size_t first,
                   std::size_t count, std::optional<std::size_t> selected) {
-    const std::vector<LineField> fields = fit_fields(table.fields, settings.sort, width);
+    const auto shown = std::span(table.lines).subspan(first, std::min(count, table.lines.size() - first));
+    const std::vector<LineField> fields = fit_fields(widen_fields(table.fields, shown), settings.sort, width);
     Screen screen(1);
     for (const LineField& field : fields) {
         screen[0].push_back(
             {place(field.heading, field), field.key == settings.sort ? Ink::sorted : Ink::heading});
         screen[0].push_back({&field == &fields.back() ? "" : " ", Ink::heading});
     }
-    for (std::size_t index = first; index < table.lines.size() && index - first < count; ++index) {
+    for (std::size_t index = first; index < first + shown.size(); ++index) {
         const Line& line = table.lines[index];
         std::string text;
         for (const LineField& field : fields) {

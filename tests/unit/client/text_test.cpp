@@ -106,3 +106,18 @@ TEST_CASE("text is measured in columns, and what a terminal would act on is esca
     CHECK(printable("\xe2\x80\xae").text == "\\xe2\\x80\\xae");
     CHECK(printable("\xff").width == 4);
 }
+
+TEST_CASE("text that is cut says so, and ends in no part of a number") {
+    const auto [text, columns, shown] = GENERATE(table<std::string, std::size_t, std::string>({
+        {"cc1plus x214", 12, "cc1plus x214"},
+        {"cc1plus x214", 11, "cc1plus x… "},
+        {"99.7 1.50G", 9, "99.7 …   "},
+        {"99.7 1.50G", 5, "99.7…"},
+        {"99.7 1.50G", 4, "…   "},
+        {"99.7    ", 4, "99.7"},
+        {"日本語", 4, "日… "},
+        {"12", 1, "…"},
+        {"12", 0, ""},
+    }));
+    CHECK(fitted(text, columns) == shown);
+}
