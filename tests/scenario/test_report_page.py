@@ -3,7 +3,9 @@ from html.parser import HTMLParser
 
 import pytest
 
+from harness.browser import run_in_browser
 from harness.checks import only
+from scenario.machine import SECOND
 from scenario.reports import needs_root, shares_file, work
 
 pytestmark = needs_root
@@ -49,6 +51,65 @@ def test_the_page_draws_the_numbers(machine):
     assert [cell["text"] for cell in page.all("td")][:7] == [
         "1", "6000", "6000", "50.0%", "75.0%", "0.354", "1,500.00"]
     assert {"sort", "grep", "4201"} <= {name["text"] for name in page.all("bdi")}
+
+
+def page_of(machine, *args):
+    return Page(machine.run_cpc("report", *args, format="html").stdout)
+
+
+def largest_card(page):
+    return only([card for card in page.all("div")
+                 if card.get("class") == "card" and card["text"].startswith("Largest")])["text"]
+
+
+def test_the_largest_account_agrees_with_the_chart(machine):
+    work(machine, 4201, 300)
+    work(machine, 4202, 300)
+    machine.cut(3600)
+    work(machine, 4203, 400)
+    machine.cut(3600)
+    shares = shares_file(machine, {"name": "solo", "users": [4203]}, {"name": "lab"},
+                         *({"name": str(uid), "parent": "lab", "users": [uid]} for uid in [4201, 4202]))
+    card = "Largest accountlab60.0% of all charges, with the accounts below it"
+    assert largest_card(page_of(machine, "--shares", shares)) == card
+    assert largest_card(page_of(machine, "--shares", shares, "--limit", 1)) == card
+    assert largest_card(page_of(machine, "--shares", shares, "--half-life", "1h")) == (
+        card + ". Lately solo used more: 57.1%")
+
+
+def test_long_names_are_told_apart_and_none_is_clipped(machine):
+    paths = [f"/ci/runners/shared-linux-amd64/project-{project}/pipelines/nightly-integration/steps/job-{job}"
+             for project in ["apple", "peach"] for job in [1, 2]]
+    for path in paths:
+        work(machine, 4201, 100, cgroup=path.encode())
+    machine.cut()
+    for by in "user", "cgroup":
+        # The page's policy forbids all scripts, the one that measures it included.
+        page = machine.run_cpc("report", "--by", by, format="html").stdout.replace("default-src 'none'; ", "")
+        names = run_in_browser(page, """
+            return [...document.querySelectorAll('.name')].map(name => [
+                name.querySelector('bdi')?.title, name.textContent,
+                name.scrollWidth > name.clientWidth || name.scrollHeight > name.clientHeight + 2]);""")
+        assert [text for _, text, clipped in names if clipped] == []
+        labels = {text: path for path, text, _ in names if path in paths and text != path}
+        assert sorted(labels.values()) == paths
+        assert all(path.split("project-")[1][:5] in label for label, path in labels.items())
+
+
+@pytest.mark.parametrize("rollup_s, flags, step", [
+    (2100, [], "1 hour"), (3610, [], "1 hour"), (3600, ["--step", "30m"], "1 hour"),
+    (1800, ["--step", "30m"], "30 minutes"), (25 * 3600, [], "1 day")])
+def test_the_charts_steps_are_no_finer_than_the_rollups(machine, rollup_s, flags, step):
+    thread = machine.spawn(1)
+    for _ in range(8):
+        machine.run(thread, cpu_time=rollup_s * SECOND, cycles=100)
+        machine.cut(rollup_s)
+    page = page_of(machine, *flags)
+    assert f"in steps of {step}" in only(page.all("svg"))["aria-label"]
+    raised = f"The chart has steps of {step}, not 30 minutes" in only(page.all("main"))["text"]
+    assert raised == (bool(flags) and rollup_s > 1800)
+    bars = [(float(bar["x"]), float(bar["width"])) for bar in page.all("rect")]
+    assert len(bars) >= 5 and all(next_x - x < 1.5 * width for (x, width), (next_x, _) in zip(bars, bars[1:]))
 
 
 def test_hostile_names_stay_text_in_every_format(machine):

@@ -38,6 +38,8 @@ struct Line {
     std::optional<Span> step;
     /// How many parties past a limit it sums.
     std::uint64_t omitted = 0;
+    /// What a page's charts call the line. Empty if its name is short enough.
+    std::string label;
 
     /// These two include all accounts below it.
     Amount raw, charged;
@@ -56,6 +58,18 @@ struct Line {
 
 /// Not a vector, whose growth would need room for all lines twice.
 using Lines = std::deque<Line>;
+
+/// The first party that is greatest by `measure`, if that is above zero.
+template <class Measure>
+const Line* greatest_party(const Lines& lines, Measure measure) {
+    const Line* best = nullptr;
+    for (const Line& line : lines) {
+        if (line.is_party() && measure(line) > (best != nullptr ? measure(*best) : 0)) {
+            best = &line;
+        }
+    }
+    return best;
+}
 
 /// An order in which two lines are equal if they are the same party's, or the same line of nobody's.
 bool identity_before(const Line& a, const Line& b);

@@ -45,18 +45,6 @@ std::string unit_text(const EventStatus& unit) {
     return unit.name == "cycles" ? "CPU cycles" : unit.name == "tsc" ? "clock ticks (tsc)" : unit.name;
 }
 
-/// The party that is greatest by `measure`, if that is above zero.
-template <class Measure>
-const Line* greatest(const Report& report, Measure measure) {
-    const Line* best = nullptr;
-    for (const Line& line : report.lines) {
-        if (line.is_party() && measure(line) > (best != nullptr ? measure(*best) : 0)) {
-            best = &line;
-        }
-    }
-    return best;
-}
-
 /// "30.9 quadrillion" for 30.9P.
 std::string in_words(const Amount& sum, const EventStatus& unit) {
     constexpr std::array words = {" thousand", " million",     " billion",
@@ -67,6 +55,19 @@ std::string in_words(const Amount& sum, const EventStatus& unit) {
     return at == std::string::npos
                ? text
                : text.substr(0, at) + words.at(prefixes.find(text[at])) + text.substr(at + 1);
+}
+
+Html largest_card(const Report& report, const Line& largest) {
+    Html detail =
+        percent_text(fraction_of(largest.charged.value, report.total.charged.value)) + " of all charges";
+    if (largest.own.value != largest.charged.value) {
+        detail += ", with the accounts below it";
+    }
+    // The chart of shares shows usage after decay, in which another may lead.
+    if (const auto& lately = report.largest_lately; lately && lately->used > largest.used) {
+        detail += ". Lately " + name_html(*lately) + " used more: " + percent_text(lately->used.value_or(0));
+    }
+    return card("Largest " + noun_of(report.request), element("div", "name", name_html(largest)), detail);
 }
 
 Html cards_of(const Report& report) {
@@ -82,10 +83,8 @@ Html cards_of(const Report& report) {
         cards += card("Cost", cost_text(*report.total.cost),
                       report.request.price->per ? "at " + report.request.price_text : "divided by charges");
     }
-    if (const Line* largest = greatest(report, [](const Line& line) { return line.own.value; })) {
-        cards += card(
-            "Largest " + noun_of(report.request), element("div", "name", name_html(*largest)),
-            percent_text(fraction_of(largest->own.value, report.total.charged.value)) + " of all charges");
+    if (report.largest) {
+        cards += largest_card(report, *report.largest);
     }
     cards += card("Coverage", coverage_text(scope.unit.coverage),
                   "of the recorded time was counted in " + scope.unit.name);
@@ -100,7 +99,7 @@ Html finding_of(const Report& report) {
                percent_text(line.entitled.value_or(0)) + ".";
     };
     const auto furthest = [&](Standing standing) {
-        return greatest(report, [standing](const Line& line) {
+        return greatest_party(report.lines, [standing](const Line& line) {
             return standing_of(line) == standing ? std::abs(line.used.value_or(0) - line.entitled.value_or(0))
                                                  : 0;
         });

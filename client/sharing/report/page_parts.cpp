@@ -25,10 +25,10 @@ Html placed(const char* classes, const char* property, double fraction) {
         "i", {{"class", classes}, {"style", std::string(property) + ':' + fixed(fraction * 100, 2) + "%"}});
 }
 
-Html indented_name(const Line& line) {
+Html indented_name(const Line& line, NameLength length) {
     const std::size_t depth = line.account != nullptr ? std::min<std::size_t>(line.account->depth, 6) : 0;
     return Html::element("div", {{"class", "name"}, {"style", fmt::format("padding-left:{}em", depth)}},
-                         name_html(line));
+                         name_html(line, length));
 }
 
 std::string class_of(const Line& line) {
@@ -58,13 +58,13 @@ Html verdict_of(const Line& line) {
 
 }  // namespace
 
-Html name_html(const Line& line) {
+Html name_html(const Line& line, NameLength length) {
     std::string whole;
     for (const Line::Key& key : line.keys) {
         whole += (whole.empty() ? "" : ", ") + key.text.value_or(key.name());
     }
     return Html::element("bdi", {{"dir", "ltr"}, {"title", whole.empty() ? line.shown_name() : whole}},
-                         line.shown_name());
+                         length == NameLength::label && !line.label.empty() ? line.label : line.shown_name());
 }
 
 std::string amount_text(const Amount& sum, const EventStatus& unit) {
@@ -122,7 +122,7 @@ Html shares_chart(const Report& report) {
             track += placed("mark", "left", *line.entitled / widest);
         }
         rows += element("div", "row " + class_of(line),
-                        indented_name(line) + element("div", "track", track) +
+                        indented_name(line, NameLength::label) + element("div", "track", track) +
                             element("div", "number", line.entitled ? percent_text(*line.entitled) : "-") +
                             element("div", "number", line.used ? percent_text(*line.used) : "-") +
                             element("div", "verdict", verdict_of(line)));
@@ -193,7 +193,7 @@ Html figures_table(const Report& report) {
 
     Html body;
     for (const Line& line : report.lines) {
-        body += is_shown(line) ? row(class_of(line), indented_name(line), line) : Html();
+        body += is_shown(line) ? row(class_of(line), indented_name(line, NameLength::whole), line) : Html();
     }
     const Html head =
         element("th", "noun", noun_of(request)) +

@@ -6,8 +6,9 @@
 
 namespace cpc::client {
 
+enum class NameLength { label, whole };
 /// A line's name, which cannot turn the direction of the text around it.
-Html name_html(const Line& line);
+Html name_html(const Line& line, NameLength length = NameLength::label);
 /// "12.3T", or for a time "1,250 h", with the marks that a table gives it.
 std::string amount_text(const Amount& sum, const EventStatus& unit);
 /// "12.3%"

@@ -6,6 +6,9 @@
 #include <numeric>
 
 #include "base/error.hpp"
+#include "output/printable.hpp"
+#include "output/readable.hpp"
+#include "sharing/report/labels.hpp"
 #include "sharing/report/wording.hpp"
 
 namespace cpc::client {
@@ -144,10 +147,54 @@ Duration recent_resolution(HistorySource& source, const ReportScope& scope, Dura
     return source.history(recent).resolution.value_or(Duration());
 }
 
+/// Notes the largest parties before a limit can sum them with others.
+void find_largest(const Lines& lines, Report& report) {
+    if (const Line* line = greatest_party(lines, [](const Line& each) { return each.charged.value; })) {
+        report.largest = *line;
+    }
+    if (const Line* line = greatest_party(lines, [](const Line& each) { return each.used.value_or(0); })) {
+        report.largest_lately = *line;
+    }
+}
+
+/// Labels all lines of a page together, so that a name has one label throughout.
+void label_lines(Report& report) {
+    std::vector<Line*> lines;
+    const auto add = [&](auto& some) {
+        for (Line& line : some) {
+            lines.push_back(&line);
+        }
+    };
+    add(report.lines);
+    add(report.timeline.value().lines);
+    for (auto& [key, consumers] : report.consumers) {
+        add(consumers);
+    }
+    for (std::optional<Line>* largest : {&report.largest, &report.largest_lately}) {
+        if (*largest) {
+            lines.push_back(&largest->value());
+        }
+    }
+    std::set<std::string> names;
+    for (const Line* line : lines) {
+        names.insert(printable(line->shown_name()).text);
+    }
+    auto labels = short_labels(names);
+    for (Line* line : lines) {
+        line->label = labels[printable(line->shown_name()).text];
+    }
+}
+
 void read_page_parts(HistorySource& source, const Query& query, Report& report) {
     const ReportRequest& request = report.request;
     report.timeline = read_timeline(source, query, request.shares.get(), report.scope, report.lines,
                                     request.query.period.step);
+    if (const auto asked = request.query.period.step; asked && asked != report.timeline->step) {
+        report.notes.push_back(
+            fmt::format("The chart has steps of {}, not {}, because work is stored in stretches of up to {}.",
+                        length_text(report.timeline->step), length_text(*asked),
+                        readable_duration(report.scope.resolution.value().count())));
+    }
     for (const char* key : {"user", "cgroup", "command"}) {
         if (request.shares || request.query.by.names() != key) {
             Query largest = query;
@@ -208,6 +255,9 @@ Report make_report(HistorySource& source, ReportRequest asked) {
     const bool decays = scope.complete && scope.recorded && query.half_life;
     report.notes =
         notes_on(report, steps, decays ? recent_resolution(source, scope, *query.half_life) : Duration());
+    if (request.for_page) {
+        find_largest(steps.front(), report);
+    }
     std::uint64_t omitted = 0;
     for (Lines& lines : steps) {
         if (limit) {
@@ -222,6 +272,7 @@ Report make_report(HistorySource& source, ReportRequest asked) {
     }
     if (request.for_page && scope.recorded) {
         read_page_parts(source, query, report);
+        label_lines(report);
     }
     report.notes.insert(report.notes.end(), scope.notes.begin(), scope.notes.end());
     return report;

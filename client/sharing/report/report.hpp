@@ -32,6 +32,8 @@ struct Report {
     /// Sentences that a reader of the numbers should know.
     std::vector<std::string> notes;
 
+    /// For a page: the parties with the most `charged` and the most `used`, if any has some.
+    std::optional<Line> largest, largest_lately;
     std::optional<Timeline> timeline;
     /// The largest users, cgroups and commands, by the name of the key.
     std::vector<std::pair<std::string, Lines>> consumers;

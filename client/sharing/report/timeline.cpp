@@ -12,6 +12,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// The shortest step that no rollup of this length can pass over, which would leave it empty.
+Duration finest_step(Duration resolution) {
+    // A rollup runs a little over its tick, and a local day may have 25 hours.
+    const Duration nominal = resolution - resolution / 100;
+    return nominal > 24h ? nominal - 1h : nominal;
+}
+
 /// The shortest step that fits the minutes, hours and days into which history is merged.
 Duration round_step_from(Duration least) {
     constexpr Duration day = 24h;
@@ -29,9 +36,10 @@ Timeline read_timeline(HistorySource& source, Query query, const Shares* shares,
     constexpr int most_steps = 400;
     constexpr std::size_t most_series = 7;
     const Span recorded = scope.recorded.value();
-    // A step shorter than a rollup would show all of its work as one spike. A rollup may run a little over.
-    query.period.step = step.value_or(
-        round_step_from(std::max(recorded.length() / usual_steps, scope.resolution.value() / 5 * 4)));
+    const Duration finest = finest_step(scope.resolution.value());
+    query.period.step =
+        step >= finest ? *step
+                       : round_step_from(std::max(step.value_or(recorded.length() / usual_steps), finest));
     if (recorded.length() / *query.period.step > most_steps) {
         throw Error("draw the chart", fmt::format("it would have more than {} steps", most_steps), 0,
                     "Give a longer --step or a shorter period.");

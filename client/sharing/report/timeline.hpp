@@ -14,8 +14,8 @@ struct Timeline {
     std::vector<std::vector<Count>> charges;
 };
 
-/// `query` and `shares` are those with which `lines` were read. Without `step`, a round one is chosen. Throws
-/// Error if the step is too short to draw.
+/// `query` and `shares` are those with which `lines` were read. Without `step`, or in place of one that is
+/// finer than the stored rollups, a round one is chosen. Throws Error if the step is too short to draw.
 Timeline read_timeline(HistorySource& source, Query query, const Shares* shares, const ReportScope& scope,
                        const Lines& lines, std::optional<Duration> step);
 

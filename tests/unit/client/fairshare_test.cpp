@@ -6,6 +6,7 @@
 #include "sharing/fairshare/price.hpp"
 #include "sharing/fairshare/unused_entries.hpp"
 #include "sharing/report/cgroup_names.hpp"
+#include "sharing/report/labels.hpp"
 
 using namespace cpc;
 using namespace cpc::client;
@@ -265,5 +266,23 @@ TEST_CASE("units and containers get the names that their owners know") {
     };
     for (const auto& [path, name] : names) {
         CHECK(readable_cgroup(path, [](std::uint32_t uid) { return "u" + std::to_string(uid); }) == name);
+    }
+}
+
+TEST_CASE("a long name's label has its ends, and what tells it from names with the same ends") {
+    using Labels = std::map<std::string, std::string>;
+    const auto padded = [](const std::string& middle) {
+        return std::string(50, 'a') + middle + std::string(50, 'z');
+    };
+    const std::string head = std::string(16, 'a') + "…";
+    const std::string tail = std::string(32, 'z');
+    CHECK(short_labels({"short", padded("1")}) == Labels{{padded("1"), head + tail}});
+    CHECK(short_labels({padded("é"), padded("è")}) ==
+          Labels{{padded("é"), head + "aaaaaaaézzzzzzz…" + tail},
+                 {padded("è"), head + "aaaaaaaèzzzzzzz…" + tail}});
+    SECTION("a name stays whole if its label would be another's") {
+        CHECK(short_labels({padded("1"), head + tail}).empty());
+        const Labels labels = short_labels({padded("z"), padded("zz")});
+        CHECK(labels.empty());
     }
 }
