@@ -6,6 +6,7 @@ import pytest
 from fleet.shipping import fleet_totals, ship, work
 from harness import cpc, run_cpc, wait_until
 from harness.checks import only
+from scenario.local_days import AUTUMN, SPRING, ZONE, machine_from, midnights
 from scenario.machine import NOON, SECOND, Machine
 
 HOSTILE = b"/a'b\\\t\n\x1b[31m\xff"
@@ -75,6 +76,28 @@ def test_the_engine_weighs_work_by_its_age(server, half_life_s):
         used = only(fleet["rows"], account=name.decode())["used"]
         assert used == pytest.approx(weight / sum(weighed.values()), 1e-3)
         assert used == pytest.approx(only(own["rows"], account=name.decode())["used"], 1e-9)
+
+
+@pytest.mark.parametrize("first_day", [SPRING, AUTUMN], ids=["spring", "autumn"])
+def test_steps_follow_the_readers_clock_when_it_changes(server, first_day, monkeypatch):
+    edges = midnights(first_day, days=4)
+    with machine_from(edges[0]) as machine:
+        for _ in range(edges[0], edges[-1], 3600):
+            work(machine, 1, 3600)
+        ship(machine, server)
+
+        def steps(step, *source):
+            rows = cpc("report", "--step", step, "--half-life", "1h", *source)["rows"]
+            return [(row["step"]["start_ns"] // SECOND, row["step"]["end_ns"] // SECOND, row["charged"])
+                    for row in rows if row["kind"] == "user"]
+
+        monkeypatch.setenv("TZ", ZONE)
+        assert steps("1d", "--fleet", server.url) == [
+            (start, end, (end - start) // 3600) for start, end in zip(edges, edges[1:])]
+        for step in "10s", "8m", "7m", "1h", "90m", "2h", "6h", "2d", "7d":
+            assert steps(step, "--fleet", server.url) == steps(step, "--socket", machine.socket), step
+    monkeypatch.setenv("TZ", "UTC")
+    assert {start % 86400 for start, _, _ in steps("1d", "--fleet", server.url)} == {0}
 
 
 def test_one_batch_may_hold_more_than_64_bits(server):

@@ -15,6 +15,7 @@ import pytest
 
 from harness import as_user, cpc, run_cpc, wait_until
 from harness.checks import only
+from scenario.local_days import SPRING, ZONE, machine_from, midnights
 from scenario.machine import NOON, SECOND, Machine
 from scenario.reports import needs_root, shares_file, work
 
@@ -288,3 +289,22 @@ def test_a_period_with_too_many_rows_is_read_in_parts(machine):
         assert [row[key] for row in parts["rows"]] == pytest.approx([row[key] for row in whole["rows"]])
     with with_row_limit(machine, 2) as (socket, _):
         assert "too many rows" in run_cpc("report", "--by", "command", socket=socket).stderr
+
+
+@pytest.mark.parametrize("client_zone", [ZONE, "UTC"])
+def test_local_days_are_the_same_when_read_in_parts(client_zone, monkeypatch):
+    monkeypatch.setenv("TZ", client_zone)
+    edges = midnights(SPRING)
+    with machine_from(edges[0]) as machine:
+        for hour in range((edges[-1] - edges[0]) // 3600):
+            work(machine, 4201 + hour // 12 % 2, 100)
+            machine.cut(3600)
+        words = ["report", "--step", "1d", "--half-life", "6h"]
+        whole = machine.rows(*words)
+        with with_row_limit(machine, 4) as (socket, refusals):
+            parts = cpc(*words, socket=socket)["rows"]
+    assert refusals and sorted({row["step"]["end_ns"] // SECOND for row in parts}) == edges[1:]
+    for key in ["charged", "used"]:
+        assert [row[key] for row in parts] == pytest.approx([row[key] for row in whole])
+    if client_zone == ZONE:
+        assert {call["parameters"]["until_ns"] // SECOND for call in refusals} <= set(edges)

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "model/aggregator.hpp"
 #include "querying/fleet/sql_filters.hpp"
+#include "querying/fleet/sql_steps.hpp"
 
 namespace cpc::client {
 namespace {
@@ -123,7 +124,7 @@ public:
 private:
     /// The first columns of ClickHouse's rows: what they are grouped by, beside the event.
     struct Key {
-        std::int64_t step = 0;
+        WallTime step_end;
         StoredDetail detail{};
         std::uint64_t run = 0;
         std::string user, cgroup, command;
@@ -145,14 +146,14 @@ private:
 
     ResultRows ask(const Span& period) {
         const std::optional<Duration> step = rest_.period.step;
-        const std::string steps = step ? fmt::format("toInt64(intDiv(end_ns - 1, {}))", step->count()) : "";
-        std::string keys = step ? steps + ", detail" : "detail";
+        std::string keys = "detail";
         keys += groups(Detail::none) ? ", run" : "";
         keys += groups(Detail::user) ? ", user_name" : "";
         keys += groups(Detail::cgroup) ? ", " + sql_cgroup() : "";
         keys += groups(Detail::command) ? ", command" : "";
 
-        std::string columns = keys + ", event";
+        std::string columns = (step ? sql_step_end(period, *step) + " AS step_end, " : "") + keys + ", event";
+        keys.insert(0, step ? "step_end, " : "");
         columns += groups(Detail::none) ? ", any(host)" : "";
         columns += groups(Detail::user) ? ", min(uid), max(uid)" : "";
         columns += fmt::format(", count(), countIf(marks != 0), groupBitOr(marks), {}, {}", sql_halves("raw"),
@@ -160,10 +161,9 @@ private:
         if (rest_.half_life) {
             const auto until = fmt::format(
                 "toInt64({})", rest_.period.until.value_or(period.end).time_since_epoch().count());
-            columns += fmt::format(
-                ", sum(charged * exp2((end_ns - {}) / {}))",
-                step ? fmt::format("least(({} + 1) * {}, {})", steps, step->count(), until) : until,
-                rest_.half_life->count());
+            columns += fmt::format(", sum(charged * exp2((end_ns - {}) / {}))",
+                                   step ? fmt::format("least(step_end, {})", until) : until,
+                                   rest_.half_life->count());
         }
         std::vector<std::string> events;
         std::ranges::transform(events_, std::back_inserter(events), sql_text);
@@ -174,7 +174,7 @@ private:
     }
 
     Key read_key(ResultRows& result) const {
-        return {rest_.period.step ? result.number<std::int64_t>() : 0,
+        return {rest_.period.step ? result.time() : WallTime(),
                 result.number<StoredDetail>(),
                 groups(Detail::none) ? result.number<std::uint64_t>() : 0,
                 groups(Detail::user) ? result.text() : "",
@@ -191,7 +191,7 @@ private:
                             .cgroup = shared(key.cgroup),
                             .command = key.command}};
         if (const auto step = rest_.period.step) {
-            row.step = {WallTime(key.step * *step), WallTime((key.step + 1) * *step)};
+            row.step = step_of(key.step_end, *step);
         }
         std::map<std::string, std::uint64_t> parts;
         std::size_t end = 0;

@@ -9,6 +9,7 @@
 #include "output/printable.hpp"
 #include "output/readable.hpp"
 #include "output/sparkline.hpp"
+#include "querying/listing/step_axis.hpp"
 
 namespace cpc::client {
 namespace {
@@ -27,25 +28,22 @@ struct Trend {
 }  // namespace
 
 std::vector<std::string> trends_of(const Table& table, Duration step, std::optional<std::size_t> limit) {
-    const auto step_of = [&](std::size_t row) {
-        return table.head(row).step.value().start.time_since_epoch() / step;
-    };
-    const std::int64_t first = table.rows() != 0 ? step_of(0) : 0;
-    const std::int64_t last = table.rows() != 0 ? step_of(table.rows() - 1) : 0;
-    if (first >= last) {
+    const StepAxis axis(steps_in(table), step);
+    const auto step_at = [&](std::size_t row) { return axis.number_at(table.head(row).step.value().end); };
+    const std::int64_t last = table.rows() != 0 ? step_at(table.rows() - 1) : 0;
+    if (last == 0) {
         return {};
     }
-    const std::int64_t steps_per_mark = (last - first) / most_marks + 1;
-    const auto mark_at = [&](std::int64_t index) {
-        return static_cast<std::size_t>((index - first) / steps_per_mark);
-    };
+    const std::int64_t steps_per_mark = last / most_marks + 1;
+    const auto mark_at = [&](std::int64_t index) { return static_cast<std::size_t>(index / steps_per_mark); };
 
     // A key without a row gained nothing, unless nothing was recorded then.
     std::vector<std::optional<double>> nothing(mark_at(last) + 1, 0.0);
     for (const Span& gap : table.gaps) {
         for (std::size_t mark = 0; mark < nothing.size(); ++mark) {
-            const WallTime start((first + static_cast<std::int64_t>(mark) * steps_per_mark) * step);
-            if (gap.start <= start && start + steps_per_mark * step <= gap.end) {
+            const std::int64_t first = static_cast<std::int64_t>(mark) * steps_per_mark;
+            if (gap.start <= axis.span_of(first).start &&
+                axis.span_of(first + steps_per_mark - 1).end <= gap.end) {
                 nothing[mark].reset();
             }
         }
@@ -55,7 +53,7 @@ std::vector<std::string> trends_of(const Table& table, Duration step, std::optio
     std::map<std::string, Trend> by_key;
     for (std::size_t row = 0; row < table.rows(); ++row) {
         if (table.head(row).kind == Row::Kind::rest) {
-            limited_steps.insert(step_of(row));
+            limited_steps.insert(step_at(row));
             continue;
         }
         std::string name;
@@ -66,7 +64,7 @@ std::vector<std::string> trends_of(const Table& table, Duration step, std::optio
         }
         Trend& trend = by_key.try_emplace(identity, Trend{name}).first->second;
         trend.total_ns += table.count(row, cpu_time_column).value;
-        trend.by_step[step_of(row)] += table.count(row, cpu_time_column).value;
+        trend.by_step[step_at(row)] += table.count(row, cpu_time_column).value;
     }
     std::vector<const Trend*> trends;
     for (const auto& [identity, trend] : by_key) {
@@ -75,9 +73,10 @@ std::vector<std::string> trends_of(const Table& table, Duration step, std::optio
     std::ranges::stable_sort(trends, std::greater(), &Trend::total_ns);
     trends.resize(std::min({trends.size(), most_trends, limit.value_or(most_trends)}));
 
-    std::vector<std::string> lines = {fmt::format(
-        "CPU time from {}, {} a mark, each line to its own scale:", readable_time(first * step.count()),
-        readable_duration(Count(steps_per_mark) * step.count()))};
+    std::vector<std::string> lines = {
+        fmt::format("CPU time from {}, {} a mark, each line to its own scale:",
+                    readable_time(axis.span_of(0).start.time_since_epoch().count()),
+                    readable_duration(Count(steps_per_mark) * step.count()))};
     for (const Trend* trend : trends) {
         std::vector<std::optional<double>> marks = nothing;
         for (const auto& [index, time_ns] : trend->by_step) {

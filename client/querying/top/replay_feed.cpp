@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "output/readable.hpp"
+#include "querying/listing/step_axis.hpp"
 #include "querying/top/feed.hpp"
 
 namespace cpc::client::top {
@@ -16,6 +17,18 @@ struct Window {
     std::int64_t since_ns = 0;
     std::int64_t until_ns = 0;
 };
+
+/// The step that a frame of this length stands for. A local day may be an hour off, and a tick a little.
+Duration step_for(Duration frame) {
+    using namespace std::chrono_literals;
+    for (const auto& [unit, slack] : {std::pair<Duration, Duration>{24h, 75min}, {1h, 36s}, {1min, 600ms}}) {
+        const Duration whole = (frame + unit / 2) / unit * unit;
+        if (whole > 0s && std::chrono::abs(frame - whole) <= slack) {
+            return whole;
+        }
+    }
+    return frame;
+}
 
 class ReplayFeed : public Feed {
 public:
@@ -152,20 +165,23 @@ private:
     }
 
     void read_past(Session& session, const Line& line, const Settings& settings) {
-        const std::int64_t step_ns = std::max(picture_.cores.elapsed_ns, picture_.host.rollup_ns);
-        const std::int64_t first =
-            (picture_.cores.end_ns - 1) / step_ns + 1 - static_cast<std::int64_t>(past_.size());
+        const Duration step =
+            step_for(Duration(std::max(picture_.cores.elapsed_ns, picture_.host.rollup_ns)));
+        const auto count = static_cast<std::int64_t>(past_.size());
         const std::string_view by = line.entry.thread_id ? "thread" : settings.by();
-        Query query = {.by = Grouping(by), .period = {.step = Duration(step_ns)}};
+        Query query = {.by = Grouping(by), .period = {.step = step}};
         if (line.entry.pid) {
             query.pid = static_cast<Pid>(*line.entry.pid);
         }
-        const Window window = {first * step_ns, window_.until_ns};
+        // One step more than is shown, so that the first is whole even if another is long.
+        const std::int64_t steps_back = std::min(count + 1, picture_.cores.end_ns / step.count());
+        const Window window = {picture_.cores.end_ns - steps_back * step.count(), window_.until_ns};
         // The cores say how much time each step has, which need not be its length.
         const Table cores = ask(session, {.by = "core", .period = query.period}, window);
+        const StepAxis axis(steps_in(cores), step);
+        const std::int64_t first = axis.number_at(WallTime(Duration(picture_.cores.end_ns))) + 1 - count;
         const auto place = [&](const Table& answer, std::size_t row) {
-            return static_cast<std::size_t>(
-                answer.head(row).step.value().start.time_since_epoch().count() / step_ns - first);
+            return static_cast<std::size_t>(axis.number_at(answer.head(row).step.value().end) - first);
         };
         std::vector<Count> spans_ns(past_.size());
         for (std::size_t row = 0; row < cores.rows(); ++row) {

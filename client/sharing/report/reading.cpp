@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <map>
-#include <numeric>
 #include <set>
 #include <unordered_map>
 
+#include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "output/readable.hpp"
 #include "querying/options.hpp"
@@ -19,22 +19,26 @@ namespace {
 /// About 30 MB in the daemon.
 constexpr std::size_t rows_in_a_part = 50'000;
 
-/// A moment inside the period at which it may be cut, if there is one. Rollups are never merged across
-/// midnight, so between two reads no work moves over such a cut. A step must stay whole too.
+/// The moment nearest to the period's middle at which it may be cut, if there is one. Rollups are merged
+/// within local days, so between two reads no work moves over a cut at midnight. A step must stay whole too.
 std::optional<WallTime> cut_within(const Query& query) {
     constexpr Duration day = std::chrono::days(1);
     const WallTime since = query.period.since.value();
     const WallTime until = query.period.until.value();
-    const Duration step = query.period.step.value_or(day);
-    const std::int64_t days = step.count() / std::gcd(step.count(), day.count());
     // Each part would have a top of its own, and those would not add up.
-    if ((query.limit && !query.period.step) || days > (until - since) / day + 1) {
+    if (query.limit && !query.period.step) {
         return std::nullopt;
     }
     const WallTime middle = since + (until - since) / 2;
-    const WallTime below = middle - middle.time_since_epoch() % (days * day);
-    const WallTime cut = below > since ? below : below + days * day;
-    return cut < until ? std::optional(cut) : std::nullopt;
+    const auto midnight_after = [&](WallTime time) { return step_of(time + Duration(1), day).end; };
+    std::optional<WallTime> cut;
+    for (WallTime midnight = midnight_after(since); midnight < until; midnight = midnight_after(midnight)) {
+        if (step_of(midnight, query.period.step.value_or(day)).end == midnight &&
+            (!cut || std::chrono::abs(midnight - middle) < std::chrono::abs(*cut - middle))) {
+            cut = midnight;
+        }
+    }
+    return cut;
 }
 
 /// Sums the rows of one step, each into one line.
@@ -177,11 +181,13 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
             line.raw += table.count(row, unit);
             line.own += charged;
             line.omitted += head.omitted;
-            // The source's ages count back from the end of the step, or else of the part.
-            line.decayed +=
-                !query.half_life ? static_cast<double>(charged.value)
-                : head.step      ? head.decayed
-                            : head.decayed * decay_weight(query.period.until.value() - end, *query.half_life);
+            // The source's ages count back from the end of the step or of the part, whichever is first. A
+            // part ends within a step if the daemon has another time zone.
+            const WallTime until =
+                std::min(query.period.until.value(), head.step ? head.step->end : WallTime::max());
+            line.decayed += query.half_life
+                                ? head.decayed * decay_weight(until - std::min(until, end), *query.half_life)
+                                : static_cast<double>(charged.value);
         }
         for (const std::string& note : table.notes) {
             // A part without rollups says so, which is not true of the whole.

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/error.hpp"
+#include "querying/listing/step_axis.hpp"
 
 namespace cpc::client {
 namespace {
@@ -47,8 +49,7 @@ Timeline read_timeline(HistorySource& source, Query query, const Shares* shares,
     // A series that is not among a step's largest 200 is too thin to see there.
     query.limit = shares != nullptr ? std::nullopt : std::optional(200);
     query.half_life.reset();
-    Timeline timeline = {recorded.start - recorded.start.time_since_epoch() % *query.period.step,
-                         *query.period.step};
+    Timeline timeline = {*query.period.step};
 
     std::vector<const Line*> largest;
     for (const Line& line : lines) {
@@ -61,22 +62,31 @@ Timeline read_timeline(HistorySource& source, Query query, const Shares* shares,
         timeline.lines.push_back(*largest[series]);
     }
 
-    const auto step_at = [&](WallTime end) {
-        return std::max<std::int64_t>(0,
-                                      (std::min(end, recorded.end) - 1ns - timeline.start) / timeline.step);
-    };
-    timeline.charges.assign(step_at(recorded.end) + 1, std::vector<Count>(timeline.lines.size() + 1));
+    std::vector<Span> known;
+    std::map<WallTime, std::vector<Count>> charges_by_end;
     read_in_parts(source, query, [&](const Table& table, WallTime /*end*/) {
+        std::ranges::copy(steps_in(table), std::back_inserter(known));
         for (std::size_t row = 0; row < table.rows(); ++row) {
             const Line line = line_for(table, row, shares);
             const auto series = std::ranges::find_if(timeline.lines, [&](const Line& drawn) {
                 return table.head(row).omitted == 0 && !identity_before(line, drawn) &&
                        !identity_before(drawn, line);
             });
-            timeline.charges.at(step_at(table.head(row).step.value().end))[series - timeline.lines.begin()] +=
+            std::vector<Count>& charges = charges_by_end[table.head(row).step.value().end];
+            charges.resize(timeline.lines.size() + 1);
+            charges[series - timeline.lines.begin()] +=
                 table.count(row, table.event_index(scope.unit.name), Part::charged).value;
         }
     });
+
+    const StepAxis axis(std::move(known), timeline.step);
+    const std::int64_t last = axis.number_at(recorded.end);
+    for (std::int64_t number = std::min(last, axis.number_at(recorded.start + 1ns)); number <= last;
+         ++number) {
+        timeline.spans.push_back(axis.span_of(number));
+        timeline.charges.push_back(std::move(charges_by_end[timeline.spans.back().end]));
+        timeline.charges.back().resize(timeline.lines.size() + 1);
+    }
     return timeline;
 }
 

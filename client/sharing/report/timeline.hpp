@@ -6,11 +6,12 @@ namespace cpc::client {
 
 /// Charges over time, for a chart.
 struct Timeline {
-    WallTime start;
+    /// The usual length of a step. A local day may be an hour longer or shorter.
     Duration step{};
+    std::vector<Span> spans;
     /// The largest lines by their own charges.
     std::vector<Line> lines;
-    /// For each step: the charges of those lines, and last those of all the rest.
+    /// For each span: the charges of those lines, and last those of all the rest.
     std::vector<std::vector<Count>> charges;
 };
 

@@ -25,17 +25,21 @@ std::string number(double value) {
     return fixed(value, 1);
 }
 
-/// Steps of days begin at midnight in UTC, so in any other zone their dates would be off.
+/// The moment that a step's label names. A day is dated by its noon, which is right even if the daemon's time
+/// zone is some hours from this process's.
+WallTime labelled_time(const Span& span, Duration step) {
+    return step % 24h == 0s ? span.start + 12h : span.start;
+}
+
 std::string time_label(WallTime time, Duration step, Duration whole) {
     const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
     std::tm civil{};
     std::array<char, 32> text{};
-    const std::tm* fields = step >= 24h ? gmtime_r(&seconds, &civil) : localtime_r(&seconds, &civil);
-    const char* format = step >= 24h    ? "%e %b %Y"
-                         : whole > 24h  ? "%e %b %H:%M"
-                         : step >= 1min ? "%H:%M"
-                                        : "%T";
-    return {text.data(), std::strftime(text.data(), text.size(), format, fields)};
+    const char* format = step % 24h == 0s ? "%e %b %Y"
+                         : whole > 24h    ? "%e %b %H:%M"
+                         : step >= 1min   ? "%H:%M"
+                                          : "%T";
+    return {text.data(), std::strftime(text.data(), text.size(), format, localtime_r(&seconds, &civil))};
 }
 
 /// 1, 2 or 5 times a power of ten, so that at most five lines of the grid reach `highest`.
@@ -50,15 +54,17 @@ public:
     Chart(const Report& report, const Timeline& timeline)
         : report_(report),
           timeline_(timeline),
-          whole_(timeline.step * timeline.charges.size()),
+          whole_(timeline.spans.back().end - timeline.spans.front().start),
           // Time for each step is easier to picture as a number of CPUs.
           scale_(report.scope.unit.is_time() ? static_cast<double>(timeline.step.count()) : 1) {
-        Count highest = 1;
-        for (const std::vector<Count>& step : timeline.charges) {
-            highest = std::max(highest, std::accumulate(step.begin(), step.end(), Count{0}));
+        double highest = 1;
+        for (std::size_t step = 0; step < timeline.charges.size(); ++step) {
+            const std::vector<Count>& charges = timeline.charges[step];
+            highest =
+                std::max(highest, height_of(std::accumulate(charges.begin(), charges.end(), Count{0}), step));
         }
-        spacing_ = std::max(1 / scale_, grid_spacing(static_cast<double>(highest) / scale_));
-        lines_ = static_cast<int>(std::ceil(static_cast<double>(highest) / scale_ / spacing_));
+        spacing_ = std::max(1 / scale_, grid_spacing(highest / scale_));
+        lines_ = static_cast<int>(std::ceil(highest / scale_ / spacing_));
     }
 
     Html gaps() const {
@@ -85,9 +91,8 @@ public:
         }
         const std::size_t steps = timeline_.charges.size();
         for (std::size_t step = 0; step < steps; step += (steps + 6) / 7) {
-            const WallTime time = time_of(step);
-            html += axis_text("x", x_of(timeline_.step >= 24h ? time + 12h : time), bottom + 20,
-                              time_label(time, timeline_.step, whole_));
+            const WallTime time = labelled_time(timeline_.spans[step], timeline_.step);
+            html += axis_text("x", x_of(time), bottom + 20, time_label(time, timeline_.step, whole_));
         }
         return html;
     }
@@ -95,17 +100,19 @@ public:
     Html bars() const {
         Html html;
         for (std::size_t step = 0; step < timeline_.charges.size(); ++step) {
-            const double from = x_of(time_of(step));
-            const double to = x_of(time_of(step + 1));
+            const Span& span = timeline_.spans[step];
+            const std::string label = time_label(labelled_time(span, timeline_.step), timeline_.step, whole_);
+            const double from = x_of(span.start);
+            const double to = x_of(span.end);
             const double margin = (to - from) * 0.08;
             double below = 0;
             for (std::size_t series = 0; series <= timeline_.lines.size(); ++series) {
                 const Count charge = timeline_.charges[step][series];
-                const double above = below + static_cast<double>(charge);
+                const double above = below + height_of(charge, step);
                 if (charge > 0) {
                     html += box(colour_of(series), from + margin, to - margin, y_of(above), y_of(below),
-                                time_label(time_of(step), timeline_.step, whole_) + ", " +
-                                    amount_text({charge}, report_.scope.unit) + ": " + series_name(series));
+                                label + ", " + amount_text({charge}, report_.scope.unit) + ": " +
+                                    series_name(series));
                 }
                 below = above;
             }
@@ -129,12 +136,14 @@ public:
     }
 
 private:
-    WallTime time_of(std::size_t step) const {
-        return timeline_.start + timeline_.step * static_cast<std::int64_t>(step);
+    /// Time is scaled to a step of the usual length, so that one busy CPU is as high on a day of 25 hours.
+    double height_of(Count charge, std::size_t step) const {
+        const double stretch = std::chrono::duration<double>(timeline_.spans[step].length()) / timeline_.step;
+        return static_cast<double>(charge) / (report_.scope.unit.is_time() ? stretch : 1);
     }
 
     double x_of(WallTime time) const {
-        const double fraction = std::chrono::duration<double>(time - timeline_.start) / whole_;
+        const double fraction = std::chrono::duration<double>(time - timeline_.spans.front().start) / whole_;
         return left + std::clamp(fraction, 0.0, 1.0) * (right - left);
     }
 
@@ -180,8 +189,7 @@ Html timeline_chart(const Report& report, const Timeline& timeline) {
     const EventStatus& unit = report.scope.unit;
     const std::string caption = (unit.is_time() ? "CPUs' worth of charged time" : "Charged " + unit.name) +
                                 ", in steps of " + length_text(timeline.step) +
-                                (timeline.step >= 24h ? " (UTC)." : ".") +
-                                " The first and last may be only partly in the period.";
+                                ". The first and last may be only partly in the period.";
     const Html drawing = Html::element("svg",
                                        {{"viewBox", "0 0 " + number(width) + " " + number(height)},
                                         {"role", "img"},
