@@ -100,6 +100,15 @@ def test_steps_follow_the_readers_clock_when_it_changes(server, first_day, monke
     assert {start % 86400 for start, _, _ in steps("1d", "--fleet", server.url)} == {0}
 
 
+def test_a_long_name_is_cut_as_for_one_host(server):
+    with Machine() as machine:
+        work(machine, 5, name=b"nightly-report-")
+        work(machine, 70, name=b"nightly-backup")
+        ship(machine, server)
+    answer = cpc("report", "--fleet", server.url, "--name", "nightly-report-builder")
+    assert answer["total"]["charged"] == 5 and "first 15 bytes" in " ".join(answer["notes"])
+
+
 def test_one_batch_may_hold_more_than_64_bits(server):
     with Machine() as machine:
         for _ in range(9):
