@@ -7,21 +7,11 @@
 #include <vector>
 
 #include "ledger/checkpoint.hpp"
+#include "ledger/fold_limits.hpp"
 #include "ledger/quality.hpp"
 #include "ledger/tasks.hpp"
 
 namespace cpc {
-
-/// A fold keeps this many of the busiest keys of each kind, and this many of the latest exits.
-struct FoldLimits {
-    static constexpr std::size_t all = SIZE_MAX;
-
-    std::size_t threads = all;
-    std::size_t processes = all;
-    std::size_t commands = all;
-    std::size_t cgroups = all;
-    std::size_t exits = all;
-};
 
 /// What one thread gained under one owner and in one cgroup, which `thread` names.
 struct Usage {
@@ -74,8 +64,9 @@ struct Interval {
     /// Extends this interval, which may be a new one, by the one that follows it.
     void append(Interval&& later);
 
-    /// Gives up detail. The sums by owner, and by every kind of key that is within its limit, stay exact.
-    void fold(const FoldLimits& limits);
+    /// Gives up detail. The sums by every kind of key that is within its limit stay exact. True if any work
+    /// has lost a key.
+    bool fold(const FoldLimits& limits, Lifetimes* lifetimes = nullptr);
     /// Folds an interval that has grown large while it waits for the store.
     void limit_memory();
 };

@@ -1,5 +1,6 @@
 ledger_lib = static_library('ledger',
   'books.cpp',
+  'cgroup_folding.cpp',
   'descendants.cpp',
   'folding.cpp',
   'gains.cpp',

@@ -21,7 +21,7 @@ Work Selection::work_of_core(Cpu core) const {
 Work work_of(const ThreadInfo& thread, const std::string& command, Detail detail) {
     return {.detail = detail,
             .cpu = thread.cpu,
-            .uid = thread.owner.uid,
+            .uid = uid_of(thread.owner),
             .cgroup = thread.cgroup,
             .command = command,
             .process = thread.process,

@@ -22,6 +22,10 @@ struct Selection : Query {
     Work work_of_core(Cpu core) const;
 };
 
+inline std::optional<Uid> uid_of(const Owner& owner) {
+    return owner == folded_users ? std::nullopt : std::optional(owner.uid);
+}
+
 /// A thread, or folded work, as a query's keys and filters see it. `command` is the name of its process.
 Work work_of(const ThreadInfo& thread, const std::string& command, Detail detail = Detail::thread);
 

@@ -24,6 +24,9 @@ struct Owner {
     auto operator<=>(const Owner&) const = default;
 };
 
+/// Stands for all the users whose work has been folded together. No task can have this uid.
+inline constexpr Owner folded_users = {Uid{UINT32_MAX}, true};
+
 /// A thread's numbers in its own, innermost pid namespace.
 struct LocalIds {
     std::uint32_t pid_namespace = 0;  ///< inode number

@@ -172,7 +172,8 @@ void Recorder::roll_up() {
     if (const KeptState* kept = source_.kept()) {
         // After a failure the whole state is sent, since changes would pile up for as long as the fault
         // lasts.
-        storing_->checkpoint.append(ledger_.take_checkpoint(kept->id(), store_fault_.has_value()));
+        const bool whole = store_fault_ || store_.status().wants_whole_checkpoint;
+        storing_->checkpoint.append(ledger_.take_checkpoint(kept->id(), whole));
         storing_epoch_ = ledger_.epoch();
     }
     storing_since_ = Clock::now();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/stored_books.hpp"
 #include "store/stored_quality.hpp"
 #include "store/usage_reader.hpp"
 
@@ -30,28 +31,34 @@ std::vector<DaemonRun> read_runs(Database& database) {
 class BatchSum {
 public:
     BatchSum(Database& database, const Rollup& first)
-        : answer_{.period = first.span, .layout = read_layouts(database).at(first.layout)},
+        : answer_{.period = first.span, .layout = layout_in(read_layouts(database), first.layout)},
           rows_(batch_query(), answer_.layout),
           same_(answer_.layout, answer_.layout),
           catalog_(database),
           quality_(database, catalog_, std::nullopt),
           usage_(database, catalog_, Detail::command),
-          unattributed_(database, "SELECT " + count_columns() + " FROM unattributed_usage WHERE rollup = ?") {
+          cores_(database),
+          books_(database, catalog_) {
         answer_.quality.resize(answer_.layout.size());
     }
 
     void add(const Rollup& rollup) {
+        if (!rollup.checksums) {
+            books_.balance(rollup, same_, Detail::command);
+        }
         answer_.period = {std::min(answer_.period.start, rollup.span.start),
                           std::max(answer_.period.end, rollup.span.end)};
         answer_.elapsed += rollup.elapsed;
-        quality_.add(rollup.id, rollup.cpu_ns, same_, answer_.quality);
+        quality_.add(rollup, rollup.cpu_ns, same_, answer_.quality);
         usage_.read(rollup, same_, [&](const Usage& usage) {
-            rows_.add({.work = work_of(usage.thread, usage.command, usage.detail), .counts = usage.counts});
+            Row part = {.work = work_of(usage.thread, usage.command, usage.detail), .counts = usage.counts};
+            // Folded users go by their number, since a batch's row with no uid is unattributed work.
+            part.work.uid = usage.thread.owner.uid;
+            rows_.add(part);
         });
-        for (unattributed_.with(rollup.id); unattributed_.next();) {
-            same_.add(unattributed_, 0,
-                      answer_.unattributed ? *answer_.unattributed : answer_.unattributed.emplace());
-        }
+        cores_.unattributed(rollup, same_, [&](Cpu, bool, const Counts& counts) {
+            answer_.unattributed = answer_.unattributed.value_or(Counts{}) += counts;
+        });
     }
 
     std::size_t rows() const { return rows_.size(); }
@@ -68,7 +75,8 @@ private:
     Catalog catalog_;
     QualityReader quality_;
     UsageReader usage_;
-    Statement unattributed_;
+    CoreReader cores_;
+    StoredBooks books_;
 };
 
 }  // namespace

@@ -44,6 +44,14 @@ std::map<std::int64_t, Layout> read_layouts(Database& database) {
     return layouts;
 }
 
+const Layout& layout_in(const std::map<std::int64_t, Layout>& layouts, std::int64_t id) {
+    const auto found = layouts.find(id);
+    if (found == layouts.end()) {
+        throw Error("read the database", fmt::format("layout {} is missing", id), damaged);
+    }
+    return found->second;
+}
+
 Interner::Interner(Database& database)
     : database_(database),
       find_text_(database, "SELECT id FROM string WHERE bytes = ?"),
@@ -77,6 +85,7 @@ std::int64_t Interner::text(const std::string& bytes) {
     std::int64_t& id = texts_[bytes];
     if (id == 0) {
         id = find_or_add(find_text_, add_text_, bytes);
+        text_bytes_ += 2 * bytes.size();
     }
     return id;
 }

@@ -17,6 +17,9 @@ inline constexpr std::int64_t no_text = 0;
 /// Every stored layout, by its id.
 std::map<std::int64_t, Layout> read_layouts(Database& database);
 
+/// Throws an Error with the code `damaged` if there is none of that id.
+const Layout& layout_in(const std::map<std::int64_t, Layout>& layouts, std::int64_t id);
+
 /// Finds or adds the ids of boots, layouts, strings and workloads, which many rows share. An Interner caches
 /// ids that a rollback would undo, so it must not outlive its transaction.
 class Interner {
@@ -28,6 +31,8 @@ public:
     std::int64_t text(const std::string& bytes);
     std::int64_t workload(const ThreadInfo& thread, const std::string& command,
                           Detail detail = Detail::command);
+    /// The room that the strings which it has met take, with their index.
+    std::size_t text_bytes() const { return text_bytes_; }
 
 private:
     Database& database_;
@@ -37,6 +42,7 @@ private:
     Statement add_workload_;
     std::unordered_map<std::string, std::int64_t> texts_;
     std::map<std::tuple<Owner, std::int64_t, std::int64_t>, std::int64_t> workloads_;
+    std::size_t text_bytes_ = 0;
 };
 
 struct Workload {

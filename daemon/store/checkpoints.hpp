@@ -5,8 +5,12 @@
 
 namespace cpc {
 
+/// Leaves out entries that are damaged. The ledger then finds that the checkpoint is not whole.
 Checkpoint read_checkpoint(Database& database);
 /// Applies a change to the ledger's stored checkpoint. Call this inside the rollup's transaction.
 void write_checkpoint(Database& database, const Checkpoint& change);
+
+std::size_t bytes_of(const Checkpoint& change);
+std::size_t stored_checkpoint_bytes(Database& database);
 
 }  // namespace cpc

@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+
+#include "store/checksum.hpp"
 
 namespace cpc {
 namespace {
@@ -19,6 +22,10 @@ constexpr std::size_t low_positions = 16;
 static_assert(stored_columns <= 2 * low_positions && stored_columns <= marked_columns);
 
 using PackedMarks = std::array<std::uint64_t, 2>;  // marks and high_marks
+
+std::uint64_t digest_of(const PackedMarks& packed) {
+    return Checksum::of_count(62, packed[0]) + Checksum::of_count(63, packed[1]);
+}
 
 }  // namespace
 
@@ -38,7 +45,7 @@ std::string insert_counts(const std::string& table, std::size_t keys) {
     return sql + ")";
 }
 
-void write_counts(Statement& insert, const Counts& counts, std::size_t width) {
+std::uint64_t write_counts(Statement& insert, const Counts& counts, std::size_t width) {
     const Marks& marks = counts.marks;
     PackedMarks packed{};
     for (std::size_t column = 0; column < width; ++column) {
@@ -48,39 +55,59 @@ void write_counts(Statement& insert, const Counts& counts, std::size_t width) {
              (timeless ? timeless_bit : 0))
             << (column % low_positions * mark_bits);
     }
+    std::uint64_t digest = digest_of(packed);
     insert.bind(packed[0]);
     for (std::size_t column = 0; column < stored_columns; ++column) {
-        insert.bind(column < width && marks.known(column) ? std::optional(counts[column]) : std::nullopt);
+        if (column < width && marks.known(column)) {
+            insert.bind(counts[column]);
+            digest += Checksum::of_count(column, counts[column]);
+        } else {
+            insert.bind(std::nullopt);
+        }
     }
     insert.bind(packed[1]);
     insert.run();
+    return digest;
 }
 
 Projection::Projection(const Layout& stored, const Layout& wanted) : positions_(wanted.size()) {
     for (std::size_t column = 0; column < wanted.size(); ++column) {
         positions_[column] = find_column(stored, wanted[column]);
     }
+    for (std::size_t position = 0; position < stored.size(); ++position) {
+        if (std::ranges::find(positions_, position) == positions_.end()) {
+            unwanted_.push_back(position);
+        }
+    }
 }
 
-void Projection::add(const Statement& row, int first, Counts& sum) const {
+std::uint64_t Projection::add(const Statement& row, int first, Counts& sum) const {
     const PackedMarks packed = {row.id<std::uint64_t>(first),
                                 row.id<std::uint64_t>(first + count_fields - 1)};
+    const auto field_at = [&](std::size_t position) { return first + 1 + static_cast<int>(position); };
+    std::uint64_t digest = digest_of(packed);
     sum.values.resize(positions_.size());
     for (std::size_t column = 0; column < positions_.size(); ++column) {
         const std::uint64_t bit = 1ULL << column;
         const auto& position = positions_[column];
-        const int field = first + 1 + static_cast<int>(position.value_or(0));
-        if (!position || row.null(field)) {
+        if (!position || row.null(field_at(*position))) {
             sum.marks.missed |= bit;
             continue;
         }
         const std::uint64_t marks =
             packed[*position / low_positions] >> (*position % low_positions * mark_bits);
-        sum.values[column] += row.count(field);
+        const Count count = row.count(field_at(*position));
+        digest += Checksum::of_count(*position, count);
+        sum.values[column] += count;
         sum.marks.counted |= (marks & timeless_bit) != 0 ? 0 : bit;
         sum.marks.missed |= (marks & partial_bit) != 0 ? bit : 0;
         sum.marks.scaled |= (marks & scaled_bit) != 0 ? bit : 0;
     }
+    for (const std::size_t position : unwanted_) {
+        digest +=
+            row.null(field_at(position)) ? 0 : Checksum::of_count(position, row.count(field_at(position)));
+    }
+    return digest;
 }
 
 Marks Projection::project(const Marks& stored) const {

@@ -15,6 +15,9 @@ inline constexpr std::size_t stored_columns = 24;
 /// How many SQL columns those counts take with their marks.
 inline constexpr int count_fields = stored_columns + 2;
 
+/// About what a row of counts takes on disk.
+inline constexpr std::size_t row_bytes = 128;
+
 /// "marks, c0, c1, ..., high_marks", each with `prefix` before it. Every table of counts ends with these.
 std::string count_columns(const std::string& prefix = {});
 
@@ -22,21 +25,24 @@ std::string count_columns(const std::string& prefix = {});
 std::string insert_counts(const std::string& table, std::size_t keys);
 
 /// Binds the first `width` counts and their marks as the last parameters of `insert`, and runs `insert`.
-void write_counts(Statement& insert, const Counts& counts, std::size_t width);
+/// Returns their digest, for a Checksum.
+std::uint64_t write_counts(Statement& insert, const Counts& counts, std::size_t width);
 
 /// Maps counts from the layout in which they were stored to an answer's layout, matching columns by name.
 class Projection {
 public:
     Projection(const Layout& stored, const Layout& wanted);
 
-    /// Adds the current row to `sum`. The row has the count_columns() from index `first` on.
-    void add(const Statement& row, int first, Counts& sum) const;
+    /// Adds the current row to `sum`. The row has the count_columns() from index `first` on. Returns
+    /// the same digest as write_counts did.
+    std::uint64_t add(const Statement& row, int first, Counts& sum) const;
     Marks project(const Marks& stored) const;
     /// The stored position of a column of the wanted layout. Empty if the stored layout lacks the column.
     std::optional<std::size_t> position(std::size_t column) const { return positions_[column]; }
 
 private:
     std::vector<std::optional<std::size_t>> positions_;
+    std::vector<std::size_t> unwanted_;  ///< stored positions that only the digest needs
 };
 
 }  // namespace cpc

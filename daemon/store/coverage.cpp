@@ -7,7 +7,8 @@ namespace {
 
 constexpr const char* select_rollups =
     "SELECT id, boot, layout, start_ns, end_ns, elapsed_ns, cpu_ns, counted, missed, tier, age_ns, first_id, "
-    "gap_ns, stepped, folded, weight FROM rollup WHERE ";
+    "gap_ns, stepped, folded, weight, detail, squeezed, task_checksum, workload_checksum, user_checksum, "
+    "core_checksum, unattributed_checksum FROM rollup WHERE ";
 
 std::vector<Rollup> rollups_in(Statement& row) {
     std::vector<Rollup> rollups;
@@ -16,7 +17,12 @@ std::vector<Rollup> rollups_in(Statement& row) {
                            Duration(row.integer(5)), row.count(6),
                            Marks{row.id<std::uint64_t>(7), row.id<std::uint64_t>(8)}, row.id<int>(9),
                            Duration(row.integer(10)), row.integer(11), Duration(row.integer(12)),
-                           row.integer(13) != 0, row.integer(14) != 0, row.id<std::size_t>(15)});
+                           row.integer(13) != 0, row.integer(14) != 0, row.id<std::size_t>(15),
+                           row.id<Detail>(16), row.id<std::size_t>(17)});
+        if (const auto at = [&](int column) { return Checksum{row.id<std::uint32_t>(column)}; };
+            !row.null(18)) {
+            rollups.back().checksums = {at(18), at(19), at(20), at(21), at(22)};
+        }
     }
     return rollups;
 }
@@ -56,6 +62,13 @@ bool overhangs(const Rollup& rollup, const HistoryPeriod& period) {
 }
 
 }  // namespace
+
+void Rollup::verify(Checksum Checksums::*table, Checksum found) const {
+    if (checksums && (*checksums).*table != found) {
+        throw Error("read the database",
+                    "rollup " + std::to_string(id) + " does not have the counts that were stored", damaged);
+    }
+}
 
 std::vector<Rollup> find_rollups(Database& database, const std::string& clause, std::int64_t parameter) {
     return rollups_in(Statement(database, select_rollups + clause).with(parameter));

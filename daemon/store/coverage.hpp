@@ -4,12 +4,13 @@
 #include <cstdint>
 #include <vector>
 
+#include "store/checksum.hpp"
 #include "store/sqlite.hpp"
 #include "store/store.hpp"
 
 namespace cpc {
 
-/// A row of the table rollup. schema/sql/0001_rollups.sql describes the columns.
+/// A row of the table rollup. schema/sql describes the columns.
 struct Rollup {
     std::int64_t id = 0;
     std::int64_t boot = 0;
@@ -25,6 +26,12 @@ struct Rollup {
     bool stepped = false;
     bool folded = false;
     std::size_t weight = 0;
+    Detail detail = Detail::thread;
+    std::size_t squeezed = 0;
+    std::optional<Checksums> checksums;
+
+    /// Throws an Error with the code `damaged` if the rows that were read do not have the stored checksum.
+    void verify(Checksum Checksums::*table, Checksum found) const;
 };
 
 /// The rollups that match `clause`: the SQL after WHERE, with one parameter.

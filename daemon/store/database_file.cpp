@@ -7,34 +7,35 @@
 
 #include "base/text.hpp"
 #include "store/checkpoints.hpp"
+#include "store/salvage.hpp"
 #include "store/schema.hpp"
-#include "store/writer.hpp"
 
 namespace cpc {
 namespace {
 
-namespace fs = std::filesystem;
 using namespace std::chrono_literals;
 
-constexpr std::array<const char*, 4> loss_warnings = {
-    "exit records and the detail of threads, processes and commands are given up early; totals by user, "
-    "cgroup and core are exact",
-    "rollups are merged into longer ones early; totals by user, cgroup and core are exact",
-    "cgroups are folded into \"other\"; totals by user and core are exact",
+/// By GivenUp.
+constexpr std::array<const char*, 7> given_up_texts = {
+    "the heaviest users' exit records, tasks, commands and short-lived cgroups are given up early; totals by "
+    "user, lasting cgroup and core are exact",
+    "rollups are merged into days early; each day's totals by user, lasting cgroup and core are exact",
+    "where a rollup has very many users, or a user very many lasting cgroups, the least busy are folded "
+    "together",
+    "everybody's commands and short-lived cgroups are folded; totals by user, lasting cgroup and core are "
+    "exact",
+    "days are merged within their month; each month's totals by user, lasting cgroup and core are exact",
+    "all cgroups are folded; totals by user and core are exact",
     "the oldest rollups are deleted, with their totals"};
-
-std::uintmax_t size_of(const std::string& path) {
-    std::error_code absent;
-    const auto bytes = fs::file_size(path, absent);
-    return absent ? 0 : bytes;
-}
 
 }  // namespace
 
 Database DatabaseFile::open() {
     const auto open_and_read = [&] {
+        finish_salvage(file_);
         Database database = open_migrated(file_);
-        // Every start reads these, so damage to them must be found here, where the file can be set aside.
+        set_aside_ = files_set_aside(file_);
+        // Every start reads these, so damage to them must be found here, where the file can be salvaged.
         read_checkpoint(database);
         measure(database);
         return database;
@@ -45,7 +46,7 @@ Database DatabaseFile::open() {
         if (error.code() != damaged) {
             throw;
         }
-        set_aside(error.what());
+        recover(error.what());
     }
     return open_and_read();
 }
@@ -56,9 +57,8 @@ void DatabaseFile::ensure_open(Database& database) {
         reopen_ = false;
         ++generation_;
     }
-    if (!pruner_) {
-        space_.emplace(database, options_.max_disk_bytes);
-        pruner_.emplace(database, *space_, options_.retention, [this](Loss loss) { report(loss); });
+    if (!appender_) {
+        appender_.emplace(database, options_, file_, [this](GivenUp cost) { report(cost); });
     }
 }
 
@@ -74,70 +74,27 @@ void DatabaseFile::check_not_truncated() {
 }
 
 void DatabaseFile::append(Database& database, const Interval& interval) {
+    const auto write = [&] {
+        const bool stored = appender_->append(interval);
+        wants_checkpoint_ = !stored || (wants_checkpoint_ && !interval.checkpoint.replaces);
+        if (!stored) {
+            warn("checkpoint",
+                 "The database has no room for the checkpoint, so after a restart counting would start "
+                 "afresh. "
+                 "Raise max-disk (--max-disk), or free some space on the disk.",
+                 1h);
+        }
+    };
     try {
         ensure_open(database);
         check_not_truncated();
-        write_within_cap(database, interval);
+        write();
     } catch (const Error& error) {
         if (error.code() != damaged) {
             throw;
         }
         replace(database, generation_, error.what());
-        write_within_cap(database, interval);
-    }
-    rescued_.reset();
-    checkpoint_lost_ = checkpoint_lost_ && !interval.checkpoint.replaces;
-}
-
-void DatabaseFile::write_within_cap(Database& database, const Interval& interval) {
-    const std::size_t usual = space_->transaction_rows();
-    std::optional<Interval> folded;
-    std::size_t rows = usual;
-    std::size_t cgroups = 8 * usual;
-    // Each call folds more of the interval. Cgroups are folded only when no finer detail is left.
-    const auto fold = [&] {
-        if (rows == 0 && cgroups == 0) {
-            throw Error("store a rollup", "not even its totals fit within max-disk", ENOSPC,
-                        "Raise max-disk (--max-disk).");
-        }
-        cgroups /= rows == 0 ? 2 : 1;
-        rows /= folded ? 4 : 2;
-        if (!folded) {
-            folded = interval;
-        }
-        folded->fold({rows, rows, rows, rows == 0 ? cgroups : FoldLimits::all, rows});
-    };
-    if (interval.usage.size() + interval.exited_threads.size() + interval.exited_processes.size() >
-        3 * usual) {
-        fold();
-    }
-    const auto write = [&] {
-        write_rollup(database, options_, folded ? *folded : interval);
-        if (rescued_) {
-            write_checkpoint(database, *rescued_);
-        }
-        if (!checkpoint_lost_ || interval.checkpoint.replaces) {
-            write_checkpoint(database, interval.checkpoint);
-        }
-    };
-    for (Space::Outcome outcome{};
-         (outcome = space_->write(Space::Durable::yes, write)) != Space::Outcome::written;) {
-        bool made_room = false;
-        // A file may be far over a lowered cap. Prune only as much as one append can need.
-        const double enough = space_->fullness() - 0.2;
-        while (outcome == Space::Outcome::database_full && space_->fullness() > enough &&
-               pruner_->make_room()) {
-            made_room = true;
-        }
-        if (!made_room) {
-            fold();
-        }
-    }
-    pruner_->appended(folded ? *folded : interval);
-    if (folded) {
-        const bool cgroups_lost = std::ranges::any_of(
-            folded->usage, [](const auto& entry) { return entry.second.detail == Detail::user; });
-        report(cgroups_lost ? Loss::cgroups : Loss::detail);
+        write();
     }
 }
 
@@ -145,7 +102,10 @@ bool DatabaseFile::prune(Database& database) {
     try {
         ensure_open(database);
         check_not_truncated();
-        return pruner_->step();
+        if (appender_->over_cap()) {
+            warn("over", "The database is larger than max-disk, and is being pruned.", 5s);
+        }
+        return appender_->prune();
     } catch (const Error& error) {
         if (error.code() == damaged) {
             replace(database, generation_, error.what());
@@ -158,31 +118,28 @@ bool DatabaseFile::prune(Database& database) {
 
 void DatabaseFile::replace(Database& database, int generation, const std::string& cause) {
     if (generation == generation_ && !reopen_) {
-        try {
-            if (!rescued_) {
-                rescued_ = read_checkpoint(database);
-            }
-        } catch (const Error&) {
-            checkpoint_lost_ = true;
-        }
-        set_aside(cause);
-        pruner_.reset();
+        recover(cause);
+        appender_.reset();
         file_bytes_ = 0;
         reopen_ = true;
+        wants_checkpoint_ = true;
     }
     ensure_open(database);
 }
 
-void DatabaseFile::set_aside(const std::string& cause) {
-    const std::string text = fmt::format(
-        "The database was damaged and has been set aside as {}; history starts afresh. The fault: {}",
-        quote(move_aside(file_)), cause);
-    warn("damage", text, 24h * 365);
+void DatabaseFile::recover(const std::string& cause) {
+    if (options_.warn) {
+        options_.warn("The database is damaged, and is being salvaged. The fault: " + cause);
+    }
+    salvage(file_);
 }
 
-void DatabaseFile::report(Loss loss) {
-    const std::string text = loss_warnings.at(raw(loss));
-    warn(text, fmt::format("To stay within max-disk, {}. Raise max-disk (--max-disk) to keep more.", text),
+void DatabaseFile::report(GivenUp cost) {
+    const std::string text = given_up_texts.at(raw(cost));
+    warn(text,
+         appender_->disk_is_short()
+             ? fmt::format("The disk is nearly full, so {}. Free some space on it to keep more.", text)
+             : fmt::format("To stay within max-disk, {}. Raise max-disk (--max-disk) to keep more.", text),
          24h);
 }
 
@@ -200,7 +157,15 @@ void DatabaseFile::warn(const std::string& topic, const std::string& text, Durat
 
 void DatabaseFile::measure(Database& database) {
     file_bytes_ = size_of(file_);
-    StoreStatus now{.bytes = file_bytes_ + size_of(file_ + "-wal")};
+    StoreStatus now{.bytes = static_cast<std::uint64_t>(file_bytes_ + size_of(file_ + "-wal"))};
+    std::erase_if(set_aside_, [](const std::string& name) { return !is_taken(name); });
+    if (!set_aside_.empty()) {
+        now.warnings.push_back(fmt::format(
+            "The database was damaged, and has been set aside as {}. What could be read is in the new one, "
+            "and "
+            "`cpc history` names any rollups that were lost. Delete the damaged files to end this warning.",
+            quote(set_aside_.back())));
+    }
     if (const auto start =
             Statement(database, "SELECT start_ns FROM rollup ORDER BY end_ns LIMIT 1").first()) {
         now.oldest = WallTime(Duration(*start));
@@ -212,6 +177,7 @@ void DatabaseFile::measure(Database& database) {
 StoreStatus DatabaseFile::status() const {
     const std::lock_guard lock(mutex_);
     StoreStatus status = status_;
+    status.wants_whole_checkpoint = wants_checkpoint_;
     for (const auto& [topic, warning] : warnings_) {
         if (warning.until > std::chrono::steady_clock::now()) {
             status.warnings.push_back(warning.text);

@@ -7,7 +7,9 @@
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
 #include "store/coverage.hpp"
+#include "store/losses.hpp"
 #include "store/queries.hpp"
+#include "store/stored_books.hpp"
 #include "store/stored_quality.hpp"
 #include "store/usage_reader.hpp"
 
@@ -23,7 +25,7 @@ void extend_layout(Answer& answer, const std::vector<Rollup>& rollups,
         if (!seen.insert(rollup->layout).second) {
             continue;
         }
-        for (const std::string& event : layouts.at(rollup->layout)) {
+        for (const std::string& event : layout_in(layouts, rollup->layout)) {
             if (!events.insert(event).second) {
                 continue;
             }
@@ -48,8 +50,8 @@ public:
           catalog_(database),
           quality_(database, catalog_, selection.cpu),
           usage_(database, catalog_, std::max(Detail::user, selection.detail()), selection.pid),
-          cores_(database, select_by_cpu("cpu, idle, c0, ", "core_usage")),
-          unattributed_(database, select_by_cpu("", "unattributed_usage")) {
+          cores_(database),
+          books_(database, catalog_) {
         for (const auto& [id, stored] : layouts) {
             projections_.try_emplace(id, stored, answer.layout);
         }
@@ -61,6 +63,7 @@ public:
         ages_from_ = step ? std::min(step->end, until) : until;
         Row unattributed = {.kind = Row::Kind::unattributed, .step = step};
         for (const Rollup& rollup : rollups) {
+            check_books(rollup);
             add_quality(rollup);
             if (answer_.unattributed) {
                 add_unattributed(rollup, unattributed);
@@ -80,10 +83,16 @@ public:
         }
     }
 
+    const std::vector<Loss>& unbalanced() const { return unbalanced_; }
+
 private:
-    static std::string select_by_cpu(const std::string& fields, const std::string& table) {
-        return "SELECT " + fields + count_columns() + " FROM " + table +
-               " WHERE rollup = ?1 AND (?2 IS NULL OR cpu = ?2)";
+    bool selected(Cpu cpu) const { return !selection_.cpu || cpu == *selection_.cpu; }
+
+    void check_books(const Rollup& rollup) {
+        if (!rollup.checksums && !books_.balance(rollup, projections_.at(rollup.layout),
+                                                 std::max(Detail::user, selection_.detail()))) {
+            unbalanced_.push_back(Loss::of(rollup, Loss::Kind::balance));
+        }
     }
 
     double decayed(const Rollup& rollup, const Counts& counts) const {
@@ -93,30 +102,35 @@ private:
     }
 
     void add_quality(const Rollup& rollup) {
+        const Projection& projection = projections_.at(rollup.layout);
         Count cpu_ns = selection_.cpu ? 0 : rollup.cpu_ns;
-        for (cores_.with(rollup.id, selection_.cpu); selection_.cpu && cores_.next();) {
-            cpu_ns += cores_.null(2) ? 0 : cores_.count(2);
+        if (selection_.cpu) {
+            cores_.cores(rollup, projection, [&](Cpu cpu, bool, const Counts& counts) {
+                cpu_ns += selected(cpu) ? counts[cpu_time_column] : 0;
+            });
         }
-        quality_.add(rollup.id, cpu_ns, projections_.at(rollup.layout), answer_.quality);
+        quality_.add(rollup, cpu_ns, projection, answer_.quality);
     }
 
     void add_unattributed(const Rollup& rollup, Row& sum) {
         const Projection& projection = projections_.at(rollup.layout);
-        Counts counts = {.marks = projection.project(rollup.marks)};
-        for (unattributed_.with(rollup.id, selection_.cpu); unattributed_.next();) {
-            projection.add(unattributed_, 0, counts);
-        }
-        sum.counts += counts;
-        sum.decayed += decayed(rollup, counts);
+        Counts all = {.marks = projection.project(rollup.marks)};
+        cores_.unattributed(rollup, projection, [&](Cpu cpu, bool, const Counts& counts) {
+            if (selected(cpu)) {
+                all += counts;
+            }
+        });
+        sum.counts += all;
+        sum.decayed += decayed(rollup, all);
     }
 
     void add_cores(const Rollup& rollup) {
-        for (cores_.with(rollup.id, selection_.cpu); cores_.next();) {
-            Row core = {.work = selection_.work_of_core(cores_.id<Cpu>(0))};
-            projections_.at(rollup.layout).add(cores_, 3, cores_.integer(1) != 0 ? core.idle : core.counts);
+        cores_.cores(rollup, projections_.at(rollup.layout), [&](Cpu cpu, bool idle, const Counts& counts) {
+            Row core = {.work = selection_.work_of_core(cpu)};
+            (idle ? core.idle : core.counts) = counts;
             core.decayed = decayed(rollup, core.counts);
             rows_.add(core);
-        }
+        });
     }
 
     void add_usage(const Rollup& rollup) {
@@ -141,8 +155,9 @@ private:
     Catalog catalog_;
     QualityReader quality_;
     UsageReader usage_;
-    Statement cores_;
-    Statement unattributed_;
+    CoreReader cores_;
+    StoredBooks books_;
+    std::vector<Loss> unbalanced_;
     std::map<std::int64_t, Projection> projections_;  ///< by the id of a stored layout
     WallTime ages_from_;
 };
@@ -176,6 +191,12 @@ Answer read_history(Database& database, const Layout& layout, const Selection& s
         reader.add_step({first, end}, step ? std::optional(step_of(first->span.end, *step)) : std::nullopt);
         first = end;
     }
+    std::vector<Loss> losses = read_losses(database, selection.period);
+    std::erase_if(losses, [&](const Loss& loss) {
+        return loss.kind == Loss::Kind::tasks && selection.detail() < Detail::process;
+    });
+    losses.insert(losses.end(), reader.unbalanced().begin(), reader.unbalanced().end());
+    note_losses(std::move(losses), answer);
     return answer;
 }
 

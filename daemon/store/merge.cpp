@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "store/losses.hpp"
+#include "store/stored_books.hpp"
 #include "store/stored_quality.hpp"
-#include "store/usage_reader.hpp"
 #include "store/writer.hpp"
 
 namespace cpc {
@@ -16,16 +17,15 @@ void add_cores(Database& database, Catalog& catalog, const Rollup& rollup, const
                Interval& sum) {
     const Projection identity(layout, layout);
     Interval part;
-    Statement row(database, "SELECT cpu, idle, " + count_columns() +
-                                " FROM core_usage WHERE rollup = ?1 UNION ALL SELECT cpu, NULL, " +
-                                count_columns() + " FROM unattributed_usage WHERE rollup = ?1");
-    for (row.with(rollup.id); row.next();) {
-        CoreUsage& core = part.cores[row.id<Cpu>(0)];
-        identity.add(row, 2, row.null(1) ? core.unattributed : core.total);
-        if (row.integer(1) != 0) {
-            identity.add(row, 2, core.idle);
+    CoreReader reader(database);
+    reader.cores(rollup, identity, [&](Cpu cpu, bool idle, const Counts& counts) {
+        part.cores[cpu].total += counts;
+        if (idle) {
+            part.cores[cpu].idle += counts;
         }
-    }
+    });
+    reader.unattributed(rollup, identity,
+                        [&](Cpu cpu, bool, const Counts& counts) { part.cores[cpu].unattributed += counts; });
     read_quality(database, catalog, rollup.id, part, layout.size());
     sum.add_cores(part);
 }
@@ -57,35 +57,45 @@ void write_gaps(Database& database, std::int64_t rollup, std::vector<Span>& gaps
 }  // namespace
 
 void delete_rollups(Database& database, std::int64_t first, std::int64_t last) {
-    for (const std::string table : {"thread_usage", "process_usage", "workload_usage", "user_usage",
-                                    "core_usage", "unattributed_usage", "quality", "gap"}) {
+    for (const std::string table : rollup_tables) {
         Statement(database, "DELETE FROM " + table + " WHERE rollup BETWEEN ? AND ?").with(first, last).run();
     }
     Statement(database, "DELETE FROM rollup WHERE id BETWEEN ? AND ?").with(first, last).run();
 }
 
-void merge_rollups(Database& database, std::span<const Rollup> rollups, int tier, FoldLimits limits) {
+void merge_rollups(Database& database, std::span<const Rollup> rollups, Merge how) {
     Rollup header = rollups.front();
-    header.tier = tier;
-    const Layout layout = read_layouts(database).at(header.layout);
+    header.tier = how.tier;
+    header.squeezed = how.squeezed;
+    const Layout layout = layout_in(read_layouts(database), header.layout);
     const Projection identity(layout, layout);
     // The keys of threads and processes are unique only within a boot.
     if (rollups.front().boot != rollups.back().boot) {
-        limits.threads = limits.processes = 0;
+        how.detail = std::min(how.detail, Detail::command);
     }
     Interval sum;
     std::vector<Span> gaps;
     Catalog catalog(database);
-    UsageReader usage(database, catalog, limits.processes != 0 ? Detail::thread : Detail::command);
+    UsageReader usage(database, catalog, how.detail);
     for (const Rollup& rollup : rollups) {
         if (&rollup != &rollups.front()) {
             extend(header, rollup, gaps);
+        }
+        if (!rollup.checksums && !how.repairs &&
+            !StoredBooks(database, catalog).balance(rollup, identity, how.detail)) {
+            record_loss(database, Loss::of(rollup, Loss::Kind::balance));
         }
         read_gaps(database, rollup, gaps);
         add_cores(database, catalog, rollup, layout, sum);
         usage.read(rollup, identity, [&](const Usage& entry) { sum.add_apart(entry); });
     }
-    sum.fold(limits);
+    const bool changed = sum.fold(how.limits, how.lifetimes);
+    if (!changed && !how.repairs && rollups.size() == 1 && header.checksums && header.detail <= how.detail) {
+        Statement(database, "UPDATE rollup SET tier = ?, squeezed = ? WHERE id = ?")
+            .with(header.tier, header.squeezed, header.id)
+            .run();
+        return;
+    }
     // Delete first, so that the sum can reuse the freed pages when the database is at its limit.
     delete_rollups(database, rollups.front().id, header.id);
     write_merged(database, header, sum, layout.size());

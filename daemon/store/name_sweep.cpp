@@ -7,12 +7,25 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
+#include "base/ids.hpp"
+
 namespace cpc {
 
+NameSweep::NameSweep(Database& database, Space& space)
+    : database_(database),
+      space_(space),
+      used_(static_cast<std::size_t>(
+          std::min<std::int64_t>(database.integer("PRAGMA page_count") * 2048, 1 << 26))) {}
+
+std::vector<bool>::reference NameSweep::used(Table table, std::int64_t id) {
+    const std::uint64_t hash = static_cast<std::uint64_t>(2 * id + raw(table)) * multiplier_;
+    return used_[(hash >> 32) * used_.size() >> 32];
+}
+
 bool NameSweep::step() {
-    // Nothing is deleted until the newest rollup has been marked.
-    return mark() || sweep("workload", used_workloads_, swept_workload_) ||
-           sweep("string", used_texts_, swept_text_);
+    // Nothing is deleted until the newest rollup has been marked. The workloads that stay mark their strings.
+    return mark() || sweep(Table::workload, swept_workload_) || sweep(Table::string, swept_text_);
 }
 
 /// Notes the ids that the next few rollups use. True if there are more rollups to mark.
@@ -32,12 +45,11 @@ bool NameSweep::mark() {
             return false;
         }
         for (references.with(marked_rollup_, *next); references.next(); ++rows_read_) {
-            used_texts_.insert(references.integer(1));
-            if (const std::int64_t workload = references.integer(0); !used_workloads_.contains(workload)) {
-                for (names.with(workload); names.next();) {
-                    used_texts_.insert({names.integer(0), names.integer(1)});
-                }
-                used_workloads_.insert(workload);
+            used(Table::workload, references.integer(0)) = true;
+            used(Table::string, references.integer(1)) = true;
+            // A new workload may have an id that the sweep has passed.
+            for (names.with(references.integer(0)); swept_workload_ != 0 && names.next();) {
+                used(Table::string, names.integer(0)) = used(Table::string, names.integer(1)) = true;
             }
         }
         marked_rollup_ = *next;
@@ -46,29 +58,35 @@ bool NameSweep::mark() {
 }
 
 /// Deletes some unused rows with ids above `swept`, and advances `swept`. False at the end of the table.
-bool NameSweep::sweep(const std::string& table, const std::unordered_set<std::int64_t>& used,
-                      std::int64_t& swept) {
+bool NameSweep::sweep(Table table, std::int64_t& swept) {
+    const std::string name = table == Table::workload ? "workload" : "string";
     // Few rows at a time, because each deletion may rewrite another page of the table's index.
-    const std::size_t most = std::clamp<std::size_t>(space_.transaction_rows() / 16, 1, 1024);
+    const std::size_t most = std::clamp<std::size_t>(space_.transaction_rows() / 16, 1, 4096);
     std::vector<std::int64_t> unused;
     std::int64_t last = swept;
     {
-        Statement row(database_, "SELECT id FROM " + table + " WHERE id > ? ORDER BY id LIMIT 20000");
+        Statement row(database_, fmt::format("SELECT id{} FROM {} WHERE id > ? ORDER BY id LIMIT 20000",
+                                             table == Table::workload ? ", cgroup, command" : "", name));
         for (row.with(swept); unused.size() < most && row.next();) {
             last = row.integer(0);
-            if (!used.contains(last)) {
+            if (!used(table, last)) {
                 unused.push_back(last);
+            } else if (table == Table::workload) {
+                used(Table::string, row.integer(1)) = used(Table::string, row.integer(2)) = true;
             }
         }
     }
     const auto remove_unused = [&] {
-        Statement remove(database_, "DELETE FROM " + table + " WHERE id = ?");
+        Statement remove(database_, "DELETE FROM " + name + " WHERE id = ?");
         for (const std::int64_t id : unused) {
             remove.with(id).run();
         }
     };
     while (!unused.empty() && space_.write(Space::Durable::no, remove_unused) != Space::Outcome::written) {
-        last = unused[unused.size() / 2] - (unused.size() > 1 ? 1 : 0);
+        if (unused.size() == 1) {
+            throw Error("delete an unused name", "the write-ahead log has no room", ENOSPC);
+        }
+        last = unused[unused.size() / 2] - 1;
         unused.resize(unused.size() / 2);
     }
     return std::exchange(swept, last) != last;

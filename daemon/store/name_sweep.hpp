@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <unordered_set>
+#include <random>
+#include <vector>
 
 #include "store/space.hpp"
 
@@ -11,20 +12,25 @@ namespace cpc {
 /// may be appended between the steps, but not merged.
 class NameSweep {
 public:
-    NameSweep(Database& database, Space& space) : database_(database), space_(space) {}
+    NameSweep(Database& database, Space& space);
 
     /// Does one step. False once the sweep has finished.
     bool step();
     std::int64_t rows_read() const { return rows_read_; }
 
 private:
+    enum class Table { workload, string };
+
+    std::vector<bool>::reference used(Table table, std::int64_t id);
     bool mark();
-    bool sweep(const std::string& table, const std::unordered_set<std::int64_t>& used, std::int64_t& swept);
+    bool sweep(Table table, std::int64_t& swept);
 
     Database& database_;
     Space& space_;
-    std::unordered_set<std::int64_t> used_workloads_;
-    std::unordered_set<std::int64_t> used_texts_;
+    /// By a hash of the id, so that memory is bounded. An unused id that shares its bit is left for a later
+    /// sweep, which has another hash.
+    std::vector<bool> used_;
+    std::uint64_t multiplier_ = std::mt19937_64(std::random_device()())() | 1;
     std::int64_t marked_rollup_ = 0;
     std::int64_t swept_workload_ = 0;
     std::int64_t swept_text_ = 0;

@@ -112,19 +112,4 @@ Database open_migrated(const std::filesystem::path& file) {
     return database;
 }
 
-std::string move_aside(const std::string& file) {
-    std::string name;
-    for (int number = 1;
-         name.empty() || std::filesystem::exists(name) || std::filesystem::exists(name + "-wal"); ++number) {
-        name = fmt::format("{}.damaged-{}", file, number);
-    }
-    for (const char* suffix : {"", "-wal", "-shm"}) {
-        if (rename((file + suffix).c_str(), (name + suffix).c_str()) != 0 && errno != ENOENT) {
-            throw Error::from_errno("set aside the damaged " + quote(file + suffix), "Move it away.");
-        }
-        chmod((name + suffix).c_str(), owner_only);
-    }
-    return name;
-}
-
 }  // namespace cpc

@@ -14,7 +14,4 @@ Descriptor lock_state_dir(const std::filesystem::path& directory);
 /// refused before anything is written to it. For a damaged file the Error has the code `damaged`.
 Database open_migrated(const std::filesystem::path& file);
 
-/// Renames the database and its side files to an unused name, and returns the new name.
-std::string move_aside(const std::string& file);
-
 }  // namespace cpc

@@ -2,13 +2,18 @@
 
 #include <cstdint>
 #include <functional>
+#include <string>
 
 #include "store/sqlite.hpp"
 
 namespace cpc {
 
+/// The size of a file, or 0 if there is none.
+std::int64_t size_of(const std::string& path);
+
 /// Divides max-disk between the database and its WAL, and holds each to its share. SQLite itself refuses a
-/// write that would pass either, so the cap does not rest on an estimate.
+/// write that would pass either, so the cap does not rest on an estimate. A file system with less
+/// room than max-disk lowers the cap to what it has.
 class Space {
 public:
     /// `too_large`: the change does not fit even into an empty WAL.
@@ -17,7 +22,12 @@ public:
     enum class Durable { no, yes };
 
     /// `database` is the only connection that writes. A cap of 0 means no limit.
-    Space(Database& database, std::uint64_t cap_bytes);
+    Space(Database& database, std::string file, std::uint64_t cap_bytes);
+
+    /// Sets the shares anew, from the room that the file system has now.
+    void measure();
+    /// Whether the file system, and not max-disk, sets the limit.
+    bool disk_is_short() const { return pages_ < capped_.pages; }
 
     /// Runs `change` in a transaction. Throws Error if the disk is full or a reader keeps the WAL full.
     Outcome write(Durable durable, const std::function<void()>& change);
@@ -30,14 +40,23 @@ public:
     /// About how many rows fit into the database, and how many one transaction should touch.
     std::size_t capacity_rows() const;
     std::size_t transaction_rows() const;
+    /// How many rows one step of pruning should hold in memory.
+    std::size_t step_rows() const;
 
 private:
-    void limit_pages();
+    struct Shares {
+        std::int64_t pages = 0;
+        std::int64_t wal_bytes = 0;
+    };
+
+    Shares divide(std::int64_t bytes) const;
 
     Database& database_;
+    std::string file_;
     std::int64_t page_bytes_;
-    std::int64_t wal_bytes_;
-    std::int64_t pages_;
+    Shares capped_;
+    std::int64_t wal_bytes_ = 0;
+    std::int64_t pages_ = 0;
     bool shrinking_ = false;
 };
 

@@ -170,12 +170,16 @@ void Statement::bind(std::string_view bytes) {
                                         bytes.size(), SQLITE_TRANSIENT));
 }
 
+void Statement::bind_text(std::string_view text) {
+    database_.check(sqlite3_bind_text64(handle_.get(), ++bound_, text.empty() ? "" : text.data(), text.size(),
+                                        SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
 void Statement::bind(Count count) {
     if (count <= std::numeric_limits<std::int64_t>::max()) {
         bind_integer(static_cast<std::int64_t>(count));
     } else {
-        database_.check(
-            sqlite3_bind_text(handle_.get(), ++bound_, to_decimal(count).c_str(), -1, SQLITE_TRANSIENT));
+        bind_text(to_decimal(count));
     }
 }
 

@@ -105,6 +105,7 @@ public:
     /// Each `bind` sets the next parameter. Strings are bound as blobs.
     void bind(std::nullopt_t);
     void bind(std::string_view bytes);
+    void bind_text(std::string_view text);
     void bind(Count count);
     void bind(Duration duration) { bind_integer(duration.count()); }
     void bind(WallTime time) { bind(time.time_since_epoch()); }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <future>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -108,7 +109,8 @@ public:
         readers_.post([this, read = std::move(read), done = std::move(done),
                        limits = std::move(limits)](Database& database) {
             const auto unwanted = [&] { return closing_ || (limits.abandoned && limits.abandoned()); };
-            const auto late = [&limits, started = std::chrono::steady_clock::now()] {
+            auto started = std::chrono::steady_clock::now();
+            const auto late = [&] {
                 return limits.time && std::chrono::steady_clock::now() - started > *limits.time;
             };
             if (unwanted()) {
@@ -116,20 +118,23 @@ public:
             }
             std::variant<Answer, Error> result;
             thread_local int generation = 0;
-            if (auto failure = attempt("read the database", [&] {
-                    if (const int now = database_file_.generation(); now != generation) {
-                        database = open_reader();
-                        generation = now;
-                    }
-                    const Transaction snapshot(database, Transaction::Mode::read);
-                    const Interruption interruption(database, [&] { return unwanted() || late(); });
-                    result = read(database);
-                })) {
-                if (failure->code() == damaged) {
-                    result = replace(generation, *failure);
-                } else {
-                    result = late() ? too_slow(*limits.time) : std::move(*failure);
+            const auto ask = [&] {
+                if (const int now = database_file_.generation(); now != generation) {
+                    database = open_reader();
+                    generation = now;
                 }
+                const Transaction snapshot(database, Transaction::Mode::read);
+                const Interruption interruption(database, [&] { return unwanted() || late(); });
+                result = read(database);
+            };
+            auto failure = attempt("read the database", ask);
+            if (failure && failure->code() == damaged) {
+                failure = replace(generation, *failure);
+                started = std::chrono::steady_clock::now();
+                failure = failure ? failure : attempt("read the database", ask);
+            }
+            if (failure) {
+                result = late() ? too_slow(*limits.time) : std::move(*failure);
             }
             if (!unwanted()) {
                 done(std::move(result));
@@ -171,12 +176,15 @@ private:
         });
     }
 
-    /// Returns what to tell the client whose query found the damage.
-    Error replace(int generation, const Error& damage) {
-        writer_.post([this, generation, cause = std::string(damage.what())](Database& database) {
-            attempt("replace the database", [&] { database_file_.replace(database, generation, cause); });
+    /// Has the writer salvage the database, and waits for it.
+    std::optional<Error> replace(int generation, const Error& damage) {
+        const auto done = std::make_shared<std::promise<std::optional<Error>>>();
+        auto outcome = done->get_future();
+        writer_.post([this, generation, cause = std::string(damage.what()), done](Database& database) {
+            done->set_value(attempt("salvage the database",
+                                    [&] { database_file_.replace(database, generation, cause); }));
         });
-        return {"read the database", "it is damaged, and is being set aside", damaged, "See `cpc status`."};
+        return outcome.get();
     }
 
     std::string file_;
@@ -219,7 +227,12 @@ void Store::add_exited(Selection selection, Answer live, std::unordered_set<std:
                        Answered done, QueryLimits limits) {
     workers_->query(
         [&options = workers_->options, selection = std::move(selection), answer = std::move(live),
-         listed = std::move(listed)](Database& database) mutable {
+         listed = std::move(listed), asked = false](Database& database) mutable {
+            // The live rows are too many to copy, and the first try has used them up.
+            if (std::exchange(asked, true)) {
+                throw Error("read the database", "it was damaged, and has been salvaged", EAGAIN,
+                            "Ask again.");
+            }
             read_exits(database, options, selection, listed, answer);
             return std::move(answer);
         },

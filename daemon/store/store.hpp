@@ -40,6 +40,8 @@ struct StoreStatus {
     std::optional<WallTime> oldest;
     std::vector<std::string> warnings;
     bool pruning = false;  ///< there may be more to prune before the next append
+    /// The stored checkpoint may lack entries, until one comes that replaces it.
+    bool wants_whole_checkpoint = false;
 };
 
 /// The database, behind threads of its own. No call but the constructor and the destructor waits for the

@@ -36,6 +36,13 @@ Quality quality_in(const Statement& row, Catalog& catalog, Count cpu_ns) {
     return quality;
 }
 
+/// An event has no row if it was measured throughout, or else if damage has taken the row.
+Quality without_row(const Marks& marks, std::size_t position, Count cpu_ns) {
+    return (marks.missed >> position & 1) == 0
+               ? Quality{.measured_ns = cpu_ns}
+               : Quality{.unavailable_ns = cpu_ns, .reason = "the reason was lost to damage"};
+}
+
 }  // namespace
 
 void write_quality(Database& database, Interner& interner, std::int64_t rollup, const Interval& interval,
@@ -69,7 +76,10 @@ void write_quality(Database& database, Interner& interner, std::int64_t rollup, 
 void read_quality(Database& database, Catalog& catalog, std::int64_t rollup, Interval& interval,
                   std::size_t width) {
     for (auto& [cpu, core] : interval.cores) {
-        core.quality.assign(width, {.measured_ns = core.total[cpu_time_column]});
+        core.quality.clear();
+        for (std::size_t column = 0; column < width; ++column) {
+            core.quality.push_back(without_row(core.total.marks, column, core.total[cpu_time_column]));
+        }
     }
     Statement row(database, select_quality);
     for (row.with(rollup); row.next();) {
@@ -86,10 +96,10 @@ void read_quality(Database& database, Catalog& catalog, std::int64_t rollup, Int
 QualityReader::QualityReader(Database& database, Catalog& catalog, std::optional<Cpu> cpu)
     : catalog_(catalog), cpu_(cpu), select_(database, select_quality) {}
 
-void QualityReader::add(std::int64_t rollup, Count cpu_ns, const Projection& projection,
+void QualityReader::add(const Rollup& rollup, Count cpu_ns, const Projection& projection,
                         std::vector<Quality>& sums) {
     std::map<std::size_t, Quality> stored;
-    for (select_.with(rollup, cpu_, all_cpus); select_.next();) {
+    for (select_.with(rollup.id, cpu_, all_cpus); select_.next();) {
         stored[select_.id<std::size_t>(0)] += quality_in(select_, catalog_, cpu_ns);
     }
     for (std::size_t column = 0; column < sums.size(); ++column) {
@@ -100,7 +110,7 @@ void QualityReader::add(std::int64_t rollup, Count cpu_ns, const Projection& pro
         } else if (const auto found = stored.find(*position); found != stored.end()) {
             sums[column] += found->second;
         } else {
-            sums[column].measured_ns += cpu_ns;
+            sums[column] += without_row(rollup.marks, *position, cpu_ns);
         }
     }
 }

@@ -6,6 +6,7 @@
 
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
+#include "store/coverage.hpp"
 
 namespace cpc {
 
@@ -23,7 +24,7 @@ public:
     QualityReader(Database& database, Catalog& catalog, std::optional<Cpu> cpu);
 
     /// `cpu_ns` is the time, busy and idle, that the chosen CPUs have in the rollup.
-    void add(std::int64_t rollup, Count cpu_ns, const Projection& projection, std::vector<Quality>& sums);
+    void add(const Rollup& rollup, Count cpu_ns, const Projection& projection, std::vector<Quality>& sums);
 
 private:
     Catalog& catalog_;

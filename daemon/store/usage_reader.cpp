@@ -27,7 +27,7 @@ UsageReader::UsageReader(Database& database, Catalog& catalog, Detail wanted, st
       workloads_(database, select("workload_usage")),
       users_(database, select("user_usage")) {}
 
-void UsageReader::load(const Statement& row, const Projection& projection) {
+void UsageReader::load(const Statement& row, const Projection& projection, Checksum& checksum) {
     Workload work = catalog_.workload(row.integer(0));
     entry_.thread.owner = work.owner;
     entry_.thread.cgroup = std::move(work.cgroup);
@@ -35,15 +35,16 @@ void UsageReader::load(const Statement& row, const Projection& projection) {
     entry_.detail = work.detail;
     entry_.counts.values.clear();
     entry_.counts.marks = {};
-    projection.add(row, 1, entry_.counts);
+    checksum.add(row.integer(0), work.owner, projection.add(row, 1, entry_.counts));
 }
 
 void UsageReader::read(const Rollup& rollup, const Projection& projection, const Visit& visit) {
     // In a folded rollup, a workload's entry is its total less what its threads and processes have.
     std::unordered_map<std::int64_t, Counts> in_tasks;
     if (wanted_ >= Detail::process) {
+        Checksum of_tasks;
         for (tasks_.with(rollup.id, rollup.folded ? std::nullopt : pid_); tasks_.next();) {
-            load(tasks_, projection);
+            load(tasks_, projection, of_tasks);
             entry_.detail = tasks_.integer(is_thread_at) != 0 ? Detail::thread : Detail::process;
             ThreadInfo& task = entry_.thread;
             task.process = tasks_.id<ProcessKey>(process_at);
@@ -56,13 +57,17 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
             }
             visit(entry_);
         }
+        if (rollup.folded || !pid_) {
+            rollup.verify(&Checksums::tasks, of_tasks);
+        }
         if (!rollup.folded) {
             return;
         }
     }
     Statement& rows = wanted_ == Detail::user ? users_ : workloads_;
+    Checksum of_sums;
     for (rows.with(rollup.id); rows.next();) {
-        load(rows, projection);
+        load(rows, projection, of_sums);
         if (const auto listed = in_tasks.find(rows.integer(0)); listed != in_tasks.end()) {
             for (std::size_t column = 0; column < entry_.counts.values.size(); ++column) {
                 entry_.counts.values[column] -= listed->second[column];
@@ -73,6 +78,7 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
         }
         visit(entry_);
     }
+    rollup.verify(wanted_ == Detail::user ? &Checksums::users : &Checksums::workloads, of_sums);
 }
 
 }  // namespace cpc

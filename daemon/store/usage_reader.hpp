@@ -8,7 +8,8 @@
 
 namespace cpc {
 
-/// Reads a rollup's work as Usage entries that do not overlap, and that add up to the rollup's total.
+/// Reads a rollup's work as Usage entries that do not overlap, and that add up to the rollup's total. If
+/// the rows fail their checksum, it throws an Error with the code `damaged` after it has visited them.
 class UsageReader {
 public:
     using Visit = std::function<void(const Usage&)>;
@@ -20,7 +21,7 @@ public:
 
 private:
     /// Fills `entry_` from the current row, which begins with a workload and its counts.
-    void load(const Statement& row, const Projection& projection);
+    void load(const Statement& row, const Projection& projection, Checksum& checksum);
 
     Catalog& catalog_;
     Detail wanted_;

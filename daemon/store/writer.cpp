@@ -50,11 +50,15 @@ public:
 private:
     void write_header() {
         const Counts all = interval_.all_cores().total;
-        Statement(database_, "INSERT INTO rollup VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+        Statement(
+            database_,
+            "INSERT INTO rollup VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
             .with(header_.id, header_.boot, header_.layout, header_.tier, header_.span.start,
                   header_.span.end, header_.elapsed, header_.age, all[cpu_time_column], all.marks.counted,
                   all.marks.missed, header_.first_id, header_.gap_time, header_.stepped, folded_, finest_,
-                  rows_ + 2 * interval_.cores.size())
+                  rows_ + 2 * interval_.cores.size() + interner_.text_bytes() / row_bytes, header_.squeezed,
+                  checksums_.tasks.value, checksums_.workloads.value, checksums_.users.value,
+                  checksums_.cores.value, checksums_.unattributed.value)
             .run();
     }
 
@@ -62,21 +66,35 @@ private:
         Statement insert(database_, insert_counts("core_usage", 3));
         Statement unattributed(database_, insert_counts("unattributed_usage", 2));
         for (const auto& [cpu, core] : interval_.cores) {
-            write_counts(insert.with(header_.id, cpu, false), core.busy(), width_);
-            write_counts(insert.with(header_.id, cpu, true), core.idle, width_);
+            for (const bool idle : {false, true}) {
+                checksums_.cores.add(
+                    cpu, idle,
+                    write_counts(insert.with(header_.id, cpu, idle), idle ? core.idle : core.busy(), width_));
+            }
             if (!core.unattributed.zero()) {
-                write_counts(unattributed.with(header_.id, cpu), core.unattributed, width_);
+                checksums_.unattributed.add(
+                    cpu, false, write_counts(unattributed.with(header_.id, cpu), core.unattributed, width_));
             }
         }
     }
 
+    /// A row's counts, and one of the threads that it sums.
+    struct Sum {
+        const ThreadInfo* thread = nullptr;
+        Counts counts;
+
+        void add(const Usage& usage) {
+            thread = &usage.thread;
+            counts += usage.counts;
+        }
+    };
+
     void write_usage() {
         // The interval tells cgroups apart by the address of the path, so two entries can make one row.
-        using Task = std::pair<const ThreadInfo*, Counts>;
-        std::map<std::pair<std::uint64_t, std::int64_t>, Task> threads;
-        std::map<std::pair<std::uint64_t, std::int64_t>, Task> processes;
-        std::map<std::int64_t, Counts> workloads;
-        std::map<std::int64_t, Counts> users;
+        std::map<std::pair<ThreadKey, std::int64_t>, Sum> threads;
+        std::map<std::pair<ProcessKey, std::int64_t>, Sum> processes;
+        std::map<std::int64_t, Sum> workloads;
+        std::map<std::int64_t, Sum> users;
         for (const auto& [key, usage] : interval_.usage) {
             if (usage.counts.zero()) {
                 continue;
@@ -84,37 +102,39 @@ private:
             folded_ = folded_ || usage.detail != Detail::thread;
             finest_ = std::max(finest_, usage.detail);
             const std::int64_t workload = interner_.workload(usage.thread, usage.command, usage.detail);
-            workloads[workload] += usage.counts;
-            if (usage.detail >= Detail::process) {
-                Task& task = usage.detail == Detail::thread
-                                 ? threads[{raw(usage.thread.key), workload}]
-                                 : processes[{raw(usage.thread.process), workload}];
-                task.first = &usage.thread;
-                task.second += usage.counts;
+            workloads[workload].add(usage);
+            if (usage.detail == Detail::thread) {
+                threads[{usage.thread.key, workload}].add(usage);
+            } else if (usage.detail == Detail::process) {
+                processes[{usage.thread.process, workload}].add(usage);
             }
-            users[interner_.workload(usage.thread, {}, Detail::user)] += usage.counts;
+            users[interner_.workload(usage.thread, {}, Detail::user)].add(usage);
         }
         Statement insert_thread(database_, insert_counts("thread_usage", 7));
-        for (const auto& [key, entry] : threads) {
-            const ThreadInfo& thread = *entry.first;
+        for (const auto& [key, sum] : threads) {
+            const ThreadInfo& thread = *sum.thread;
             insert_thread.with(header_.id, thread.key, key.second, thread.process, thread.pid, thread.tid,
                                interner_.text(thread.name));
-            write_counts(insert_thread, entry.second, width_);
+            write_sum(insert_thread, key.second, sum, checksums_.tasks);
         }
         Statement insert_process(database_, insert_counts("process_usage", 4));
-        for (const auto& [key, entry] : processes) {
-            write_counts(insert_process.with(header_.id, key.first, key.second, entry.first->pid),
-                         entry.second, width_);
+        for (const auto& [key, sum] : processes) {
+            write_sum(insert_process.with(header_.id, key.first, key.second, sum.thread->pid), key.second,
+                      sum, checksums_.tasks);
         }
-        write_sums("workload_usage", workloads);
-        write_sums("user_usage", users);
-        rows_ = threads.size() + processes.size() + workloads.size() + users.size();
+        write_sums("workload_usage", workloads, checksums_.workloads);
+        write_sums("user_usage", users, checksums_.users);
     }
 
-    void write_sums(const std::string& table, const std::map<std::int64_t, Counts>& sums) {
+    void write_sum(Statement& insert, std::int64_t workload, const Sum& sum, Checksum& checksum) {
+        checksum.add(workload, sum.thread->owner, write_counts(insert, sum.counts, width_));
+        ++rows_;
+    }
+
+    void write_sums(const std::string& table, const std::map<std::int64_t, Sum>& sums, Checksum& checksum) {
         Statement insert(database_, insert_counts(table, 2));
-        for (const auto& [workload, counts] : sums) {
-            write_counts(insert.with(header_.id, workload), counts, width_);
+        for (const auto& [workload, sum] : sums) {
+            write_sum(insert.with(header_.id, workload), workload, sum, checksum);
         }
     }
 
@@ -155,6 +175,7 @@ private:
     bool folded_ = false;
     Detail finest_ = Detail::user;
     std::size_t rows_ = 0;
+    Checksums checksums_;
 };
 
 }  // namespace

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/cgroup_path.hpp"
 
 namespace cpc {
 namespace {
@@ -29,6 +30,25 @@ std::uint64_t hash_of(const std::string& key) {
     return std::hash<std::string>()(key);
 }
 
+/// Whether the work has lost the key that needs `detail`. Folded users keep their cgroups and commands.
+bool has_lost(const Work& work, Detail detail) {
+    return work.detail < detail || (detail == Detail::user && !work.uid && !work.user_name);
+}
+
+/// Whether work that fails the filter may have been folded from a cgroup that would pass.
+bool may_hide_match(const Filter& filter, const Work& work) {
+    if (filter.fields.back()->type != FieldType::path || !work.cgroup || !is_folded(*work.cgroup)) {
+        return false;
+    }
+    const std::string_view ancestor = parent_of(*work.cgroup);
+    const auto below = [&](std::string_view path) { return path != ancestor && is_within(path, ancestor); };
+    return std::ranges::any_of(filter.literals, below) ||
+           std::ranges::any_of(filter.wildcards, [&](std::string_view pattern) {
+               const std::string_view fixed = pattern.substr(0, pattern.find_first_of("*?"));
+               return below(fixed) || ancestor.starts_with(fixed);
+           });
+}
+
 }  // namespace
 
 void Sums::note(const std::string& sentence) {
@@ -40,7 +60,6 @@ void Sums::note(const std::string& sentence) {
 Aggregator::Aggregator(const Query& query, const Layout& layout)
     : tie_breaker_{&query.by.keys.front()->fields.front(), query.by.keys.front()->key.detail},
       filters_(filters_of(query)),
-      key_detail_(query.by.detail()),
       limit_(query.limit),
       max_rows_(query.max_rows),
       budget_(query.budget) {
@@ -58,22 +77,29 @@ Aggregator::Aggregator(const Query& query, const Layout& layout)
 
 bool Aggregator::passes(const Work& work) {
     bool decided = true;
+    bool hidden = false;
     for (const Filter& filter : filters_) {
-        if (work.detail < filter.detail()) {
+        if (has_lost(work, filter.detail())) {
             decided = false;
         } else if (!filter.passes(work)) {
-            return false;
+            if (!may_hide_match(filter, work)) {
+                return false;
+            }
+            hidden = true;
         }
     }
-    undecided_ = undecided_ || !decided;
-    return decided;
+    undecided_ = undecided_ || (!decided && !hidden);
+    cgroups_folded_ = cgroups_folded_ || hidden;
+    return decided && !hidden;
 }
 
 Detail Aggregator::read_key(const Work& work) {
     Detail known = Detail::none;
     key_.clear();
+    key_lost_ = false;
     for (const KeyColumn& column : keys_) {
-        if (work.detail < column.detail) {
+        if (has_lost(work, column.detail)) {
+            key_lost_ = true;
             key_ += '?';
             continue;
         }
@@ -83,6 +109,7 @@ Detail Aggregator::read_key(const Work& work) {
         if (const auto* text = std::get_if<std::string>(&value)) {
             append_number(key_, std::ssize(*text));
             key_ += *text;
+            cgroups_folded_ = cgroups_folded_ || (column.field->type == FieldType::path && is_folded(*text));
         } else if (const auto* number = std::get_if<std::int64_t>(&value)) {
             append_number(key_, *number);
         }
@@ -99,7 +126,7 @@ void Aggregator::add(const Row& part) {
     }
     const Detail known = read_key(part.work);
     // Exited tasks that were summed on request have lost nothing.
-    folded_ = folded_ || (known < key_detail_ && part.exited_threads == 0);
+    folded_ = folded_ || (key_lost_ && part.exited_threads == 0);
     if (ranking_) {
         ranking_->add(hash_of(key_), static_cast<double>(part.counts[rank_column_]));
         return;
@@ -111,7 +138,7 @@ void Aggregator::add(const Row& part) {
     const auto [place, fresh] = places_.try_emplace(key_, summed_.size());
     Row& row = fresh ? summed_.emplace_back() : summed_[place->second];
     if (fresh || (known >= Detail::process && part.precedence >= row.precedence)) {
-        row.kind = known < key_detail_ ? Row::Kind::folded : Row::Kind::keyed;
+        row.kind = key_lost_ ? Row::Kind::folded : Row::Kind::keyed;
         row.work = part.work;
         row.work.detail = known;
         row.precedence = part.precedence;
@@ -236,6 +263,11 @@ void Aggregator::finish(Sums& sums, std::optional<Span> step) {
         sums.note(
             "Some work in this period has been folded, and the filter cannot tell whether it matches. It is "
             "left out, so these sums may be too low.");
+    }
+    if (std::exchange(cgroups_folded_, false)) {
+        sums.note(
+            "Some short-lived cgroups have been folded into \"(other)\" below an ancestor. That ancestor's "
+            "subtree is exact, but part of a short-lived cgroup's work may be there.");
     }
     if (std::exchange(folded_, false)) {
         sums.note(

@@ -63,7 +63,7 @@ public:
 
 private:
     bool passes(const Work& work);
-    /// Sets `key_`, and returns the finest detail among the keys that the work has.
+    /// Sets `key_` and `key_lost_`, and returns the finest detail among the keys that the work has.
     Detail read_key(const Work& work);
     void check_size() const;
     void start_ranking();
@@ -73,7 +73,6 @@ private:
     std::vector<KeyColumn> keys_;
     KeyColumn tie_breaker_;
     std::vector<Filter> filters_;
-    Detail key_detail_;
     std::size_t rank_column_ = cpu_time_column;
     std::optional<std::size_t> limit_;
     std::optional<std::size_t> max_rows_;
@@ -85,7 +84,9 @@ private:
     Row rest_ = {.kind = Row::Kind::rest};
     std::size_t finished_rows_ = 0;
     std::string key_;
+    bool key_lost_ = false;
     bool folded_ = false;
+    bool cgroups_folded_ = false;
     bool undecided_ = false;
 
     // The phases of `gather`.

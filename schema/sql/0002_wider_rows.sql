@@ -1,8 +1,9 @@
--- Makes room for 24 counts in a row, and renames the table label to string.
+-- Makes room for 24 counts in a row, renames the table label to string, and adds what it takes to find damage
+-- and to recover from it.
 --
 -- Columns c16 to c23 follow the rules of c0 to c15. high_marks is to them what marks is to c0 to c15.
 --
--- No statement here reads or rewrites a row, so a file of any size migrates by writing a few pages. A CHECK
+-- No statement here reads or rewrites a row of counts, so a file of any size migrates by writing a few pages. A CHECK
 -- on a new column would make SQLite scan its table.
 
 -- The rename updates every view that it can compile. A user may have added others, such as one that calls a
@@ -58,6 +59,29 @@ ALTER TABLE process_exit ADD c18; ALTER TABLE process_exit ADD c19;
 ALTER TABLE process_exit ADD c20; ALTER TABLE process_exit ADD c21;
 ALTER TABLE process_exit ADD c22; ALTER TABLE process_exit ADD c23;
 ALTER TABLE process_exit ADD high_marks INTEGER NOT NULL DEFAULT 0;
+
+-- How many of the cap's steps of folding the rollup has been through.
+ALTER TABLE rollup ADD squeezed INTEGER NOT NULL DEFAULT 0;
+-- Checksums of the rollup's rows in each table. NULL in a rollup that was written at version 1.
+ALTER TABLE rollup ADD task_checksum INTEGER; -- of thread_usage and process_usage
+ALTER TABLE rollup ADD workload_checksum INTEGER;
+ALTER TABLE rollup ADD user_checksum INTEGER;
+ALTER TABLE rollup ADD core_checksum INTEGER;
+ALTER TABLE rollup ADD unattributed_checksum INTEGER;
+
+-- What damage has cost, so that every later answer about that time can say so.
+CREATE TABLE loss (
+    first_rollup INTEGER NOT NULL,
+    last_rollup INTEGER NOT NULL,
+    start_ns INTEGER NOT NULL,
+    end_ns INTEGER NOT NULL,
+    kind INTEGER NOT NULL -- 0: the rollups; 1: their cgroups and commands; 2: their tasks; 3: unbalanced books
+);
+
+-- Second copies of small tables on which all rollups depend, so that no one page takes everything with it.
+CREATE INDEX loss_copy ON loss (first_rollup, last_rollup, start_ns, end_ns, kind);
+CREATE INDEX event_copy ON event (name);
+CREATE INDEX run_copy ON run (id);
 
 DROP VIEW IF EXISTS workload_counts;
 CREATE VIEW workload_counts AS

@@ -58,14 +58,13 @@ TEST_CASE_METHOD(ScratchStore, "a database that this release cannot use is refus
     CHECK((contents(file()) == before));
 }
 
-TEST_CASE_METHOD(ScratchStore, "a database that is damaged at the start is set aside as it is") {
+TEST_CASE_METHOD(ScratchStore, "a database that is ruined at the start is set aside as it is") {
     append(ten_seconds(0s, {{task(1, "old"), "old", counted(5)}}));
     store.reset();
     std::string bytes = contents(file());
-    const int harm = GENERATE(range(0, 5));
-    bytes = std::array{std::string(5000, 'x'), std::string(), bytes.substr(0, bytes.size() / 2),
-                       bytes.substr(0, 50), bytes.substr(0, bytes.size() - 4096) + std::string(4096, 'x')}
-                .at(harm);
+    const int harm = GENERATE(range(0, 4));
+    bytes = std::array{std::string(5000, 'x'), std::string(), bytes.substr(0, 8192), bytes.substr(0, 50)}.at(
+        harm);
     for (const char* suffix : {".damaged-1", ".damaged-2"}) {
         store.reset();
         std::ofstream(file()) << bytes;
@@ -75,6 +74,7 @@ TEST_CASE_METHOD(ScratchStore, "a database that is damaged at the start is set a
     }
     append(ten_seconds(10s, {{task(2, "new"), "new", counted(7)}}));
     CHECK(summary(history({})) == "new=7 ");
+    CHECK(mentions(history({}).notes, "lost any rollups"));
 }
 
 TEST_CASE_METHOD(ScratchStore, "a database that is cut short in use is set aside, whoever finds it") {
@@ -82,26 +82,27 @@ TEST_CASE_METHOD(ScratchStore, "a database that is cut short in use is set aside
     restart();
     const std::uintmax_t size = GENERATE(0, 8192);
     fs::resize_file(file(), size);
-    if (GENERATE(false, true)) {
-        CHECK_THROWS(history({}));
+    if (size != 0 && GENERATE(false, true)) {
+        CHECK(mentions(history({}).notes, "Damage"));
     }
     append(ten_seconds(10s, {{task(2, "new"), "new", counted(7)}}));
     CHECK(warns("set aside"));
+    CHECK(store->status().wants_whole_checkpoint);
     CHECK(fs::file_size(file() + ".damaged-1") == size);
     CHECK(summary(history({})) == "new=7 ");
     restart();
     CHECK(summary(history({})) == "new=7 ");
 }
 
-TEST_CASE_METHOD(ScratchStore, "damage that only a query finds costs the history but not the checkpoint") {
+TEST_CASE_METHOD(ScratchStore, "damage that only a query finds costs neither totals nor the checkpoint") {
     Interval first = ten_seconds(0s, {{task(1, "old"), "old", counted(5)}});
     first.checkpoint = {.replaces = true, .entries = {{"key", "value"}}};
     append(first);
     Database(file()).execute("UPDATE thread_usage SET c0 = 'rot'");
-    CHECK_THROWS_WITH(history({}), Catch::Contains("set aside"));
+    CHECK(mentions(history({}).notes, "lost the threads and processes of rollup 1 "));
     append(ten_seconds(10s, {{task(2, "new"), "new", counted(7)}}));
     restart();
-    CHECK(summary(history({})) == "new=7 ");
+    CHECK(summary(history({"command"})) == "new=7 old=5 ");
     CHECK(store->take_checkpoint().entries == first.checkpoint.entries);
     CHECK(Database(file() + ".damaged-1").integer("SELECT c0 FROM workload_usage") == 5);
 }

@@ -1,0 +1,185 @@
+// Each user's places are handed down the tree of their cgroups. At each level they are divided evenly among
+// families of like names, so ten thousand pods take no place from a service beside them or from another
+// subtree. The tree is never built, since one path may have 2,000 levels: a subtree is a run of the sorted
+// paths.
+#include "ledger/cgroup_folding.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <deque>
+#include <map>
+
+#include "model/cgroup_path.hpp"
+
+namespace cpc {
+namespace {
+
+struct UsedCgroup {
+    Count cpu_ns = 0;
+    std::vector<Usage*> entries;
+};
+
+/// Sorts a slash before any other byte, so that a cgroup is followed at once by all that is below it.
+struct TreeOrder {
+    bool operator()(std::string_view a, std::string_view b) const {
+        const auto [in_a, in_b] = std::ranges::mismatch(a, b);
+        return in_b != b.end() && (in_a == a.end() || *in_a == '/' || (*in_b != '/' && *in_a < *in_b));
+    }
+};
+
+using UsedCgroups = std::map<std::string_view, UsedCgroup, TreeOrder>;
+
+struct Subtree {
+    std::string_view path;  ///< empty for the root
+    UsedCgroups::iterator first, end;
+    std::size_t demand = 0;  ///< the places that all its cgroups would take
+    Count cpu_ns = 0;
+    bool lasts = false;
+    std::size_t places = 0;
+
+    /// The fewest places with which it keeps its name.
+    std::size_t least() const { return lasts ? 0 : path_weight(path.size()); }
+};
+
+struct Family {
+    std::vector<Subtree> members;
+    std::size_t demand = 0;
+};
+
+/// Names that differ only in their numbers and hexadecimal ids are one family.
+std::string family_name(std::string_view name) {
+    std::string family(name);
+    std::erase_if(family, [](unsigned char byte) { return std::isxdigit(byte) != 0; });
+    return family;
+}
+
+/// Takes an even share of `places` for one of `takers`: at least `least`, or else nothing.
+std::size_t take_share(std::size_t& places, std::size_t takers, std::size_t least, std::size_t demand) {
+    const std::size_t share = std::min(demand, std::max(least, (places + takers - 1) / takers));
+    if (share > places) {
+        return 0;
+    }
+    places -= share;
+    return share;
+}
+
+class TreeFolder {
+public:
+    TreeFolder(std::size_t lasting_places, Lifetimes* lifetimes)
+        : lasting_places_(lasting_places), lifetimes_(lifetimes) {}
+
+    void fold(const Subtree& root) {
+        // The paths are views of the entries' own, so those are replaced only at the end.
+        std::vector<std::pair<Subtree, CgroupPath>> folded;
+        for (std::deque<Subtree> open = {root}; !open.empty(); open.pop_front()) {
+            const Subtree& parent = open.front();
+            CgroupPath other;
+            for (const Subtree& child : divide(parent)) {
+                if (child.lasts || child.places != 0) {
+                    open.push_back(child);
+                    continue;
+                }
+                other = other ? other : std::make_shared<const std::string>(folded_below(parent.path));
+                folded.emplace_back(child, other);
+            }
+        }
+        for (const auto& [subtree, other] : folded) {
+            for (auto cgroup = subtree.first; cgroup != subtree.end; ++cgroup) {
+                for (Usage* entry : cgroup->second.entries) {
+                    entry->thread.cgroup = other;
+                }
+            }
+        }
+    }
+
+private:
+    /// The children of `parent` with their places. None if it keeps all that is below it.
+    std::vector<Subtree> divide(const Subtree& parent) {
+        if (parent.demand <= parent.places) {
+            return {};
+        }
+        std::vector<Family> families = families_below(parent);
+        // The modest are served first, and what they leave goes to the rest.
+        std::ranges::stable_sort(families, [](const Family& a, const Family& b) {
+            return std::tie(a.demand, b.members[0].cpu_ns) < std::tie(b.demand, a.members[0].cpu_ns);
+        });
+        std::vector<Subtree> children;
+        std::size_t places = parent.places;
+        std::size_t families_left = families.size();
+        for (Family& family : families) {
+            std::size_t share = take_share(places, families_left--, family.members[0].least(), family.demand);
+            std::size_t members_left = family.members.size();
+            for (Subtree& child : family.members) {
+                child.places = take_share(share, members_left--, child.least(), child.demand);
+                children.push_back(child);
+            }
+            places += share;
+        }
+        return children;
+    }
+
+    /// Each family has its busiest member first.
+    std::vector<Family> families_below(const Subtree& parent) {
+        std::map<std::string, Family> by_name;
+        for (auto cgroup = parent.first; cgroup != parent.end;) {
+            const std::string_view path = cgroup->first;
+            const std::string_view rest = path.substr(parent.path.size());
+            if (rest.size() <= 1 || rest == folded_leaf) {
+                ++cgroup;
+                continue;
+            }
+            Subtree child = {.path = path.substr(0, path.find('/', parent.path.size() + 1)), .first = cgroup};
+            for (; cgroup != parent.end && is_within(cgroup->first, child.path); ++cgroup) {
+                child.demand += path_weight(cgroup->first.size());
+                child.cpu_ns += cgroup->second.cpu_ns;
+            }
+            child.end = cgroup;
+            child.lasts = lasting_places_ != 0 && lifetimes_ != nullptr && lifetimes_->lasts(child.path);
+            lasting_places_ -= child.lasts ? 1 : 0;
+            Family& family = by_name[family_name(child.path.substr(parent.path.size()))];
+            family.demand += child.demand;
+            family.members.push_back(child);
+        }
+        std::vector<Family> families;
+        for (auto& [name, family] : by_name) {
+            std::ranges::stable_sort(family.members, std::greater(), &Subtree::cpu_ns);
+            families.push_back(std::move(family));
+        }
+        return families;
+    }
+
+    std::size_t lasting_places_;
+    Lifetimes* lifetimes_;
+};
+
+}  // namespace
+
+void fold_cgroups(std::span<Usage* const> entries, const FoldLimits& limits, Lifetimes* lifetimes) {
+    if (limits.cgroups.busiest == SIZE_MAX) {
+        return;
+    }
+    std::map<Uid, UsedCgroups> by_user;
+    for (Usage* entry : entries) {
+        if (entry->detail >= Detail::cgroup) {
+            UsedCgroup& cgroup = by_user[entry->thread.owner.uid][*entry->thread.cgroup];
+            cgroup.cpu_ns += entry->counts[cpu_time_column];
+            cgroup.entries.push_back(entry);
+        }
+    }
+    std::vector<Subtree> crowded;
+    for (auto& [uid, cgroups] : by_user) {
+        Subtree root = {.first = cgroups.begin(), .end = cgroups.end()};
+        for (const auto& [path, cgroup] : cgroups) {
+            root.demand += path_weight(path.size());
+        }
+        if (root.demand > limits.cgroups.per_user) {
+            crowded.push_back(root);
+        }
+    }
+    for (Subtree& root : crowded) {
+        root.places = std::max(limits.cgroups.per_user, limits.cgroups.busiest / crowded.size());
+        TreeFolder(limits.lasting_cgroups, lifetimes).fold(root);
+    }
+}
+
+}  // namespace cpc

@@ -1,0 +1,60 @@
+// What rollups keep as they age, and as the cap squeezes them. docs/retention.md has the same in tables.
+#pragma once
+
+#include <algorithm>
+#include <array>
+
+#include "base/units.hpp"
+#include "ledger/fold_limits.hpp"
+
+namespace cpc {
+
+struct Tier {
+    Duration width;
+    FoldLimits limits;
+};
+
+inline constexpr int day_tier = 3;
+inline constexpr std::array<Tier, day_tier + 1> tiers = {{
+    {},
+    {std::chrono::minutes(1), {.threads = {64, 2}, .processes = {256, 16}, .commands = {1024, 256}}},
+    {std::chrono::hours(1),
+     {.threads = 0, .processes = {64, 4}, .commands = {512, 128}, .cgroups = {64, 16}}},
+    {std::chrono::days(1), {.threads = 0, .processes = {16, 2}, .commands = {256, 64}, .cgroups = {128, 16}}},
+}};
+
+/// The levels of squeezing. Those up to `modest` take only from users who have more than others.
+namespace squeeze {
+enum Level : std::size_t {
+    lightest = 1,
+    modest = 4,
+    crowds,  ///< users, and one user's lasting cgroups, beyond a number that suits the cap
+    few_commands,
+    lasting_only,  ///< no commands, and no short-lived cgroups
+    users_only,
+};
+}
+
+/// What each user keeps in a rollup at that level, in a database with room for `capacity_rows`.
+inline FoldLimits squeezed_limits(std::size_t level, std::size_t capacity_rows) {
+    // Threads, processes, commands and short-lived cgroups.
+    constexpr std::array<std::array<std::size_t, 4>, squeeze::users_only> places = {{{256, 1024, 4096, 256},
+                                                                                     {16, 128, 512, 64},
+                                                                                     {2, 16, 64, 16},
+                                                                                     {0, 4, 16, 16},
+                                                                                     {0, 4, 16, 16},
+                                                                                     {0, 0, 4, 4},
+                                                                                     {},
+                                                                                     {}}};
+    const auto [threads, processes, commands, cgroups] = places.at(level - 1);
+    const std::size_t crowd =
+        level < squeeze::crowds ? SIZE_MAX : std::max<std::size_t>(capacity_rows / 1024, 64);
+    return {.threads = {0, threads},
+            .processes = {0, processes},
+            .commands = {0, commands},
+            .cgroups = {0, cgroups},
+            .lasting_cgroups = level == squeeze::users_only ? 0 : crowd,
+            .users = crowd};
+}
+
+}  // namespace cpc

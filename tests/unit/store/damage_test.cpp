@@ -1,0 +1,212 @@
+#include <catch2/catch.hpp>
+#include <fstream>
+#include <set>
+#include <sstream>
+
+#include "scratch_store.hpp"
+#include "store/sqlite.hpp"
+
+namespace cpc::test {
+namespace {
+
+constexpr std::size_t page_bytes = 4096;
+
+struct DamagedStore : ScratchStore {
+    /// In each rollup, three users work in cgroups of their own, and their tasks exit.
+    void fill(int rollups) {
+        for (int index = 0; index < rollups; ++index) {
+            std::vector<Usage> usage;
+            for (int user = 0; user < 3; ++user) {
+                const std::string name = "job" + std::to_string(3 * index + user);
+                usage.push_back(
+                    {task(3 * index + user + 1, name, 1000 + user, "/" + std::string(60, 'x') + name), name,
+                     counted(1'000'000 + 1000 * index + user)});
+            }
+            Interval interval = ten_seconds(10s * index, usage);
+            for (const Usage& exit : usage) {
+                interval.exited_threads.push_back(
+                    {exit.thread, exit.command, {{exit.thread.owner, exit.counts}}});
+            }
+            interval.checkpoint.entries[std::to_string(index)] = "value";
+            append(interval);
+        }
+        settle();
+    }
+
+    /// By rollup, counted from 1.
+    std::map<std::int64_t, std::string> by_rollup(const char* keys) const {
+        const Asked answer = history({keys}, {.step = 10s});
+        std::map<std::int64_t, Asked> steps;
+        for (const Row& row : answer.rows) {
+            steps.try_emplace((row.step->end - morning) / 10s, Answer(), answer.query)
+                .first->second.rows.push_back(row);
+        }
+        std::map<std::int64_t, std::string> summaries;
+        for (const auto& [rollup, step] : steps) {
+            summaries[rollup] = summary(step);
+        }
+        return summaries;
+    }
+
+    std::string read_file() const {
+        std::ostringstream bytes;
+        bytes << std::ifstream(file()).rdbuf();
+        return bytes.str();
+    }
+
+    void replace_file(const std::string& bytes) {
+        store.reset();
+        std::filesystem::remove_all(directory);
+        std::filesystem::create_directory(directory);
+        std::ofstream(file()) << bytes;
+        restart();
+    }
+
+    void execute(const std::string& sql) const { Database(file()).execute(sql); }
+};
+
+/// For each page, the rollups that have a row on it, by SQLite's own account of its trees.
+std::map<std::int64_t, std::set<std::int64_t>> rollups_on_pages(const std::string& file) {
+    Database database(file);
+    std::map<std::int64_t, std::set<std::int64_t>> on_page;
+    for (const std::string table : {"rollup", "core_usage"}) {
+        // In the order of the keys, an inner page of an index has one row between each two of its children.
+        Statement keys(database, table == "rollup" ? "SELECT id FROM rollup ORDER BY id"
+                                                   : "SELECT rollup FROM core_usage ORDER BY rollup");
+        Statement page(database, "SELECT pageno, ncell, pagetype = 'leaf' FROM dbstat WHERE name = '" +
+                                     table + "' ORDER BY path");
+        for (std::int64_t root = 0; page.next();) {
+            if (page.integer(2) == 0) {
+                REQUIRE(std::exchange(root, page.integer(0)) == 0);
+                continue;
+            }
+            for (std::int64_t cell = 0; cell < page.integer(1) && keys.next(); ++cell) {
+                on_page[page.integer(0)].insert(keys.integer(0));
+            }
+            if (table != "rollup" && root != 0 && keys.next()) {
+                on_page[root].insert(keys.integer(0));
+            }
+        }
+    }
+    return on_page;
+}
+
+}  // namespace
+
+TEST_CASE_METHOD(DamagedStore, "zeroing any one page loses at most the rollups on it, and says which",
+                 "[bulk]") {
+    fill(120);
+    const auto users = by_rollup("user");
+    const auto cgroups = by_rollup("cgroup");
+    store.reset();
+    const std::string whole = read_file();
+    auto on_page = rollups_on_pages(file());
+    std::size_t pages_with_losses = 0;
+    for (std::size_t page = 1; page <= whole.size() / page_bytes; ++page) {
+        CAPTURE(page);
+        replace_file(std::string(whole).replace((page - 1) * page_bytes, page_bytes, page_bytes, '\0'));
+        auto users_now = by_rollup("user");
+        auto cgroups_now = by_rollup("cgroup");
+        std::set<std::int64_t> lost;
+        for (const auto& [rollup, sums] : users) {
+            if (!users_now.contains(rollup)) {
+                lost.insert(rollup);
+                const WallTime end = morning + 10s * rollup;
+                REQUIRE(
+                    mentions(history({"user"}, {end - 10s, end}).notes, "Damage to the database has lost"));
+            } else {
+                REQUIRE(users_now[rollup] == sums);
+                REQUIRE(cgroups_now[rollup] == cgroups.at(rollup));
+            }
+        }
+        REQUIRE(lost == on_page[static_cast<std::int64_t>(page)]);
+        REQUIRE(mentions(history({"user"}).notes, "Damage") == !lost.empty());
+        pages_with_losses += lost.empty() ? 0 : 1;
+        CHECK((exited({}).rows.size() == 360 || mentions(exited({}).notes, "no longer kept")));
+        append(ten_seconds(1h));
+        CHECK(Database(file()).integer("SELECT max(id) FROM rollup") == 121);
+    }
+    CHECK(pages_with_losses >= 4);
+}
+
+TEST_CASE_METHOD(DamagedStore,
+                 "a changed count is mended from another table, or else its rollup is named as lost") {
+    fill(3);
+    const auto users = by_rollup("user");
+    const auto cgroups = by_rollup("cgroup");
+    if (GENERATE(false, true)) {
+        execute("UPDATE rollup SET task_checksum = NULL");  // as at version 1
+    }
+    const auto change = [&](const std::string& table, int by) {
+        execute("UPDATE " + table + " SET c0 = c0 + " + std::to_string(by) +
+                " WHERE rollup = 2 AND c0 = 1001000");
+    };
+    SECTION("in one table") {
+        change(GENERATE("user_usage", "workload_usage"), 1 << 30);
+        CHECK(by_rollup("user") == users);
+        CHECK(by_rollup("cgroup") == cgroups);
+        CHECK(history({}).notes.empty());
+    }
+    SECTION("in all but the sums by user") {
+        change("thread_usage", 1);
+        change("workload_usage", 2);
+        CHECK(mentions(history({"cgroup"}).notes, "lost the cgroups and commands of rollup 2 "));
+        CHECK(by_rollup("user") == users);
+    }
+    SECTION("in all") {
+        change("thread_usage", 1);
+        change("workload_usage", 2);
+        change("user_usage", 3);
+        const Asked answer = history({"user"});
+        CHECK(mentions(answer.notes, "lost rollup 2 "));
+        CHECK((answer.gaps.size() == 1 && summary(answer) == "1000=2002000 1001=2002002 1002=2002004 "));
+        CHECK(history({"user"}, {.since = morning + 20s}).notes.empty());
+    }
+    restart();
+    CHECK(warns("cpc.db.damaged-1"));
+    CHECK(store->take_checkpoint().entries.size() == 3);
+    std::filesystem::remove(file() + ".damaged-1");
+    std::filesystem::remove(file() + ".damaged-1-wal");
+    append(ten_seconds(1h));
+    CHECK(!warns("damaged"));
+}
+
+TEST_CASE_METHOD(DamagedStore, "a changed count is found before it is merged") {
+    fill(3);
+    const std::string before = summary(history({"user"}));
+    execute("UPDATE thread_usage SET c0 = c0 + 1 WHERE rollup = 2");
+    retention.keep = {1s, 1s, 1s, Duration::max()};
+    restart();
+    for (const Duration offset : {48h, 49h}) {
+        append(ten_seconds(offset));
+        settle();
+    }
+    CHECK(Database(file()).integer("SELECT id FROM rollup WHERE first_id = 1") == 3);
+    CHECK(summary(history({"user"})) == before);
+    CHECK(warns("damaged"));
+}
+
+TEST_CASE_METHOD(DamagedStore,
+                 "books that version 1 stored unbalanced are kept and named, also after a merge") {
+    fill(3);
+    execute("UPDATE rollup SET task_checksum = NULL; UPDATE core_usage SET c3 = 7 WHERE rollup = 2");
+    const std::string before = summary(history({"user"}));
+    CHECK(mentions(history({"user"}).notes, "do not balance in rollup 2 "));
+    retention.keep = {1s, 1s, 1s, Duration::max()};
+    restart();
+    append(ten_seconds(48h));
+    settle();
+    CHECK(summary(history({"user"})) == before);
+    CHECK(mentions(history({"user"}).notes, "do not balance in rollup 2 "));
+    CHECK(!warns("damaged"));
+}
+
+TEST_CASE_METHOD(DamagedStore, "a damaged entry of the checkpoint is left out") {
+    fill(2);
+    execute(
+        "UPDATE checkpoint SET value = CAST('x' || substr(value, 2) AS BLOB) WHERE key = CAST('0' AS BLOB)");
+    restart();
+    CHECK(store->take_checkpoint().entries == decltype(Checkpoint::entries){{"1", "value"}});
+}
+
+}  // namespace cpc::test
