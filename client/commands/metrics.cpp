@@ -3,13 +3,14 @@
 #include "export/metrics/http_server.hpp"
 #include "export/metrics/scraper.hpp"
 #include "export/ship/ship_state.hpp"
+#include "model/cgroup_path.hpp"
 #include "output/output.hpp"
 #include "querying/options.hpp"
 
 namespace cpc::client {
 namespace {
 
-constexpr std::int64_t default_series_limit = 500;
+constexpr std::int64_t default_series_limit = exported_cgroups;
 constexpr std::int64_t greatest_series_limit = 100'000;
 /// Below Prometheus's scrape timeout of 10 s, so that a hung daemon is reported as down.
 constexpr int scrape_timeout_ms = 5000;

@@ -2,9 +2,11 @@
 //
 // The switch and the flush run with interrupts off or in an interrupt, so they never overlap on a CPU,
 // and a thread is on one CPU at a time. That is why the sums need no atomic operations.
+#include "cgroups.h"
 #include "charging.h"
 #include "counters.h"
 #include "pages.h"
+#include "spares.h"
 #include "table.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
@@ -54,11 +56,15 @@ static __always_inline __u32 book_slice(struct task_struct* task, int switching,
     } else {
         slot = switching ? slot_by_hint(task) : slot_of(task);
         booked_slot = slot_for_slice(task, switching, slot, cpu);
+        if (booked_slot != NO_SLOT) {
+            slot = booked_slot;
+        } else {
+            booked_slot = spare_slot_for(task, cpu, cpu_number);
+        }
         struct cpc_record* record = record_in(booked_slot);
         if (record == 0) {
             add_gains(cpu->sums.unattributed, gains);
         } else {
-            slot = booked_slot;
             if (record->cpu != cpu_number) {
                 gains[CPC_MIGRATIONS] = record->cpu != CPC_NO_CPU;
                 record->cpu = cpu_number;
@@ -66,7 +72,7 @@ static __always_inline __u32 book_slice(struct task_struct* task, int switching,
             __u64* set = set_of(record, cpu->epoch);
             if (set[0] != cpu->epoch) {
                 set[0] = cpu->epoch;
-                mark_changed(slot, cpu->epoch);
+                mark_changed(booked_slot, cpu->epoch);
             }
             add_gains(set + 1, gains);
         }
@@ -157,10 +163,12 @@ SEC("raw_tp")
 int cpc_release(struct bpf_raw_tracepoint_args* context) {
     const __u32 slot = context->args[0];
     struct cpc_record* record = record_in(slot);
-    const __u32 zero = 0;
-    struct cpc_control* shared = bpf_map_lookup_elem(&control, &zero);
+    struct cpc_control* shared = the_control();
     if (record == 0 || shared == 0) {
         return 0;
+    }
+    if (slot >= thread_slots) {
+        forget_spare(record);
     }
     __u64* even = set_of(record, 0);
     __u64* odd = set_of(record, 1);
@@ -174,7 +182,11 @@ int cpc_release(struct bpf_raw_tracepoint_args* context) {
         even[1 + column] = odd[1 + column] = 0;
     }
     record->open_for = record->opened_epoch = record->closed_epoch = record->ended_boot_ns = 0;
-    bpf_map_push_elem(&free_slots, &slot, 0);
+    if (slot < thread_slots) {
+        bpf_map_push_elem(&free_slots, &slot, 0);
+    } else {
+        bpf_map_push_elem(&free_spares, &slot, 0);
+    }
     return 0;
 }
 

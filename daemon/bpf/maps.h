@@ -10,6 +10,8 @@ const volatile __u32 shared_events;  // a bit for each event that may have to sh
 const volatile __u32 charged_events;
 const volatile __u32 charged_count;
 const volatile __u32 cpu_count;
+const volatile __u32 thread_slots;
+const volatile __u32 spare_slots;
 const volatile __u64 generation;
 
 #define RAW_COLUMNS (CPC_FIRST_EVENT + event_count)
@@ -51,13 +53,6 @@ struct {
     __type(value, __u32);
 } counters SEC(".maps");
 
-// The hook notes cgroups' names, because a cgroup may be gone before the collector could look for it.
-struct {
-    __uint(type, BPF_MAP_TYPE_HASH);
-    __type(key, __u64);
-    __type(value, struct cpc_cgroup);
-} cgroups SEC(".maps");
-
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 4096);
@@ -66,4 +61,14 @@ struct {
 static __always_inline struct cpc_cpu* this_cpu(void) {
     const __u32 index = bpf_get_smp_processor_id();
     return bpf_map_lookup_elem(&cpus, &index);
+}
+
+static __always_inline struct cpc_control* the_control(void) {
+    const __u32 zero = 0;
+    return bpf_map_lookup_elem(&control, &zero);
+}
+
+static __always_inline void ring_doorbell(void) {
+    __u32 nothing = 0;
+    bpf_ringbuf_output(&doorbell, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
 }

@@ -11,8 +11,8 @@ const volatile __u32 tsc_event = CPC_MAX_EVENTS;
 
 struct cpc_mapped_threads mapped_threads;
 
-// By slot: the CPC_PLACE of a mapped thread's entry, or 0. Two slots to an element. (Unrelated to Watch.)
-MAPPED_ARRAY(watches, __u32[2]);
+// By slot: the CPC_PLACE of a mapped thread's entry, or 0. Two slots to an element.
+MAPPED_ARRAY(places, __u32[2]);
 
 struct page_map {
     __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -42,7 +42,7 @@ static __always_inline struct cpc_page* page_at(__u32 index) {
 
 static __always_inline struct cpc_page_thread* entry_of(__u32 slot) {
     const __u32 index = slot / 2;
-    volatile __u32* pair = bpf_map_lookup_elem(&watches, &index);
+    volatile __u32* pair = bpf_map_lookup_elem(&places, &index);
     if (pair == 0) {
         return 0;
     }

@@ -11,7 +11,7 @@
 
 // Raise CPC_FORMAT with any change to these types, to the maps, or to their meaning. A daemon cannot take
 // over pinned maps of another format, so such an upgrade leaves a gap in history.
-#define CPC_FORMAT 1
+#define CPC_FORMAT 2
 #define CPC_FORMAT_BUILTINS 3  // how many built-in quantities a record of this format has
 
 #define CPC_MAX_EVENTS 8
@@ -35,6 +35,14 @@ struct cpc_charge_key {
     __u32 restricted;
 };
 
+// A cgroup may be freed at any time. The id tells whether the address still holds it.
+struct cpc_cgroup_ref {
+    __u64 id, address;
+};
+
+// How many cgroups a record refers to: its own, then its nearest ancestors in case that one's name is lost.
+#define CPC_LINEAGE 3
+
 struct cpc_identity {
     __u64 thread, process, parent;
     __u64 started_boot_ns;
@@ -50,11 +58,16 @@ struct cpc_identity {
 
 // One thread under one charge key. A change of user or cgroup closes the record and opens the next, so that
 // earlier counts never move.
+//
+// The spare slots, which follow those of the threads, take the slices of threads that find the table full. A
+// record there has no identity. It sums one charge key on one CPU in one epoch, so it is closed from the
+// start.
 struct cpc_record {
     __u64 opened_epoch;   // 0 in a free slot
     __u64 closed_epoch;   // 0 while open; no set is written in a later epoch
     __u64 ended_boot_ns;  // 0 unless the thread has exited
     struct cpc_identity identity;
+    struct cpc_cgroup_ref lineage[CPC_LINEAGE];
     // A switch touches only what follows.
     __u64 open_for;  // the task's address, from its first switch until the record is closed
     __u32 sequence;  // of this record among its thread's
@@ -112,7 +125,7 @@ struct cpc_cpu {
 // Fixed when counting begins from zero.
 struct cpc_plan {
     __u32 format;
-    __u32 cpus, slots;
+    __u32 cpus, slots, spare_slots;
     __u32 event_count;     // events that the hook counts
     __u32 shared_events;   // a bit for each event that may be multiplexed
     __u32 charged_events;  // a bit for each event that has a charged column
@@ -133,6 +146,9 @@ struct cpc_control {
     __u64 released[CPC_MAX_COLUMNS];  // the sum of every record that has been freed
     __u64 closed;                     // how many records have been closed
     __u64 ring_at;                    // written by the collector: ring the doorbell when `closed` gets here
+    __u64 removals;                   // how many removals of cgroups have been logged
+    __u64 removals_unlogged;          // how many have found the log full
+    __u64 ring_at_removal;            // as `ring_at`, for `removals`
 };
 
 #define CPC_MAX_PAGES 4096
@@ -150,7 +166,11 @@ struct cpc_mapped_threads {
     __u32 filter[CPC_FILTER_SIZE];   // mapped threads for each remainder of the kernel's tid
 };
 
+#define CPC_REMOVAL_LOG 65536
+
 struct cpc_cgroup {
-    __u64 parent;  // 0 for the root
+    __u64 id;
+    struct cpc_cgroup_ref parent;  // zeros for the root
+    __u64 threaded;
     char name[256];
 };

@@ -70,9 +70,8 @@ static __always_inline __u64 latest_epoch(struct cpc_record* record, struct cpc_
 }
 
 static __noinline void close_record(__u32 slot, struct cpc_cpu* cpu, __u64 ended_boot_ns) {
-    const __u32 zero = 0;
     struct cpc_record* record = record_in(slot);
-    struct cpc_control* shared = bpf_map_lookup_elem(&control, &zero);
+    struct cpc_control* shared = the_control();
     if (record == 0 || shared == 0) {
         return;
     }
@@ -85,7 +84,7 @@ static __noinline void close_record(__u32 slot, struct cpc_cpu* cpu, __u64 ended
     __sync_fetch_and_add(&shared->closed, 1);
     if (shared->closed >= shared->ring_at) {
         shared->ring_at = ~0ULL;
-        bpf_ringbuf_output(&doorbell, &slot, sizeof(slot), BPF_RB_FORCE_WAKEUP);
+        ring_doorbell();
     }
 }
 
@@ -126,6 +125,8 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     }
     read_charge_key(task, 0, &record->charge_key);
     record->charge_key.restricted |= record->identity.secure_exec;
+    read_lineage(task, record->lineage);
+    record->charge_key.cgroup = record->lineage[0].id;
     read_name(task, 0, record->name);
 
     if (bpf_map_update_elem(&slots, &address, &slot, old != 0 ? BPF_EXIST : BPF_NOEXIST) != 0) {
@@ -162,7 +163,5 @@ static __always_inline __u32 open_record(struct task_struct* task, __u32 old_slo
         mark_incomplete(old_slot);
         return NO_SLOT;
     }
-    // Nested, these two calls would pass the stack's 512 bytes, as older verifiers round their frames.
-    name_cgroups(task);
     return fill_record(task, slot, old_slot, parents_slot, cpu);
 }

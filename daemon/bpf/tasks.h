@@ -3,7 +3,6 @@
 
 #include "maps.h"
 
-#define MAX_CGROUP_DEPTH 32
 #define AUXV_WORDS 44
 
 // A key made of a task's kernel pid (22 bits at most) and its start time. An exec from a non-leading thread
@@ -97,19 +96,14 @@ static __always_inline int is_dead(struct task_struct* task, int typed) {
     return (FIELD(typed, old, state) & TASK_DEAD) != 0;
 }
 
-static __always_inline void name_cgroup(struct cgroup* cgroup, const __u64* id) {
-    struct cpc_cgroup entry = {.parent = BPF_CORE_READ(cgroup, self.parent, cgroup, kn, id)};
-    bpf_probe_read_kernel_str(entry.name, sizeof(entry.name), BPF_CORE_READ(cgroup, kn, name));
-    bpf_map_update_elem(&cgroups, id, &entry, BPF_NOEXIST);
-}
-
-static __noinline void name_cgroups(struct task_struct* task) {
+static __always_inline void read_lineage(struct task_struct* task, struct cpc_cgroup_ref* lineage) {
     struct cgroup* cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
-    for (int depth = 0; depth < MAX_CGROUP_DEPTH && cgroup != 0; ++depth) {
-        const __u64 id = BPF_CORE_READ(cgroup, kn, id);
-        if (bpf_map_lookup_elem(&cgroups, &id) == 0) {
-            name_cgroup(cgroup, &id);
-        }
-        cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
+#pragma unroll
+    for (int up = 0; up < CPC_LINEAGE; ++up) {
+        // A read through a null pointer gives 0, but only after a page fault.
+        lineage[up].id = cgroup != 0 ? BPF_CORE_READ(cgroup, kn, id) : 0;
+        lineage[up].address = (__u64)cgroup;
+        // A cgroup begins with its own state, so the parent's state is the parent.
+        cgroup = cgroup != 0 && up + 1 < CPC_LINEAGE ? (void*)BPF_CORE_READ(cgroup, self.parent) : 0;
     }
 }

@@ -79,7 +79,7 @@ Snapshot Collector::cut() {
     snapshot.epoch = epoch_++;
     const bool first_after_resume = std::exchange(resumed_, false);
     snapshot.cores = cores_.flush(epoch_, first_after_resume);
-    snapshot.threads = threads_.read(snapshot.epoch, snapshot.time - snapshot.uptime);
+    threads_.read(snapshot);
     if (first_after_resume) {
         snapshot.released = threads_.released();
     }
@@ -89,10 +89,14 @@ Snapshot Collector::cut() {
             held_.push_back({snapshot.epoch, reading.slot});
         }
     }
+    for (const ThreadReading& reading : snapshot.overflow) {
+        held_.push_back({snapshot.epoch, reading.slot});
+    }
     // A held record matters only after a crash, but a full table loses attribution for certain.
     while (!held_.empty() && (pins_ == nullptr || free_slots() < plan_.fixed.slots / 4)) {
         release_oldest();
     }
+    threads_.sweep_cgroups(pins_ != nullptr ? hook_.control().committed_epoch : snapshot.epoch);
     set_doorbell();
     return snapshot;
 }
@@ -100,6 +104,12 @@ Snapshot Collector::cut() {
 bool Collector::maintain() {
     reader_.maintain();
     return cores_.maintain();
+}
+
+std::size_t Collector::free_slots() const {
+    // Held spare slots count too, so that they are freed before the table can fill again.
+    return plan_.fixed.slots -
+           std::min<std::size_t>(plan_.fixed.slots, threads_.open_records() + held_.size());
 }
 
 void Collector::release_oldest() {

@@ -47,7 +47,7 @@ private:
     bool outdated() const override { return plan_.outdated; }
     void discard() override;
 
-    std::size_t free_slots() const { return plan_.fixed.slots - threads_.open_records() - held_.size(); }
+    std::size_t free_slots() const;
     void release_oldest();
     void set_doorbell();
 

@@ -104,9 +104,11 @@ CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, 
             wait_for_dropped_counters();
         }
     }
+    const auto possible_cpus = static_cast<std::uint32_t>(read_topology(sysfs_root).size());
     CountingPlan plan{.fixed = {.format = CPC_FORMAT,
-                                .cpus = static_cast<std::uint32_t>(read_topology(sysfs_root).size()),
+                                .cpus = possible_cpus,
                                 .slots = options.max_threads,
+                                .spare_slots = 4096 + 64 * possible_cpus,
                                 .pid_namespace = nested_pid_namespace(),
                                 .options_digest = digest_of(options)},
                       .events = choose_events(device, options.events, cpus, sysfs_root)};

@@ -46,10 +46,10 @@ void check(int result, const char* operation) {
 }
 
 /// The maps that are pinned. The control map is last, so its pin shows that all the others are there.
-std::array<bpf_map*, 9> shared_maps(const cpc_hook& hook) {
+std::array<bpf_map*, 11> shared_maps(const cpc_hook& hook) {
     const auto& maps = hook.maps;
-    return {maps.cpus,     maps.records, maps.changed,  maps.slots,  maps.free_slots,
-            maps.counters, maps.cgroups, maps.doorbell, maps.control};
+    return {maps.cpus,        maps.records,  maps.changed,  maps.slots,    maps.free_slots, maps.spares,
+            maps.free_spares, maps.counters, maps.removals, maps.doorbell, maps.control};
 }
 
 constexpr std::string_view link_prefix = "link-";
@@ -77,7 +77,7 @@ Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins
     records_ = map_array(skeleton_->maps.records, PROT_READ);
     changed_ = map_array(skeleton_->maps.changed, PROT_READ | PROT_WRITE);
     control_ = map_array(skeleton_->maps.control, PROT_READ | PROT_WRITE);
-    places_ = map_array(skeleton_->maps.watches, PROT_READ | PROT_WRITE);
+    places_ = map_array(skeleton_->maps.places, PROT_READ | PROT_WRITE);
     doorbell_.reset(ring_buffer__new(
         doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
     check(doorbell_ ? 0 : -errno, "map the hook's doorbell");
@@ -87,7 +87,7 @@ Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins
         for (cpc_cpu& state : all_cpus()) {
             state.epoch = 1;
         }
-        for (std::uint32_t slot = plan_.slots; slot-- > 0;) {
+        for (std::uint32_t slot = all_slots(); slot-- > 0;) {
             release(slot);
         }
         take_over_uncounted_cpus();
@@ -114,16 +114,19 @@ void Hook::load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept) {
     skeleton_->rodata->tsc_event = tsc_event.value_or(CPC_MAX_EVENTS);
     skeleton_->rodata->generation = generation_;
     skeleton_->rodata->cpu_count = plan_.cpus;
+    skeleton_->rodata->thread_slots = plan_.slots;
+    skeleton_->rodata->spare_slots = plan_.spare_slots;
     skeleton_->rodata->loaders_namespace = plan_.pid_namespace;
 
     const auto& maps = skeleton_->maps;
     bpf_map__set_value_size(maps.records, static_cast<__u32>(CPC_RECORD_BYTES(columns())));
-    bpf_map__set_max_entries(maps.records, plan_.slots);
+    bpf_map__set_max_entries(maps.records, all_slots());
     bpf_map__set_max_entries(maps.slots, plan_.slots);
     bpf_map__set_max_entries(maps.free_slots, plan_.slots);
-    bpf_map__set_max_entries(maps.changed, (plan_.slots + 3) / 4);
-    bpf_map__set_max_entries(maps.watches, (plan_.slots + 1) / 2);
-    bpf_map__set_max_entries(maps.cgroups, cgroup_capacity());
+    bpf_map__set_max_entries(maps.changed, (all_slots() + 3) / 4);
+    bpf_map__set_max_entries(maps.places, (plan_.slots + 1) / 2);
+    bpf_map__set_max_entries(maps.spares, 2 * plan_.spare_slots);
+    bpf_map__set_max_entries(maps.free_spares, plan_.spare_slots);
     bpf_map__set_max_entries(maps.cpus, plan_.cpus);
     bpf_map__set_max_entries(maps.counters, std::max(plan_.event_count, 1U) * plan_.cpus);
     for (bpf_map* map : shared_maps(*skeleton_)) {
@@ -164,7 +167,8 @@ void Hook::keep_programs(BpfPins& pins) const {
     for (const auto& [name, link] : {std::pair{"switch", links.cpc_switch},
                                      {"fork", links.cpc_fork},
                                      {"exec", links.cpc_exec},
-                                     {"rename", links.cpc_rename}}) {
+                                     {"rename", links.cpc_rename},
+                                     {"rmdir", links.cpc_rmdir}}) {
         pins.keep(own_link_prefix() + name, bpf_link__fd(link));
     }
 }
@@ -237,8 +241,30 @@ void Hook::end_page(std::uint32_t index) noexcept {
     }
 }
 
-int Hook::cgroups_fd() const {
-    return bpf_map__fd(skeleton_->maps.cgroups);
+std::optional<cpc_cgroup> Hook::find_cgroup(const cpc_cgroup_ref& cgroup) {
+    check(run(skeleton_->progs.cpc_find_cgroup, cgroup.address, std::nullopt), "read a cgroup's name");
+    const cpc_cgroup& found = skeleton_->bss->found_cgroup;
+    return found.id == cgroup.id ? std::optional(found) : std::nullopt;
+}
+
+std::vector<std::uint64_t> Hook::logged_removals() const {
+    std::vector<std::uint64_t> numbers;
+    for (std::uint64_t next = 0;
+         bpf_map_get_next_key(bpf_map__fd(skeleton_->maps.removals),
+                              numbers.empty() ? nullptr : &numbers.back(), &next) == 0;) {
+        numbers.push_back(next);
+    }
+    return numbers;
+}
+
+std::optional<cpc_cgroup> Hook::removal(std::uint64_t number) const {
+    cpc_cgroup entry{};
+    const bool found = bpf_map_lookup_elem(bpf_map__fd(skeleton_->maps.removals), &number, &entry) == 0;
+    return found ? std::optional(entry) : std::nullopt;
+}
+
+void Hook::forget_removal(std::uint64_t number) {
+    bpf_map_delete_elem(bpf_map__fd(skeleton_->maps.removals), &number);
 }
 
 int Hook::doorbell_fd() const {
@@ -249,6 +275,7 @@ void Hook::ring_after(std::uint64_t records) {
     ring_buffer__consume(doorbell_.get());
     volatile cpc_control& shared = control();
     shared.ring_at = shared.closed + records;
+    shared.ring_at_removal = shared.removals + CPC_REMOVAL_LOG / 16;
 }
 
 }  // namespace cpc

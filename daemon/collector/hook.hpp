@@ -10,6 +10,7 @@
 #include "base/file.hpp"
 #include "base/ids.hpp"
 #include "collector/bpf_pins.hpp"
+#include "collector/hook_cgroups.hpp"
 #include "collector/hook_counters.hpp"
 
 struct cpc_hook;
@@ -18,7 +19,7 @@ struct ring_buffer;
 namespace cpc {
 
 /// The programs and maps in the kernel. bpf/records.h says how they work.
-class Hook : public HookCounters {
+class Hook : public HookCounters, public HookCgroups {
 public:
     /// Loads and attaches the programs, and opens a record for every thread. With `kept`, they use the maps
     /// pinned there, and are pinned too. On each CPU they replace any older programs at the first flush.
@@ -42,9 +43,10 @@ public:
     }
     /// The epoch of the set's last write, and its totals.
     std::span<const __u64> set(std::uint32_t slot, std::uint64_t epoch) const;
-    std::span<cpc_changed> changed() const { return {changed_.at<cpc_changed>(), plan_.slots}; }
+    std::span<cpc_changed> changed() const { return {changed_.at<cpc_changed>(), all_slots()}; }
+    bool is_spare(std::uint32_t slot) const { return slot >= plan_.slots; }
 
-    cpc_control& control() const { return *control_.at<cpc_control>(); }
+    cpc_control& control() const override { return *control_.at<cpc_control>(); }
 
     /// A thread's number in the kernel, and the CPU that it is running on.
     struct Location {
@@ -58,13 +60,17 @@ public:
     int pages_fd() const;
     void end_page(std::uint32_t index) noexcept;
 
-    int cgroups_fd() const;
-    std::uint32_t cgroup_capacity() const { return std::max(plan_.slots / 8, 1024U); }
+    std::optional<cpc_cgroup> find_cgroup(const cpc_cgroup_ref& cgroup) override;
+    std::vector<std::uint64_t> logged_removals() const override;
+    std::optional<cpc_cgroup> removal(std::uint64_t number) const override;
+    void forget_removal(std::uint64_t number) override;
+
     int doorbell_fd() const;
-    /// Silences the doorbell until `records` more have been closed.
+    /// Silences the doorbell until `records` more have been closed, or many cgroups removed.
     void ring_after(std::uint64_t records);
 
 private:
+    std::uint32_t all_slots() const { return plan_.slots + plan_.spare_slots; }
     std::size_t columns() const { return CPC_FIRST_EVENT + plan_.event_count + plan_.charged_count; }
     std::span<cpc_cpu> all_cpus() const { return {cpus_.at<cpc_cpu>(), plan_.cpus}; }
     void load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept);

@@ -46,7 +46,7 @@ std::optional<std::uint32_t> ThreadIndex::find(std::optional<std::uint32_t> pid_
 bool ThreadIndex::holds(std::uint32_t slot, std::optional<std::uint32_t> pid_namespace, Tid tid) const {
     const cpc_record& record = hook_.record(slot);
     const cpc_identity& identity = record.identity;
-    return record.opened_epoch != 0 && record.closed_epoch == 0 &&
+    return record.opened_epoch != 0 && !hook_.is_spare(slot) && record.closed_epoch == 0 &&
            (pid_namespace
                 ? identity.local_namespace == *pid_namespace && static_cast<Tid>(identity.local_tid) == tid
                 : static_cast<Tid>(identity.tid) == tid);

@@ -2,7 +2,8 @@
 
 #include <atomic>
 #include <cstring>
-#include <unordered_set>
+
+#include "model/cgroup_path.hpp"
 
 namespace cpc {
 namespace {
@@ -26,10 +27,16 @@ ThreadInfo info_of(const cpc_record& record, WallTime boot) {
     };
 }
 
+/// Every reading costs its path again in an answer, so readings share a budget for paths of unusual length.
+std::size_t long_bytes_of(const CgroupPath& path) {
+    return path->size() - std::min(path->size(), longest_plain_path);
+}
+
 }  // namespace
 
-std::vector<ThreadReading> ThreadTable::read(std::uint64_t epoch, WallTime boot) {
-    std::vector<ThreadReading> readings;
+void ThreadTable::read(Snapshot& snapshot) {
+    const std::uint64_t epoch = snapshot.epoch;
+    std::size_t long_bytes_freed = 0;
     const std::span<cpc_changed> changed = hook_.changed();
     for (std::uint32_t slot = 0; slot < changed.size(); ++slot) {
         std::atomic_ref flag(changed[slot].in_set[epoch & 1]);
@@ -41,13 +48,13 @@ std::vector<ThreadReading> ThreadTable::read(std::uint64_t epoch, WallTime boot)
         // that was still in this one.
         const std::uint64_t opened = hook_.record(slot).opened_epoch;
         if (opened != 0 && (opened <= epoch || hook_.set(slot, epoch)[0] == epoch)) {
-            readings.push_back(read_slot(slot, epoch, boot));
+            ThreadReading reading = read_slot(slot, epoch, snapshot.time - snapshot.uptime);
+            long_bytes_freed += reading.final ? long_bytes_of(reading.thread.cgroup) : 0;
+            (hook_.is_spare(slot) ? snapshot.overflow : snapshot.threads).push_back(std::move(reading));
         }
     }
-    if (cgroups_.crowded()) {
-        sweep_cgroups();
-    }
-    return readings;
+    long_bytes_left_ += long_bytes_freed;
+    cgroups_.tell_removals(snapshot);
 }
 
 ThreadReading ThreadTable::read_slot(std::uint32_t slot, std::uint64_t epoch, WallTime boot) {
@@ -56,9 +63,15 @@ ThreadReading ThreadTable::read_slot(std::uint32_t slot, std::uint64_t epoch, Wa
                           .sequence = record.sequence,
                           .final = record.closed_epoch != 0 && record.closed_epoch <= epoch,
                           .thread = info_of(record, boot)};
-    reading.thread.cgroup = cgroups_.path_of(record.charge_key.cgroup);
+    Remembered& remembered = remember(slot, epoch);
+    if (!remembered.cgroup.path) {
+        remembered.cgroup = name_cgroup(record);
+    }
+    reading.thread.cgroup = remembered.cgroup.path;
+    reading.thread.threaded_cgroup = remembered.cgroup.threaded;
+    reading.cgroup_id = remembered.cgroup.id;
+    cgroups_.mention(reading.cgroup_id);
 
-    const Remembered& remembered = remember(slot, epoch);
     for (std::size_t column = 0; column < columns_.size(); ++column) {
         reading.counts.at(columns_[column]) = remembered.sets[2 * column] + remembered.sets[2 * column + 1];
     }
@@ -72,9 +85,17 @@ ThreadReading ThreadTable::read_slot(std::uint32_t slot, std::uint64_t epoch, Wa
     return reading;
 }
 
+CgroupNames::Named ThreadTable::name_cgroup(const cpc_record& record) {
+    static constexpr std::array<cpc_cgroup_ref, CPC_LINEAGE> none{};
+    CgroupNames::Named named =
+        cgroups_.name(record.charge_key.cgroup != 0 ? CgroupNames::Lineage(record.lineage) : none,
+                      longest_plain_path + long_bytes_left_);
+    long_bytes_left_ -= long_bytes_of(named.path);
+    return named;
+}
+
 ThreadTable::Remembered& ThreadTable::remember(std::uint32_t slot, std::uint64_t epoch) {
     Remembered& remembered = open_[slot];
-    remembered.cgroup = hook_.record(slot).charge_key.cgroup;
     remembered.sets.resize(2 * columns_.size());
     const auto totals = hook_.set(slot, epoch).subspan(1);
     for (std::size_t column = 0; column < columns_.size(); ++column) {
@@ -108,20 +129,18 @@ Readings ThreadTable::released() const {
     return sum;
 }
 
-void ThreadTable::sweep_cgroups() {
-    std::unordered_set<std::uint64_t> in_use;
-    for (const auto& [slot, remembered] : open_) {
-        in_use.insert(remembered.cgroup);
+void ThreadTable::sweep_cgroups(std::uint64_t committed_epoch) {
+    if (!cgroups_.crowded(std::min<std::size_t>(finished_.size() / 64, CPC_REMOVAL_LOG / 8))) {
+        return;
     }
-    // After a crash, records that were not yet released are read again. Their names may take up to half of
-    // the map, so that new cgroups still find room.
-    const std::size_t most = hook_.cgroup_capacity() / 2;
-    for (std::uint32_t slot = 0; slot < finished_.size() && in_use.size() < most; ++slot) {
-        if (finished_[slot]) {
-            in_use.insert(hook_.record(slot).charge_key.cgroup);
+    // This includes records that are not yet read, and those that would be read again after a crash.
+    std::vector<std::uint64_t> in_use;
+    for (std::uint32_t slot = 0; slot < finished_.size(); ++slot) {
+        if (const cpc_record& record = hook_.record(slot); record.opened_epoch != 0) {
+            in_use.push_back(record.lineage[0].id);
         }
     }
-    cgroups_.keep_only(in_use);
+    cgroups_.sweep(in_use, committed_epoch);
 }
 
 }  // namespace cpc

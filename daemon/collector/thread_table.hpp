@@ -15,14 +15,12 @@ namespace cpc {
 class ThreadTable {
 public:
     ThreadTable(Hook& hook, ColumnMap columns)
-        : hook_(hook),
-          columns_(std::move(columns)),
-          cgroups_(hook.cgroups_fd()),
-          finished_(hook.changed().size()) {}
+        : hook_(hook), columns_(std::move(columns)), cgroups_(hook), finished_(hook.changed().size()) {}
 
-    /// The readings that changed in `epoch`, which every CPU has left. Call it for every epoch in turn.
-    /// `boot` is the wall time at which the boot clock read zero.
-    std::vector<ThreadReading> read(std::uint64_t epoch, WallTime boot);
+    /// Adds what changed in the snapshot's epoch, which every CPU has left. Call it for every epoch in turn.
+    void read(Snapshot& snapshot);
+    /// Forgets the names of cgroups that no record needs, if there are many.
+    void sweep_cgroups(std::uint64_t committed_epoch);
 
     /// Takes over a table that an earlier daemon has booked up to `booked_epoch`. Every CPU must be in
     /// `epoch`. The `read` of that epoch then returns every record.
@@ -38,12 +36,12 @@ private:
     /// Only the set that the hook is not writing can be read, so the last totals of both sets are kept here.
     struct Remembered {
         std::vector<std::uint64_t> sets;
-        std::uint64_t cgroup = 0;
+        CgroupNames::Named cgroup;
     };
 
     ThreadReading read_slot(std::uint32_t slot, std::uint64_t epoch, WallTime boot);
     Remembered& remember(std::uint32_t slot, std::uint64_t epoch);
-    void sweep_cgroups();
+    CgroupNames::Named name_cgroup(const cpc_record& record);
 
     Hook& hook_;
     ColumnMap columns_;
@@ -51,6 +49,8 @@ private:
     /// By slot: true once `read` has returned the final reading, which must not be returned again.
     std::vector<bool> finished_;
     std::unordered_map<std::uint32_t, Remembered> open_;
+    /// What is left of the budget for long paths.
+    std::size_t long_bytes_left_ = 32 << 20;
 };
 
 }  // namespace cpc

@@ -18,7 +18,7 @@ namespace cpc {
 template <bool reading>
 class Archive {
 public:
-    Archive() = default;
+    explicit Archive(CgroupPaths& paths) : paths_(&paths) {}
     Archive(std::string_view bytes, CgroupPaths& paths) : input_(bytes), paths_(&paths) {}
 
     template <class... Values>
@@ -66,10 +66,9 @@ private:
     }
 
     void field(CgroupPath& path) {
-        std::optional<std::string> text = path ? std::optional(*path) : std::nullopt;
-        field(text);
-        if (reading && text) {
-            path = paths_->intern(*text);
+        const std::size_t number = size(reading ? 0 : paths_->number_of(path));
+        if (reading) {
+            path = paths_->path_of(number);
         }
     }
 
@@ -82,6 +81,7 @@ private:
         }
     }
     void field(OwnedCounts& part) { (*this)(part.owner, part.counts); }
+    void field(CgroupCounts& part) { (*this)(part.cgroup, part.owner, part.counts); }
     void field(Quality& quality) {
         (*this)(quality.measured_ns, quality.estimated_ns, quality.paused_ns, quality.unavailable_ns,
                 quality.reason);
@@ -89,8 +89,8 @@ private:
     void field(CoreUsage& core) { (*this)(core.total, core.idle, core.unattributed, core.quality); }
     void field(ThreadInfo& thread) {
         (*this)(thread.key, thread.process, thread.parent, thread.tid, thread.pid, thread.local,
-                thread.leader, thread.name, thread.owner, thread.cgroup, thread.cpu, thread.started,
-                thread.ended);
+                thread.leader, thread.name, thread.owner, thread.cgroup, thread.threaded_cgroup, thread.cpu,
+                thread.started, thread.ended);
     }
 
     std::size_t size(std::size_t written) {
@@ -113,7 +113,7 @@ private:
 
     std::string output_;
     std::string_view input_;
-    CgroupPaths* paths_ = nullptr;
+    CgroupPaths* paths_;
 };
 
 }  // namespace cpc

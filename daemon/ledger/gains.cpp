@@ -19,16 +19,42 @@ void Gains::add(const Interval& interval) {
         if (!selection.may_see(usage.thread.owner)) {
             continue;
         }
-        if (detail < Detail::process) {
-            rows_.add({.work = work_of(usage.thread, usage.command), .counts = usage.counts});
+        if (detail < Detail::process || usage.detail < detail) {
+            rows_.add({.work = work_of(usage.thread, usage.command, usage.detail), .counts = usage.counts});
+        } else if (detail == Detail::thread) {
+            by_task_[raw(usage.thread.key)] += usage.counts;
         } else {
-            by_task_[detail == Detail::thread ? raw(usage.thread.key) : raw(usage.thread.process)] +=
-                usage.counts;
+            by_task_[raw(usage.thread.process)] += usage.counts;
+            note_cgroup(usage);
         }
     }
     if (selection.by.lists_tasks()) {
         add_exits(interval);
     }
+}
+
+void Gains::note_cgroup(const Usage& usage) {
+    const ThreadInfo& thread = usage.thread;
+    const auto& processes = listing_.ledger().processes();
+    const auto process = processes.find(thread.process);
+    if (thread.threaded_cgroup || (process != processes.end() && is_apart(thread, process->second.leader))) {
+        // One process could otherwise make this as large as it likes, by moving through new cgroups.
+        constexpr std::size_t most_cgroups = 1024;
+        if (auto& gains = apart_[thread.process];
+            gains.size() < most_cgroups || gains.contains(thread.cgroup)) {
+            gains[thread.cgroup] += usage.counts;
+        }
+    }
+}
+
+void Gains::add_task(Row task) {
+    std::vector<CgroupCounts> parts;
+    if (auto gains = apart_.extract(task.work.process)) {
+        for (auto& [cgroup, counts] : gains.mapped()) {
+            parts.push_back({cgroup, {task.work.uid.value()}, std::move(counts)});
+        }
+    }
+    listing_.add_process(std::move(task), parts, rows_);
 }
 
 Counts Gains::take_gain(std::uint64_t task) {
@@ -42,7 +68,7 @@ void Gains::add_exits(const Interval& interval) {
     const auto add = [&](std::optional<Work> task, Counts gain) {
         if (task && selection.exited) {
             Row row = {.work = std::move(*task), .counts = std::move(gain)};
-            selection.sum_exited ? sum_exited_thread(std::move(row)) : rows_.add_whole(std::move(row));
+            selection.sum_exited ? sum_exited_thread(std::move(row)) : add_task(std::move(row));
         }
     };
     for (std::size_t at = 0; by_thread && at < interval.exited_threads.size(); ++at) {
@@ -52,6 +78,7 @@ void Gains::add_exits(const Interval& interval) {
     for (const ProcessTotals& exit : interval.exited_processes) {
         if (!by_thread) {
             add(listing_.describe(exit), take_gain(raw(exit.leader.process)));
+            apart_.erase(exit.leader.process);
         } else if (auto threads = exited_by_process_.extract(exit.leader.process)) {
             threads.mapped().front().exited_processes = 1;
             for (Row& sum : threads.mapped()) {
@@ -87,7 +114,7 @@ void Gains::add_live_tasks() {
     const auto add_from = [&]<class Tasks>(const Tasks& tasks) {
         const auto add = [&](const auto& task, Counts gain) {
             if (auto work = listing_.describe(task)) {
-                rows_.add_whole({.work = std::move(*work), .counts = std::move(gain)});
+                add_task({.work = std::move(*work), .counts = std::move(gain)});
             }
         };
         for (auto task = tasks.begin(); !listing_.selection().active && task != tasks.end(); ++task) {
@@ -117,6 +144,7 @@ Answer Gains::take() {
     }
     if (listing_.selection().by.lists_tasks()) {
         add_live_tasks();
+        apart_.clear();
     }
     Answer answer = listing_.empty_answer(std::exchange(period_, {}));
     rows_.finish(answer);

@@ -26,6 +26,8 @@ public:
 private:
     /// Forgets a task's gain, and returns it.
     Counts take_gain(std::uint64_t task);
+    void note_cgroup(const Usage& usage);
+    void add_task(Row task);
     void add_exits(const Interval& interval);
     void sum_exited_thread(Row thread);
     void add_live_tasks();
@@ -36,6 +38,8 @@ private:
     Interval period_;
     /// By the key of a live thread, or of a process if no key of the query needs threads.
     std::unordered_map<std::uint64_t, Counts> by_task_;
+    /// What of a process's gain was made in threaded cgroups.
+    std::unordered_map<ProcessKey, std::map<CgroupPath, Counts>> apart_;
     /// With `sum_exited`: the exited threads of each live process, summed by user and cgroup.
     std::unordered_map<ProcessKey, std::vector<Row>> exited_by_process_;
 };

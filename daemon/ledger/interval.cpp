@@ -51,6 +51,7 @@ void Interval::add_cores(const Interval& later) {
     }
     end = later.end;
     elapsed += later.elapsed;
+    table_full = table_full || later.table_full;
     for (const auto& [cpu, gain] : later.cores) {
         cores[cpu] += gain;
     }

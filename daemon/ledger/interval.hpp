@@ -26,7 +26,7 @@ struct Usage {
 struct CoreUsage {
     Counts total;
     Counts idle;
-    Counts unattributed;           ///< by threads for which the table had no room
+    Counts unattributed;           ///< by threads whose user is not known
     std::vector<Quality> quality;  ///< by column
 
     /// `total` less `idle`.
@@ -49,6 +49,7 @@ struct Interval {
     std::map<Cpu, CoreUsage> cores;
     std::vector<ThreadTotals> exited_threads;
     std::vector<ProcessTotals> exited_processes;
+    bool table_full = false;  ///< some work is known by no thread
     bool exits_lost = false;  ///< a fold has dropped some exits
     /// Stored in the same transaction as the interval.
     Checkpoint checkpoint;

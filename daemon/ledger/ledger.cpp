@@ -4,6 +4,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "model/cgroup_path.hpp"
+
 namespace cpc {
 namespace {
 
@@ -13,6 +15,24 @@ void book_to_owner(std::vector<OwnedCounts>& parts, const Owner& owner, const Co
         parts.push_back({owner, gain});
     } else {
         part->counts += gain;
+    }
+}
+
+void book_apart(std::vector<CgroupCounts>& sums, CgroupPath cgroup, const OwnedCounts& part) {
+    // One process could otherwise make this list as long as it likes, by moving through new cgroups.
+    constexpr std::size_t most_sums = 16;
+    static const CgroupPath other = std::make_shared<const std::string>(folded_leaf);
+    const auto find = [&] {
+        return std::ranges::find_if(
+            sums, [&](const CgroupCounts& sum) { return *sum.cgroup == *cgroup && sum.owner == part.owner; });
+    };
+    if (sums.size() >= most_sums && find() == sums.end()) {
+        cgroup = other;
+    }
+    if (const auto sum = find(); sum != sums.end()) {
+        sum->counts += part.counts;
+    } else {
+        sums.push_back({cgroup, part.owner, part.counts});
     }
 }
 
@@ -69,7 +89,12 @@ Advance Ledger::advance(const Snapshot& snapshot) {
     epoch_ = snapshot.epoch;
     const std::vector<ThreadKey> vanished =
         snapshot.released ? book_vanished(snapshot, interval) : std::vector<ThreadKey>{};
+    interval.table_full =
+        !snapshot.overflow.empty() || std::ranges::any_of(interval.cores, [](const auto& core) {
+            return !core.second.unattributed.zero();
+        });
     overall_.add_cores(interval);
+    workloads_.set_time(snapshot);
 
     // In three passes, because readings come in any order: a thread's gain needs its process's name, and
     // a process ends only when no thread of it is left, new ones included.
@@ -87,7 +112,32 @@ Advance Ledger::advance(const Snapshot& snapshot) {
     for (const ThreadKey key : vanished) {
         retire(key, interval);
     }
+    for (const ThreadReading& reading : snapshot.overflow) {
+        book_overflow(reading, interval);
+    }
+    forget_the_dead(snapshot);
     return advance;
+}
+
+void Ledger::forget_the_dead(const Snapshot& snapshot) {
+    for (const RemovedCgroup& removed : snapshot.removed_cgroups) {
+        workloads_.remove(removed);
+    }
+    if (snapshot.removals_missed) {
+        workloads_.removals_missed();
+    }
+    if (!workloads_.sweep_due()) {
+        return;
+    }
+    Workloads::InUse in_use = {.processes = processes_.size()};
+    for (const auto& [key, thread] : threads_) {
+        in_use.cgroups.insert(thread.info.cgroup.get());
+    }
+    for (const auto& [key, process] : processes_) {
+        in_use.commands.insert({process.leader.owner, process.leader.name});
+    }
+    workloads_.sweep(in_use);
+    cgroups_.drop_unused();
 }
 
 /// When the table runs short, records are released before their counts are on disk. After a crash only their
@@ -153,7 +203,7 @@ void Ledger::finish_reading(std::uint32_t slot) {
 }
 
 ThreadInfo Ledger::interned(ThreadInfo thread) {
-    thread.cgroup = cgroups_.intern(*thread.cgroup);
+    thread.cgroup = cgroups_.intern(thread.cgroup);
     return thread;
 }
 
@@ -230,12 +280,20 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
     book_to_owner(process.parts, info.owner, gain);
     if (!gain.zero()) {
         const Usage usage{interned(info), info.leader ? info.name : process.leader.name, std::move(gain)};
-        const Workloads::Key& workload = workloads_.add(usage);
-        if (changes_) {
-            changes_->workloads.insert(workload);
-        }
+        workloads_.add(usage, reading.cgroup_id);
         interval.add(usage);
     }
+}
+
+void Ledger::book_overflow(const ThreadReading& reading, Interval& interval) {
+    std::transform(finished_.begin(), finished_.end(), reading.counts.begin(), finished_.begin(),
+                   std::plus());
+    Usage usage = {.thread = interned({.owner = reading.thread.owner, .cgroup = reading.thread.cgroup}),
+                   .counts = difference(reading.counts, {}),
+                   .detail = Detail::cgroup};
+    usage.counts.marks = marks_;
+    workloads_.add(usage, reading.cgroup_id);
+    interval.add_apart(usage);
 }
 
 void Ledger::retire(ThreadKey key, Interval& interval) {
@@ -247,6 +305,11 @@ void Ledger::retire(ThreadKey key, Interval& interval) {
     const auto entry = processes_.find(thread.info.process);
     ProcessTotals& process = entry->second;
     ++exited_threads_;
+    if (is_apart(thread.info, process.leader)) {
+        for (const OwnedCounts& part : thread.parts) {
+            book_apart(process.exited_apart, thread.info.cgroup, part);
+        }
+    }
     interval.exited_threads.push_back({thread.info, process.leader.name, std::move(thread.parts)});
     if (--process.live_threads == 0) {
         process.leader.ended = std::max(process.leader.ended, thread.info.ended);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -41,6 +40,9 @@ public:
     /// Counting began at `origin`, whose readings are all zero.
     Ledger(Layout layout, WallTime origin, Duration origin_uptime);
 
+    Ledger(const Ledger&) = delete;
+    Ledger& operator=(const Ledger&) = delete;
+
     Advance advance(const Snapshot& snapshot);
 
     /// Empty unless the checkpoint is whole and in this release's format.
@@ -78,7 +80,6 @@ private:
         std::unordered_map<std::uint32_t, bool> slots;
         std::unordered_map<ThreadKey, bool> threads;
         std::unordered_map<ProcessKey, bool> processes;
-        std::set<Workloads::Key> workloads;
     };
 
     std::vector<ThreadKey> book_vanished(const Snapshot& snapshot, Interval& interval);
@@ -88,6 +89,8 @@ private:
     void update_identity(const ThreadReading& reading, Advance& advance);
     ThreadInfo interned(ThreadInfo thread);
     void book_thread(const ThreadReading& reading, Interval& interval);
+    void book_overflow(const ThreadReading& reading, Interval& interval);
+    void forget_the_dead(const Snapshot& snapshot);
     void retire(ThreadKey key, Interval& interval);
     Counts difference(const Readings& now, const Readings& before) const;
 
@@ -105,7 +108,7 @@ private:
     CgroupPaths cgroups_;
     std::unordered_map<ThreadKey, LiveThread> threads_;
     std::unordered_map<ProcessKey, ProcessTotals> processes_;
-    Workloads workloads_;
+    Workloads workloads_{cgroups_};
 };
 
 }  // namespace cpc

@@ -9,14 +9,27 @@ namespace cpc {
 namespace {
 
 /// Raise `format` with any change to what is saved. Older checkpoints are then ignored.
-constexpr std::uint32_t format = 1;
+constexpr std::uint32_t format = 2;
 
-enum class Kind : char { head = 'h', core = 'c', slot = 's', thread = 't', process = 'p', workload = 'w' };
+/// Paths sort first, so they are restored before the entries that refer to them.
+enum class Kind : char {
+    path = '/',
+    head = 'h',
+    core = 'c',
+    slot = 's',
+    thread = 't',
+    process = 'p',
+    workload = 'w'
+};
 
-template <class... Values>
-std::string pack(const Values&... values) {
-    return Archive<false>()(values...).take();
-}
+struct Packer {
+    CgroupPaths& paths;
+
+    template <class... Values>
+    std::string operator()(const Values&... values) const {
+        return Archive<false>(paths)(values...).take();
+    }
+};
 
 template <class Archived, class Reading>
 void core_fields(Archived& archive, Reading& last) {
@@ -34,8 +47,8 @@ std::unordered_map<typename Table::key_type, bool> keys_of(const Table& table) {
 
 /// Saves or removes the `changed` keys. Each key's flag is true if an earlier checkpoint has it.
 template <class Key, class Table, class Pack>
-void save(Checkpoint& checkpoint, Kind kind, const std::unordered_map<Key, bool>& changed, const Table& table,
-          Pack pack_value) {
+void save(Checkpoint& checkpoint, Packer pack, Kind kind, const std::unordered_map<Key, bool>& changed,
+          const Table& table, Pack pack_value) {
     for (const auto& [key, saved] : changed) {
         if (const auto entry = table.find(key); entry != table.end()) {
             checkpoint.entries[pack(kind, key)] = pack_value(entry->second);
@@ -45,14 +58,39 @@ void save(Checkpoint& checkpoint, Kind kind, const std::unordered_map<Key, bool>
     }
 }
 
+void save_workloads(Checkpoint& checkpoint, Packer pack, Workloads& workloads) {
+    for (const auto& [where, saved] : workloads.take_changes(checkpoint.replaces)) {
+        const auto& [path, key] = where;
+        std::optional<std::string>& value =
+            checkpoint.entries[pack(Kind::workload, path, key.owner, key.command)];
+        value.reset();
+        const auto entry = workloads.cgroups().find(*path);
+        if (entry != workloads.cgroups().end() && entry->second.totals.contains(key)) {
+            const Workloads::Cgroup& cgroup = entry->second;
+            const Workloads::Total& total = cgroup.totals.at(key);
+            value = pack(total.counts, total.used, cgroup.id, cgroup.removal, cgroup.unwatched);
+        }
+    }
+}
+
+void save_paths(Checkpoint& checkpoint, Packer pack) {
+    const CgroupPaths::Changes changes = pack.paths.take_changes();
+    for (const auto& [number, path] : changes.added) {
+        checkpoint.entries[pack(Kind::path, number)] = *path;
+    }
+    for (const std::uint64_t number : changes.removed) {
+        checkpoint.entries[pack(Kind::path, number)] = std::nullopt;
+    }
+}
+
 }  // namespace
 
 std::optional<Bookmark> Ledger::bookmark_of(const Checkpoint& checkpoint) {
-    const auto head = checkpoint.entries.find(pack(Kind::head, format));
+    CgroupPaths none;
+    const auto head = checkpoint.entries.find(Packer{none}(Kind::head, format));
     if (head == checkpoint.entries.end()) {
         return std::nullopt;
     }
-    CgroupPaths none;
     Bookmark bookmark;
     std::uint64_t entries = 0;
     Archive<true>(head->second.value(), none)(bookmark, entries);
@@ -62,35 +100,33 @@ std::optional<Bookmark> Ledger::bookmark_of(const Checkpoint& checkpoint) {
 
 Checkpoint Ledger::take_checkpoint(std::uint64_t state_id, bool whole) {
     Checkpoint checkpoint{.replaces = whole};
-    const std::uint64_t entries = 1 + last_cores_.size() + last_readings_.size() + threads_.size() +
-                                  processes_.size() + workloads_.totals().size();
-    checkpoint.entries[pack(Kind::head, format)] =
-        pack(Bookmark{state_id, epoch_}, entries, overall_.start, overall_.end, overall_.elapsed, uptime_,
-             exited_threads_, finished_);
+    const Packer pack{cgroups_};
     for (const auto& [cpu, last] : last_cores_) {
-        Archive<false> archive;
+        Archive<false> archive(cgroups_);
         core_fields(archive(overall_.cores.at(cpu)), last);
         checkpoint.entries[pack(Kind::core, cpu)] = archive.take();
     }
     Changes changes = std::exchange(changes_.value(), {});
     if (whole) {
         changes = {keys_of(last_readings_), keys_of(threads_), keys_of(processes_)};
-        for (const auto& [key, counts] : workloads_.totals()) {
-            changes.workloads.insert(key);
-        }
+        cgroups_.forget_numbers();
     }
-    save(checkpoint, Kind::slot, changes.slots, last_readings_, [](const LastReading& last) {
+    save(checkpoint, pack, Kind::slot, changes.slots, last_readings_, [&](const LastReading& last) {
         return pack(last.thread, last.sequence, std::vector<Count>(last.counts.begin(), last.counts.end()));
     });
-    save(checkpoint, Kind::thread, changes.threads, threads_,
-         [](const LiveThread& thread) { return pack(thread.info, thread.sequence, thread.parts); });
-    save(checkpoint, Kind::process, changes.processes, processes_, [](const ProcessTotals& process) {
-        return pack(process.leader, process.threads, process.live_threads, process.parts);
+    save(checkpoint, pack, Kind::thread, changes.threads, threads_,
+         [&](const LiveThread& thread) { return pack(thread.info, thread.sequence, thread.parts); });
+    save(checkpoint, pack, Kind::process, changes.processes, processes_, [&](const ProcessTotals& process) {
+        return pack(process.leader, process.threads, process.live_threads, process.parts,
+                    process.exited_apart);
     });
-    for (const Workloads::Key& key : changes.workloads) {
-        checkpoint.entries[pack(Kind::workload, key.owner, key.cgroup, key.command)] =
-            pack(workloads_.totals().at(key));
-    }
+    save_workloads(checkpoint, pack, workloads_);
+    save_paths(checkpoint, pack);
+    const std::uint64_t entries = 1 + last_cores_.size() + last_readings_.size() + threads_.size() +
+                                  processes_.size() + workloads_.size() + cgroups_.numbered();
+    checkpoint.entries[pack(Kind::head, format)] =
+        pack(Bookmark{state_id, epoch_}, entries, overall_.start, overall_.end, overall_.elapsed,
+             overall_.table_full, uptime_, exited_threads_, finished_);
     return checkpoint;
 }
 
@@ -101,11 +137,15 @@ void Ledger::restore(const Checkpoint& checkpoint) {
         Archive<true> value(bytes.value(), cgroups_);
         Kind kind{};
         key(kind);
-        if (kind == Kind::head) {
+        if (kind == Kind::path) {
+            std::uint64_t number = 0;
+            key(number);
+            cgroups_.restore(number, *bytes);
+        } else if (kind == Kind::head) {
             Bookmark bookmark;
             std::uint64_t entries = 0;
-            value(bookmark, entries, overall_.start, overall_.end, overall_.elapsed, uptime_, exited_threads_,
-                  finished_);
+            value(bookmark, entries, overall_.start, overall_.end, overall_.elapsed, overall_.table_full,
+                  uptime_, exited_threads_, finished_);
             epoch_ = bookmark.epoch;
         } else if (kind == Kind::core) {
             Cpu cpu{};
@@ -127,16 +167,18 @@ void Ledger::restore(const Checkpoint& checkpoint) {
             threads_[thread.info.key] = thread;
         } else if (kind == Kind::process) {
             ProcessTotals process;
-            value(process.leader, process.threads, process.live_threads, process.parts);
+            value(process.leader, process.threads, process.live_threads, process.parts, process.exited_apart);
             processes_[process.leader.process] = process;
         } else {
+            Workloads::Cgroup cgroup;
             Workloads::Key workload;
-            Counts counts;
-            key(workload.owner, workload.cgroup, workload.command);
-            value(counts);
-            workloads_.restore(workload, counts);
+            key(cgroup.path, workload.owner, workload.command);
+            Workloads::Total& total = cgroup.totals[workload];
+            value(total.counts, total.used, cgroup.id, cgroup.removal, cgroup.unwatched);
+            workloads_.restore(std::move(cgroup));
         }
     }
+    workloads_.track_changes();
 }
 
 }  // namespace cpc

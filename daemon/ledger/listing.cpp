@@ -15,7 +15,7 @@ Answer Listing::empty_answer(const Interval& interval) const {
                      .layout = ledger_.layout(),
                      .quality = std::move(all.quality)};
     answer.quality.resize(answer.layout.size());
-    if (!all.unattributed.zero()) {
+    if (interval.table_full && (selection_.by.lists_tasks() || !all.unattributed.zero())) {
         answer.note("The thread table was full, so some work is in no thread's row. Raise max-threads.");
     }
     if (!selection_.viewer) {
@@ -58,15 +58,61 @@ void Listing::add_task(std::optional<Work> task, const std::vector<OwnedCounts>&
     }
 }
 
+void Listing::add_process(Row process, const std::vector<CgroupCounts>& apart, Aggregator& rows) const {
+    if (apart.empty() || !by_cgroup_) {
+        rows.add_whole(std::move(process));
+        return;
+    }
+    for (const CgroupCounts& part : apart) {
+        if (selection_.may_see(part.owner)) {
+            Row row = {.work = process.work, .counts = part.counts};
+            row.work.cgroup = part.cgroup;
+            rows.add(row);
+            process.counts -= part.counts;
+        }
+    }
+    rows.add(process);
+}
+
+void Listing::add_processes(const std::vector<const Interval*>& recent, Aggregator& rows) const {
+    std::unordered_map<ProcessKey, std::vector<CgroupCounts>> apart;
+    if (by_cgroup_) {
+        for (const auto& [key, thread] : ledger_.threads()) {
+            if (is_apart(thread.info, ledger_.processes().at(thread.info.process).leader)) {
+                for (const OwnedCounts& part : thread.parts) {
+                    apart[thread.info.process].push_back({thread.info.cgroup, part.owner, part.counts});
+                }
+            }
+        }
+    }
+    const auto add = [&](const ProcessTotals& process) {
+        auto live = apart.extract(process.leader.process);
+        std::vector<CgroupCounts> parts = live ? std::move(live.mapped()) : std::vector<CgroupCounts>{};
+        parts.insert(parts.end(), process.exited_apart.begin(), process.exited_apart.end());
+        if (auto work = describe(process)) {
+            add_process({.work = std::move(*work), .counts = selection_.visible(process.parts)}, parts, rows);
+        }
+    };
+    for (const auto& [key, process] : ledger_.processes()) {
+        add(process);
+    }
+    for (const Interval* interval : recent) {
+        std::ranges::for_each(interval->exited_processes, add);
+    }
+}
+
 void Listing::add_workloads(Aggregator& rows) const {
-    for (const auto& [key, counts] : ledger_.workloads().totals()) {
-        if (selection_.may_see(key.owner)) {
-            const Detail detail = key.command ? Detail::command : key.cgroup ? Detail::cgroup : Detail::user;
-            rows.add({.work = {.detail = detail,
-                               .uid = key.owner.uid,
-                               .cgroup = key.cgroup,
-                               .command = key.command.value_or("")},
-                      .counts = counts});
+    for (const auto& [path, cgroup] : ledger_.workloads().cgroups()) {
+        for (const auto& [key, total] : cgroup.totals) {
+            if (selection_.may_see(key.owner)) {
+                rows.add(
+                    {.work = {.detail = key.command ? Detail::command : Detail::cgroup,
+                              .uid = uid_of(key.owner),
+                              .cgroup = cgroup.path,
+                              .removed = cgroup.removal ? std::optional(cgroup.removal->time) : std::nullopt,
+                              .command = key.command.value_or("")},
+                     .counts = total.counts});
+            }
         }
     }
 }
@@ -88,14 +134,7 @@ Answer Listing::totals(const std::vector<const Interval*>& recent) const {
             }
         }
     } else if (selection_.by.detail() == Detail::process) {
-        for (const auto& [key, process] : ledger_.processes()) {
-            add_task(describe(process), process.parts, rows);
-        }
-        for (const Interval* interval : recent) {
-            for (const ProcessTotals& exit : interval->exited_processes) {
-                add_task(describe(exit), exit.parts, rows);
-            }
-        }
+        add_processes(recent, rows);
     } else {
         rows.gather([&] { add_workloads(rows); });
     }

@@ -32,17 +32,21 @@ public:
     std::optional<Work> describe(const ThreadInfo& thread, const std::string& command) const;
     std::optional<Work> describe(const Ledger::LiveThread& thread) const;
     std::optional<Work> describe(const ProcessTotals& process) const;
+    /// Adds a process. If the query tells cgroups apart, the counts in `apart` go under their own cgroups.
+    void add_process(Row process, const std::vector<CgroupCounts>& apart, Aggregator& rows) const;
 
     const Ledger& ledger() const { return ledger_; }
     const Selection& selection() const { return selection_; }
 
 private:
     void add_task(std::optional<Work> task, const std::vector<OwnedCounts>& parts, Aggregator& rows) const;
+    void add_processes(const std::vector<const Interval*>& recent, Aggregator& rows) const;
     void add_workloads(Aggregator& rows) const;
 
     const Ledger& ledger_;
     Selection selection_;
     std::optional<std::uint32_t> pid_namespace_;
+    bool by_cgroup_ = selection_.tells_cgroups_apart();
 };
 
 }  // namespace cpc

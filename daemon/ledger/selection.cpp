@@ -1,5 +1,7 @@
 #include "ledger/selection.hpp"
 
+#include <algorithm>
+
 namespace cpc {
 
 Counts Selection::visible(const std::vector<OwnedCounts>& parts) const {
@@ -10,6 +12,13 @@ Counts Selection::visible(const std::vector<OwnedCounts>& parts) const {
         }
     }
     return sum;
+}
+
+bool Selection::tells_cgroups_apart() const {
+    const auto by_cgroup = [](const Dimension* dimension) { return dimension->key.detail == Detail::cgroup; };
+    return cgroup || std::ranges::any_of(by.keys, by_cgroup) ||
+           std::ranges::any_of(
+               where, [&](const Condition& filter) { return by_cgroup(&dimension_named(filter.key)); });
 }
 
 Work Selection::work_of_core(Cpu core) const {

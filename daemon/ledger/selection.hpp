@@ -19,6 +19,8 @@ struct Selection : Query {
     bool may_see(const Owner& owner) const { return !viewer || owner == Owner{*viewer, false}; }
     /// The sum of the parts that the viewer may see.
     Counts visible(const std::vector<OwnedCounts>& parts) const;
+    /// Whether there is a key or a filter by cgroup.
+    bool tells_cgroups_apart() const;
     Work work_of_core(Cpu core) const;
 };
 

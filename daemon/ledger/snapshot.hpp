@@ -25,6 +25,13 @@ struct ThreadReading {
     bool final = false;
     ThreadInfo thread;
     Readings counts{};
+    /// A cgroup that is made later has a higher id.
+    std::uint64_t cgroup_id = 0;
+};
+
+struct RemovedCgroup {
+    std::uint64_t id = 0;
+    CgroupPath path;
 };
 
 /// Why an event is not on a counter all of the time.
@@ -50,6 +57,12 @@ struct Snapshot {
     Duration uptime{};  ///< by a clock that never steps
     std::vector<CoreReading> cores;
     std::vector<ThreadReading> threads;
+    /// Sums of threads for which the table had no room. They are final, and have only an owner, a cgroup and
+    /// a CPU.
+    std::vector<ThreadReading> overflow;
+    /// These may repeat earlier ones. Paths past `longest_plain_path` are left out.
+    std::vector<RemovedCgroup> removed_cgroups;
+    bool removals_missed = false;
     /// Numbers the cuts.
     std::uint64_t epoch = 0;
     /// Set only in the first snapshot after a restart, which lists every reading that the source still has.

@@ -46,13 +46,21 @@ struct ThreadInfo {
     std::string name;
     Owner owner;
     CgroupPath cgroup;
-    std::optional<Cpu> cpu;  ///< where it last ran
+    bool threaded_cgroup = false;  ///< other threads of the process may be in other cgroups
+    std::optional<Cpu> cpu;        ///< where it last ran
     WallTime started;
     std::optional<WallTime> ended;
 };
 
 /// The part of a lifetime's counts that was booked to one owner.
 struct OwnedCounts {
+    Owner owner;
+    Counts counts;
+};
+
+/// The part of a process's counts that its threads in one cgroup have.
+struct CgroupCounts {
+    CgroupPath cgroup;
     Owner owner;
     Counts counts;
 };
@@ -71,6 +79,13 @@ struct ProcessTotals {
     std::uint64_t threads = 0;  ///< live and exited
     std::uint64_t live_threads = 0;
     std::vector<OwnedCounts> parts;
+    /// What of `parts` is from threads that exited apart from the leader.
+    std::vector<CgroupCounts> exited_apart;
 };
+
+/// Whether a thread has been placed in another cgroup than its process's leader, as a virtual machine's are.
+inline bool is_apart(const ThreadInfo& thread, const ThreadInfo& leader) {
+    return (thread.threaded_cgroup || leader.threaded_cgroup) && thread.cgroup != leader.cgroup;
+}
 
 }  // namespace cpc

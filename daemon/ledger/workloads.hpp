@@ -1,35 +1,116 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
+#include <unordered_set>
 
+#include "ledger/cgroup_paths.hpp"
 #include "ledger/interval.hpp"
+#include "ledger/snapshot.hpp"
 
 namespace cpc {
 
-/// Totals by owner, cgroup and command, from which those by user, cgroup or command are summed.
+/// Totals by cgroup, owner and command, from which those by user, cgroup or command are summed. What has died
+/// is folded: a removed cgroup into "(other)" below its nearest live ancestor, and an unused command into the
+/// rest of its cgroup. Times are uptimes.
 class Workloads {
 public:
+    /// How long the dead keep their names, so that a scrape sees their last values.
+    static constexpr Duration grace = std::chrono::minutes(5);
+
+    // Past a cap the users who have the most lose their oldest first. The first two count totals, with more
+    // for a long path.
+    static constexpr std::size_t most_removed = 4096;
+    static constexpr std::size_t most_live = 1 << 18;
+    static constexpr std::size_t most_commands = 16384;  ///< and two for each live process
+    static constexpr std::size_t most_users = 4096;
+
     struct Key {
         Owner owner;
-        CgroupPath cgroup;                   ///< null: other cgroups
         std::optional<std::string> command;  ///< empty: other commands
 
         auto operator<=>(const Key&) const = default;
     };
 
-    /// Past this many keys, new commands go to "other"; past twice as many, new cgroups too. Without a
-    /// bound, years of short-lived names would fill the memory.
-    static constexpr std::size_t detailed_keys = 8192;
+    struct Total {
+        Counts counts;
+        Duration used{};
+    };
 
-    /// Returns the key under which the gain was summed.
-    const Key& add(const Usage& gain);
-    void restore(const Key& key, const Counts& counts) { totals_[key] = counts; }
-    const std::map<Key, Counts>& totals() const { return totals_; }
+    struct Removal {
+        Duration uptime{};
+        WallTime time;
+        /// The length of the path of the nearest live ancestor.
+        std::size_t heir = 0;
+    };
+
+    struct Cgroup {
+        CgroupPath path;
+        std::uint64_t id = 0;
+        std::optional<Removal> removal;
+        /// Its removal may go untold, so it counts as removed once it has no thread.
+        bool unwatched = false;
+        std::map<Key, Total> totals;
+    };
+
+    /// What live threads have, which is in use even while they sleep.
+    struct InUse {
+        std::unordered_set<const std::string*> cgroups;
+        std::set<Key> commands;
+        std::size_t processes = 0;
+    };
+
+    /// The totals changed since the last checkpoint. The flag is true if that checkpoint has the total.
+    using Changes = std::map<std::pair<CgroupPath, Key>, bool>;
+
+    explicit Workloads(CgroupPaths& paths) : paths_(paths) {}
+
+    /// Call it first for each snapshot.
+    void set_time(const Snapshot& snapshot);
+    /// The gain's path must be interned.
+    void add(const Usage& gain, std::uint64_t cgroup_id);
+    void remove(const RemovedCgroup& removed);
+    void removals_missed();
+
+    bool sweep_due() const;
+    void sweep(const InUse& in_use);
+
+    const std::map<std::string_view, Cgroup>& cgroups() const { return cgroups_; }
+    /// How many totals there are.
+    std::size_t size() const { return size_; }
+
+    void track_changes() { changes_.emplace(); }
+    Changes take_changes(bool whole);
+    /// Adds the totals of `part` to its cgroup, which takes its state.
+    void restore(Cgroup part);
 
 private:
-    std::map<Key, Counts> totals_;
+    class Sweep;
+
+    Cgroup& cgroup_at(const CgroupPath& path);
+    Total& total_of(Cgroup& cgroup, const Key& key);
+    void note_change(const Cgroup& cgroup, const Key& key);
+    void note_change(const Cgroup& cgroup);
+    /// Adds a total to another, and drops it.
+    void move_total(Cgroup& from, const Key& key, Cgroup& to, const Key& new_key);
+    /// Moves all totals to "(other)" below the ancestor whose path has that length, and drops the cgroup.
+    void fold(Cgroup& cgroup, std::size_t heir);
+    void mark_removed(Cgroup& cgroup, std::size_t heir);
+    bool still_exported(const Removal& removal) const;
+
+    CgroupPaths& paths_;
+    std::map<std::string_view, Cgroup> cgroups_;
+    std::size_t size_ = 0;
+    std::optional<Changes> changes_;
+    Duration now_{};
+    WallTime time_;
+    Duration last_sweep_{};
+    /// New totals and removals since the last sweep.
+    std::size_t churn_ = 0;
 };
 
 }  // namespace cpc

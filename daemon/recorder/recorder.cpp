@@ -28,7 +28,7 @@ constexpr Duration costly_switch = 3us;
 
 constexpr Duration table_warning_lasts = 1h;
 constexpr const char* table_warning =
-    "The thread table was full, so some work is counted as unattributed. Raise max-threads (--max-threads).";
+    "The thread table was full, so some work is in no thread's row. Raise max-threads (--max-threads).";
 constexpr const char* books_warning =
     "The books do not balance: threads, idle and unattributed do not add up to the cores. This is a fault in "
     "cpcd; please report it.";
@@ -93,7 +93,7 @@ void Recorder::cut() {
     if (!advance.interval.cores.empty()) {
         recent_.add(advance.interval);
     }
-    if (!advance.interval.all_cores().unattributed.zero()) {
+    if (advance.interval.table_full) {
         if (!table_full_ || Clock::now() - *table_full_ > table_warning_lasts) {
             log::warning(table_warning);
         }

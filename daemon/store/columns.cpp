@@ -75,8 +75,11 @@ Projection::Projection(const Layout& stored, const Layout& wanted) : positions_(
         positions_[column] = find_column(stored, wanted[column]);
     }
     for (std::size_t position = 0; position < stored.size(); ++position) {
-        if (std::ranges::find(positions_, position) == positions_.end()) {
+        const auto first = std::ranges::find(positions_, position);
+        if (first == positions_.end()) {
             unwanted_.push_back(position);
+        } else {
+            digested_ |= 1ULL << (first - positions_.begin());
         }
     }
 }
@@ -97,7 +100,7 @@ std::uint64_t Projection::add(const Statement& row, int first, Counts& sum) cons
         const std::uint64_t marks =
             packed[*position / low_positions] >> (*position % low_positions * mark_bits);
         const Count count = row.count(field_at(*position));
-        digest += Checksum::of_count(*position, count);
+        digest += (digested_ & bit) != 0 ? Checksum::of_count(*position, count) : 0;
         sum.values[column] += count;
         sum.marks.counted |= (marks & timeless_bit) != 0 ? 0 : bit;
         sum.marks.missed |= (marks & partial_bit) != 0 ? bit : 0;

@@ -43,6 +43,8 @@ public:
 private:
     std::vector<std::optional<std::size_t>> positions_;
     std::vector<std::size_t> unwanted_;  ///< stored positions that only the digest needs
+    /// A bit for the first wanted column of each position. A charge may have the position of its raw count.
+    std::uint64_t digested_ = 0;
 };
 
 }  // namespace cpc

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "model/cgroup_path.hpp"
 #include "store/batch.hpp"
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
@@ -22,6 +23,19 @@ std::string insert_exit(const std::string& table, std::size_t keys) {
 /// The counts of an exited task, one for each owner. A task that never ran still gets a row, of zeros.
 std::vector<OwnedCounts> exit_rows(const ThreadInfo& task, const std::vector<OwnedCounts>& parts) {
     return parts.empty() ? std::vector{OwnedCounts{task.owner, {}}} : parts;
+}
+
+/// The leader. If the threads were in several cgroups, it is in "(other)" below the one that holds them all.
+ThreadInfo leader_to_store(const ProcessTotals& process) {
+    ThreadInfo leader = process.leader;
+    std::string_view common = *process.leader.cgroup;
+    for (const CgroupCounts& part : process.exited_apart) {
+        while (!is_within(*part.cgroup, common)) {
+            common = parent_of(common);
+        }
+        leader.cgroup = std::make_shared<const std::string>(folded_below(common));
+    }
+    return leader;
 }
 
 bool clock_stepped(const Interval& interval) {
@@ -156,7 +170,7 @@ private:
     void write_process_exits() {
         Statement insert(database_, insert_exit("process_exit", 11));
         for (const ProcessTotals& totals : interval_.exited_processes) {
-            const ThreadInfo& leader = totals.leader;
+            const ThreadInfo leader = leader_to_store(totals);
             const std::int64_t workload = interner_.workload(leader, leader.name);
             for (const OwnedCounts& part : exit_rows(leader, totals.parts)) {
                 insert.with(header_.boot, leader.process, part.owner.uid, part.owner.restricted, header_.id,

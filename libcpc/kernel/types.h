@@ -28,14 +28,25 @@ struct kernfs_node {
     __u64 id;
 };
 
+struct percpu_ref {
+    struct percpu_ref_data* data;
+};
+
 struct cgroup_subsys_state {
     struct cgroup* cgroup;
+    struct percpu_ref refcnt;
     struct cgroup_subsys_state* parent;
+};
+
+struct cgroup_root {
+    int hierarchy_id;
 };
 
 struct cgroup {
     struct cgroup_subsys_state self;
     struct kernfs_node* kn;
+    struct cgroup_root* root;
+    struct cgroup* dom_cgrp;
 };
 
 struct css_set {

@@ -145,6 +145,8 @@ void Aggregator::add(const Row& part) {
     } else if (known < Detail::process && row.work.uid != part.work.uid) {
         row.work.uid.reset();
     }
+    row.work.removed =
+        row.work.removed && part.work.removed ? std::max(row.work.removed, part.work.removed) : std::nullopt;
     add_counts(row, part);
     check_size();
     if (gathering_ && limit_ && summed_.size() > *limit_ + budget_.rows) {

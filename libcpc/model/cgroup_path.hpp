@@ -9,6 +9,12 @@ namespace cpc {
 
 inline constexpr std::string_view folded_leaf = "/(other)";
 
+/// The kernel allows any depth, though it shows no longer path than this itself.
+inline constexpr std::size_t longest_plain_path = 4095;
+
+/// How many cgroups have a series of their own in the exporter's default output.
+inline constexpr std::size_t exported_cgroups = 500;
+
 inline std::string folded_below(std::string_view ancestor) {
     return std::string(ancestor == "/" ? "" : ancestor).append(folded_leaf);
 }

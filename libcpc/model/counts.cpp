@@ -29,4 +29,11 @@ Counts& Counts::operator+=(const Counts& other) {
     return *this;
 }
 
+Counts& Counts::operator-=(const Counts& part) {
+    for (std::size_t column = 0; column < values.size(); ++column) {
+        values[column] -= part[column];
+    }
+    return *this;
+}
+
 }  // namespace cpc

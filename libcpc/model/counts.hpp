@@ -65,6 +65,8 @@ struct Counts {
 
     void add(std::size_t column, const Amount& amount);
     Counts& operator+=(const Counts& other);
+    /// Takes away a part that was added. The marks stay.
+    Counts& operator-=(const Counts& part);
 };
 
 }  // namespace cpc

@@ -23,6 +23,9 @@ FieldValue field_value(const std::string& text) {
 FieldValue field_value(const SharedText& text) {
     return text ? FieldValue(*text) : FieldValue();
 }
+FieldValue field_value(WallTime time) {
+    return static_cast<std::int64_t>(time.time_since_epoch().count());
+}
 template <class Value>
 FieldValue field_value(const std::optional<Value>& value) {
     return value ? field_value(*value) : FieldValue();
@@ -56,6 +59,7 @@ std::vector<Dimension> make_dimensions() {
     const Field command = {"command", Detail::command, member_of<&Work::command>, task_name};
     const Field process_name = {"name", Detail::command, member_of<&Work::command>, task_name};
     const Field cgroup = {"cgroup", Detail::cgroup, member_of<&Work::cgroup>, path};
+    const Field removed = {"removed_ns", Detail::cgroup, member_of<&Work::removed>, number, Origin::live};
     const Field user_id = {"uid", Detail::user, member_of<&Work::uid>, uid};
     const Field user_name = {"user", Detail::user, member_of<&Work::user_name>, text, Origin::fleet};
     const Field exited = {"exited", Detail::none, member_of<&Work::exited>, flag, Origin::live};
@@ -74,7 +78,7 @@ std::vector<Dimension> make_dimensions() {
         {.key = {"user", Detail::user, user_of},
          .fields = {user_id, user_name},
          .matched = {user_id, user_name}},
-        {.key = cgroup},
+        {.key = cgroup, .fields = {cgroup, removed}},
         {.key = command, .fields = {process_name, command}},
         {.key = {"host", Detail::none, member_of<&Work::host>}, .subject = Subject::hosts},
     };

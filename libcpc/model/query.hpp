@@ -37,7 +37,7 @@ struct Condition {
 struct HistoryPeriod {
     std::optional<WallTime> since;
     std::optional<WallTime> until;
-    std::optional<Duration> step;  ///< steps start at multiples of this since 1970, UTC
+    std::optional<Duration> step;  ///< see step_of
 };
 
 /// Work counts half for each half-life of its age.

@@ -34,6 +34,7 @@ struct Work {
 
     // Detail::cgroup and Detail::command.
     SharedText cgroup;
+    std::optional<WallTime> removed;  ///< only in live totals
     std::string command;
 
     // Detail::process. A process's or thread's key is unique within its boot.

@@ -39,7 +39,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The thread table on {{ $labels.instance }} is {{ $value | humanizePercentage }} full."
-          description: "Raise max-threads before work goes unattributed."
+          description: "Raise max-threads before work loses its thread and command."
 
       - alert: CpcEventLost
         # An event that never counted, as on a virtual machine without a PMU, raises no alert.

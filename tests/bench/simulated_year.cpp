@@ -2,6 +2,8 @@
 //
 // Feeds a year of a made-up host through the real ledger and store, and prints measurements as JSON.
 // docs/performance.md says how time is compressed.
+#include <fmt/core.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -22,14 +24,38 @@ using namespace std::chrono_literals;
 
 const Layout events = {"cpu-time",     "context-switches", "migrations",      "cycles",
                        "instructions", "cache-misses",     "cache-references"};
-constexpr WallTime new_year(1'798'761'600s);
+constexpr WallTime new_year(1'798'790'400s);  // in Los Angeles, where bench_year.py runs this
 constexpr std::uint32_t cores = 64;
 constexpr std::uint32_t threads = 2000;
 constexpr std::uint32_t active = 300;
 constexpr std::uint32_t short_processes = 200;
 constexpr std::uint32_t users = 20;
+constexpr std::int64_t containers_a_day = 20'000;
 
-/// 200 processes of 10 threads, in 50 cgroups; the short processes have 40 commands.
+using SumsByKey = std::map<std::string, std::vector<Count>>;
+/// By user, static cgroup or CPU.
+using Bills = std::map<std::string, SumsByKey>;
+
+/// Counted from January, in local time.
+int month_ending_at(WallTime end) {
+    const std::time_t seconds = std::chrono::system_clock::to_time_t(end - 1s);
+    std::tm local{};
+    localtime_r(&seconds, &local);
+    return local.tm_mon;
+}
+
+WallTime start_of_month(int month) {
+    std::tm local = {.tm_mday = 1, .tm_mon = month, .tm_year = 127, .tm_isdst = -1};
+    return std::chrono::system_clock::from_time_t(std::mktime(&local));
+}
+
+/// A service's cgroup, or else the top level above a container.
+std::string static_part(const std::string& cgroup) {
+    return cgroup.ends_with(".service") ? cgroup : cgroup.substr(0, cgroup.find('/', 1));
+}
+
+/// 200 processes of 10 threads, in 50 cgroups; the short processes have 40 commands. Each container
+/// has a new cgroup, half of them in a new pod and half beside the services.
 class Host {
 public:
     Host() {
@@ -50,6 +76,7 @@ public:
         uptime_ += length;
         Snapshot snapshot{.time = new_year + uptime_, .uptime = uptime_};
         const auto ns = static_cast<std::uint64_t>(length.count());
+        month_ = &expected.at(month_ending_at(snapshot.time));
         for (CoreReading& core : cores_) {
             work(ns / 2, core.total, core.idle);
         }
@@ -66,14 +93,39 @@ public:
             brief.thread.ended = snapshot.time;
             snapshot.threads.push_back(charge(brief, ns / 1000));
         }
+        for (; containers_ < uptime_ / 1s * containers_a_day / 86400; ++containers_) {
+            run_container(snapshot);
+        }
         snapshot.cores = cores_;
         return snapshot;
     }
 
-    /// By user, cgroup or CPU, as `by` says: what history must answer.
-    std::map<std::string, std::map<std::string, std::vector<Count>>> expected;
+    /// What history must answer for each month.
+    std::array<Bills, 12> expected;
 
 private:
+    void run_container(Snapshot& snapshot) {
+        const std::size_t command = random_() % 40;
+        ThreadReading job =
+            spawn(threads + short_processes, keys_ + 1, command, "job-" + std::to_string(command));
+        const std::string id =
+            fmt::format("{:016x}{:016x}{:016x}{:016x}", random_(), random_(), random_(), random_());
+        const std::string pod =
+            fmt::format("/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod{:016x}{:016x}.slice",
+                        random_(), random_());
+        const bool in_pod = containers_ % 2 == 0;
+        job.thread.cgroup = std::make_shared<const std::string>(
+            in_pod ? pod + "/cri-containerd-" + id + ".scope" : "/system.slice/docker-" + id + ".scope");
+        job.cgroup_id = keys_;
+        job.final = true;
+        job.thread.ended = snapshot.time;
+        snapshot.threads.push_back(charge(job, 5'000'000'000));
+        snapshot.removed_cgroups.push_back({keys_, job.thread.cgroup});
+        if (in_pod) {
+            snapshot.removed_cgroups.push_back({keys_, std::make_shared<const std::string>(pod)});
+        }
+    }
+
     ThreadReading spawn(std::uint32_t slot, std::uint64_t process, std::size_t cgroup,
                         const std::string& name) {
         const std::uint64_t key = ++keys_;
@@ -102,9 +154,10 @@ private:
     const ThreadReading& charge(ThreadReading& reading, std::uint64_t most_ns) {
         const ThreadInfo& thread = reading.thread;
         const Readings gain = work(1 + random_() % most_ns, reading.counts, cores_[raw(*thread.cpu)].total);
-        for (auto* sum :
-             {&expected["user"][std::to_string(raw(thread.owner.uid))], &expected["cgroup"][*thread.cgroup],
-              &expected["core"][std::to_string(raw(*thread.cpu))]}) {
+        Bills& bills = *month_;
+        for (auto* sum : {&bills["user"][std::to_string(raw(thread.owner.uid))],
+                          &bills["cgroup"][static_part(*thread.cgroup)],
+                          &bills["core"][std::to_string(raw(*thread.cpu))]}) {
             sum->resize(events.size());
             std::transform(sum->begin(), sum->end(), gain.begin(), sum->begin(), std::plus());
         }
@@ -113,6 +166,8 @@ private:
 
     std::mt19937_64 random_{1};
     std::uint64_t keys_ = 0;
+    std::int64_t containers_ = 0;
+    Bills* month_ = nullptr;
     Duration uptime_{};
     std::vector<CgroupPath> cgroups_;
     std::vector<CoreReading> cores_;
@@ -133,12 +188,39 @@ void append(Store& store, Interval interval) {
     }
 }
 
-Answer history(Store& store, const Grouping& by, const HistoryPeriod& period = {}) {
+Answer history(Store& store, const Query& query) {
     auto done = std::make_shared<std::promise<std::variant<Answer, Error>>>();
     auto outcome = done->get_future();
-    store.history({{.by = by, .period = period}},
-                  [done](auto answer) { done->set_value(std::move(answer)); });
+    store.history({query}, [done](auto answer) { done->set_value(std::move(answer)); });
     return std::get<Answer>(outcome.get());
+}
+
+HistoryPeriod period_of(int month) {
+    return {start_of_month(month), start_of_month(month + 1)};
+}
+
+Bills bills_of(Store& store, int month) {
+    Bills bills;
+    const auto add = [&](const std::string& by, Query query) {
+        query.by = Grouping(by);
+        query.period = period_of(month);
+        for (const Row& row : history(store, query).rows) {
+            bills[by][text_of(query.by.keys[0]->key.read(row.work)).value_or("")] = row.counts.values;
+        }
+    };
+    add("user", {});
+    add("core", {});
+    add("cgroup", {.depth = 1});
+    add("cgroup", {.where = {{"cgroup", {"*.service"}}}});
+    // Take the services out of their slice.
+    SumsByKey& cgroups = bills["cgroup"];
+    std::vector<Count>& slice = cgroups["/system.slice"];
+    for (const auto& [path, sum] : cgroups) {
+        if (path.ends_with(".service")) {
+            std::transform(slice.begin(), slice.end(), sum.begin(), slice.begin(), std::minus());
+        }
+    }
+    return bills;
 }
 
 std::uint64_t resident_bytes() {
@@ -147,45 +229,59 @@ std::uint64_t resident_bytes() {
     return pages * sysconf(_SC_PAGESIZE);
 }
 
+std::uint64_t peak_resident_bytes() {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
+}
+
 void run(const Config& config) {
     Store store({config.state_dir, events, "boot", config.max_disk_bytes, config.retention});
     Ledger ledger(events, new_year, {});
+    ledger.restore({});
     Host host;
     JsonWriter json;
     std::uint64_t peak_bytes = 0;
+    int closed = 0;
+    std::size_t wrong_when_closed = 0;
     json.begin_object().key("resident_bytes").begin_array();
     for (const auto& [length, count] :
-         {std::pair<Duration, int>{12h, 2 * 329}, {1h, 24 * 35}, {1min, 60 * 22}, {10s, 360 * 2}}) {
+         {std::pair<Duration, int>{4h, 6 * 329}, {1h, 24 * 35}, {1min, 60 * 22}, {10s, 360 * 2}}) {
         for (int done = 0; done < count; ++done) {
-            append(store, ledger.advance(host.run(length)).interval);
+            Interval interval = ledger.advance(host.run(length)).interval;
+            interval.checkpoint = ledger.take_checkpoint(1, false);
+            append(store, std::move(interval));
             peak_bytes = std::max(peak_bytes, store.status().bytes);
+            if (ledger.overall().end >= start_of_month(closed + 1)) {
+                wrong_when_closed += bills_of(store, closed) != host.expected.at(closed) ? 1 : 0;
+                ++closed;
+            }
         }
         json.count(resident_bytes());
     }
-    json.end_array().key("peak_bytes").count(peak_bytes);
+    json.end_array().key("peak_bytes").count(peak_bytes).key("bytes").count(store.status().bytes);
 
-    std::size_t wrong = 0;
-    for (const auto& [by, sums] : host.expected) {
-        std::map<std::string, std::vector<Count>> got;
-        const Grouping grouping(by);
-        for (const Row& row : history(store, grouping).rows) {
-            got[text_of(grouping.keys[0]->key.read(row.work)).value_or("")] = row.counts.values;
-        }
-        wrong += got != sums ? 1 : 0;
+    std::size_t wrong_at_end = 0;
+    for (int month = 0; month < closed; ++month) {
+        wrong_at_end += bills_of(store, month) != host.expected.at(month) ? 1 : 0;
     }
-    json.key("wrong_groupings").count(wrong).key("days").integer(history(store, "user").elapsed / 24h);
-    for (const auto& [key, by, step] :
-         {std::tuple<const char*, Grouping, std::optional<Duration>>{"by user", "user", {}},
-          {"by user, in days", "user", 24h},
-          {"by cgroup, in days", "cgroup", 24h}}) {
+    json.key("months").integer(closed).key("wrong_when_closed").count(wrong_when_closed);
+    json.key("wrong_at_end").count(wrong_at_end);
+    for (const auto& [key, query] :
+         {std::pair<const char*, Query>{"the year by user", {.by = "user"}},
+          {"the year by user, in days", {.by = "user", .period = {.step = 24h}}},
+          {"the year by cgroup, in days", {.by = "cgroup", .period = {.step = 24h}}},
+          {"June by cgroup at depth 2", {.by = "cgroup", .depth = 2, .period = period_of(5)}},
+          {"the last month by cgroup at depth 2", {.by = "cgroup", .depth = 2, .period = period_of(11)}}}) {
         json.key(key).begin_array();
         for (int round = 0; round < 11; ++round) {
             const auto start = std::chrono::steady_clock::now();
-            history(store, by, {.step = step});
+            history(store, query);
             json.integer((std::chrono::steady_clock::now() - start).count());
         }
         json.end_array();
     }
+    json.key("peak_resident_bytes").count(peak_resident_bytes());
     std::cout << json.end_object().take() << '\n';
 }
 

@@ -1,4 +1,5 @@
 """These tests run the real daemon against the running kernel."""
+import contextlib
 import os
 import subprocess
 import uuid
@@ -44,7 +45,7 @@ def new_cgroup():
     yield make
     for directory in reversed(made):
         if directory.exists():
-            directory.rmdir()
+            subprocess.run(["find", directory, "-depth", "-type", "d", "-delete"], check=True)
 
 
 @pytest.fixture
@@ -57,3 +58,12 @@ def private_bpffs(scratch):
     with holder:
         assert holder.stdout.readline() == b"\n"
         yield scratch / "bpf/cpc", ["nsenter", f"--mount=/proc/{holder.pid}/ns/mnt"]
+
+
+@pytest.fixture
+def pinned(private_bpffs):
+    """Starts a daemon whose counts the kernel keeps while it is down."""
+    folder, wrapper = private_bpffs
+    with contextlib.ExitStack() as stack:
+        yield lambda *flags: stack.enter_context(
+            Daemon("--events=page-faults", "--pin-dir", folder, *flags, wrapper=wrapper))

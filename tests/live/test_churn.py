@@ -117,14 +117,17 @@ def test_processes_that_live_and_die_between_two_reads_are_charged_to_their_last
     assert total(rows, "cpu-time") >= 2000 * 1e6
 
 
-def test_what_a_full_table_cannot_hold_is_unattributed(start_daemon):
+def test_what_a_full_table_cannot_hold_is_summed_by_user_and_cgroup(start_daemon, new_cgroup):
     daemon = start_daemon("--events=page-faults", "--max-threads", 64)
+    cgroup, name = new_cgroup()
     with Program("sleepers", 200) as sleepers:
         sleepers.read()
-        run_program("steps", "thread=5000")
+        run_program("steps", f"cgroup={cgroup}/cgroup.procs", "uid=4310", "thread=5000")
         daemon.wait_for_rollup()
         status = daemon.cpc("status")
     assert_balanced(status["books"])
-    assert status["books"]["page-faults"]["unattributed"] >= 5000
+    assert status["books"]["page-faults"]["unattributed"] == 0
+    (row,) = daemon.rows("history", "--by", "user,cgroup", "--uid", 4310)
+    assert row["cgroup"] == name and 5000 <= row["counts"]["page-faults"] <= 5300
     assert any("max-threads" in warning for warning in status["warnings"])
     assert "max-threads" in daemon.log

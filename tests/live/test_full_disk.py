@@ -4,20 +4,25 @@ from pathlib import Path
 
 import pytest
 
-from harness import Daemon, run_program, wait_until
-from harness.checks import assert_balanced, total
+from harness import TIMEOUT, Daemon, as_user, run_program, wait_until
+from harness.checks import assert_balanced, only, total
 
 THREADS = 20_000
 
 
-def test_a_full_disk_that_is_freed_loses_no_total():
+def on_small_disk(size):
     daemon = Daemon("--events", "page-faults", interval="100ms")
     daemon.state_dir.mkdir()
     daemon.wrapper = ["unshare", "--mount", "--propagation", "private", "sh", "-c",
-                      'mount -t tmpfs -o size=32M cpc-test "$0" && exec "$@"', daemon.state_dir]
+                      f'mount -t tmpfs -o size={size} cpc-test "$0" && exec "$@"', daemon.state_dir]
+    return daemon
+
+
+def test_a_full_disk_that_is_freed_loses_no_total():
+    daemon = on_small_disk("32M")
 
     def complains():
-        return any("Free some space" in warning for warning in daemon.cpc("status")["warnings"])
+        return any("ENOSPC" in warning for warning in daemon.cpc("status")["warnings"])
 
     with daemon:
         daemon.wait_for_rollup()
@@ -44,3 +49,15 @@ def test_a_full_disk_that_is_freed_loses_no_total():
         for column, book in enumerate(status["books"]):
             assert sum(row["counts"][column] for row in answer["rows"]) == book["threads"], book
         assert total(daemon.rows("history", "--pid", pid), "page-faults") == process["counts"]["page-faults"]
+
+
+def test_a_disk_that_is_smaller_than_the_cap_is_pruned_and_recording_goes_on():
+    daemon = on_small_disk("8M")
+    with daemon:
+        report = run_program("churn", "forks", 10, 0, 1000, wrapper=as_user(4501))
+        run_program("churn", "threads", 5 * THREADS, timeout=5 * TIMEOUT)
+        daemon.wait_for_rollup()
+        answer = daemon.cpc("history", "--by", "user,command", "--uid", 4501)
+        assert answer["gaps"] == []
+        assert only(answer["rows"], command="churn")["counts"]["page-faults"] >= report["child_faults"] >= 10_000
+        assert any("disk is nearly full" in warning for warning in daemon.cpc("status")["warnings"])

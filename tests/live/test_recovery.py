@@ -9,19 +9,11 @@ import time
 
 import pytest
 
-from harness import CPCD, TIMEOUT, Daemon, Program, as_user, run_program, wait_until, program_path
+from harness import CPCD, TIMEOUT, Program, as_user, run_program, wait_until, program_path
 from harness.checks import assert_balanced, only, total
 
 USER = 4301
 BPFTOOL = "/usr/sbin/bpftool"
-
-
-@pytest.fixture
-def pinned(private_bpffs):
-    folder, wrapper = private_bpffs
-    with contextlib.ExitStack() as stack:
-        yield lambda *flags: stack.enter_context(
-            Daemon("--events=page-faults", "--pin-dir", folder, *flags, wrapper=wrapper))
 
 
 def stored(daemon, query):
@@ -100,15 +92,23 @@ def test_cgroups_that_came_and_went_since_the_last_rollup_keep_their_names(pinne
     assert {row["cgroup"] for row in daemon.rows("threads", "--exited")} >= set(cgroups.values())
 
 
-def test_an_outage_that_outlasts_the_table_is_unattributed(pinned):
+def test_an_outage_that_outlasts_the_table_is_still_booked_by_user_and_cgroup(pinned, new_cgroup):
     daemon = pinned("--max-threads", "2000")
+    (crowded, crowded_name), (quiet, quiet_name) = new_cgroup(), new_cgroup()
     daemon.kill()
-    report = run_program("churn", "forks", 3000, 0, 100, wrapper=as_user(USER))
+    forks = run_program("churn", "forks", 3000, 0, 100, wrapper=as_user(USER))
+    # Ten times what one user may have of the spare slots.
+    run_program("churn", "cgroups", 11_000, crowded, timeout=5 * TIMEOUT)
+    bystander = run_program("steps", f"cgroup={quiet}/cgroup.procs", "nap", f"uid={USER + 1}", "nap",
+                            "touch=5000", "report")
     daemon.start()
     daemon.wait_for_rollup()
+    answer = daemon.cpc("history", "--by", "user,cgroup", "--uid", USER + 1)
+    assert 5000 <= only(answer["rows"], cgroup=quiet_name)["counts"]["page-faults"] <= bystander["faults"] + 40
     answer = daemon.cpc("history", "--by", "user")
-    charged = only(answer["rows"], uid=USER)["counts"]["page-faults"]
-    assert charged < report["child_faults"] <= charged + answer["unattributed"]["page-faults"]
+    assert only(answer["rows"], uid=USER)["counts"]["page-faults"] == pytest.approx(forks["child_faults"], rel=0.02)
+    assert answer["unattributed"]["cpu-time"] == 0
+    assert len(daemon.rows("history", "--by", "cgroup", "--cgroup", crowded_name)) > 400
     assert_stored_books_balance(daemon)
     assert "max-threads" in daemon.log
 

@@ -1,13 +1,19 @@
 // Usage: churn threads|timed COUNT
 //        churn forks COUNT [MICROSECONDS PAGES]
+//        churn cgroups|live-cgroups COUNT PARENT
 //
 // Creates and reaps tasks one after another as fast as it can. A forked child may run for a time
 // and then, as its very last act, touch some pages. `timed` makes threads, and prints the time of one: the
-// median over batches.
+// median over batches. `cgroups` runs each process in a new cgroup below the directory PARENT, and removes
+// that at once, which `live-cgroups` does not.
 #include <err.h>
+#include <fcntl.h>
+#include <linux/sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,6 +37,21 @@ static void fork_and_reap(long microseconds, long pages) {
     require(waitpid(child, &status, 0) == child && status == 0, "a child failed");
 }
 
+static void run_in_new_cgroup(long number, bool removes) {
+    char name[64];
+    snprintf(name, sizeof name, "job-%d-%ld.scope", getpid(), number);
+    require(mkdir(name, 0755) == 0, name);
+    const int cgroup = open(name, O_PATH | O_CLOEXEC);
+    struct clone_args args = {.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (__u64)cgroup};
+    const pid_t child = (pid_t)syscall(SYS_clone3, &args, sizeof args);
+    require(child >= 0, "clone3");
+    if (child == 0) {
+        _exit(0);
+    }
+    require(waitpid(child, NULL, 0) == child && close(cgroup) == 0, "waitpid");
+    require(!removes || rmdir(name) == 0, name);
+}
+
 static void time_threads(long count) {
     enum { batch_threads = 50 };
     double times[count / batch_threads];
@@ -45,9 +66,10 @@ static void time_threads(long count) {
 }
 
 int main(int argc, char** argv) {
-    if (argc != 3 && argc != 5) {
-        errx(2, "usage: churn threads|timed|forks COUNT [MICROSECONDS PAGES]");
+    if (argc < 3 || argc > 5) {
+        errx(2, "usage: churn threads|timed|forks|cgroups|live-cgroups COUNT [MICROSECONDS PAGES | PARENT]");
     }
+    require(argc != 4 || chdir(argv[3]) == 0, "chdir");
     if (strcmp(argv[1], "timed") == 0) {
         time_threads(parse_number(argv[2]));
         return 0;
@@ -58,6 +80,8 @@ int main(int argc, char** argv) {
     for (long left = parse_number(argv[2]); left > 0; --left) {
         if (threads) {
             join_thread(start_thread(do_nothing, NULL));
+        } else if (argc == 4) {
+            run_in_new_cgroup(left, strcmp(argv[1], "cgroups") == 0);
         } else {
             fork_and_reap(microseconds, pages);
         }

@@ -1,4 +1,5 @@
 """A made-up machine whose snapshots drive the real ledger, store, socket and CLI."""
+import collections
 import dataclasses
 import itertools
 import json
@@ -30,6 +31,8 @@ class Thread:
     cpu: int = 0
     ended_ns: int = None
     final: bool = False
+    cgroup_id: int = 0
+    threaded: bool = False
 
     def reading(self):
         fields = dict(vars(self), parent=0, counts=[count % 2**64 for count in self.counts])
@@ -57,6 +60,8 @@ class Machine(Daemon):
         self.time_ns = NOON
         self._own_flags = self.flags
         self._keys = itertools.count(1)
+        self._cgroup_ids = collections.defaultdict(itertools.count(1).__next__)
+        self._removed = []
 
     def start(self, wait=True):
         """As with a real daemon, counting begins anew. Set `events`, `charged` or `boot` first."""
@@ -79,7 +84,8 @@ class Machine(Daemon):
         """A new process, or with `within` a new thread beside that one."""
         key = next(self._keys)
         thread = Thread(key, within.process if within else key, tid, within.pid if within else tid, name, uid,
-                        cgroup, restricted, self.time_ns, self._zeros(), next(self._slots))
+                        cgroup, restricted, self.time_ns, self._zeros(), next(self._slots),
+                        cgroup_id=self._cgroup_ids[cgroup])
         self._changed[thread.slot] = thread
         return thread
 
@@ -112,11 +118,17 @@ class Machine(Daemon):
         if fields.keys() & {"uid", "restricted", "cgroup"}:
             self._changed[thread.slot] = dataclasses.replace(thread, final=True)
             fields.update(slot=next(self._slots), sequence=thread.sequence + 1, counts=self._zeros())
+        if "cgroup" in fields:
+            fields.update(cgroup_id=self._cgroup_ids[fields["cgroup"]])
         vars(thread).update(fields)
         self._changed[thread.slot] = thread
 
     def exit(self, thread):
         self.update(thread, final=True, ended_ns=self.time_ns)
+
+    def remove_cgroup(self, path):
+        self._removed.append({"id": self._cgroup_ids[path], "cgroup_hex": path.hex()})
+        del self._cgroup_ids[path]
 
     def lose(self, thread):
         """Leaves the thread's reading out of the next snapshot, as a faulty collector would."""
@@ -129,8 +141,9 @@ class Machine(Daemon):
                   **{name: [count % 2**64 for count in counts] for name, counts in core.items()}}
                  for cpu, core in enumerate(self.cores)]
         snapshot = {"time_ns": self.time_ns, "uptime_ns": self.uptime_ns, "cores": cores,
-                    "threads": [thread.reading() for thread in self._changed.values()]}
-        self._changed = {}
+                    "threads": [thread.reading() for thread in self._changed.values()],
+                    "removed_cgroups": self._removed}
+        self._changed, self._removed = {}, []
         before = self.rollups()
         self.process.stdin.write(json.dumps(snapshot).encode() + b"\n")
         self.process.stdin.flush()

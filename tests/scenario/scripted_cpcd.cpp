@@ -6,7 +6,6 @@
 
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/file.hpp"
@@ -79,6 +78,9 @@ public:
             for (const Json& thread : json["threads"]) {
                 snapshot.threads.push_back(thread_of(thread));
             }
+            for (const Json& removed : json["removed_cgroups"]) {
+                snapshot.removed_cgroups.push_back({removed["id"], path_of(removed)});
+            }
         }
         return snapshot;
     }
@@ -96,8 +98,11 @@ private:
         return line;
     }
 
-    ThreadReading thread_of(const Json& thread) {
-        const std::string path = from_hex(thread["cgroup_hex"].get<std::string>()).value();
+    static CgroupPath path_of(const Json& object) {
+        return std::make_shared<const std::string>(from_hex(object["cgroup_hex"].get<std::string>()).value());
+    }
+
+    static ThreadReading thread_of(const Json& thread) {
         return {
             .slot = thread["slot"],
             .sequence = thread["sequence"],
@@ -110,13 +115,14 @@ private:
                        .leader = thread["tid"] == thread["pid"],
                        .name = from_hex(thread["name_hex"].get<std::string>()).value(),
                        .owner = {thread["uid"], thread["restricted"]},
-                       .cgroup = cgroups_.try_emplace(path, std::make_shared<const std::string>(path))
-                                     .first->second,
+                       .cgroup = path_of(thread),
+                       .threaded_cgroup = thread["threaded"],
                        .cpu = thread["cpu"].get<Cpu>(),
                        .started = time_of(thread["started_ns"]),
                        .ended = thread["ended_ns"].is_null() ? std::nullopt
                                                              : std::optional(time_of(thread["ended_ns"]))},
-            .counts = readings_of(thread["counts"])};
+            .counts = readings_of(thread["counts"]),
+            .cgroup_id = thread["cgroup_id"]};
     }
 
     Layout layout_;
@@ -124,7 +130,6 @@ private:
     Snapshot origin_;
     Snapshot last_;
     Descriptor silent_{eventfd(0, EFD_CLOEXEC)};
-    std::map<std::string, CgroupPath> cgroups_;
 };
 
 }  // namespace

@@ -146,3 +146,21 @@ def test_history_spans_a_reboot_and_shows_the_gap(machine):
     assert {row["uid"]: row["counts"]["cycles"] for row in answer["rows"]} == {33: 240, 1000: 6}
     assert answer["gaps"] == [{"start_ns": stopped, "end_ns": stopped + 600 * SECOND}]
     assert len(machine.rows("history", "--by", "process", "--pid", 200)) == 2
+
+
+def test_a_stream_splits_a_process_among_threaded_cgroups(machine):
+    emulator = machine.spawn(100, cgroup=b"/vm/emulator")
+    vcpu = machine.spawn(101, within=emulator, cgroup=b"/vm/vcpu")
+    for thread in [emulator, vcpu]:
+        machine.update(thread, threaded=True)
+    machine.cut()
+    for cgroup, expected in [("/vm/emulator", 100), ("/vm/vcpu", 300), ("/vm", 400)]:
+        with machine.connect() as connection:
+            stream = connection.stream("Watch", by="process", filter={"cgroup": cgroup},
+                                       interval_ns=SECOND // 10)
+            next(stream)
+            machine.run(emulator, cpu_time=100)
+            machine.run(vcpu, cpu_time=300)
+            machine.cut()
+            gains = ([row["counts"][0] for row in reply["answer"]["rows"]] for reply in stream)
+            assert next(filter(any, gains)) == [expected]

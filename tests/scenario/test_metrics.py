@@ -68,6 +68,31 @@ def test_other_never_falls_while_cgroups_come_go_and_overtake(machine):
     assert len(ever_named) > 12 and min(last.values()) > 0
 
 
+def test_live_cgroups_get_the_places_and_a_removed_one_shows_its_last_value_first(machine):
+    dice = random.Random(3)
+    truth, live, last_other = collections.Counter(), [], 0
+    for step in range(30):
+        live.append(machine.spawn(step + 1, cgroup=b"/jobs/%d" % step))
+        for thread in live:
+            cycles = dice.randrange(1, 1000) * (1000 if step < 3 else 1)
+            machine.run(thread, cpu_time=1, cycles=cycles)
+            truth[thread.cgroup] += cycles
+        ending = [live.pop(dice.randrange(len(live)))] if len(live) > 2 else []
+        for thread in ending:
+            machine.exit(thread)
+            machine.remove_cgroup(thread.cgroup)
+        machine.cut(60)
+        series = page_of(machine, "--limit", 4).by("cpc_cgroup_cycles_total", "cgroup")
+        other = series.pop(b"other")
+        assert series.keys() >= {thread.cgroup for thread in live + ending}
+        assert series.items() <= truth.items()
+        assert other == truth.total() - sum(series.values()) >= last_other
+        last_other = other
+    machine.cut(600)
+    assert page_of(machine).by("cpc_cgroup_cycles_total", "cgroup").keys() == {
+        b"other", *(thread.cgroup for thread in live)}
+
+
 def test_each_hostile_cgroup_is_a_series_of_its_own(machine):
     expected = {name: 2**number for number, name in enumerate(HOSTILE_CGROUPS)}
     too_long = {b"/" + b"x" * 2000: 3, b"/" + b"\xff" * 200: 4}

@@ -60,7 +60,7 @@ def test_a_truncated_database_is_set_aside_with_a_warning(machine):
     machine.database.write_bytes(remains)
     machine.start()
     assert any("set aside" in warning for warning in machine.cpc("status")["warnings"])
-    assert "set aside" in machine.log
+    assert "being salvaged" in machine.log
     assert (machine.state_dir / "cpc.db.damaged-1").read_bytes() == remains
     machine.run(machine.spawn(100), cpu_time=1, cycles=7)
     machine.cut()

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <tuple>
+
+#include "model/cgroup_path.hpp"
 
 namespace cpc::client {
 namespace {
@@ -45,8 +48,14 @@ using RowsByLabels = std::map<std::string, std::vector<std::size_t>>;
 /// Returns the labels that got a series.
 std::vector<std::string_view> write_largest(Exposition& page, const Measure& measure, const Table& answer,
                                             const RowsByLabels& groups, std::size_t limit,
-                                            const std::string& other_labels) {
-    std::vector<std::pair<std::string_view, Count>> totals;
+                                            const std::string& label) {
+    const bool rank_by_removal = label == "cgroup" && answer.has_column("removed_ns");
+    struct Series {
+        std::string_view labels;
+        std::int64_t alive_until_ns;
+        Count total;
+    };
+    std::vector<Series> totals;
     std::optional<Count> other;
     for (const auto& [labels, rows] : groups) {
         std::optional<Count> total;
@@ -59,14 +68,17 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
             // The "other" series exists from the start, as zero, so that rate() sees its first gain.
             other = other.value_or(0) + (labels.empty() ? *total : 0);
             if (!labels.empty()) {
-                totals.emplace_back(labels, *total);
+                const auto removed =
+                    rank_by_removal ? answer.integer(rows.front(), "removed_ns") : std::nullopt;
+                totals.push_back({labels, removed.value_or(INT64_MAX), *total});
             }
         }
     }
-    std::ranges::stable_sort(
-        totals, [](const auto& first, const auto& second) { return first.second > second.second; });
+    std::ranges::stable_sort(totals, [](const Series& a, const Series& b) {
+        return std::tie(a.alive_until_ns, a.total) > std::tie(b.alive_until_ns, b.total);
+    });
     std::vector<std::string_view> named;
-    for (const auto& [labels, total] : totals) {
+    for (const auto& [labels, alive_until_ns, total] : totals) {
         if (named.size() < limit) {
             page.sample(measure.text(total), labels);
             named.push_back(labels);
@@ -75,7 +87,7 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
         }
     }
     if (other) {
-        page.sample(measure.text(*other), other_labels);
+        page.sample(measure.text(*other), metric_label(label.c_str(), "other"));
     }
     return named;
 }
@@ -83,7 +95,7 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
 void write_unattributed(Exposition& page, const Measure& measure, const Table& table) {
     const auto& amounts = measure.part == Part::charged ? table.unattributed_charged : table.unattributed;
     if (const Amount& amount = amounts.at(measure.event.column); amount.known()) {
-        measure.begin(page, "unattributed", "of threads for which the thread table had no room");
+        measure.begin(page, "unattributed", "of threads whose user is not known");
         page.sample(measure.text(amount.value));
     }
 }
@@ -115,26 +127,28 @@ void write_owner_families(Exposition& page, const std::vector<EventMetric>& even
     RowsByLabels users;
     RowsByLabels cgroups;
     for (std::size_t row = 0; row < owners.rows(); ++row) {
-        users[metric_label("uid", std::to_string(owners.integer(row, "uid").value()))].push_back(row);
+        const auto uid = owners.integer(row, "uid");
+        users[uid ? metric_label("uid", std::to_string(*uid)) : ""].push_back(row);
         const auto path = owners.text(row, "cgroup");
-        const std::string labels =
-            path && path->size() < longest_cgroup_labels ? metric_label("cgroup", *path) : "";
+        const std::string labels = path && path->size() < longest_cgroup_labels && !is_folded(*path)
+                                       ? metric_label("cgroup", *path)
+                                       : "";
         cgroups[labels.size() <= longest_cgroup_labels ? labels : ""].push_back(row);
     }
 
     std::set<std::string_view> named_users;
     for (const Measure& measure : raw_and_charged(events)) {
         measure.begin(page, "user", "of each user");
-        const auto named = write_largest(page, measure, owners, users, limit, metric_label("uid", "other"));
+        const auto named = write_largest(page, measure, owners, users, limit, "uid");
         named_users.insert(named.begin(), named.end());
         measure.begin(page, "cgroup", "of each cgroup, without those below it");
-        write_largest(page, measure, owners, cgroups, limit, metric_label("cgroup", "other"));
+        write_largest(page, measure, owners, cgroups, limit, "cgroup");
     }
 
     // Names are a family of their own. As a label of the counters, a failed look-up would start a new series.
     page.family("cpc_user_info", "The name of each uid that has one.");
     for (const auto& [labels, rows] : users) {
-        const auto uid = static_cast<uid_t>(owners.integer(rows.front(), "uid").value());
+        const auto uid = static_cast<uid_t>(owners.integer(rows.front(), "uid").value_or(0));
         if (const passwd* entry = named_users.contains(labels) ? getpwuid(uid) : nullptr) {
             page.sample("1", labels + ',' + metric_label("user", entry->pw_name));
         }

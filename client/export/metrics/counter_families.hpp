@@ -1,9 +1,10 @@
 // The counts of cores, users and cgroups.
 //
-// Nothing is remembered between scrapes. Each family names its `limit` largest totals, and "other" is the sum
-// of the rest. That is the least sum left by any choice of `limit` rows, and the daemon's rows only grow and
-// are never dropped, so it cannot fall: not when two rows change places, nor when the exporter restarts.
-// Ranking every family by CPU time would lose this for all other events.
+// Nothing is remembered between scrapes. Each family names `limit` totals, and "other" is the sum of the
+// rest. The live ones come first, by size. That leaves the least sum of any choice among them, and they only
+// grow, so "other" cannot fall: not when two change places, nor when the exporter restarts. Ranking every
+// family by CPU time would lose this for all other events. Removed cgroups follow, the latest first, so one
+// that has lost its place never gets it back.
 #pragma once
 
 #include "export/metrics/event_metrics.hpp"

@@ -94,7 +94,8 @@ private:
 
     void add_fields(bool leading) {
         for (const auto& [name, type] : table_.columns) {
-            if (leads(name) != leading) {
+            // The time of a cgroup's removal is in no listing, since only totals have it.
+            if (leads(name) != leading || name == "removed_ns") {
                 continue;
             }
             const Style style = type == FieldType::number ? Style::number

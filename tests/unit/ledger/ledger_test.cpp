@@ -82,13 +82,3 @@ TEST_CASE("a user sees only the part of a thread that was charged to them") {
     CHECK(time_by_pid(Listing(ledger, {.viewer = Uid{1001}}, std::nullopt).totals()).empty());
     CHECK(time_by_pid(Listing(ledger, {}, std::nullopt).totals()) == Times{{1, 105}});
 }
-
-TEST_CASE("30000 command names take bounded room and keep their exact sum") {
-    Ledger ledger = new_ledger();
-    for (std::uint32_t number = 1; number <= 30000; ++number) {
-        ledger.advance({.threads = {process(number, 0, 3, true)}});
-    }
-    const Answer answer = Listing(ledger, {{.by = "command"}}, std::nullopt).totals();
-    CHECK(answer.rows.size() == Workloads::detailed_keys + 1);
-    CHECK(time_by_pid(answer) == Times{{0, 90000}});
-}

@@ -1,4 +1,8 @@
 test('ledger',
-  executable('test-ledger', 'ledger_test.cpp', 'recovery_test.cpp', dependencies: [catch2, ledger], override_options: unoptimized),
+  executable('test-ledger', 'ledger_test.cpp', 'recovery_test.cpp', 'workloads_test.cpp',
+    dependencies: [catch2, ledger],
+    override_options: unoptimized,
+  ),
+  timeout: 300,
   suite: 'unit',
 )

@@ -143,7 +143,7 @@ private:
     void restart() {
         pending_ = {};
         REQUIRE(Ledger::bookmark_of(disk_).has_value() == !disk_.entries.empty());
-        ledger_.emplace(builtin_layout(), WallTime{}, Duration{});
+        ledger_ = std::make_unique<Ledger>(builtin_layout(), WallTime{}, Duration{});
         ledger_->restore(disk_);
         cut(true);
     }
@@ -157,7 +157,7 @@ private:
     CoreReading core_;
     Readings released_{};
     std::map<ThreadKey, Count> true_lifetimes_;
-    std::optional<Ledger> ledger_;
+    std::unique_ptr<Ledger> ledger_;
     Interval pending_;
     Checkpoint disk_;
 };

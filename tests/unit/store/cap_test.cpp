@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "../base/time_zone.hpp"
 #include "scratch_store.hpp"
 #include "store/sqlite.hpp"
 
@@ -57,7 +58,7 @@ TEST_CASE_METHOD(BusyStore, "detail goes before resolution, and the present is s
         append(churn(200));
     }
     expect_totals();
-    CHECK((warns("detail") && !warns("merged")));
+    CHECK((warns("given up early") && !warns("merged")));
     CHECK(history({}).resolution == 10s);
     CHECK(history({}, {.since = morning + 10s * (intervals - 1)}).rows.size() == 200);
 }
@@ -86,7 +87,49 @@ TEST_CASE_METHOD(BusyStore, "cgroups beyond the cap are folded, and users stay e
         REQUIRE(bytes() <= cap);
     }
     expect_totals(false);
-    CHECK(warns("cgroups are folded"));
+    CHECK(warns("short-lived cgroups are given up"));
+    CHECK(mentions(history({"cgroup"}).notes, "(other)"));
+}
+
+TEST_CASE_METHOD(BusyStore, "days merge last, and never across the end of a local month", "[bulk]") {
+    const TimeZone zone(los_angeles);
+    limit(1 << 20);
+    // Noon and a minute to midnight in Los Angeles, which UTC has on different days.
+    std::map<int, Count> by_month;
+    for (int day = 0; day < 90; ++day) {
+        for (const Duration time : {Duration(12h), Duration(24h - 1min)}) {
+            Interval interval =
+                ten_seconds(day * 24h + time, {{task(1, "payroll"), "payroll", counted(1 + day)}});
+            for (std::uint32_t cpu = 1; cpu < 128; ++cpu) {
+                interval.cores[Cpu{cpu}] = ten_seconds(0s).cores[Cpu{0}];
+            }
+            append(interval);
+            by_month[day / 31] += 1 + day;
+        }
+    }
+    settle();
+    CHECK((warns("days are merged") && !warns("deleted")));
+    for (const auto& [month, time] : by_month) {
+        const HistoryPeriod period = {morning + month * 31 * 24h, morning + (month + 1) * 31 * 24h};
+        CHECK(summary(history({"user"}, period)) == "1000=" + to_decimal(time) + " ");
+    }
+}
+
+TEST_CASE_METHOD(BusyStore, "ten times as many uids as the cap has room for leave a lasting user exact",
+                 "[bulk]") {
+    limit(1 << 20);
+    for (int hour = 0; hour < 48; ++hour) {
+        std::vector<Usage> usage = {{task(1, "payroll", 7, "/payroll"), "payroll", counted(1)}};
+        for (int count = 0; hour > 24 && count < 4000; ++count) {
+            ++tasks;
+            usage.push_back({task(1 + tasks, "sh", 100'000 + tasks, "/jobs"), "sh", counted(2)});
+        }
+        append(ten_seconds(hour * 1h, usage));
+        REQUIRE(bytes() <= cap);
+    }
+    settle();
+    CHECK(summary(history({.by = "user", .uid = Uid{7}})) == "7=48 ");
+    CHECK(summary(history({"cgroup"})) == "/jobs=" + std::to_string(2 * tasks) + " /payroll=48 ");
 }
 
 TEST_CASE_METHOD(BusyStore, "the cap holds while a reader keeps a transaction open") {

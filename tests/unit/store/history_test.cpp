@@ -33,8 +33,9 @@ TEST_CASE_METHOD(ScratchStore, "each grouping and filter sums its own share of t
 
     SECTION("and so they do with threads folded into their process") {
         Database(file()).execute(
-            "INSERT INTO process_usage (rollup, process, workload, pid, marks, c0) SELECT rollup, process, "
-            "workload, pid, marks, c0 FROM thread_usage WHERE rollup = 1;"
+            "INSERT INTO process_usage (rollup, process, workload, pid, marks, c0, c1, c2, c3) SELECT "
+            "rollup, "
+            "process, workload, pid, marks, c0, c1, c2, c3 FROM thread_usage WHERE rollup = 1;"
             "DELETE FROM thread_usage WHERE rollup = 1");
         CHECK(summary(history({"process"})) == "make=600 nginx=42 ");
         CHECK(summary(history({"user"})) == "1000=600 33=42 ");

@@ -108,11 +108,11 @@ TEST_CASE_METHOD(ScratchStore, "200,000 exited threads all come back", "[bulk]")
 }
 
 TEST_CASE_METHOD(ScratchStore, "an answer is refused once it passes the row limit") {
-    append(life(task(1, "a"), 1));
-    Database(file()).execute(
-        "WITH RECURSIVE n(i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 1001) "
-        "INSERT INTO thread_usage (rollup, thread, workload, process, pid, tid, name, marks) "
-        "SELECT 1, i, 1, 1, 1, 1, 1, 0 FROM n");
+    std::vector<Usage> usage;
+    for (int key = 1; key <= 1001; ++key) {
+        usage.push_back({task(key, "a"), "a", counted(1)});
+    }
+    append(ten_seconds(0s, usage));
     CHECK(history({.max_rows = 1001}).rows.size() == 1001);
     CHECK_THROWS_MATCHES(history({.max_rows = 1000}), Error,
                          Catch::Predicate<Error>([](const Error& error) { return error.code() == E2BIG; }));
