@@ -128,6 +128,9 @@ void CgroupNames::tell_removals(Snapshot& snapshot) {
             snapshot.removed_cgroups.push_back({id, path_of(*node)});
         }
     }
+    // Children first, as the kernel removes them.
+    std::ranges::sort(snapshot.removed_cgroups, std::greater(),
+                      [](const RemovedCgroup& removed) { return removed.path->size(); });
     for (const std::uint64_t id : std::exchange(to_tell_, {})) {
         nodes_.at(id).to_tell = false;
     }

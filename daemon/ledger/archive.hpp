@@ -61,7 +61,7 @@ private:
     template <class Value>
     void field(std::optional<Value>& value) {
         if (size(value ? 1 : 0) != 0) {
-            field(value ? *value : value.emplace());
+            field(value ? *value : *(value = Value{}));
         }
     }
 

@@ -8,6 +8,7 @@
 #include <cctype>
 #include <deque>
 #include <map>
+#include <set>
 
 #include "model/cgroup_path.hpp"
 
@@ -63,10 +64,31 @@ std::size_t take_share(std::size_t& places, std::size_t takers, std::size_t leas
     return share;
 }
 
+/// The `most` busiest of the cgroups that last. Each comes with its ancestors, which are at least as busy.
+std::set<std::string_view> busiest_lasting(const Subtree& root, std::size_t most, Lifetimes* lifetimes) {
+    std::map<std::string_view, Count> cpu_ns;
+    for (auto cgroup = root.first; lifetimes != nullptr && cgroup != root.end; ++cgroup) {
+        const std::string_view path = cgroup->first;
+        for (std::size_t end = 0; end < path.size();) {
+            end = std::min(path.find('/', end + 1), path.size());
+            if (!lifetimes->lasts(path.substr(0, end))) {
+                break;
+            }
+            cpu_ns[path.substr(0, end)] += cgroup->second.cpu_ns;
+        }
+    }
+    std::vector<std::pair<std::string_view, Count>> ranked(cpu_ns.begin(), cpu_ns.end());
+    std::ranges::stable_sort(ranked, std::greater(), &decltype(ranked)::value_type::second);
+    std::set<std::string_view> lasting;
+    for (std::size_t rank = 0; rank < std::min(most, ranked.size()); ++rank) {
+        lasting.insert(ranked[rank].first);
+    }
+    return lasting;
+}
+
 class TreeFolder {
 public:
-    TreeFolder(std::size_t lasting_places, Lifetimes* lifetimes)
-        : lasting_places_(lasting_places), lifetimes_(lifetimes) {}
+    explicit TreeFolder(std::set<std::string_view> lasting) : lasting_(std::move(lasting)) {}
 
     void fold(const Subtree& root) {
         // The paths are views of the entries' own, so those are replaced only at the end.
@@ -105,6 +127,10 @@ private:
         });
         std::vector<Subtree> children;
         std::size_t places = parent.places;
+        // The parent's own rows take a place too, or a chain with work at every level would be kept whole.
+        if (families.empty() || families[0].members[0].demand != parent.demand) {
+            places -= std::min(places, parent.least());
+        }
         std::size_t families_left = families.size();
         for (Family& family : families) {
             std::size_t share = take_share(places, families_left--, family.members[0].least(), family.demand);
@@ -134,8 +160,7 @@ private:
                 child.cpu_ns += cgroup->second.cpu_ns;
             }
             child.end = cgroup;
-            child.lasts = lasting_places_ != 0 && lifetimes_ != nullptr && lifetimes_->lasts(child.path);
-            lasting_places_ -= child.lasts ? 1 : 0;
+            child.lasts = lasting_.contains(child.path);
             Family& family = by_name[family_name(child.path.substr(parent.path.size()))];
             family.demand += child.demand;
             family.members.push_back(child);
@@ -148,8 +173,7 @@ private:
         return families;
     }
 
-    std::size_t lasting_places_;
-    Lifetimes* lifetimes_;
+    std::set<std::string_view> lasting_;
 };
 
 }  // namespace
@@ -168,7 +192,7 @@ void fold_cgroups(std::span<Usage* const> entries, const FoldLimits& limits, Lif
     }
     std::vector<Subtree> crowded;
     for (auto& [uid, cgroups] : by_user) {
-        Subtree root = {.first = cgroups.begin(), .end = cgroups.end()};
+        Subtree root = {.first = cgroups.begin(), .end = cgroups.end(), .lasts = true};
         for (const auto& [path, cgroup] : cgroups) {
             root.demand += path_weight(path.size());
         }
@@ -178,7 +202,7 @@ void fold_cgroups(std::span<Usage* const> entries, const FoldLimits& limits, Lif
     }
     for (Subtree& root : crowded) {
         root.places = std::max(limits.cgroups.per_user, limits.cgroups.busiest / crowded.size());
-        TreeFolder(limits.lasting_cgroups, lifetimes).fold(root);
+        TreeFolder(busiest_lasting(root, limits.lasting_cgroups, lifetimes)).fold(root);
     }
 }
 

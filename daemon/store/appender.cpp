@@ -57,7 +57,7 @@ bool Appender::append(const Interval& interval) {
     std::size_t level = 0;
     const std::size_t last_level = disk_is_short() ? squeeze::lasting_only : squeeze::users_only;
     const auto fold = [&] {
-        FoldLimits limits = squeezed_limits(++level, space_.capacity_rows());
+        FoldLimits limits = squeezed_limits(++level, space_);
         limits.exits = space_.transaction_rows() >> (2 * level - 1);
         (folded ? *folded : folded.emplace(interval)).fold(limits, &pruner_.lifetimes());
     };
@@ -92,10 +92,10 @@ bool Appender::append(const Interval& interval) {
     }
     pruner_.appended(stored());
     if (folded) {
-        report_(level <= squeeze::modest      ? GivenUp::detail
-                : level == squeeze::crowds    ? GivenUp::crowds
-                : level < squeeze::users_only ? GivenUp::commands
-                                              : GivenUp::cgroups);
+        report_(level <= (disk_is_short() ? squeeze::crowds : squeeze::modest) ? GivenUp::detail
+                : level == squeeze::crowds                                     ? GivenUp::crowds
+                : level < squeeze::users_only                                  ? GivenUp::commands
+                                                                               : GivenUp::cgroups);
     }
     return with_checkpoint;
 }

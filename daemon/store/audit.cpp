@@ -39,11 +39,14 @@ Verdict judge(StoredBooks& books, const Rollup& rollup, const Layout& layout) {
     for (const Detail detail : {Detail::user, Detail::command, Detail::thread}) {
         sums[detail] = unless_damaged([&] { return books.work(rollup, identity, detail); });
     }
+    // A rollup of version 1 whose sums all differ is kept as it is, and answers name it as unbalanced. Of one
+    // that has lost rows, only the cores can say what is left.
     const auto& [users, workloads] = std::tie(sums[Detail::user], sums[Detail::command]);
-    const Counts& truth = users && workloads && agree(*users, *workloads) ? *users : *attributed;
+    const std::optional<Counts> truth =
+        users && workloads ? majority(*users, *workloads, *attributed) : attributed;
     Verdict verdict = {.whole = true};
     for (const auto& [detail, sum] : sums) {
-        if (sum && (rollup.checksums || agree(*sum, truth))) {
+        if (sum && (rollup.checksums || !truth || agree(*sum, *truth))) {
             verdict.readable = detail;
         } else {
             verdict.whole = false;
@@ -126,7 +129,7 @@ void repair(Database& database, const Rollup& rollup, Detail readable) {
 
 }  // namespace
 
-void audit(Database& database, const Copied& copied) {
+std::size_t audit(Database& database, const Copied& copied) {
     const std::vector<Rollup> rollups = find_rollups(database, "id > ? ORDER BY id", 0);
     record_missing(database, rollups, copied.all_headers);
     remove_orphans(database, copied.all_exits);
@@ -146,9 +149,12 @@ void audit(Database& database, const Copied& copied) {
             }
         }
     }
+    std::size_t losses = 0;
     for (const auto& [rollup, readable] : faulty) {
         repair(database, *rollup, readable);
+        losses += rollup->checksums && readable < rollup->detail ? 1 : 0;
     }
+    return losses;
 }
 
 }  // namespace cpc

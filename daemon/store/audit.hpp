@@ -12,6 +12,7 @@ struct Copied {
 
 /// Makes salvaged rows a sound database again. A damaged rollup is written anew from the finest of its tables
 /// that is whole, or else deleted. Each loss is recorded. Call this inside a transaction.
-void audit(Database& database, const Copied& copied);
+/// Returns how many of the rollups with checksums could not be mended whole.
+std::size_t audit(Database& database, const Copied& copied);
 
 }  // namespace cpc

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <boost/crc.hpp>
+
 #include "base/error.hpp"
 
 namespace cpc {
@@ -19,6 +21,16 @@ const Statement& seek(Statement& select, const char* table, std::int64_t id) {
         throw Error("read the database", fmt::format("{} {} is missing", table, id), damaged);
     }
     return select;
+}
+
+/// This is part of the database's format.
+std::uint64_t workload_digest(const Owner& owner, std::string_view cgroup, std::string_view command) {
+    boost::crc_32_type crc;
+    crc.process_byte(owner.restricted ? 1 : 0);
+    crc.process_bytes(cgroup.data(), cgroup.size());
+    crc.process_byte(0);
+    crc.process_bytes(command.data(), command.size());
+    return std::uint64_t{raw(owner.uid)} << 32 | crc.checksum();
 }
 
 /// A full cache is emptied, because one query can meet hundreds of thousands of cgroups.
@@ -58,7 +70,7 @@ Interner::Interner(Database& database)
       add_text_(database, "INSERT INTO string VALUES (NULL, ?) RETURNING id"),
       find_workload_(database,
                      "SELECT id FROM workload WHERE (uid, restricted, cgroup, command) = (?, ?, ?, ?)"),
-      add_workload_(database, "INSERT INTO workload VALUES (NULL, ?, ?, ?, ?) RETURNING id") {}
+      add_workload_(database, "INSERT INTO workload VALUES (NULL, ?, ?, ?, ?, 0) RETURNING id") {}
 
 std::int64_t Interner::boot(const std::string& uuid) {
     Statement find(database_, "SELECT id FROM boot WHERE uuid = CAST(? AS TEXT)");
@@ -97,6 +109,8 @@ std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& com
     if (id == 0) {
         id = find_or_add(find_workload_, add_workload_, thread.owner.uid, thread.owner.restricted, cgroup,
                          name);
+        digests_[id] = workload_digest(thread.owner, cgroup != no_text ? *thread.cgroup : std::string_view(),
+                                       name != no_text ? command : std::string_view());
     }
     return id;
 }
@@ -117,12 +131,14 @@ Workload Catalog::workload(std::int64_t id) {
         const Statement& row = seek(select_workload_, "workload", id);
         const std::int64_t cgroup = row.integer(2);
         const std::int64_t command = row.integer(3);
-        return Workload{{row.id<Uid>(0), row.integer(1) != 0},
-                        shared_text(cgroup),
-                        text(command),
-                        cgroup == no_text    ? Detail::user
-                        : command == no_text ? Detail::cgroup
-                                             : Detail::command};
+        Workload work = {{row.id<Uid>(0), row.integer(1) != 0},
+                         shared_text(cgroup),
+                         text(command),
+                         cgroup == no_text    ? Detail::user
+                         : command == no_text ? Detail::cgroup
+                                              : Detail::command};
+        work.digest = workload_digest(work.owner, *work.cgroup, work.command);
+        return work;
     });
 }
 

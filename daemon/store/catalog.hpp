@@ -31,6 +31,8 @@ public:
     std::int64_t text(const std::string& bytes);
     std::int64_t workload(const ThreadInfo& thread, const std::string& command,
                           Detail detail = Detail::command);
+    /// The Workload::digest of an id that `workload` has returned.
+    std::uint64_t digest_of(std::int64_t workload) const { return digests_.at(workload); }
     /// The room that the strings which it has met take, with their index.
     std::size_t text_bytes() const { return text_bytes_; }
 
@@ -42,6 +44,7 @@ private:
     Statement add_workload_;
     std::unordered_map<std::string, std::int64_t> texts_;
     std::map<std::tuple<Owner, std::int64_t, std::int64_t>, std::int64_t> workloads_;
+    std::unordered_map<std::int64_t, std::uint64_t> digests_;
     std::size_t text_bytes_ = 0;
 };
 
@@ -50,6 +53,7 @@ struct Workload {
     CgroupPath cgroup;
     std::string command;
     Detail detail = Detail::command;  ///< coarser if the command or the cgroup was folded away
+    std::uint64_t digest = 0;         ///< of all the above, for a rollup's checksums
 };
 
 /// Looks up strings and workloads by id, within one transaction. Its caches are bounded, so equal cgroup

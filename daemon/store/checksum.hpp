@@ -2,7 +2,8 @@
 
 #include <cstdint>
 
-#include "ledger/tasks.hpp"
+#include "base/count.hpp"
+#include "base/ids.hpp"
 
 namespace cpc {
 
@@ -13,11 +14,6 @@ struct Checksum {
     /// `digest` is that of the row's counts. `key` says whose they are.
     void add(std::uint64_t key, std::uint64_t digest) {
         value += static_cast<std::uint32_t>(scrambled(scrambled(key) + digest));
-    }
-    void add(std::int64_t workload, const Owner& owner, std::uint64_t digest) {
-        add(scrambled(static_cast<std::uint64_t>(workload)) + 2 * std::uint64_t{raw(owner.uid)} +
-                (owner.restricted ? 1 : 0),
-            digest);
     }
     void add(Cpu cpu, bool idle, std::uint64_t digest) {
         add(2 * std::uint64_t{raw(cpu)} + (idle ? 1 : 0), digest);

@@ -71,7 +71,7 @@ bool Compactor::squeeze_oldest(std::size_t level, std::int64_t last_id) {
     if (oldest.empty() || oldest[0].id > last_id) {
         return false;
     }
-    const FoldLimits limits = squeezed_limits(level, space_.capacity_rows());
+    const FoldLimits limits = squeezed_limits(level, space_);
     const auto needs_reading = std::ranges::find_if(
         oldest, [&](const Rollup& rollup) { return rollup.id > last_id || !surely_fits(rollup, limits); });
     if (needs_reading == oldest.begin()) {
@@ -108,20 +108,35 @@ bool Compactor::merge_shortest_pair(Within within, std::int64_t last_id) {
            merge(best, squeezing(day_tier, within == Within::day ? squeeze::modest : squeeze::lasting_only));
 }
 
-bool Compactor::delete_oldest(Duration due) {
+bool Compactor::delete_older_than(Duration keep) {
     const auto oldest = find_rollups(database_, "id > ? ORDER BY id LIMIT 2", 0);
-    return oldest.size() == 2 && oldest[0].age <= due && try_write([&] {
+    // The age is known twice over, so that one damaged number cannot delete history.
+    const auto old_by = [&](const char* select) {
+        return Duration(Statement(database_, select).with(oldest[0].id).first().value_or(0)) >= keep;
+    };
+    return oldest.size() == 2 &&
+           old_by(
+               "SELECT age_ns - (SELECT age_ns FROM rollup WHERE id = ?) FROM rollup ORDER BY id DESC LIMIT "
+               "1") &&
+           old_by("SELECT sum(elapsed_ns) FROM rollup WHERE id > ?") && try_write([&] {
                delete_rollups(database_, 0, oldest[0].id);
                Statement(database_, "DELETE FROM loss WHERE last_rollup <= ?").with(oldest[0].id).run();
            });
 }
 
 Merge Compactor::squeezing(int tier, std::size_t level) const {
-    return {tier, level, squeezed_limits(level, space_.capacity_rows()), &lifetimes_};
+    return {tier, level, squeezed_limits(level, space_), &lifetimes_};
 }
 
 bool Compactor::merge(std::span<const Rollup> rollups, const Merge& how) {
-    return try_write([&] { merge_rollups(database_, rollups, how); });
+    if (how.tier != day_tier) {
+        return try_write([&] { merge_rollups(database_, rollups, how); });
+    }
+    lifetimes_.catch_up();
+    return try_write([&] {
+        merge_rollups(database_, rollups, how);
+        lifetimes_.remember(rollups.back().id);
+    });
 }
 
 bool Compactor::try_write(const std::function<void()>& work) {

@@ -5,6 +5,7 @@
 
 #include "store/merge.hpp"
 #include "store/space.hpp"
+#include "store/stored_lifetimes.hpp"
 
 namespace cpc {
 
@@ -15,7 +16,7 @@ public:
     /// Rollups are merged only if they end in the same one of these, by the local calendar.
     enum class Within { day, month };
 
-    Compactor(Database& database, Space& space, Lifetimes& lifetimes)
+    Compactor(Database& database, Space& space, StoredLifetimes& lifetimes)
         : database_(database), space_(space), lifetimes_(lifetimes) {}
 
     /// Merges the oldest rollups of a tier into the next, once none of their group has an `age` above `due`.
@@ -26,8 +27,8 @@ public:
     bool squeeze_oldest(std::size_t level, std::int64_t last_id);
     /// Merges the two neighbours that span the least time, even across boots and clock jumps.
     bool merge_shortest_pair(Within within, std::int64_t last_id);
-    /// The newest rollup is never deleted, because the next rollup's age continues from it.
-    bool delete_oldest(Duration due);
+    /// Deletes the oldest rollup if it is that old. The newest always stays.
+    bool delete_older_than(Duration keep);
 
 private:
     bool promote(std::int64_t last_id, std::optional<Duration> due, const Merge& how);
@@ -37,7 +38,7 @@ private:
 
     Database& database_;
     Space& space_;
-    Lifetimes& lifetimes_;
+    StoredLifetimes& lifetimes_;
 };
 
 }  // namespace cpc

@@ -79,8 +79,7 @@ void DatabaseFile::append(Database& database, const Interval& interval) {
         wants_checkpoint_ = !stored || (wants_checkpoint_ && !interval.checkpoint.replaces);
         if (!stored) {
             warn("checkpoint",
-                 "The database has no room for the checkpoint, so after a restart counting would start "
-                 "afresh. "
+                 "The database has no room for the checkpoint, so a restart would count afresh. "
                  "Raise max-disk (--max-disk), or free some space on the disk.",
                  1h);
         }
@@ -106,8 +105,8 @@ bool DatabaseFile::prune(Database& database) {
             warn("over", "The database is larger than max-disk, and is being pruned.", 5s);
         }
         return appender_->prune();
-    } catch (const Error& error) {
-        if (error.code() == damaged) {
+    } catch (const std::exception& error) {
+        if (const auto* own = dynamic_cast<const Error*>(&error); own != nullptr && own->code() == damaged) {
             replace(database, generation_, error.what());
         } else {
             warn("pruning", std::string("Old history is not being pruned: ") + error.what(), 1min);
@@ -162,8 +161,8 @@ void DatabaseFile::measure(Database& database) {
     if (!set_aside_.empty()) {
         now.warnings.push_back(fmt::format(
             "The database was damaged, and has been set aside as {}. What could be read is in the new one, "
-            "and "
-            "`cpc history` names any rollups that were lost. Delete the damaged files to end this warning.",
+            "and `cpc history` names any rollups that were lost. Delete the damaged files to end this "
+            "warning.",
             quote(set_aside_.back())));
     }
     if (const auto start =

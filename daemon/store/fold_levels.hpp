@@ -6,6 +6,7 @@
 
 #include "base/units.hpp"
 #include "ledger/fold_limits.hpp"
+#include "store/space.hpp"
 
 namespace cpc {
 
@@ -35,8 +36,8 @@ enum Level : std::size_t {
 };
 }
 
-/// What each user keeps in a rollup at that level, in a database with room for `capacity_rows`.
-inline FoldLimits squeezed_limits(std::size_t level, std::size_t capacity_rows) {
+/// What each user keeps in a rollup at that level.
+inline FoldLimits squeezed_limits(std::size_t level, const Space& space) {
     // Threads, processes, commands and short-lived cgroups.
     constexpr std::array<std::array<std::size_t, 4>, squeeze::users_only> places = {{{256, 1024, 4096, 256},
                                                                                      {16, 128, 512, 64},
@@ -47,8 +48,10 @@ inline FoldLimits squeezed_limits(std::size_t level, std::size_t capacity_rows) 
                                                                                      {},
                                                                                      {}}};
     const auto [threads, processes, commands, cgroups] = places.at(level - 1);
-    const std::size_t crowd =
-        level < squeeze::crowds ? SIZE_MAX : std::max<std::size_t>(capacity_rows / 1024, 64);
+    // A full disk may soon have room again, so it costs no bill.
+    const std::size_t crowd = level < squeeze::crowds || space.disk_is_short()
+                                  ? SIZE_MAX
+                                  : std::max<std::size_t>(space.capacity_rows() / 1024, 64);
     return {.threads = {0, threads},
             .processes = {0, processes},
             .commands = {0, commands},

@@ -42,11 +42,12 @@ std::vector<Pruner::Stage> Pruner::make_stages() {
              return squeeze_through(lightest, modest, any_id) || trim_exits(space_.capacity_rows() / 256);
          }},
         {resolution, [this] { return lose_resolution(any_id); }},
-        {GivenUp::crowds, [this] { return rollups_.squeeze_oldest(squeeze::crowds, any_id); }},
+        {GivenUp::crowds,
+         [this] { return !space_.disk_is_short() && rollups_.squeeze_oldest(squeeze::crowds, any_id); }},
         {commands, [this] { return trim_exits(0) || squeeze_through(few_commands, lasting_only, any_id); }},
         {days, [this] { return rollups_.merge_shortest_pair(Compactor::Within::month, any_id); }},
         {cgroups, [this] { return rollups_.squeeze_oldest(users_only, any_id); }},
-        {totals, [this] { return rollups_.delete_oldest(Duration::max()); }},
+        {totals, [this] { return rollups_.delete_older_than(Duration::min()); }},
     };
 }
 
@@ -117,7 +118,7 @@ bool Pruner::apply_retention() {
             return true;
         }
     }
-    return rollups_.delete_oldest(now - retention_.keep[day_tier]);
+    return rollups_.delete_older_than(retention_.keep[day_tier]);
 }
 
 bool Pruner::trim_exits(std::size_t limit) {

@@ -38,7 +38,11 @@ void rename_if_there(const std::string& from, const std::string& to) {
     }
 }
 
-void copy_readable(const std::string& from, const std::string& to, Extent extent) {
+/// Names are stored in a table and again in its index.
+enum class Trust { tables, indexes };
+
+/// Returns what `audit` does.
+std::size_t copy_readable(const std::string& from, const std::string& to, Extent extent, Trust trust) {
     remove_files(to);
     Database database = open_migrated(to);
     // A file that is left half made is never used, so it needs no journal.
@@ -47,6 +51,10 @@ void copy_readable(const std::string& from, const std::string& to, Extent extent
     RowCopier copier(from, database);
     Copied copied;
     if (extent != Extent::nothing) {
+        if (trust == Trust::indexes) {
+            copier.copy_from_indexes("string");
+            copier.copy_from_indexes("workload");
+        }
         for (const char* table : {"boot", "event", "string", "workload", "run", "loss"}) {
             if (!copier.copy(table)) {
                 copier.copy_from_indexes(table);
@@ -64,8 +72,17 @@ void copy_readable(const std::string& from, const std::string& to, Extent extent
         const bool all_processes = copier.copy("process_exit");
         copied.all_exits = copier.copy("thread_exit") && all_processes;
     }
-    audit(database, copied);
+    const std::size_t losses = audit(database, copied);
     transaction.commit();
+    return losses;
+}
+
+/// One changed name can spoil every rollup, and only their checksums tell which copy of it is right.
+void copy_with_least_loss(const std::string& from, const std::string& to, Extent extent) {
+    const std::size_t losses = copy_readable(from, to, extent, Trust::tables);
+    if (losses != 0 && copy_readable(from, to, extent, Trust::indexes) >= losses) {
+        copy_readable(from, to, extent, Trust::tables);
+    }
 }
 
 long number_of(const std::string& name) {
@@ -109,7 +126,7 @@ void finish_salvage(const std::string& file) {
 void salvage(const std::string& file) {
     for (const Extent extent : {Extent::all, Extent::without_tasks, Extent::nothing}) {
         try {
-            copy_readable(file, file + being_salvaged, extent);
+            copy_with_least_loss(file, file + being_salvaged, extent);
             break;
         } catch (const Error& error) {
             remove_files(file + being_salvaged);

@@ -20,6 +20,13 @@ bool agree(const Counts& one, const Counts& other) {
     return true;
 }
 
+std::optional<Counts> majority(const Counts& users, const Counts& workloads, const Counts& attributed) {
+    if (agree(users, workloads) || agree(users, attributed)) {
+        return users;
+    }
+    return agree(workloads, attributed) ? std::optional(workloads) : std::nullopt;
+}
+
 StoredBooks::StoredBooks(Database& database, Catalog& catalog)
     : cores_(database),
       users_(database, catalog, Detail::user),
@@ -56,10 +63,15 @@ Counts StoredBooks::attributed(const Rollup& rollup, const Projection& projectio
 
 bool StoredBooks::balance(const Rollup& rollup, const Projection& projection, Detail detail) {
     const Counts sum = work(rollup, projection, detail);
-    if (agree(sum, attributed(rollup, projection))) {
+    const Counts of_cores = attributed(rollup, projection);
+    if (agree(sum, of_cores)) {
         return true;
     }
-    if (!agree(sum, work(rollup, projection, detail == Detail::user ? Detail::command : Detail::user))) {
+    const Counts users = detail == Detail::user ? sum : work(rollup, projection, Detail::user);
+    const Counts workloads = detail == Detail::cgroup || detail == Detail::command
+                                 ? sum
+                                 : work(rollup, projection, Detail::command);
+    if (const auto truth = majority(users, workloads, of_cores); truth && !agree(sum, *truth)) {
         throw unbalanced(rollup);
     }
     return false;

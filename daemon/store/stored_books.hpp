@@ -16,9 +16,8 @@ public:
     /// What the cores say that sum must be. Throws an Error with the code `damaged` if cores are missing.
     Counts attributed(const Rollup& rollup, const Projection& projection);
 
-    /// Whether the work, as read at `detail`, adds up to the cores. If it does not, but its sums by user and
-    /// by workload agree, the daemon may have stored it so. If they disagree, it throws an Error with the
-    /// code `damaged`.
+    /// Whether the work, as read at `detail`, adds up to the cores. If it does not, and two other sums show
+    /// that it is the wrong one, this throws an Error with the code `damaged`, since a salvage can mend that.
     bool balance(const Rollup& rollup, const Projection& projection, Detail detail);
 
 private:
@@ -30,5 +29,8 @@ private:
 
 /// Whether two sums are equal in every column that both have counted in full.
 bool agree(const Counts& one, const Counts& other);
+
+/// The sum on which two of the three agree, if any.
+std::optional<Counts> majority(const Counts& users, const Counts& workloads, const Counts& attributed);
 
 }  // namespace cpc

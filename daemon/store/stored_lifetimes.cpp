@@ -12,6 +12,14 @@ constexpr std::size_t most_lifetimes = 131'072;
 /// Deeper cgroups count as short-lived, or one path could add thousands of entries.
 constexpr int deepest_lasting = 32;
 
+constexpr const char* select_workloads =
+    "SELECT uid, bytes, lasting, w.id FROM workload_usage u JOIN workload w ON w.id = u.workload "
+    "JOIN string s ON s.id = w.cgroup WHERE rollup = ?";
+
+std::size_t end_of_next_level(std::string_view path, std::size_t end) {
+    return std::min(path.find('/', end + 1), path.size());
+}
+
 std::size_t hash_of_path(std::string_view path) {
     return std::hash<std::string_view>()(path);
 }
@@ -31,9 +39,7 @@ bool StoredLifetimes::lasts(Uid user) {
 }
 
 bool StoredLifetimes::hash_lasts(std::size_t hash) {
-    if (!current_) {
-        catch_up();
-    }
+    catch_up();
     const auto found = by_hash_.find(hash);
     if (found == by_hash_.end()) {
         return false;
@@ -43,24 +49,33 @@ bool StoredLifetimes::hash_lasts(std::size_t hash) {
     return seen.lasts() || (seen.lifetime() >= 10 && now_ - seen.latest_start <= 10);
 }
 
+bool StoredLifetimes::surely_lasts(std::size_t hash) const {
+    const auto found = by_hash_.find(hash);
+    return found != by_hash_.end() && found->second.lasts();
+}
+
 void StoredLifetimes::catch_up() {
-    Statement row(database_,
-                  "SELECT uid, bytes FROM workload_usage u JOIN workload w ON w.id = u.workload "
-                  "JOIN string s ON s.id = w.cgroup WHERE rollup = ?");
+    if (current_) {
+        return;
+    }
+    Statement row(database_, select_workloads);
     for (const Rollup& rollup : find_rollups(database_, "id > ? ORDER BY id", last_read_)) {
         std::string last;
         for (row.with(rollup.id); row.next();) {
             const Seen seen = {minutes_of(rollup.span.end), minutes_of(rollup.span.start), row.id<Uid>(0)};
-            note(raw(seen.user), seen);
+            const Seen long_seen = {seen.latest_start - lasting_minutes, seen.latest_start, seen.user};
+            const auto lasting = row.id<std::size_t>(2) / 2;
+            note(raw(seen.user), row.integer(2) % 2 != 0 ? long_seen : seen);
             std::string path = row.bytes(1);
             // The ancestors that it shares with the row before have been noted.
             const auto shared =
                 static_cast<std::size_t>(std::ranges::mismatch(path, last).in1 - path.begin());
             std::size_t end = 0;
             for (int level = 0; level < deepest_lasting && end < path.size(); ++level) {
-                end = std::min(path.find('/', end + 1), path.size());
-                if (end >= shared) {
-                    note(hash_of_path(std::string_view(path).substr(0, end)), seen);
+                end = end_of_next_level(path, end);
+                if (end >= shared || end <= lasting) {
+                    note(hash_of_path(std::string_view(path).substr(0, end)),
+                         end <= lasting ? long_seen : seen);
                 }
             }
             last = std::move(path);
@@ -69,6 +84,27 @@ void StoredLifetimes::catch_up() {
         now_ = minutes_of(rollup.span.start);
     }
     current_ = true;
+}
+
+void StoredLifetimes::remember(std::int64_t rollup) {
+    std::vector<std::pair<std::int64_t, std::size_t>> changed;
+    Statement row(database_, select_workloads);
+    for (row.with(rollup); row.next();) {
+        const std::string path = row.bytes(1);
+        std::size_t end = 0;
+        while (end < path.size() &&
+               surely_lasts(hash_of_path(std::string_view(path).substr(0, end_of_next_level(path, end))))) {
+            end = end_of_next_level(path, end);
+        }
+        const std::size_t lasting = 2 * end + (surely_lasts(row.id<std::uint32_t>(0)) ? 1 : 0);
+        if (lasting > row.id<std::size_t>(2)) {
+            changed.emplace_back(row.integer(3), lasting);
+        }
+    }
+    Statement update(database_, "UPDATE workload SET lasting = ? WHERE id = ?");
+    for (const auto& [workload, lasting] : changed) {
+        update.with(lasting, workload).run();
+    }
 }
 
 void StoredLifetimes::note(std::size_t hash, const Seen& seen) {

@@ -86,7 +86,7 @@ void read_quality(Database& database, Catalog& catalog, std::int64_t rollup, Int
         const bool all = row.integer(1) == all_cpus;
         auto [core, end] = all ? std::pair(interval.cores.begin(), interval.cores.end())
                                : interval.cores.equal_range(row.id<Cpu>(1));
-        for (; core != end; ++core) {
+        for (; core != end && row.id<std::size_t>(0) < width; ++core) {
             core->second.quality.at(row.id<std::size_t>(0)) =
                 quality_in(row, catalog, core->second.total[cpu_time_column]);
         }

@@ -35,7 +35,7 @@ void UsageReader::load(const Statement& row, const Projection& projection, Check
     entry_.detail = work.detail;
     entry_.counts.values.clear();
     entry_.counts.marks = {};
-    checksum.add(row.integer(0), work.owner, projection.add(row, 1, entry_.counts));
+    checksum.add(work.digest, projection.add(row, 1, entry_.counts));
 }
 
 void UsageReader::read(const Rollup& rollup, const Projection& projection, const Visit& visit) {

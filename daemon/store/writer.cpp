@@ -141,7 +141,7 @@ private:
     }
 
     void write_sum(Statement& insert, std::int64_t workload, const Sum& sum, Checksum& checksum) {
-        checksum.add(workload, sum.thread->owner, write_counts(insert, sum.counts, width_));
+        checksum.add(interner_.digest_of(workload), write_counts(insert, sum.counts, width_));
         ++rows_;
     }
 

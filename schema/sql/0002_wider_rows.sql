@@ -69,6 +69,10 @@ ALTER TABLE rollup ADD user_checksum INTEGER;
 ALTER TABLE rollup ADD core_checksum INTEGER;
 ALTER TABLE rollup ADD unattributed_checksum INTEGER;
 
+-- Days are too coarse to show which cgroups last, so that is noted before they merge: twice the length of the part
+-- of the cgroup's path that lasts, and 1 more if the user lasts.
+ALTER TABLE workload ADD lasting INTEGER NOT NULL DEFAULT 0;
+
 -- What damage has cost, so that every later answer about that time can say so.
 CREATE TABLE loss (
     first_rollup INTEGER NOT NULL,

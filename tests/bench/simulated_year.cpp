@@ -3,6 +3,7 @@
 // Feeds a year of a made-up host through the real ledger and store, and prints measurements as JSON.
 // docs/performance.md says how time is compressed.
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -289,5 +290,6 @@ void run(const Config& config) {
 }  // namespace cpc
 
 int main(int argc, char** argv) {
+    mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): as cpcd does
     cpc::run(cpc::read_config(argc, argv).value());
 }

@@ -5,7 +5,8 @@ from harness.checks import assert_balanced, only
 from harness.guest import COUNTERS, perf_stat
 from harness.guest_daemon import GuestDaemon
 
-LENGTH = 50_000_000
+# Long enough that a thread's birth, exit and switches, which its counts include, stay well within 1%.
+LENGTH = 100_000_000
 EVERY_COUNTER = ["cycles:u", *["instructions:u"] * (COUNTERS - 1)]
 
 

@@ -24,7 +24,8 @@ def test_a_new_cgroup_is_named_everywhere_after_200000_others_and_50_restarts(pi
         totals = daemon.rows("top", "--view", "cgroups", "--totals", "--count", 1)
         assert only(totals, cgroup=name)["counts"]["page-faults"] >= 3000
     assert len(totals) < 4096
-    assert only(daemon.rows("report", "--by", "cgroup", "--unit", "page-faults", "--cgroup", name))["raw"] >= 3000
+    bill = daemon.rows("report", "--by", "cgroup", "--unit", "page-faults", "--cgroup", name)
+    assert only(bill, cgroup=name)["raw"] >= 3000
     rows = daemon.rows("history", "--by", "cgroup", "--cgroup", parent_name, timeout=5 * TIMEOUT)
     assert only(rows, cgroup=name)["counts"]["page-faults"] >= 3000
     assert sum("/job-" in row["cgroup"] for row in rows) == 200_000
@@ -84,6 +85,7 @@ def test_a_process_in_threaded_cgroups_is_split_among_them(daemon, new_cgroup):
         assert whole["counts"]["page-faults"] > 4000
         steps.finish()
     daemon.wait_for_rollup()
-    assert_faults(only(daemon.rows("processes", "--exited", "--cgroup", machine_name)), whole["counts"]["page-faults"])
+    exited = only(daemon.rows("processes", "--exited", "--cgroup", machine_name))
+    assert_faults(exited, whole["counts"]["page-faults"])
     answer = daemon.cpc("processes", "--exited", "--cgroup", parts["emulator"][1])
     assert answer["rows"] == [] and any("folded" in note for note in answer["notes"])

@@ -59,5 +59,6 @@ def test_a_disk_that_is_smaller_than_the_cap_is_pruned_and_recording_goes_on():
         daemon.wait_for_rollup()
         answer = daemon.cpc("history", "--by", "user,command", "--uid", 4501)
         assert answer["gaps"] == []
-        assert only(answer["rows"], command="churn")["counts"]["page-faults"] >= report["child_faults"] >= 10_000
+        faults = only(answer["rows"], command="churn")["counts"]["page-faults"]
+        assert faults >= report["child_faults"] >= 10_000
         assert any("disk is nearly full" in warning for warning in daemon.cpc("status")["warnings"])

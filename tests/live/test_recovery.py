@@ -104,9 +104,11 @@ def test_an_outage_that_outlasts_the_table_is_still_booked_by_user_and_cgroup(pi
     daemon.start()
     daemon.wait_for_rollup()
     answer = daemon.cpc("history", "--by", "user,cgroup", "--uid", USER + 1)
-    assert 5000 <= only(answer["rows"], cgroup=quiet_name)["counts"]["page-faults"] <= bystander["faults"] + 40
+    faults = only(answer["rows"], cgroup=quiet_name)["counts"]["page-faults"]
+    assert 5000 <= faults <= bystander["faults"] + 40
     answer = daemon.cpc("history", "--by", "user")
-    assert only(answer["rows"], uid=USER)["counts"]["page-faults"] == pytest.approx(forks["child_faults"], rel=0.02)
+    faults = only(answer["rows"], uid=USER)["counts"]["page-faults"]
+    assert faults == pytest.approx(forks["child_faults"], rel=0.02)
     assert answer["unattributed"]["cpu-time"] == 0
     assert len(daemon.rows("history", "--by", "cgroup", "--cgroup", crowded_name)) > 400
     assert_stored_books_balance(daemon)

@@ -2,7 +2,7 @@
 import contextlib
 import sqlite3
 
-from scenario.machine import SECOND
+from scenario.machine import NOON, SECOND
 
 
 def test_a_report_names_the_rollups_that_a_zeroed_page_has_cost(machine):
@@ -13,7 +13,8 @@ def test_a_report_names_the_rollups_that_a_zeroed_page_has_cost(machine):
     machine.stop()
     with contextlib.closing(sqlite3.connect(machine.database)) as database:
         page, on_page = database.execute(
-            "SELECT pageno, ncell FROM dbstat WHERE name = 'rollup' AND pagetype = 'leaf' ORDER BY path").fetchone()
+            "SELECT pageno, ncell FROM dbstat WHERE name = 'rollup' AND pagetype = 'leaf' "
+            "ORDER BY path").fetchone()
     with machine.database.open("r+b") as file:
         file.seek((page - 1) * 4096)
         file.write(bytes(4096))
@@ -24,5 +25,7 @@ def test_a_report_names_the_rollups_that_a_zeroed_page_has_cost(machine):
         for form in ["table", "html"]:
             done = machine.run_cpc("report", "--unit", "cycles", format=form)
             assert f"Damage to the database has lost rollups 1 to {on_page} " in done.stdout + done.stderr
+        only_lost = machine.cpc("report", "--unit", "cycles", "--until", f"@{NOON // SECOND + 20}")
+        assert [note for note in only_lost["notes"] if "has lost rollups 1 to" in note]
         assert any("cpc.db.damaged-1" in warning for warning in machine.cpc("status")["warnings"])
         machine.stop()

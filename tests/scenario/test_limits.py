@@ -141,14 +141,14 @@ def test_store_queries_take_turns_by_user_and_go_with_their_client(machine):
         queued = [admitted(crowd, ALICE) for _ in range(300)]
         for connection in queued:
             connection.send("GetHistory", slow)
-        assert queued[0].receive()["parameters"]["answer"]["rows"][0]["counts"][3] == 20_000
+        assert queued[0].receive()["parameters"]["answer"]["rows"][0]["counts"][3] == 1
         assert crowd.connect(BOB).call("GetHistory", by="user")["answer"]["rows"] == []
         answered = select.poll()
         for connection in queued:
             answered.register(connection.socket, select.POLLIN)
         assert len(answered.poll(0)) < 150
     with machine.connect(ALICE) as connection:
-        assert connection.call("GetHistory", **slow)["answer"]["rows"][0]["counts"][3] == 20_000
+        assert connection.call("GetHistory", **slow)["answer"]["rows"][0]["counts"][3] == 1
 
 
 def test_short_rollups_show_an_ordinary_user_no_finer_cores():

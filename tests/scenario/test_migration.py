@@ -153,7 +153,7 @@ def test_a_database_at_its_cap_migrates_with_the_work_of_a_small_one(old):
 
     def pruned():
         assert disk() <= CAP
-        return query(old.database, "SELECT folded FROM rollup WHERE id = 25") != [(0,)]
+        return query(old.database, "SELECT weight FROM rollup WHERE id = 25") != [(3011,)]
 
     wait_until(pruned, "the folding of migrated rollups")
     assert old.totals("uid", "history", "--by", "user", event="cpu-time") == {**totals, 7: 5}

@@ -163,10 +163,10 @@ private:
         if (failure == http::error::header_limit || failure == http::error::buffer_overflow) {
             connection->refuse("431 Request Header Fields Too Large",
                                fmt::format("A request may have {} bytes.", max_request_bytes));
+        } else if (const auto refusal = failure ? std::nullopt : refusal_of(*connection)) {
+            connection->refuse("401 Unauthorized", *refusal);
         } else if (failure || !connection->request.is_done()) {
             connection->refuse("400 Bad Request", "Send an HTTP/1 request without a body.");
-        } else if (const auto refusal = refusal_of(*connection)) {
-            connection->refuse("401 Unauthorized", *refusal);
         } else if (request.method() != http::verb::get && request.method() != http::verb::head) {
             connection->refuse("405 Method Not Allowed", "Use GET or HEAD.");
         } else if (target.substr(0, target.find('?')) != "/metrics") {

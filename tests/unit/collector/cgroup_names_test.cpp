@@ -34,7 +34,7 @@ struct FakeCgroups : HookCgroups {
         std::vector<std::uint64_t> numbers;
         numbers.reserve(log.size());
         for (const auto& [number, entry] : log) {
-            numbers.push_back(number);
+            numbers.insert(numbers.begin(), number);
         }
         return numbers;
     }
@@ -71,7 +71,7 @@ TEST_CASE_METHOD(FakeCgroups, "a removed cgroup keeps its name through restarts 
     for (int restart = 0; restart < 2; ++restart) {
         names.emplace(*this);
         CHECK(path_of(app) == "/pods/pod/app");
-        CHECK(cut().removed_cgroups.size() == 2);
+        CHECK(*cut().removed_cgroups.at(1).path == "/pods/pod");
         names->sweep({app[0].id}, epoch);
     }
     CHECK(cut().removed_cgroups.empty());

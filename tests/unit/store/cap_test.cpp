@@ -132,6 +132,47 @@ TEST_CASE_METHOD(BusyStore, "ten times as many uids as the cap has room for leav
     CHECK(summary(history({"cgroup"})) == "/jobs=" + std::to_string(2 * tasks) + " /payroll=48 ");
 }
 
+TEST_CASE_METHOD(BusyStore, "a cgroup that lasted within one day still does once that day is merged",
+                 "[bulk]") {
+    retention.keep = {1s, 1s, 1s, Duration::max()};
+    limit(1 << 20);
+    for (const Duration offset : {0h, 14h}) {
+        std::vector<Usage> usage;
+        for (int service = 1; service <= 40; ++service) {
+            usage.push_back({task(service, "a", 7, "/service" + std::to_string(service)), "a", counted(1)});
+        }
+        append(ten_seconds(offset, usage));
+    }
+    intervals = 3 * 8640;
+    append(churn(1));
+    settle();
+    retention = {};
+    restart();
+    while (tasks < 20'000) {
+        append(churn(200, true, true));
+    }
+    settle();
+    REQUIRE(Database(file()).integer("SELECT squeezed FROM rollup WHERE (first_id, id) = (1, 2)") >= 3);
+    CHECK(history({.by = "cgroup", .uid = Uid{7}}).rows.size() == 40);
+}
+
+TEST_CASE("a fold keeps few of a chain with work at every level, and the busiest of those that last") {
+    struct AtTheTop : Lifetimes {
+        bool lasts(std::string_view cgroup) override { return cgroup.rfind('/') == 0; }
+        bool lasts(Uid /*user*/) override { return true; }
+    } lifetimes;
+    Interval interval;
+    std::string chain = "/chain";
+    for (int level = 1; level <= 500; ++level) {
+        interval.add({task(level, "a", 0, chain += "/a"), "a", counted(1)});
+        interval.add({task(level, "a", 0, "/" + std::to_string(level)), "a", counted(level)});
+    }
+    interval.fold({.threads = 0, .processes = 0, .cgroups = {0, 16}, .lasting_cgroups = 8}, &lifetimes);
+    CHECK(interval.usage.size() <= 8 + 16 + 2);
+    CHECK(std::ranges::count(interval.usage, "/494",
+                             [](const auto& entry) { return *entry.second.thread.cgroup; }) == 1);
+}
+
 TEST_CASE_METHOD(BusyStore, "the cap holds while a reader keeps a transaction open") {
     limit(2 << 20);
     append(churn(1));

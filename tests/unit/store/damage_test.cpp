@@ -38,7 +38,7 @@ struct DamagedStore : ScratchStore {
         const Asked answer = history({keys}, {.step = 10s});
         std::map<std::int64_t, Asked> steps;
         for (const Row& row : answer.rows) {
-            steps.try_emplace((row.step->end - morning) / 10s, Answer(), answer.query)
+            steps.try_emplace((row.step->end - morning) / 10s, Asked{{}, answer.query})
                 .first->second.rows.push_back(row);
         }
         std::map<std::int64_t, std::string> summaries;
@@ -134,7 +134,8 @@ TEST_CASE_METHOD(DamagedStore,
     fill(3);
     const auto users = by_rollup("user");
     const auto cgroups = by_rollup("cgroup");
-    if (GENERATE(false, true)) {
+    const bool has_checksums = GENERATE(false, true);
+    if (!has_checksums) {
         execute("UPDATE rollup SET task_checksum = NULL");  // as at version 1
     }
     const auto change = [&](const std::string& table, int by) {
@@ -158,6 +159,12 @@ TEST_CASE_METHOD(DamagedStore,
         change("workload_usage", 2);
         change("user_usage", 3);
         const Asked answer = history({"user"});
+        if (!has_checksums) {
+            // Nothing shows which sum is right, so none is thrown away.
+            CHECK(mentions(answer.notes, "do not balance in rollup 2 "));
+            CHECK((answer.gaps.empty() && !warns("damaged")));
+            return;
+        }
         CHECK(mentions(answer.notes, "lost rollup 2 "));
         CHECK((answer.gaps.size() == 1 && summary(answer) == "1000=2002000 1001=2002002 1002=2002004 "));
         CHECK(history({"user"}, {.since = morning + 20s}).notes.empty());
@@ -169,6 +176,26 @@ TEST_CASE_METHOD(DamagedStore,
     std::filesystem::remove(file() + ".damaged-1-wal");
     append(ten_seconds(1h));
     CHECK(!warns("damaged"));
+}
+
+TEST_CASE_METHOD(DamagedStore, "a name that has changed in one of its two copies is mended") {
+    fill(3);
+    const auto cgroups = by_rollup("cgroup");
+    store.reset();
+    std::string bytes = read_file();
+    bytes.at(GENERATE(false, true) ? bytes.find("xjob4") : bytes.rfind("xjob4")) = 'y';
+    replace_file(bytes);
+    CHECK(by_rollup("cgroup") == cgroups);
+    CHECK(history({"cgroup"}).notes.empty());
+}
+
+TEST_CASE_METHOD(DamagedStore, "a changed age deletes nothing") {
+    fill(3);
+    const std::string before = summary(history({"user"}));
+    execute("UPDATE rollup SET age_ns = age_ns | 1 << 59 WHERE id = 3");
+    append(ten_seconds(30s));
+    settle();
+    CHECK(summary(history({"user"})) == before);
 }
 
 TEST_CASE_METHOD(DamagedStore, "a changed count is found before it is merged") {

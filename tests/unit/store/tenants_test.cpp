@@ -60,7 +60,8 @@ private:
     static TimeByKey time_by_key(const Query& query, const Answer& answer) {
         TimeByKey sums;
         for (const Row& row : answer.rows) {
-            sums[text_of(query.by.keys[0]->key.read(row.work)).value_or("")] = row.counts[cpu_time_column];
+            sums[cpc::text_of(query.by.keys[0]->key.read(row.work)).value_or("")] =
+                row.counts[cpu_time_column];
         }
         return sums;
     }
@@ -81,9 +82,11 @@ private:
         const bool new_cgroups = chance_() % 2 == 0;
         const bool removes = chance_() % 4 != 0;
         std::string parent = chance_() % 2 == 0 ? "/shared" : "/hostile";
-        const std::size_t depth = chance_() % 3 == 0 ? chance_() % 1500 : 0;
+        const std::size_t depth = chance_() % 3 == 0 ? chance_() % 1000 : 0;
         for (std::size_t level = 0; level < depth; ++level) {
             parent += "/down";
+            run(hostile, parent, 1, "chain", 1000);
+            hostile_ns_ += 1000;
         }
         for (std::size_t count = 1 + chance_() % 3000 / (1 + depth / 100); count > 0; --count) {
             const std::string name = std::to_string(chance_()) + static_cast<char>('g' + chance_() % 20);
