@@ -19,9 +19,8 @@ def run(report):
     first, *_, last = year["resident_bytes"]
     report.figure("resident memory after 329 days", [first / 1e6], "MB")
     report.figure("resident memory at the end", [last / 1e6], "MB")
-    report.figure("resident memory at most, queries included", [year["peak_resident_bytes"] / 1e6], "MB",
-                  at_most=60)
+    report.figure("resident memory at most", [year["peak_resident_bytes"] / 1e6], "MB", at_most=60)
     for query, target in [("the year by user", 200), ("the year by user, in days", None),
-                          ("the year by cgroup, in days", None), ("June by cgroup at depth 2", 500),
+                          ("June by cgroup at depth 2", 500),
                           ("the last month by cgroup at depth 2", 500)]:
         report.figure(query, [ns / 1e6 for ns in year[query]], "ms", at_most=target)

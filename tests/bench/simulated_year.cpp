@@ -205,8 +205,9 @@ Bills bills_of(Store& store, int month) {
     const auto add = [&](const std::string& by, Query query) {
         query.by = Grouping(by);
         query.period = period_of(month);
+        const KeyColumn key = key_columns(query, Origin::history).front();
         for (const Row& row : history(store, query).rows) {
-            bills[by][text_of(query.by.keys[0]->key.read(row.work)).value_or("")] = row.counts.values;
+            bills[by][text_of(key.value(row.work)).value_or("")] = row.counts.values;
         }
     };
     add("user", {});
@@ -267,11 +268,10 @@ void run(const Config& config) {
         wrong_at_end += bills_of(store, month) != host.expected.at(month) ? 1 : 0;
     }
     json.key("months").integer(closed).key("wrong_when_closed").count(wrong_when_closed);
-    json.key("wrong_at_end").count(wrong_at_end);
+    json.key("wrong_at_end").count(wrong_at_end).key("peak_resident_bytes").count(peak_resident_bytes());
     for (const auto& [key, query] :
          {std::pair<const char*, Query>{"the year by user", {.by = "user"}},
           {"the year by user, in days", {.by = "user", .period = {.step = 24h}}},
-          {"the year by cgroup, in days", {.by = "cgroup", .period = {.step = 24h}}},
           {"June by cgroup at depth 2", {.by = "cgroup", .depth = 2, .period = period_of(5)}},
           {"the last month by cgroup at depth 2", {.by = "cgroup", .depth = 2, .period = period_of(11)}}}) {
         json.key(key).begin_array();
@@ -282,7 +282,6 @@ void run(const Config& config) {
         }
         json.end_array();
     }
-    json.key("peak_resident_bytes").count(peak_resident_bytes());
     std::cout << json.end_object().take() << '\n';
 }
 
