@@ -24,7 +24,7 @@ public:
         Table& table = overview.table;
         if (!table.resolution) {
             table.events = events_of(session_.status().root()["events"]);
-            table.notes.clear();
+            std::erase_if(table.notes, says_nothing_is_stored);
             return overview;
         }
         Span& recorded = overview.recorded.emplace(table.period);

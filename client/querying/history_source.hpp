@@ -32,4 +32,9 @@ public:
     virtual std::vector<std::string> hosts_without(const EventStatus& event) = 0;
 };
 
+/// Whether this is the daemon's note on a period without rollups.
+inline bool says_nothing_is_stored(const std::string& note) {
+    return note.starts_with("No stored rollup");
+}
+
 }  // namespace cpc::client

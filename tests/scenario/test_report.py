@@ -91,10 +91,9 @@ def test_a_report_says_when_its_name_was_cut(machine):
     work(machine, 4201, 100, name=b"nightly-report-")
     work(machine, 4202, 20, name=b"nightly-backup")
     machine.cut()
-    note = 'The kernel keeps only the first 15 bytes of a name, so this is all that ran as "nightly-report-".'
     for name, noted in ("nightly-report-builder", True), ("nightly-report-", False):
         answer = machine.cpc("report", "--name", name)
-        assert (answer["total"]["charged"], note in answer["notes"]) == (100, noted)
+        assert (answer["total"]["charged"], " ".join(answer["notes"]).count("first 15 bytes")) == (100, noted)
 
 
 def test_usage_fades_by_its_half_life_and_charges_do_not(machine):

@@ -191,7 +191,7 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
         }
         for (const std::string& note : table.notes) {
             // A part without rollups says so, which is not true of the whole.
-            if (!note.starts_with("No stored rollup") && std::ranges::count(scope.notes, note) == 0) {
+            if (!says_nothing_is_stored(note) && std::ranges::count(scope.notes, note) == 0) {
                 scope.notes.push_back(note);
             }
         }

@@ -57,9 +57,6 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
             "This is only the work that matches the filters: {}.{}", filters_text(report.request.query),
             scope.complete ? " Shares, and a price for the total, are divided among that work alone." : ""));
     }
-    if (const auto note = note_on_cut_name(report.request.query.name.value_or(""))) {
-        notes.push_back(*note);
-    }
     if (unit.coverage < 1) {
         std::string note =
             unit.name + " was counted for " + coverage_text(unit.coverage) + " of the recorded time";
