@@ -41,7 +41,8 @@ def test_a_fleet_of_one_host_has_that_hosts_outputs(server):
                 words = ["history", "--by", by, "--charged", *flags]
                 own, fleet = machine.cpc(*words), cpc(*words, "--fleet", reader)
                 assert in_order(fleet.pop("rows")) == in_order(own.pop("rows")), words
-                assert {**fleet, "notes": []} == own, words
+                # Both advise on a filter that matches nothing. The fleet has notes of its own besides.
+                assert set(own.pop("notes")) <= set(fleet.pop("notes")) and fleet == own, words
             words = ["report", "--by", by, "--price", "100/total"]
             own, fleet = machine.cpc(*words), cpc(*words, "--fleet", reader)
             assert own["total"]["raw"] > 2**65
