@@ -52,10 +52,12 @@ bool Appender::make_room() {
 
 bool Appender::append(const Interval& interval) {
     space_.measure();
+    // An interval that could not be stored comes again, longer.
+    space_.time_passed(interval.elapsed - std::exchange(unstored_, interval.elapsed));
     bool with_checkpoint = checkpoint_fits(interval.checkpoint);
     std::optional<Interval> folded;
     std::size_t level = 0;
-    const std::size_t last_level = disk_is_short() ? squeeze::lasting_only : squeeze::users_only;
+    const std::size_t last_level = space_.shortage_may_pass() ? squeeze::lasting_only : squeeze::users_only;
     const auto fold = [&] {
         FoldLimits limits = squeezed_limits(++level, space_);
         limits.exits = space_.transaction_rows() >> (2 * level - 1);
@@ -90,12 +92,13 @@ bool Appender::append(const Interval& interval) {
         }
         fold();
     }
+    unstored_ = {};
     pruner_.appended(stored());
     if (folded) {
-        report_(level <= (disk_is_short() ? squeeze::crowds : squeeze::modest) ? GivenUp::detail
-                : level == squeeze::crowds                                     ? GivenUp::crowds
-                : level < squeeze::users_only                                  ? GivenUp::commands
-                                                                               : GivenUp::cgroups);
+        report_(level <= (space_.shortage_may_pass() ? squeeze::crowds : squeeze::modest) ? GivenUp::detail
+                : level == squeeze::crowds                                                ? GivenUp::crowds
+                : level < squeeze::users_only                                             ? GivenUp::commands
+                                                                                          : GivenUp::cgroups);
     }
     return with_checkpoint;
 }

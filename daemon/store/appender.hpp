@@ -27,6 +27,7 @@ private:
     std::function<void(GivenUp)> report_;
     Space space_;
     Pruner pruner_;
+    Duration unstored_{};
 };
 
 }  // namespace cpc

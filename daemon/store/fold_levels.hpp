@@ -48,8 +48,7 @@ inline FoldLimits squeezed_limits(std::size_t level, const Space& space) {
                                                                                      {},
                                                                                      {}}};
     const auto [threads, processes, commands, cgroups] = places.at(level - 1);
-    // A full disk may soon have room again, so it costs no bill.
-    const std::size_t crowd = level < squeeze::crowds || space.disk_is_short()
+    const std::size_t crowd = level < squeeze::crowds || space.shortage_may_pass()
                                   ? SIZE_MAX
                                   : std::max<std::size_t>(space.capacity_rows() / 1024, 64);
     return {.threads = {0, threads},

@@ -43,7 +43,7 @@ std::vector<Pruner::Stage> Pruner::make_stages() {
          }},
         {resolution, [this] { return lose_resolution(any_id); }},
         {GivenUp::crowds,
-         [this] { return !space_.disk_is_short() && rollups_.squeeze_oldest(squeeze::crowds, any_id); }},
+         [this] { return !space_.shortage_may_pass() && rollups_.squeeze_oldest(squeeze::crowds, any_id); }},
         {commands, [this] { return trim_exits(0) || squeeze_through(few_commands, lasting_only, any_id); }},
         {days, [this] { return rollups_.merge_shortest_pair(Compactor::Within::month, any_id); }},
         {cgroups, [this] { return rollups_.squeeze_oldest(users_only, any_id); }},
@@ -73,10 +73,9 @@ bool Pruner::nearly_full() {
 
 bool Pruner::make_room() {
     const double fullness = space_.fullness();
-    // A full disk may soon have room again, so it costs no bill: the counts wait in memory instead.
-    const GivenUp worst = space_.disk_is_short()  ? GivenUp::commands
-                          : fullness > high_water ? GivenUp::totals
-                                                  : GivenUp::resolution;
+    const GivenUp worst = space_.shortage_may_pass() ? GivenUp::commands
+                          : fullness > high_water    ? GivenUp::totals
+                                                     : GivenUp::resolution;
     // Far over the cap, the names are swept once for each stage and not as it goes.
     making_room_ = fullness > (making_room_ ? low_water : high_water) &&
                    (sweep_names(fullness > 2 ? 1 : 8) ||

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "base/units.hpp"
 #include "store/sqlite.hpp"
 
 namespace cpc {
@@ -28,6 +29,11 @@ public:
     void measure();
     /// Whether the file system, and not max-disk, sets the limit.
     bool disk_is_short() const { return pages_ < capped_.pages; }
+    /// Says that more time has been counted, whether or not it could be stored.
+    void time_passed(Duration time) { short_for_ = disk_is_short() ? short_for_ + time : Duration{}; }
+    /// Whether the disk has been short for less than a day. It may then soon have room again, so it costs no
+    /// bill: the counts wait in memory instead. After that, the room that it has is the cap.
+    bool shortage_may_pass() const { return disk_is_short() && short_for_ < std::chrono::hours(24); }
 
     /// Runs `change` in a transaction. Throws Error if the disk is full or a reader keeps the WAL full.
     Outcome write(Durable durable, const std::function<void()>& change);
@@ -57,6 +63,7 @@ private:
     Shares capped_;
     std::int64_t wal_bytes_ = 0;
     std::int64_t pages_ = 0;
+    Duration short_for_{};
     bool shrinking_ = false;
 };
 

@@ -6,12 +6,13 @@ import pytest
 
 from harness import TIMEOUT, Daemon, as_user, run_program, wait_until
 from harness.checks import assert_balanced, only, total
+from scenario.machine import Machine
 
 THREADS = 20_000
 
 
-def on_small_disk(size):
-    daemon = Daemon("--events", "page-faults", interval="100ms")
+def on_small_disk(size, daemon=None):
+    daemon = daemon or Daemon("--events", "page-faults", interval="100ms")
     daemon.state_dir.mkdir()
     daemon.wrapper = ["unshare", "--mount", "--propagation", "private", "sh", "-c",
                       f'mount -t tmpfs -o size={size} cpc-test "$0" && exec "$@"', daemon.state_dir]
@@ -62,3 +63,16 @@ def test_a_disk_that_is_smaller_than_the_cap_is_pruned_and_recording_goes_on():
         faults = only(answer["rows"], command="churn")["counts"]["page-faults"]
         assert faults >= report["child_faults"] >= 10_000
         assert any("disk is nearly full" in warning for warning in daemon.cpc("status")["warnings"])
+
+
+def test_a_disk_that_stays_too_small_becomes_the_cap():
+    """Each day has 50 users with 20 lasting cgroups each. No mild step of pruning makes those smaller."""
+    days = 120
+    with on_small_disk("3M", Machine()) as machine:
+        threads = [machine.spawn(100 + n, uid=n % 50, cgroup=b"/%d.service" % n) for n in range(1000)]
+        for _ in range(days):
+            for thread in threads:
+                machine.run(thread, cpu_time=10**9, cycles=10**15)
+            machine.cut(86400)
+        assert machine.totals("uid", "history", "--by", "user") == dict.fromkeys(range(50), days * 20 * 10**15)
+        assert any("days are merged" in warning for warning in machine.cpc("status")["warnings"])
