@@ -79,6 +79,7 @@ client_lib = static_library('cpc-client',
   'sharing/report/scope.cpp',
   'sharing/report/timeline.cpp',
   'sharing/report/timeline_chart.cpp',
+  'sharing/report/withheld.cpp',
   'sharing/report/wording.cpp',
   'system/held_signals.cpp',
   'system/isolation.cpp',
@@ -86,7 +87,7 @@ client_lib = static_library('cpc-client',
   'system/process_tree.cpp',
   page_style,
   clickhouse_tables,
-  dependencies: [model, pmu, libcpc, cli11, curl_headers, toml_file],
+  dependencies: [model, pmu, libcpc, cli11, curl_headers, toml_file, threads],
 )
 client = declare_dependency(link_with: client_lib, include_directories: '.', dependencies: [model, pmu, libcpc])
 

@@ -54,13 +54,14 @@ bool resume_or_discard(Counting& counting, const Config& config) {
 Counting start_counting(const Config& config, const SourceFactory& make_source, BpfPins* pins) {
     for (;;) {
         Counting counting{.source = make_source(config, pins)};
-        counting.store = std::make_unique<Store>(
-            StoreOptions{.state_dir = config.state_dir,
-                         .layout = counting.source->layout(),
-                         .boot_id = counting.source->boot_id(),
-                         .max_disk_bytes = config.max_disk_bytes,
-                         .retention = config.retention,
-                         .warn = [](const std::string& text) { log::warning(text); }});
+        counting.store =
+            std::make_unique<Store>(StoreOptions{.state_dir = config.state_dir,
+                                                 .layout = counting.source->layout(),
+                                                 .boot_id = counting.source->boot_id(),
+                                                 .max_disk_bytes = config.max_disk_bytes,
+                                                 .retention = config.retention,
+                                                 .warn = [](const std::string& text) { log::warning(text); },
+                                                 .meanings = counting.source->meanings()});
         if (resume_or_discard(counting, config)) {
             return counting;
         }

@@ -20,9 +20,10 @@ struct StatusField {
 };
 
 /// The scalar fields of the status. JSON output always has each one, as null if it is unknown.
-constexpr std::array<StatusField, 13> status_fields = {{
+constexpr std::array<StatusField, 15> status_fields = {{
     {"version", "cpcd version", Style::text},
     {"started_ns", "Started", Style::time},
+    {"processor", "Processor", Style::text},
     {"cpus", "CPUs", Style::number},
     {"interval_ns", "Rollup interval", Style::duration},
     {"rollups", "Rollups", Style::number},
@@ -32,6 +33,7 @@ constexpr std::array<StatusField, 13> status_fields = {{
     {"live_threads", "Live threads", Style::number},
     {"exited_threads", "Exited threads", Style::number},
     {"max_threads", "Thread limit", Style::number},
+    {"unseen_switches", "Unseen switches", Style::number},
     {"store_bytes", "Store", Style::bytes},
     {"max_disk_bytes", "Store limit", Style::bytes},
 }};
@@ -171,6 +173,9 @@ Sheet status_sheet(const Value& status) {
     };
     for (std::string& note : explain_cores(status)) {
         sheet.notes.push_back(std::move(note));
+    }
+    for (const Value& meaning : status["meanings"].members()) {
+        sheet.notes.push_back(meaning["event"].text() + ": " + meaning["meaning"].text() + ".");
     }
     for (const Value& warning : status["warnings"].members()) {
         sheet.notes.push_back("Warning: " + warning.text());

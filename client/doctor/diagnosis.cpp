@@ -78,6 +78,40 @@ Finding check_watchdog(const std::optional<int>& setting) {
             "If events are scaled for lack of counters, `sysctl kernel.nmi_watchdog=0` frees that one."};
 }
 
+Finding check_cgroups(const HostFacts& host) {
+    const char* check = "cgroups";
+    const char* remedy =
+        "`cpc govern` needs the cpu controller on v2: boot with systemd.unified_cgroup_hierarchy=1.";
+    if (host.cpu_on_cgroup_v1) {
+        return {check, Verdict::note,
+                host.cgroup_v2 ? "v1 and v2: work in v2's root goes by the path of v1's cpu controller"
+                               : "v1: work goes by the path of the cpu controller",
+                remedy};
+    }
+    if (host.cgroup_v2) {
+        return {check, Verdict::ok, "v2"};
+    }
+    return {check, Verdict::warning, "neither v2 nor v1's cpu controller is mounted, so all work is in /",
+            "Mount cgroup v2, as systemd does."};
+}
+
+/// While cpcd runs, a CPU's counters hold everybody's work.
+Finding check_rdpmc(const HostFacts& host) {
+    const char* check = "rdpmc";
+    if (host.rdpmc.value_or(0) == 0) {
+        return {check, Verdict::ok, host.rdpmc ? "off" : "this machine has no such setting"};
+    }
+    if (host.rdpmc == 1 && host.paranoid > 2) {
+        return {check, Verdict::note,
+                "on for those who may open perf events: with Debian's or Ubuntu's kernel, no ordinary user"};
+    }
+    return {check, Verdict::warning,
+            "any user can read cpcd's counters, and so watch other users' work on a CPU",
+            "Write 0 to /sys/bus/event_source/devices/cpu*/rdpmc. Programs then read their own counters by "
+            "system "
+            "calls."};
+}
+
 Finding check_descriptors(const HostFacts& host) {
     const char* check = "descriptors";
     if (!host.descriptor_limit || host.cpus == 0) {
@@ -129,6 +163,8 @@ std::vector<Finding> diagnose(const Facts& facts) {
     }
     findings.push_back(check_pmu(facts));
     findings.push_back(check_watchdog(facts.host.nmi_watchdog));
+    findings.push_back(check_rdpmc(facts.host));
+    findings.push_back(check_cgroups(facts.host));
     findings.push_back(check_daemon(facts.daemon));
     return findings;
 }

@@ -20,6 +20,10 @@ struct HostFacts {
     /// none, integrity or confidentiality
     std::string lockdown;
     std::size_t cpus = 0;
+    bool cgroup_v2 = false;
+    bool cpu_on_cgroup_v1 = false;
+    /// The x86 PMU's setting: who may read its counters with an instruction.
+    std::optional<int> rdpmc;
 
     // The members below describe this process.
     std::optional<std::uint64_t> capabilities;

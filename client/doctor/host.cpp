@@ -4,6 +4,7 @@
 
 #include <sstream>
 
+#include "base/cgroup_versions.hpp"
 #include "base/error.hpp"
 #include "base/file.hpp"
 #include "pmu/topology.hpp"
@@ -45,6 +46,8 @@ HostFacts read_host(const std::string& root) {
     const std::string status = text("/proc/self/status");
     // Only the first user namespace maps every uid. A kernel without namespaces has no such file.
     const auto uid_map = read_text(root + "/proc/self/uid_map");
+    const CgroupVersions cgroups = cgroup_versions(text("/proc/self/cgroup"));
+    const auto rdpmc = number_in<int>(text("/sys/bus/event_source/devices/cpu/rdpmc"));
     return {
         .kernel_release = text("/proc/sys/kernel/osrelease"),
         .btf = access((root + "/sys/kernel/btf/vmlinux").c_str(), F_OK) == 0,
@@ -52,6 +55,9 @@ HostFacts read_host(const std::string& root) {
         .nmi_watchdog = number_in<int>(text("/proc/sys/kernel/nmi_watchdog")),
         .lockdown = bracketed(text("/sys/kernel/security/lockdown")),
         .cpus = count_cpus(root + "/sys"),
+        .cgroup_v2 = cgroups.has_v2,
+        .cpu_on_cgroup_v1 = cgroups.cpu_on_v1,
+        .rdpmc = rdpmc ? rdpmc : number_in<int>(text("/sys/bus/event_source/devices/cpu_core/rdpmc")),
         .capabilities = number_in<std::uint64_t>(rest_of_line(status, "CapEff:"), 0, std::hex),
         .user_namespace = uid_map && number_in<std::uint32_t>(*uid_map, 2) != UINT32_MAX,
         .seccomp_filter = number_in<int>(rest_of_line(status, "Seccomp:")).value_or(0) != 0,

@@ -132,7 +132,8 @@ void render_table(const Sheet& sheet, const Sink& sink) {
         notes.insert(notes.begin(), "* counted for only a part of the time");
     }
     if (scaled) {
-        notes.insert(notes.begin(), "~ estimated: the event had a counter for only a part of the time");
+        notes.insert(notes.begin(),
+                     "~ estimated: from the kernel's ticks, or from a counter that took turns");
     }
     for (const std::string& line : sheet.heading) {
         sink(printable(line).text + '\n');

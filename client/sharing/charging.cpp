@@ -46,7 +46,7 @@ EventStatus choose_unit(const std::vector<EventStatus>& offered, const std::opti
         for (const char* name : {"cycles", "tsc"}) {
             // A scaled event's time off the counter is estimated, not lost.
             const auto unit = named(name);
-            if (unit != offered.end() && unit->counted() &&
+            if (unit != offered.end() && unit->counted() && !unit->misses_guests() &&
                 (unit->state == "scaled" || unit->coverage >= 0.5)) {
                 return *unit;
             }

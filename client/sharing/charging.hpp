@@ -10,8 +10,8 @@ namespace cpc::client {
 Shares load_shares(const std::string& path, bool for_fleet = false);
 
 /// The event in which to charge: the one that is `wanted`, by any of its spellings. The default is the first
-/// of cycles, tsc and cpu-time that is known for at least half of the time. Throws Error if the event that is
-/// wanted was not counted.
+/// of cycles, tsc and cpu-time that is known for at least half of the time, and that virtual machines do not
+/// escape. Throws Error if the event that is wanted was not counted.
 EventStatus choose_unit(const std::vector<EventStatus>& offered, const std::optional<std::string>& wanted);
 
 }  // namespace cpc::client

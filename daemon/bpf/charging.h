@@ -1,21 +1,19 @@
-// Computes the charged columns. If `charged_count` is 0, the verifier drops all of this code.
+// Computes the charged columns. Without `uneven_cores`, the verifier drops the code for siblings and weights.
 #pragma once
 
 #include "sharing.h"
-#include "table.h"
-
-#define IDLE_SLOT (NO_SLOT - 1)
+#include "tasks.h"
 
 // True if `task` makes its CPU a busy sibling. The stopper thread does not: a CPU goes offline in that
 // thread, and no later switch is traced, so the CPU would look busy for good.
 static __always_inline int keeps_busy(struct task_struct* task, int typed) {
-    return charged_count != 0 && FIELD(typed, task, pid) != 0 &&
+    return uneven_cores && FIELD(typed, task, pid) != 0 &&
            (FIELD(typed, task, prio) != 0 || (FIELD(typed, task, flags) & PF_KTHREAD) == 0);
 }
 
 // Tells the siblings whether this CPU is busy from `cpu->last_ns` on.
 static __always_inline void publish_busy(struct cpc_cpu* cpu, int busy) {
-    if (charged_count != 0 && (cpu->busy & 1) != (busy != 0)) {
+    if (uneven_cores && (cpu->busy & 1) != (busy != 0)) {
         *(volatile __u64*)&cpu->busy = cpc_busy_word(cpu->busy, busy, cpu->last_ns);
     }
 }
@@ -42,7 +40,7 @@ __noinline __u64 overlap_with(__u64 index, __u32 cpu_number, __u64 slice_ns) {
     return (__u64)gain_ns < slice_ns ? (__u64)gain_ns : slice_ns;
 }
 
-// Returns the time of the slice that is charged.
+// The fraction of the core that the slice has had.
 __noinline __u64 share_of_core(__u32 cpu_number, __u64 slice_ns) {
     const struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
     __u64 others_ns = 0;
@@ -53,53 +51,62 @@ __noinline __u64 share_of_core(__u32 cpu_number, __u64 slice_ns) {
         }
         others_ns += overlap_with(index, cpu_number, slice_ns);
     }
-    return cpc_share_ns(slice_ns, others_ns);
+    return cpc_fraction(cpc_share_ns(slice_ns, others_ns), slice_ns);
 }
 
-// Adds `count`, weighted, to the CPU's total and to the record in `slot`, or else to the unattributed sum.
-__noinline int add_charge(__u64 charged, __u32 cpu_number, __u32 slot, __u64 count) {
+__noinline __u64 charge_of(__u64 count, __u64 received, __u64 share, __u32 weight) {
+    const __u64 own = cpc_part_of(count, received);
+    return uneven_cores ? cpc_weigh(cpc_part_of(own, share), weight) : own;
+}
+
+// Fills the charged columns of `cpu->gains`, or of `cpu->unknown_gains`. Clocks run on through stolen time,
+// and a CPU's counters do not.
+__noinline int charge_part(__u32 cpu_number, int unknown, __u64 share) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
-    __u64 column = RAW_COLUMNS + charged;
-    // Older verifiers must see the bound on the very register that is used.
-    barrier_var(column);
-    if (cpu == 0 || column >= COLUMNS) {
+    if (cpu == 0) {
         return 0;
     }
-    barrier_var(column);
-    const __u64 weighed = cpc_weigh(count, cpu->weight);
-    struct cpc_record* record = record_in(slot);
-    cpu->sums.total[column] += weighed;
-    if (record != 0) {
-        set_of(record, cpu->epoch)[1 + column] += weighed;
-    } else {
-        cpu->sums.unattributed[column] += weighed;
-    }
-    return 0;
-}
-
-// Charges a slice whose raw counts have just been booked to `slot`. The idle task is charged nothing.
-__noinline int charge_share(__u32 cpu_number, __u32 slot, __u64 slice_ns) {
-    const __u64 share_ns = share_of_core(cpu_number, slice_ns);
-    const struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
-    if (cpu == 0 || slot == IDLE_SLOT) {
-        return 0;
-    }
-    add_charge(0, cpu_number, slot, share_ns);
-    const __u64 fraction = cpc_fraction(share_ns, slice_ns);
-    __u64 charged = 1;
+    __u64* gains = unknown ? cpu->unknown_gains : cpu->gains;
+    const __u64 ran_ns = gain_over(gains[CPC_CPU_TIME], gains[CPC_STEAL_TIME]);
+    const __u64 received_ns = gain_over(ran_ns, gains[CPC_INTERRUPT_TIME]);
+    const __u64 of_clocks = cpc_fraction(received_ns, gains[CPC_CPU_TIME]);
+    const __u64 of_cycles = cpc_fraction(received_ns, ran_ns);
+    __u64* charged = gains + RAW_COLUMNS;
+    *charged = charge_of(received_ns, CPC_WHOLE, share, cpu->weight);
 #pragma unroll
     for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
-        if ((charged_events >> event & 1) != 0) {
-            add_charge(charged++, cpu_number, slot, cpc_part_of(cpu->last_gains[event], fraction));
+        if (HAS_BIT(kinds.timelike, event)) {
+            const __u64 received = !HAS_BIT(kinds.hardware, event)   ? of_clocks
+                                   : HAS_BIT(kinds.user_only, event) ? CPC_WHOLE
+                                                                     : of_cycles;
+            *++charged = charge_of(gains[CPC_FIRST_EVENT + event], received, share, cpu->weight);
         }
     }
     return 0;
 }
 
+// Fills the charged columns of `cpu->gains`. Most short slices are charged in full.
+static __always_inline void charge(struct cpc_cpu* cpu, __u32 cpu_number, __u64 share) {
+    __u64* gains = cpu->gains;
+    if (uneven_cores || (gains[CPC_STEAL_TIME] | gains[CPC_INTERRUPT_TIME]) != 0) {
+        charge_part(cpu_number, 0, share);
+        return;
+    }
+    __u64* charged = gains + RAW_COLUMNS;
+    *charged = gains[CPC_CPU_TIME];
+    const __u32 timelike = kinds.timelike;
+#pragma unroll
+    for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
+        if (HAS_BIT(timelike, event)) {
+            *++charged = gains[CPC_FIRST_EVENT + event];
+        }
+    }
+}
+
 // Takes baselines of the siblings' busy time, for a CPU that begins to count at `cpu->last_ns`.
 __noinline int begin_sharing(__u32 cpu_number) {
     struct cpc_cpu* cpu = bpf_map_lookup_elem(&cpus, &cpu_number);
-    if (cpu != 0 && charged_count != 0) {
+    if (cpu != 0 && uneven_cores) {
         publish_busy(cpu, keeps_busy((void*)bpf_get_current_task(), 0));
         share_of_core(cpu_number, 0);
     }

@@ -10,32 +10,40 @@ static __always_inline __u64 counter_index(__u32 event, __u32 cpu_number) {
     return event * cpu_count + cpu_number;
 }
 
-// The gain of a pinned event since its last reading, or -1 if the read fails.
-static __always_inline __s64 gain_of_pinned(struct cpc_counter* counter, __u64 index) {
+// What a counter gives in place of a gain.
+#define READ_FAILED (-1)
+#define JUMPED (-2)
+
+// The gain of a pinned event since its last reading.
+static __always_inline __s64 gain_of_pinned(struct cpc_counter* counter, __u64 index, __u64 slice_ns,
+                                            int timelike) {
     // Unlike bpf_perf_event_read_value, this helper does not read the clock, so it is cheaper.
     const __u64 value = bpf_perf_event_read(&counters, index);
     if (value >= (__u64)-MAX_ERRNO) {
-        return -1;
+        return READ_FAILED;
     }
-    const __s64 gain = value - counter->value;
+    const __u64 gain = value - counter->value;
     counter->value = value;
-    return gain;
+    return cpc_is_possible(gain, slice_ns, timelike) ? (__s64)gain : JUMPED;
 }
 
-// The scaled gain of a multiplexed event since its last reading, or -1 if the read fails.
-static __always_inline __s64 gain_of_shared(struct cpc_counter* counter, __u64 index, __u64* estimated_ns,
-                                            __u64* missed_ns) {
+// The scaled gain of a multiplexed event since its last reading.
+static __always_inline __s64 gain_of_shared(struct cpc_counter* counter, __u64 index, __u64 slice_ns,
+                                            int timelike, __u64* estimated_ns, __u64* missed_ns) {
     struct bpf_perf_event_value now;
     // The kernel zeroes `now` when the read fails, so a difference would wrap to about 2^64.
     if (bpf_perf_event_read_value(&counters, index, &now, sizeof(now)) != 0) {
-        return -1;
+        return READ_FAILED;
     }
     const __u64 gain = now.counter - counter->value;
     const __u64 enabled_ns = now.enabled - counter->enabled_ns;
     const __u64 running_ns = now.running - counter->running_ns;
     // An event that died with its CPU still reads, with every figure frozen.
     if (enabled_ns == 0 && gain == 0) {
-        return -1;
+        return READ_FAILED;
+    }
+    if (!cpc_is_possible(gain, slice_ns, timelike)) {
+        return JUMPED;
     }
     counter->value = now.counter;
     counter->enabled_ns = now.enabled;
@@ -57,20 +65,23 @@ static __always_inline __s64 gain_of_shared(struct cpc_counter* counter, __u64 i
 
 static __always_inline __u64 take_gain(struct cpc_cpu* cpu, __u64 event, __u32 cpu_number, __u64 slice_ns) {
     const __u64 index = counter_index(event, cpu_number);
-    __s64 gain = -1;
-    if ((cpu->active >> event & 1) != 0) {
-        gain = (shared_events >> event & 1) != 0
-                   ? gain_of_shared(&cpu->counters[event], index, &cpu->sums.estimated_ns[event],
-                                    &cpu->sums.missed_ns[event])
-                   : gain_of_pinned(&cpu->counters[event], index);
+    const int timelike = HAS_BIT(kinds.timelike, event);
+    __s64 gain = READ_FAILED;
+    if (HAS_BIT(cpu->active & kinds.steady, event)) {
+        // Reading the TSC through perf would be a quarter of a switch's cost.
+        return cpc_ticks_in(slice_ns, cpu->tsc_rate);
+    }
+    if (HAS_BIT(cpu->active, event)) {
+        gain = HAS_BIT(kinds.hardware, event)
+                   ? gain_of_shared(&cpu->counters[event], index, slice_ns, timelike,
+                                    &cpu->sums.estimated_ns[event], &cpu->sums.missed_ns[event])
+                   : gain_of_pinned(&cpu->counters[event], index, slice_ns, timelike);
     }
     if (gain < 0) {
+        cpu->jumped |= (gain == JUMPED) << event;
         cpu->active &= ~(1U << event);
         cpu->sums.missed_ns[event] += slice_ns;
         gain = 0;
-    }
-    if (charged_count != 0) {
-        cpu->last_gains[event] = gain;
     }
     return gain;
 }
@@ -84,14 +95,14 @@ __noinline __u64 gain_of(__u64 event, __u32 cpu_number, __u64 slice_ns) {
 }
 
 // Fills in each event's gain since the last call on this CPU.
-static __always_inline void read_gains(struct cpc_cpu* cpu, __u32 cpu_number,
-                                       __u64 gains[CPC_MAX_RAW_COLUMNS]) {
+static __always_inline void read_gains(struct cpc_cpu* cpu, __u32 cpu_number) {
+    __u64* gains = cpu->gains;
 #pragma unroll
     for (__u32 event = 0; event < CPC_MAX_EVENTS; ++event) {
         if (event >= event_count) {
             break;
         }
-        gains[CPC_FIRST_EVENT + event] = event == 0 && shared_events == 0
+        gains[CPC_FIRST_EVENT + event] = event == 0 && kinds.hardware == 0
                                              ? take_gain(cpu, event, cpu_number, gains[CPC_CPU_TIME])
                                              : gain_of(event, cpu_number, gains[CPC_CPU_TIME]);
     }
@@ -106,6 +117,7 @@ __noinline __u32 activate(__u64 event, __u32 cpu_number) {
         return 0;
     }
     cpu->counters[event] = (struct cpc_counter){now.counter, now.enabled, now.running, 0};
+    cpu->jumped &= ~(1U << event);
     return 1U << event;
 }
 

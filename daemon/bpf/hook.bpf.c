@@ -1,88 +1,18 @@
 // The programs that run in the kernel. records.h has the theory.
 //
-// The switch and the flush run with interrupts off or in an interrupt, so they never overlap on a CPU,
+// Neither the switch nor the flush can be preempted, so they never overlap on a CPU,
 // and a thread is on one CPU at a time. That is why the sums need no atomic operations.
 #include "cgroups.h"
-#include "charging.h"
-#include "counters.h"
 #include "pages.h"
-#include "spares.h"
-#include "table.h"
+#include "slices.h"
 
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 // One switch in this many is timed.
 #define TIMED_EVERY 64
 
-static __always_inline void add_gains(__u64* sums, const __u64 gains[CPC_MAX_RAW_COLUMNS]) {
-#pragma unroll
-    for (__u32 column = 0; column < CPC_MAX_RAW_COLUMNS; ++column) {
-        if (column >= RAW_COLUMNS) {
-            break;
-        }
-        sums[column] += gains[column];
-    }
-}
-
-// The slot of the record to which the task's slice is booked, opened if need be. NO_SLOT: the table is full.
-static __always_inline __u32 slot_for_slice(struct task_struct* task, int typed, __u32 slot,
-                                            struct cpc_cpu* cpu) {
-    struct cpc_record* record = record_in(slot);
-    if (record != 0) {
-        struct cpc_charge_key now;
-        read_charge_key(task, typed, &now);
-        if (now.cgroup == record->charge_key.cgroup && now.uid == record->charge_key.uid &&
-            (now.restricted | record->identity.secure_exec) == record->charge_key.restricted) {
-            read_name(task, typed, record->name);
-            return slot;
-        }
-    }
-    return open_record(task, slot, NO_SLOT, cpu);
-}
-
-// Ends the running slice on this CPU and books it to `task`. Returns the task's slot.
-static __always_inline __u32 book_slice(struct task_struct* task, int switching, struct cpc_cpu* cpu,
-                                        __u32 cpu_number) {
-    // The clock that BPF reads may step back by a few nanoseconds while the kernel adjusts it.
-    const __u64 now_ns = later(bpf_ktime_get_ns(), cpu->last_ns);
-    __u64 gains[CPC_MAX_RAW_COLUMNS] = {[CPC_CPU_TIME] = now_ns - cpu->last_ns, [CPC_SWITCHES] = switching};
-    cpu->last_ns = now_ns;
-    read_gains(cpu, cpu_number, gains);
-
-    __u32 slot = NO_SLOT;
-    __u32 booked_slot = IDLE_SLOT;
-    if (FIELD(switching, task, pid) == 0) {
-        add_gains(cpu->sums.idle, gains);
-    } else {
-        slot = switching ? slot_by_hint(task) : slot_of(task);
-        booked_slot = slot_for_slice(task, switching, slot, cpu);
-        if (booked_slot != NO_SLOT) {
-            slot = booked_slot;
-        } else {
-            booked_slot = spare_slot_for(task, cpu, cpu_number);
-        }
-        struct cpc_record* record = record_in(booked_slot);
-        if (record == 0) {
-            add_gains(cpu->sums.unattributed, gains);
-        } else {
-            if (record->cpu != cpu_number) {
-                gains[CPC_MIGRATIONS] = record->cpu != CPC_NO_CPU;
-                record->cpu = cpu_number;
-            }
-            __u64* set = set_of(record, cpu->epoch);
-            if (set[0] != cpu->epoch) {
-                set[0] = cpu->epoch;
-                mark_changed(booked_slot, cpu->epoch);
-            }
-            add_gains(set + 1, gains);
-        }
-    }
-    add_gains(cpu->sums.total, gains);
-    if (charged_count != 0) {
-        charge_share(cpu_number, booked_slot, gains[CPC_CPU_TIME]);
-    }
-    return slot;
-}
+// Set by cpc_adopt. Some kernels have the fields for waits, and leave them at zero.
+__u32 kernel_sums_waits;
 
 SEC("tp_btf/sched_switch")
 int cpc_switch(__u64* arguments) {
@@ -105,8 +35,10 @@ int cpc_switch(__u64* arguments) {
         }
         return 0;
     }
+    end_interrupts(cpu);
     const __u32 slot = book_slice(outgoing, 1, cpu, cpu_number);
     struct task_struct* incoming = (void*)arguments[2];
+    expect(cpu, incoming, 1);
     publish_busy(cpu, keeps_busy(incoming, 1));
     if (may_be_mapped(outgoing)) {
         check_tsc(slot);
@@ -119,7 +51,7 @@ int cpc_switch(__u64* arguments) {
         publish(slot_of(incoming));
     }
     if (cpu->sums.total[CPC_SWITCHES] % TIMED_EVERY == 0) {
-        cpu->timed_ns += later(bpf_ktime_get_ns(), cpu->last_ns) - cpu->last_ns;
+        cpu->timed_ns += gain_over(bpf_ktime_get_ns(), cpu->last_ns);
         cpu->timed_switches += 1;
     }
     return 0;
@@ -144,11 +76,11 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
         check_tsc(running_slot());
     } else {
         note_gap((void*)bpf_get_current_task());
-        cpu->active = 0;
-        cpu->last_ns = bpf_ktime_get_ns();
-        begin_sharing(cpu_number);
+        begin_slices(cpu, cpu_number);
         cpu->counting = 1;
     }
+    expect(cpu, (void*)bpf_get_current_task(), 0);
+    find_steal_clock(cpu);
     activate_wanted(cpu, cpu_number);
     publish(running_slot());
     cpu->at_cut = cpu->sums;
@@ -190,10 +122,11 @@ int cpc_release(struct bpf_raw_tracepoint_args* context) {
     return 0;
 }
 
-// Opens a record at the fork, because a short thread has lost its ids and its parent by its only switch.
-SEC("tp_btf/sched_process_fork")
+// Opens a record at the fork, because a short thread has lost its ids and its parent by its only switch. The
+// workers of io_uring and vhost do not pass sched_process_fork.
+SEC("tp_btf/task_newtask")
 int cpc_fork(__u64* arguments) {
-    struct task_struct* child = (void*)arguments[1];
+    struct task_struct* child = (void*)arguments[0];
     struct cpc_cpu* cpu = this_cpu();
     if (cpu == 0) {
         return 0;
@@ -207,7 +140,8 @@ int cpc_fork(__u64* arguments) {
         }
         end_thread(child, slot, cpu);
     }
-    struct cpc_record* opened = record_in(open_record(child, NO_SLOT, slot_of((void*)arguments[0]), cpu));
+    const __u32 parents_slot = slot_of((void*)bpf_get_current_task());
+    struct cpc_record* opened = record_in(open_record(child, NO_SLOT, parents_slot, cpu));
     if (opened != 0) {
         opened->identity.from_birth = 1;
     }
@@ -253,7 +187,13 @@ SEC("iter/task")
 int cpc_adopt(struct bpf_iter__task* context) {
     struct task_struct* task = context->task;
     struct cpc_cpu* cpu = this_cpu();
-    if (task == 0 || cpu == 0 || (task->flags & PF_EXITING) != 0 || slot_of(task) != NO_SLOT) {
+    if (task == 0 || cpu == 0) {
+        return 0;
+    }
+    if (bpf_core_field_exists(task->sched_info) && task->sched_info.pcount != 0) {
+        kernel_sums_waits = 1;
+    }
+    if ((task->flags & PF_EXITING) != 0 || slot_of(task) != NO_SLOT) {
         return 0;
     }
     const __u32 slot = open_record(task, NO_SLOT, NO_SLOT, cpu);

@@ -6,9 +6,9 @@
 
 // The verifier knows these values, and drops the code for events that are not in use.
 const volatile __u32 event_count;
-const volatile __u32 shared_events;  // a bit for each event that may have to share its counter
-const volatile __u32 charged_events;
+const volatile struct cpc_event_kinds kinds;
 const volatile __u32 charged_count;
+const volatile __u32 uneven_cores;
 const volatile __u32 cpu_count;
 const volatile __u32 thread_slots;
 const volatile __u32 spare_slots;
@@ -16,6 +16,8 @@ const volatile __u64 generation;
 
 #define RAW_COLUMNS (CPC_FIRST_EVENT + event_count)
 #define COLUMNS (RAW_COLUMNS + charged_count)
+#define LONGEST_TICK_NS 10000000
+#define HAS_BIT(mask, index) (((mask) >> (index)&1) != 0)
 
 #define MAPPED_ARRAY(name, value_type)          \
     struct {                                    \
@@ -71,4 +73,29 @@ static __always_inline struct cpc_control* the_control(void) {
 static __always_inline void ring_doorbell(void) {
     __u32 nothing = 0;
     bpf_ringbuf_output(&doorbell, &nothing, sizeof(nothing), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline __u64 later(__u64 one, __u64 other) {
+    return one > other ? one : other;
+}
+
+static __always_inline __u64 lesser(__u64 one, __u64 other) {
+    return one < other ? one : other;
+}
+
+// How far a sum has risen past `before`. One that has fallen has gained nothing.
+static __always_inline __u64 gain_over(__u64 now, __u64 before) {
+    return (__s64)(now - before) > 0 ? now - before : 0;
+}
+
+static __always_inline void add_gains(__u64* sums, const __u64* gains, __u32 columns) {
+#pragma unroll
+    for (__u32 column = 0; column < CPC_MAX_COLUMNS; ++column) {
+        // Or the compiler would make one bound of the two, and keep the loop.
+        barrier_var(columns);
+        if (column >= columns) {
+            break;
+        }
+        sums[column] += gains[column];
+    }
 }

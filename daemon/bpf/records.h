@@ -11,8 +11,8 @@
 
 // Raise CPC_FORMAT with any change to these types, to the maps, or to their meaning. A daemon cannot take
 // over pinned maps of another format, so such an upgrade leaves a gap in history.
-#define CPC_FORMAT 2
-#define CPC_FORMAT_BUILTINS 3  // how many built-in quantities a record of this format has
+#define CPC_FORMAT 3
+#define CPC_FORMAT_BUILTINS 7  // how many built-in quantities a record of this format has
 
 #define CPC_MAX_EVENTS 8
 #define CPC_MAX_SIBLINGS 7
@@ -23,9 +23,13 @@ enum cpc_column {
     CPC_CPU_TIME,
     CPC_SWITCHES,
     CPC_MIGRATIONS,
+    CPC_WAIT_TIME,
+    CPC_INTERRUPT_TIME,
+    CPC_STEAL_TIME,
+    CPC_SYSTEM_TIME,
     CPC_FIRST_EVENT,
     CPC_MAX_RAW_COLUMNS = CPC_FIRST_EVENT + CPC_MAX_EVENTS,
-    CPC_MAX_COLUMNS = 16,
+    CPC_MAX_COLUMNS = CPC_MAX_RAW_COLUMNS + 1 + CPC_MAX_EVENTS,
 };
 
 // Who pays for a slice. At every switch the hook compares the task's key with its record's.
@@ -34,6 +38,10 @@ struct cpc_charge_key {
     __u32 uid;
     __u32 restricted;
 };
+
+// Each hierarchy numbers its cgroups by itself, so those of v1 get this bit. All roots have the id 1.
+#define CPC_CGROUP_V1 (1ULL << 62)
+#define CPC_CGROUP_ROOT 1
 
 // A cgroup may be freed at any time. The id tells whether the address still holds it.
 struct cpc_cgroup_ref {
@@ -53,7 +61,13 @@ struct cpc_identity {
     __u8 secure_exec;  // the program is set-uid, set-gid or has file capabilities
     __u8 from_birth;   // the thread's first record was opened by its fork
     __u8 incomplete;   // the table was once too full for the thread's next record
-    __u32 gaps;        // slices that the thread has run on CPUs that were not counting
+    __u32 gaps;        // slices of the thread's that were not counted whole
+};
+
+// How much of the kernel's own sums for a thread has been booked.
+struct cpc_booked {
+    __u64 guest_ns, faults;
+    __u64 wait_ns, system_ns;
 };
 
 // One thread under one charge key. A change of user or cgroup closes the record and opens the next, so that
@@ -68,7 +82,10 @@ struct cpc_record {
     __u64 ended_boot_ns;  // 0 unless the thread has exited
     struct cpc_identity identity;
     struct cpc_cgroup_ref lineage[CPC_LINEAGE];
+    __u64 partial_epoch;   // the last in which a part of the thread's work was left out of some events
+    __u64 partial_events;  // a bit for each of those
     // A switch touches only what follows.
+    struct cpc_booked booked;
     __u64 open_for;  // the task's address, from its first switch until the record is closed
     __u32 sequence;  // of this record among its thread's
     __u32 cpu;
@@ -96,41 +113,77 @@ struct cpc_core_sums {
     __u64 unattributed[CPC_MAX_COLUMNS];
     __u64 estimated_ns[CPC_MAX_EVENTS];
     __u64 missed_ns[CPC_MAX_EVENTS];
+    __u64 guest_ns;  // inside virtual machines, where hardware events do not count
+};
+
+// See interrupts.h.
+struct cpc_interrupts {
+    __u32 depth;
+    __u16 in_thread;  // the running task is one of the kernel's threads for softirqs
+    __u16 timing;     // the softirq that is running is being timed
+    __u64 since_ns;   // 0 outside an interrupt
+    __u64 total_ns, booked_ns;
+    __u8 raised_by[16];  // for each pending softirq
+};
+
+// The task that was last seen to come onto a CPU, and its sums at that time. See unseen.h.
+struct cpc_expected {
+    __u64 task, switches, migrations, runtime_ns;
 };
 
 struct cpc_cpu {
     __u64 generation;  // of the programs that count here; during a restart there are two
+    __u64 counting;    // set by a flush; cleared by the collector while the CPU is offline
+    struct cpc_interrupts interrupts;
     __u64 epoch;
-    __u64 last_ns;   // when the running slice began
-    __u64 counting;  // set by a flush; cleared by the collector while the CPU is offline
-    __u32 active;    // a bit for each event whose last reading is a valid baseline
+    __u64 last_ns;  // when the running slice began
+    struct cpc_expected expected;
+    __u64 steal_address, steal_booked_ns;  // see steal.h
+    __u32 active;                          // a bit for each event whose last reading is a valid baseline
     __u32 wanted;    // written by the collector: the events that the next flush activates
+    __u64 tsc_rate;  // written by the collector: ticks for each nanosecond, with 32 binary places
     struct cpc_counter counters[CPC_MAX_EVENTS];
+    // The slice that is being booked, and the part of it that an unseen switch has left without an owner.
+    __u64 gains[CPC_MAX_COLUMNS];
+    __u64 unknown_gains[CPC_MAX_COLUMNS];
     struct cpc_core_sums sums;
     struct cpc_core_sums at_cut;
     __u64 timed_ns, timed_switches;  // the hook's own cost, over the switches that it timed
+    __u64 run_queue;                 // the address of the kernel's
+    __u64 clock_offset_ns;           // from the scheduler's clock to the hook's
+    __u64 unseen_switches;
+    __u32 jumped;  // a bit for each event that was given up for an impossible gain
     // For the charged columns. The collector writes the weight and the siblings.
     __u32 weight;
     __u32 sibling_count;
     __u32 siblings[CPC_MAX_SIBLINGS];
     __u64 sibling_busy_ns[CPC_MAX_SIBLINGS];  // when the running slice began
     __u64 busy;                               // for the siblings to read; see sharing.h
-    __u64 last_gains[CPC_MAX_EVENTS];
     // The collector's own state, stored here so that it survives a restart.
+    __u64 absent_ns[CPC_FIRST_EVENT];
     __u64 miscounted_ns[CPC_MAX_EVENTS];
     __u8 placements[CPC_MAX_EVENTS];
     __u8 paused;
 } __attribute__((aligned(64)));
 
+// What the hook must know of its events. Each field has a bit for each event.
+struct cpc_event_kinds {
+    __u32 hardware;   // takes a counter, so it may be multiplexed, and stops inside virtual machines
+    __u32 timelike;   // counts time or cycles, so it has a charged column
+    __u32 user_only;  // does not count in kernel mode, and so not in interrupts
+    __u32 faults;     // counts page faults, which the kernel sums for each thread too
+    __u32 steady;     // an invariant TSC, which is worked out from the slice's time and not read
+};
+
 // Fixed when counting begins from zero.
 struct cpc_plan {
     __u32 format;
     __u32 cpus, slots, spare_slots;
-    __u32 event_count;     // events that the hook counts
-    __u32 shared_events;   // a bit for each event that may be multiplexed
-    __u32 charged_events;  // a bit for each event that has a charged column
-    __u32 charged_count;   // charged columns, cpu-time's included; 0 if all is charged in full
-    __u32 pid_namespace;   // the daemon's; 0 for the initial one
+    __u32 event_count;  // events that the hook counts
+    struct cpc_event_kinds kinds;
+    __u32 charged_count;  // charged columns, cpu-time's included
+    __u32 uneven_cores;   // there are SMT siblings or core weights
+    __u32 pid_namespace;  // the daemon's; 0 for the initial one
     __u64 id;
     __u64 options_digest;
     struct {

@@ -1,4 +1,4 @@
-// Scaling for a multiplexed event. This file has no BPF calls, so that unit tests can run it.
+// Arithmetic on the gains of counters. This file has no BPF calls, so that unit tests can run it.
 #pragma once
 
 #include <linux/types.h>
@@ -7,6 +7,19 @@
 #define CPC_MAX_OWED_NS 1000000000ULL
 // A slice is scaled up by at most this factor, or a few counts would become a huge estimate.
 #define CPC_MAX_SCALE 16
+
+// A counter that restarts, as after a suspend, seems to gain about 2^47. No CPU has 16 cycles in a
+// nanosecond, or 256 of any event in a cycle. The slack is for a virtual CPU that stalls between the clock
+// and the counter.
+static inline __attribute__((always_inline)) int cpc_is_possible(__u64 gain, __u64 slice_ns, int timelike) {
+    const __u64 slack_ns = 100000000;
+    return gain >> (timelike ? 4 : 12) <= slice_ns + slack_ns;
+}
+
+// `rate` has 32 binary places, of which 24 are used. It multiplies in two halves so that no product wraps.
+static inline __attribute__((always_inline)) __u64 cpc_ticks_in(__u64 time_ns, __u64 rate) {
+    return (time_ns >> 24) * (rate >> 8) + (((time_ns & 0xffffff) * (rate >> 8) + 0x800000) >> 24);
+}
 
 // Scales up `gain`, counted in `running_ns`, to cover `*owed_ns` spent off the counter. Time that the slice
 // cannot cover stays owed, so the estimate never falls and does not depend on how often the counter is read.

@@ -6,10 +6,6 @@
 #define NO_SLOT 0xffffffffU
 #define CPC_HINTS 32768
 
-static __always_inline __u64 later(__u64 one, __u64 other) {
-    return one > other ? one : other;
-}
-
 static __always_inline __u64* set_of(struct cpc_record* record, __u64 epoch) {
     __u64* first = (__u64*)(record + 1);
     return (epoch & 1) != 0 ? first + CPC_SET_WORDS(COLUMNS) : first;
@@ -110,6 +106,7 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
         record->identity = old->identity;
         record->sequence = old->sequence + 1;
         record->cpu = old->cpu;
+        record->booked = old->booked;
         not_before = latest_epoch(old, cpu);
     } else {
         __builtin_memset(&record->identity, 0, sizeof(record->identity));
@@ -122,8 +119,13 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
                                            : read_secure_exec(task);
         record->sequence = 0;
         record->cpu = CPC_NO_CPU;
+        record->booked = (struct cpc_booked){};
+        if (parent == 0) {
+            skip_past(task, &record->booked);
+        }
     }
-    read_charge_key(task, 0, &record->charge_key);
+    record->partial_epoch = record->partial_events = 0;
+    read_owner(task, 0, &record->charge_key);
     record->charge_key.restricted |= record->identity.secure_exec;
     read_lineage(task, record->lineage);
     record->charge_key.cgroup = record->lineage[0].id;
@@ -151,7 +153,13 @@ static __noinline void note_gap(struct task_struct* task) {
     struct cpc_record* record = record_in(slot_of(task));
     if (record != 0) {
         record->identity.gaps += 1;
+        skip_past(task, &record->booked);
     }
+}
+
+static __always_inline void mark_partial(struct cpc_record* record, __u64 epoch, __u32 events) {
+    record->partial_events |= events;
+    record->partial_epoch = epoch;
 }
 
 // Gives the task a record, the successor of the one in `old_slot` if there is one. At a fork, the record in

@@ -5,6 +5,9 @@
 
 #define AUXV_WORDS 44
 
+// The cpu controller is in a hierarchy of cgroup v1.
+const volatile __u32 cpu_on_v1;
+
 // A key made of a task's kernel pid (22 bits at most) and its start time. An exec from a non-leading thread
 // swaps both, so a thread's key is taken once, when the thread is first seen.
 static __always_inline __u64 key_of(__u64 start_ns, __u32 number) {
@@ -65,17 +68,45 @@ static __always_inline void read_identity(struct task_struct* task, struct cpc_i
 // Where the verifier knows a pointer's type, a field is one load; elsewhere it takes a helper call.
 #define FIELD(typed, pointer, field) ((typed) ? (pointer)->field : BPF_CORE_READ(pointer, field))
 
-static __always_inline void read_charge_key(struct task_struct* task, int typed,
-                                            struct cpc_charge_key* charge_key) {
+// A task that is in the root of cgroup v2, as all are on a host with only v1, goes by its cpu controller.
+static __always_inline struct cgroup* cgroup_of(struct task_struct* task, int typed, __u64* id) {
+    struct css_set* set = FIELD(typed, task, cgroups);
+    struct cgroup* cgroup = FIELD(typed, set, dfl_cgrp);
+    struct kernfs_node* node = FIELD(typed, cgroup, kn);
+    *id = FIELD(typed, node, id);
+    if (!cpu_on_v1 || *id != CPC_CGROUP_ROOT) {
+        return cgroup;
+    }
+    // Only cpuset can come before it.
+    struct cgroup_subsys_state* state = bpf_core_enum_value(enum cgroup_subsys_id, cpu_cgrp_id) == 0
+                                            ? FIELD(typed, set, subsys[0])
+                                            : FIELD(typed, set, subsys[1]);
+    cgroup = FIELD(typed, state, cgroup);
+    node = FIELD(typed, cgroup, kn);
+    *id = FIELD(typed, node, id);
+    *id |= *id != CPC_CGROUP_ROOT ? CPC_CGROUP_V1 : 0;
+    return cgroup;
+}
+
+// `version` is CPC_CGROUP_V1 or 0. A read through a null pointer would give 0, but only after a page fault.
+static __always_inline __u64 id_of(struct cgroup* cgroup, __u64 version) {
+    const __u64 id = cgroup != 0 ? BPF_CORE_READ(cgroup, kn, id) : 0;
+    return id > CPC_CGROUP_ROOT ? id | version : id;
+}
+
+static __always_inline void read_owner(struct task_struct* task, int typed,
+                                       struct cpc_charge_key* charge_key) {
     const struct cred* cred = FIELD(typed, task, real_cred);
     const __u32 uid = FIELD(typed, cred, uid.val);
     charge_key->uid = uid;
     charge_key->restricted = ((uid ^ FIELD(typed, cred, euid.val)) | (uid ^ FIELD(typed, cred, suid.val)) |
                               (FIELD(typed, cred, gid.val) ^ FIELD(typed, cred, egid.val))) != 0;
-    struct css_set* set = FIELD(typed, task, cgroups);
-    struct cgroup* cgroup = FIELD(typed, set, dfl_cgrp);
-    struct kernfs_node* node = FIELD(typed, cgroup, kn);
-    charge_key->cgroup = FIELD(typed, node, id);
+}
+
+static __always_inline void read_charge_key(struct task_struct* task, int typed,
+                                            struct cpc_charge_key* charge_key) {
+    read_owner(task, typed, charge_key);
+    cgroup_of(task, typed, &charge_key->cgroup);
 }
 
 static __always_inline void read_name(struct task_struct* task, int typed, __u64 name[2]) {
@@ -97,13 +128,40 @@ static __always_inline int is_dead(struct task_struct* task, int typed) {
 }
 
 static __always_inline void read_lineage(struct task_struct* task, struct cpc_cgroup_ref* lineage) {
-    struct cgroup* cgroup = BPF_CORE_READ(task, cgroups, dfl_cgrp);
+    struct cgroup* cgroup = cgroup_of(task, 0, &lineage[0].id);
+    lineage[0].address = (__u64)cgroup;
 #pragma unroll
-    for (int up = 0; up < CPC_LINEAGE; ++up) {
-        // A read through a null pointer gives 0, but only after a page fault.
-        lineage[up].id = cgroup != 0 ? BPF_CORE_READ(cgroup, kn, id) : 0;
-        lineage[up].address = (__u64)cgroup;
+    for (int up = 1; up < CPC_LINEAGE; ++up) {
         // A cgroup begins with its own state, so the parent's state is the parent.
-        cgroup = cgroup != 0 && up + 1 < CPC_LINEAGE ? (void*)BPF_CORE_READ(cgroup, self.parent) : 0;
+        cgroup = cgroup != 0 ? (void*)BPF_CORE_READ(cgroup, self.parent) : 0;
+        lineage[up].id = id_of(cgroup, lineage[0].id & CPC_CGROUP_V1);
+        lineage[up].address = (__u64)cgroup;
     }
+}
+
+static __always_inline int runs_softirqs(struct task_struct* task, int typed) {
+    if ((FIELD(typed, task, flags) & PF_KTHREAD) == 0) {
+        return 0;
+    }
+    __u64 name[2];
+    read_name(task, typed, name);
+    return name[0] == *(const __u64*)"ksoftirq" || name[0] == *(const __u64*)"ktimers/";
+}
+
+// The kernel adds a wait as the task comes onto a CPU, so the sum is whole only for a task that has run
+// since.
+static __always_inline __u64 wait_of(struct task_struct* task, int typed) {
+    return bpf_core_field_exists(task->sched_info) ? FIELD(typed, task, sched_info.run_delay) : 0;
+}
+
+static __always_inline __u64 faults_of(struct task_struct* task, int typed) {
+    return kinds.faults != 0 ? FIELD(typed, task, min_flt) + FIELD(typed, task, maj_flt) : 0;
+}
+
+// Takes all that the task has had so far as booked.
+static __always_inline void skip_past(struct task_struct* task, struct cpc_booked* booked) {
+    booked->guest_ns = BPF_CORE_READ(task, gtime);
+    booked->faults = faults_of(task, 0);
+    booked->wait_ns = wait_of(task, 0);
+    booked->system_ns = BPF_CORE_READ(task, stime);
 }

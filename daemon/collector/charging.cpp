@@ -1,7 +1,5 @@
 #include "collector/charging.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cmath>
@@ -18,7 +16,7 @@
 namespace cpc {
 namespace {
 
-/// True for events that count time or cycles, which SMT siblings both count and so must split.
+/// True for events that count time or cycles, and so are charged as time is.
 bool measures_time(EventSpec event) {
     event.exclude_user = event.exclude_kernel = false;
     return std::ranges::any_of(quantities, [&](const Quantity& quantity) {
@@ -46,7 +44,7 @@ void check_kinds(const CoreWeights& weights, const std::vector<CpuInfo>& cpus) {
 
 }  // namespace
 
-bool charges_differ(const CoreWeights& weights, const std::string& sysfs) {
+bool cores_are_uneven(const CoreWeights& weights, const std::string& sysfs) {
     const std::vector<CpuInfo> cpus = read_topology(sysfs);
     check_kinds(weights, cpus);
     const std::string folder = sysfs + "/devices/system/cpu/";
@@ -66,29 +64,18 @@ void plan_charging(const std::vector<EventSpec>& events, cpc_plan& plan) {
     std::uint32_t in_hook = 0;
     for (const EventSpec& event : hook_events(events)) {
         if (measures_time(event)) {
-            plan.charged_events |= 1U << in_hook;
+            plan.kinds.timelike |= 1U << in_hook;
             ++plan.charged_count;
         }
         ++in_hook;
     }
-    constexpr std::size_t room = CPC_MAX_COLUMNS - CPC_FIRST_EVENT - 1;
-    if (events.size() + plan.charged_count - 1 > room) {
-        throw Error("count these events",
-                    fmt::format("with SMT or core weights there is room for {}, and each that counts cycles "
-                                "or time takes two places",
-                                room),
-                    0, "Shorten the list of events.");
-    }
 }
 
 std::vector<std::size_t> charged_columns(const std::vector<EventSpec>& events, const cpc_plan& plan) {
-    if (plan.charged_count == 0) {
-        return {};
-    }
     std::vector<std::size_t> columns = {cpu_time_column};
     std::uint32_t in_hook = 0;
     for (std::size_t event = 0; event < events.size(); ++event) {
-        if (events[event].absent.empty() && (plan.charged_events >> in_hook++ & 1) != 0) {
+        if (events[event].absent.empty() && (plan.kinds.timelike >> in_hook++ & 1) != 0) {
             columns.push_back(builtin_columns + event);
         }
     }

@@ -13,11 +13,11 @@ namespace cpc {
 /// The weight of each kind of core. A kind that is not listed has the weight 1.
 using CoreWeights = std::map<std::string, double>;
 
-/// Whether a charged count can differ from the raw one on this host, now or once its offline CPUs are back.
+/// Whether this host has SMT siblings or core weights, now or once its offline CPUs are back.
 /// Throws Error for a weight whose kind means nothing.
-bool charges_differ(const CoreWeights& weights, const std::string& sysfs);
+bool cores_are_uneven(const CoreWeights& weights, const std::string& sysfs);
 
-/// Gives the plan a charged column for cpu-time and for each event that measures time. Throws Error.
+/// Tells the hook which events count time or cycles, and gives each a charged column beside cpu-time's.
 void plan_charging(const std::vector<EventSpec>& events, cpc_plan& plan);
 
 /// For each charged column, the index of its raw column.

@@ -6,6 +6,7 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "model/layout.hpp"
+#include "pmu/processor.hpp"
 
 namespace cpc {
 namespace {
@@ -19,6 +20,17 @@ Layout layout_of(const CountingPlan& plan) {
         layout.push_back(charged_name(layout[column]));
     }
     return layout;
+}
+
+Meanings meanings_of(const std::vector<EventSpec>& events) {
+    const Processor processor = read_processor();
+    Meanings meanings = {processor.model};
+    for (const EventSpec& event : events) {
+        if (std::string meaning = meaning_of(event, processor, sysfs_root); !meaning.empty()) {
+            meanings.by_event[event.name] = std::move(meaning);
+        }
+    }
+    return meanings;
 }
 
 std::optional<std::uint32_t> find_tsc(const std::vector<EventSpec>& events) {
@@ -39,6 +51,7 @@ Collector::Collector(const CollectorOptions& options, BpfPins* pins)
     : pins_(pins),
       plan_(plan_counting(options, device_, pins)),
       layout_(layout_of(plan_)),
+      meanings_(meanings_of(hook_events(plan_.events))),
       hook_(plan_.fixed, find_tsc(hook_events(plan_.events)), plan_.adopted ? pins : nullptr),
       threads_(hook_, columns_of(plan_.events, plan_.fixed.charged_count)),
       cores_(device_, hook_, plan_.events, sysfs_root, options.excluded_cpus,
@@ -54,6 +67,7 @@ Collector::Collector(const CollectorOptions& options, BpfPins* pins)
     origin_ = {.time = WallTime(Duration(control.origin_wall_ns)),
                .uptime = Duration(control.origin_boot_ns)};
     set_doorbell();
+    publish_tsc_rate();
     // The old programs are dropped only after the new ones have taken over, so that counting survives a crash
     // in between. This flush also finishes a cut that a crash interrupted.
     cores_.begin(epoch_);
@@ -103,7 +117,18 @@ Snapshot Collector::cut() {
 
 bool Collector::maintain() {
     reader_.maintain();
+    publish_tsc_rate();
     return cores_.maintain();
+}
+
+void Collector::publish_tsc_rate() {
+    if (plan_.fixed.kinds.steady == 0) {
+        return;
+    }
+    (tsc_rate_ ? *tsc_rate_ : tsc_rate_.emplace()).follow();
+    for (const CpuInfo& info : topology()) {
+        hook_.cpu(info.cpu).tsc_rate = tsc_rate_->value();
+    }
 }
 
 std::size_t Collector::free_slots() const {
@@ -140,15 +165,15 @@ void Collector::discard() {
     pins_->drop_all();
 }
 
-std::optional<Duration> Collector::cost_per_switch() const {
-    constexpr std::uint64_t fewest_samples = 4;
-    std::uint64_t time_ns = 0;
-    std::uint64_t switches = 0;
+HookHealth Collector::health() const {
+    HookHealth health;
     for (const CpuInfo& info : topology()) {
-        time_ns += hook_.cpu(info.cpu).timed_ns;
-        switches += hook_.cpu(info.cpu).timed_switches;
+        const cpc_cpu& state = hook_.cpu(info.cpu);
+        health.timed_ns += state.timed_ns;
+        health.timed_switches += state.timed_switches;
+        health.unseen_switches += state.unseen_switches;
     }
-    return switches >= fewest_samples ? std::optional(Duration(time_ns / switches)) : std::nullopt;
+    return health;
 }
 
 void Collector::set_doorbell() {

@@ -12,6 +12,7 @@
 #include "collector/source.hpp"
 #include "collector/thread_reader.hpp"
 #include "collector/thread_table.hpp"
+#include "collector/tsc_rate.hpp"
 
 namespace cpc {
 
@@ -30,7 +31,8 @@ public:
     bool maintain() override;
     void set_paused(bool paused) override { cores_.set_paused(paused); }
     const std::vector<CpuInfo>& topology() const override { return cores_.topology(); }
-    std::optional<Duration> cost_per_switch() const override;
+    HookHealth health() const override;
+    const Meanings& meanings() const override { return meanings_; }
     KeptState* kept() override { return pins_ != nullptr ? this : nullptr; }
     LiveThreads* live_threads() override { return &reader_; }
 
@@ -50,15 +52,18 @@ private:
     std::size_t free_slots() const;
     void release_oldest();
     void set_doorbell();
+    void publish_tsc_rate();
 
     BpfPins* pins_;
     PerfDevice device_;
     CountingPlan plan_;
     Layout layout_;
+    Meanings meanings_;
     Hook hook_;
     ThreadTable threads_;
     Cores cores_;
     ThreadReader reader_;
+    std::optional<TscRate> tsc_rate_;
     std::uint64_t epoch_;
     Snapshot origin_;
     /// Closed records whose counts are not yet on disk, oldest first.

@@ -12,10 +12,12 @@ namespace {
 
 constexpr unsigned longest_backoff = 60;
 /// Long enough that time stolen by a hypervisor cannot look like a counter that stands still.
-constexpr std::uint64_t busy_ns_to_judge = 1'000'000'000;
+constexpr std::int64_t busy_ns_to_judge = 1'000'000'000;
 
 constexpr const char* shared_reason = "there are more events than counters, so it takes turns";
 constexpr const char* lost_reason = "it has lost its counter, and is being tried again";
+constexpr const char* jumped_reason = "its counter made an impossible jump, and is opened again";
+constexpr const char* unproven_reason = "it has counted nothing yet, and the hypervisor may be filtering it";
 
 bool has(std::uint32_t mask, std::size_t event) {
     return (mask >> event & 1) != 0;
@@ -123,17 +125,34 @@ void CoreCounters::rebase(std::size_t event) {
     counter.checked_busy_ns = busy_ns(sums);
 }
 
+/// A thread in UMWAIT or injected idle keeps a CPU busy and does next to nothing. A flush is work of a known
+/// least size, on that very counter.
+bool CoreCounters::counts_flushes(std::size_t event) const {
+    constexpr std::uint64_t flushes = 16;
+    constexpr std::uint64_t least_instructions = 100;
+    flush();
+    const std::uint64_t before = state().at_cut.total[CPC_FIRST_EVENT + event];
+    for (std::uint64_t done = 0; done < flushes; ++done) {
+        flush();
+    }
+    return state().at_cut.total[CPC_FIRST_EVENT + event] - before >= flushes * least_instructions;
+}
+
 bool CoreCounters::counts_plausibly() {
     const cpc_core_sums& sums = state().sums;
     for (std::size_t event = 0; event < events_.size(); ++event) {
         EventState& counter = by_event_[event];
         const auto busy = static_cast<std::int64_t>(busy_ns(sums) - counter.checked_busy_ns);
         if (!follows_cpu_time(events_[event]) || !has(state().active, event) ||
-            sums.missed_ns[event] != counter.missed_ns || busy < std::int64_t{busy_ns_to_judge}) {
+            sums.missed_ns[event] != counter.missed_ns ||
+            busy < busy_ns_to_judge * (cleared_ ? std::int64_t{longest_backoff} : 1)) {
             continue;
         }
         if (!plausible(sums.total[CPC_FIRST_EVENT + event] - counter.checked_count, busy)) {
-            return false;
+            if (!counts_flushes(event)) {
+                return false;
+            }
+            cleared_ = true;
         }
         rebase(event);
     }
@@ -164,7 +183,7 @@ bool CoreCounters::maintain() {
             counter.wait = 0;
         } else {
             if (wanted) {
-                set_not_counting(event, {.reason = lost_reason});
+                set_not_counting(event, {.reason = has(state().jumped, event) ? jumped_reason : lost_reason});
                 rebase(event);
             }
             if (counter.wait-- == 0) {
@@ -182,17 +201,21 @@ bool CoreCounters::maintain() {
     return changed;
 }
 
-NotCountingReason CoreCounters::take_not_counting(std::size_t event, std::uint64_t& missed_ns) {
+NotCountingReason CoreCounters::take_not_counting(std::size_t event, bool unproven,
+                                                  std::uint64_t& missed_ns) {
     EventState& counter = by_event_[event];
     const cpc_core_sums& sums = state().at_cut;
     const std::uint64_t counted_ns = sums.total[CPC_CPU_TIME] - sums.missed_ns[event];
     const std::uint64_t counted_since = counted_ns - std::exchange(counter.counted_ns, counted_ns);
-    state().miscounted_ns[event] += std::exchange(counter.distrusted, false) ? counted_since : 0;
+    state().miscounted_ns[event] += std::exchange(counter.distrusted, false) || unproven ? counted_since : 0;
     missed_ns = sums.missed_ns[event] + state().miscounted_ns[event];
 
     NotCountingReason not_counting = std::exchange(counter.lately, counter.now);
     if (not_counting.reason.empty()) {
-        not_counting.reason = placement(event) == Placement::pinned ? lost_reason : shared_reason;
+        not_counting.reason = has(state().jumped, event)              ? jumped_reason
+                              : unproven                              ? unproven_reason
+                              : placement(event) == Placement::pinned ? lost_reason
+                                                                      : shared_reason;
     }
     return not_counting;
 }

@@ -26,8 +26,9 @@ public:
     bool maintain();
 
     /// The reason for any time that the event missed since the last call. Sets `missed_ns` to all the time
-    /// that the event has missed or miscounted up to the cut.
-    NotCountingReason take_not_counting(std::size_t event, std::uint64_t& missed_ns);
+    /// that the event has missed or miscounted up to the cut. `unproven`: a hypervisor may be keeping the
+    /// event at zero.
+    NotCountingReason take_not_counting(std::size_t event, bool unproven, std::uint64_t& missed_ns);
 
 private:
     struct EventState {
@@ -47,6 +48,7 @@ private:
     void close_events(std::uint32_t mask);
     void set_not_counting(std::size_t event, const NotCountingReason& why);
     bool counts_plausibly();
+    bool counts_flushes(std::size_t event) const;
     void rebase(std::size_t event);
     Placement placement(std::size_t event) const { return static_cast<Placement>(state().placements[event]); }
     cpc_cpu& state() const { return hook_.cpu(info_.cpu); }
@@ -58,6 +60,8 @@ private:
     CpuInfo info_;
     std::vector<EventState> by_event_;
     bool open_ = false;
+    /// The counters have looked dead before, and were not.
+    bool cleared_ = false;
 };
 
 }  // namespace cpc

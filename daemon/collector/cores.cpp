@@ -16,14 +16,15 @@ NotCountingReason paused_reason() {
 
 static_assert(CPC_MAX_EVENTS == max_events && CPC_MAX_COLUMNS == max_columns);
 static_assert(CPC_FIRST_EVENT == builtin_columns && CPC_CPU_TIME == cpu_time_column &&
-                  CPC_SWITCHES == switches_column && CPC_MIGRATIONS == migrations_column,
+                  CPC_SWITCHES == switches_column && CPC_MIGRATIONS == migrations_column &&
+                  CPC_WAIT_TIME == wait_column && CPC_INTERRUPT_TIME == interrupt_column &&
+                  CPC_STEAL_TIME == steal_column && CPC_SYSTEM_TIME == system_column,
               "enum cpc_column must list the built-in quantities of model/quantities.hpp, in order");
 static_assert(CPC_FIRST_EVENT == CPC_FORMAT_BUILTINS, "raise CPC_FORMAT, and update CPC_FORMAT_BUILTINS");
-static_assert(CPC_MAX_RAW_COLUMNS < CPC_MAX_COLUMNS, "no column is left for the charge of cpu-time");
 static_assert(std::count_if(quantities.begin(), quantities.begin() + builtin_columns,
                             [](const Quantity& it) { return it.source == Source::hook && !it.charged; }) ==
                   builtin_columns - 1,
-              "built-in quantities must come first, and bpf/charging.h splits only cpu-time");
+              "built-in quantities must come first, and bpf/charging.h charges only cpu-time");
 
 ColumnMap columns_of(const std::vector<EventSpec>& events, std::size_t charged_count) {
     ColumnMap columns(builtin_columns);
@@ -41,7 +42,8 @@ ColumnMap columns_of(const std::vector<EventSpec>& events, std::size_t charged_c
 
 Cores::Cores(PerfDevice& device, HookCounters& hook, std::vector<EventSpec> events, std::string sysfs,
              CpuSet excluded, Charging charging)
-    : hook_(hook),
+    : device_(device),
+      hook_(hook),
       events_(std::move(events)),
       in_hook_(hook_events(events_)),
       charging_(std::move(charging)),
@@ -99,10 +101,15 @@ std::vector<CoreReading> Cores::flush(std::uint64_t epoch, bool ever) {
         }
     }
     begin(epoch);
+    std::vector<std::string> why_absent;
+    for (std::size_t column = 0; column < builtin_columns; ++column) {
+        why_absent.push_back(hook_.why_absent(column));
+    }
+    const std::uint32_t unproven = unproven_events();
     std::vector<CoreReading> readings;
     readings.reserve(counting.size());
     for (const Cpu cpu : counting) {
-        readings.push_back(read(cpu));
+        readings.push_back(read(cpu, why_absent, unproven));
     }
     return readings;
 }
@@ -118,9 +125,28 @@ void Cores::park(Cpu cpu, std::uint64_t epoch) {
     }
 }
 
-CoreReading Cores::read(Cpu cpu) {
-    const cpc_core_sums& sums = hook_.cpu(cpu).at_cut;
+std::uint32_t Cores::unproven_events() const {
+    std::uint32_t unproven = 0;
+    for (std::size_t event = 0; device_.is_virtual() && event < in_hook_.size(); ++event) {
+        const bool counted = std::ranges::any_of(topology_, [&](const CpuInfo& info) {
+            return hook_.cpu(info.cpu).at_cut.total[CPC_FIRST_EVENT + event] != 0;
+        });
+        unproven |= in_hook_[event].hardware && !counted ? 1U << event : 0;
+    }
+    return unproven;
+}
+
+CoreReading Cores::read(Cpu cpu, const std::vector<std::string>& why_absent, std::uint32_t unproven) {
+    cpc_cpu& state = hook_.cpu(cpu);
+    const cpc_core_sums& sums = state.at_cut;
     CoreReading reading{.cpu = cpu};
+    for (std::size_t column = 0; column < builtin_columns; ++column) {
+        if (!why_absent[column].empty()) {
+            state.absent_ns[column] = sums.total[CPC_CPU_TIME];
+        }
+        reading.missed_ns.at(column) = state.absent_ns[column];
+        reading.not_counting.at(column).reason = why_absent[column];
+    }
     for (std::size_t event = 0; event < events_.size(); ++event) {
         reading.missed_ns.at(builtin_columns + event) = sums.total[CPC_CPU_TIME];
         reading.not_counting.at(builtin_columns + event).reason = events_[event].absent;
@@ -133,17 +159,25 @@ CoreReading Cores::read(Cpu cpu) {
         if (in_hook >= builtin_columns && in_hook < builtin_columns + in_hook_.size()) {
             const std::size_t event = in_hook - builtin_columns;
             reading.estimated_ns.at(column) = sums.estimated_ns[event];
-            reading.not_counting.at(column) =
-                counters_[raw(cpu)].take_not_counting(event, reading.missed_ns.at(column));
+            reading.guest_ns.at(column) = in_hook_[event].hardware ? sums.guest_ns : 0;
+            reading.not_counting.at(column) = counters_[raw(cpu)].take_not_counting(
+                event, (unproven >> event & 1) != 0, reading.missed_ns.at(column));
         }
     }
     std::size_t charged = builtin_columns + events_.size();
     for (const std::size_t column : charging_.columns) {
         reading.estimated_ns.at(charged) = reading.estimated_ns.at(column);
         reading.missed_ns.at(charged) = reading.missed_ns.at(column);
+        reading.guest_ns.at(charged) = reading.guest_ns.at(column);
         reading.not_counting.at(charged++) = reading.not_counting.at(column);
     }
     return reading;
+}
+
+bool Cores::has_woken() {
+    const Duration before = suspended_;
+    suspended_ = std::max(before, device_.time_suspended());
+    return suspended_ - before > std::chrono::milliseconds(100);
 }
 
 bool Cores::maintain() {
@@ -166,9 +200,10 @@ bool Cores::maintain() {
         describe_cores();
         return true;
     }
+    const bool woken = has_woken();
     for (const CpuInfo& info : topology_) {
-        if (counted(info) && hook_.cpu(info.cpu).counting == 0) {
-            // The CPU went offline and came back between two calls.
+        if (counted(info) && (woken || hook_.cpu(info.cpu).counting == 0)) {
+            // A suspend may have reset the PMU, or the CPU went offline and came back between two calls.
             start(info);
             changed = true;
         } else if (counted(info)) {

@@ -32,7 +32,8 @@ public:
     void begin(std::uint64_t epoch);
     /// Starts `epoch`, and reads the CPUs that counted in the previous epoch or, with `ever`, in any epoch.
     std::vector<CoreReading> flush(std::uint64_t epoch, bool ever = false);
-    /// Runs CoreCounters::maintain for each CPU, and follows CPU hotplug. True if anything has changed.
+    /// Runs CoreCounters::maintain for each CPU, and follows CPU hotplug and suspends. True if anything has
+    /// changed.
     bool maintain();
     void set_paused(bool paused);
 
@@ -43,8 +44,12 @@ private:
     void describe_cores();
     void start(const CpuInfo& info);
     void park(Cpu cpu, std::uint64_t epoch);
-    CoreReading read(Cpu cpu);
+    /// A bit for each of the hook's events that a hypervisor may be keeping at zero.
+    std::uint32_t unproven_events() const;
+    CoreReading read(Cpu cpu, const std::vector<std::string>& why_absent, std::uint32_t unproven);
+    bool has_woken();
 
+    PerfDevice& device_;
     HookCounters& hook_;
     std::vector<EventSpec> events_;
     std::vector<EventSpec> in_hook_;
@@ -54,6 +59,7 @@ private:
     CpuSet excluded_;
     std::vector<CpuInfo> topology_;
     std::vector<CoreCounters> counters_;
+    Duration suspended_ = device_.time_suspended();
     bool paused_ = false;
     bool adopted_ = false;
 };

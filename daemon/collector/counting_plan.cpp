@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "collector/event_plan.hpp"
 #include "model/counts.hpp"
+#include "pmu/ticks.hpp"
 #include "runtime/log.hpp"
 
 namespace cpc {
@@ -41,7 +42,7 @@ std::vector<CpuInfo> confine_to_counted_cpus(const CpuSet& excluded) {
 std::uint64_t digest_of(const CollectorOptions& options) {
     std::string text = fmt::format("{} {} {}{}", options.max_threads, nested_pid_namespace(),
                                    format_cpu_list(options.excluded_cpus),
-                                   charges_differ(options.core_weights, sysfs_root) ? " charged" : "");
+                                   cores_are_uneven(options.core_weights, sysfs_root) ? " uneven" : "");
     for (const std::string& event : options.events.value_or(std::vector<std::string>{"(default)"})) {
         text += " " + event;
     }
@@ -71,6 +72,17 @@ std::optional<cpc_plan> kept_plan(const BpfPins& pins) {
         return std::nullopt;
     }
     return control.plan;
+}
+
+void note_kind(const EventSpec& event, std::uint32_t index, cpc_event_kinds& kinds) {
+    const bool faults = event.type == PERF_TYPE_SOFTWARE && (event.config == PERF_COUNT_SW_PAGE_FAULTS ||
+                                                             event.config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                                                             event.config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+    kinds.hardware |= static_cast<std::uint32_t>(event.hardware) << index;
+    kinds.user_only |= static_cast<std::uint32_t>(event.exclude_kernel) << index;
+    kinds.steady |= static_cast<std::uint32_t>(same_event(event, resolve_event("tsc")) && tsc_is_invariant())
+                    << index;
+    kinds.faults |= static_cast<std::uint32_t>(faults) << index;
 }
 
 CountingPlan adopt(const cpc_plan& kept, const CollectorOptions& options) {
@@ -126,13 +138,11 @@ CountingPlan plan_counting(const CollectorOptions& options, PerfDevice& device, 
         event.absent.copy(fixed->absent, sizeof(fixed->absent) - 1);
         ++fixed;
         if (event.absent.empty()) {
-            plan.fixed.shared_events |= static_cast<std::uint32_t>(event.hardware)
-                                        << plan.fixed.event_count++;
+            note_kind(event, plan.fixed.event_count++, plan.fixed.kinds);
         }
     }
-    if (charges_differ(options.core_weights, sysfs_root)) {
-        plan_charging(plan.events, plan.fixed);
-    }
+    plan.fixed.uneven_cores = cores_are_uneven(options.core_weights, sysfs_root) ? 1 : 0;
+    plan_charging(plan.events, plan.fixed);
     return plan;
 }
 

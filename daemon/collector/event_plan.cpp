@@ -124,6 +124,9 @@ Specs choose_events(PerfDevice& device, const std::optional<std::vector<std::str
             event.absent = takes_counter(event) ? implausible_reason : event.absent;
         }
     }
+    for (EventSpec& event : events) {
+        event.absent = takes_counter(event) && device.is_filtered(event) ? filtered_reason : event.absent;
+    }
     if (!names) {
         leave_counters_free(device, events, samples);
     }

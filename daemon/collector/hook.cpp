@@ -8,9 +8,11 @@
 
 #include <array>
 #include <atomic>
-#include <cstdio>
 
 #include "base/error.hpp"
+#include "collector/bpf_errors.hpp"
+#include "collector/kernel_facts.hpp"
+#include "pmu/processor.hpp"
 #include "runtime/log.hpp"
 
 #pragma GCC diagnostic push
@@ -22,28 +24,6 @@ namespace cpc {
 namespace {
 
 constexpr const char* kernel_btf = "/sys/kernel/btf/vmlinux";
-
-int log_libbpf(libbpf_print_level level, const char* format, va_list arguments) {
-    char* text = nullptr;
-    if (level == LIBBPF_WARN && vasprintf(&text, format, arguments) >= 0) {
-        const std::unique_ptr<char, void (*)(void*)> owner(text, free);
-        log::debug(text);
-    }
-    return 0;
-}
-
-void check(int result, const char* operation) {
-    if (result >= 0) {
-        return;
-    }
-    const char* remedy = "cpcd needs Linux 5.10 or later; --log-level debug shows the kernel's reason.";
-    if (result == -EPERM) {
-        remedy = "Run cpcd as root, or with the capabilities CAP_BPF, CAP_PERFMON and CAP_SYS_ADMIN.";
-    } else if (result == -ENOMEM || result == -E2BIG) {
-        remedy = "Lower max-threads.";
-    }
-    throw Error(operation, "", -result, remedy);
-}
 
 /// The maps that are pinned. The control map is last, so its pin shows that all the others are there.
 std::array<bpf_map*, 11> shared_maps(const cpc_hook& hook) {
@@ -80,7 +60,7 @@ Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins
     places_ = map_array(skeleton_->maps.places, PROT_READ | PROT_WRITE);
     doorbell_.reset(ring_buffer__new(
         doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
-    check(doorbell_ ? 0 : -errno, "map the hook's doorbell");
+    check_bpf(doorbell_ ? 0 : -errno, "map the hook's doorbell");
 
     if (kept == nullptr) {
         control().plan = plan_;
@@ -104,12 +84,14 @@ void Hook::load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept) {
         throw Error("load the hook", std::string("the kernel has no BTF at ") + kernel_btf, ENOENT,
                     "Boot a kernel built with CONFIG_DEBUG_INFO_BTF=y, as those of Debian 11 and later are.");
     }
-    libbpf_set_print(log_libbpf);
+    listen_to_libbpf();
     skeleton_.reset(cpc_hook__open());
-    check(skeleton_ ? 0 : -errno, "open the hook");
+    check_bpf(skeleton_ ? 0 : -errno, "open the hook");
     skeleton_->rodata->event_count = plan_.event_count;
-    skeleton_->rodata->shared_events = plan_.shared_events;
-    skeleton_->rodata->charged_events = plan_.charged_events;
+    skeleton_->rodata->kinds = plan_.kinds;
+    skeleton_->rodata->uneven_cores = plan_.uneven_cores;
+    skeleton_->rodata->cpu_on_v1 = cpu_controller_is_on_v1() ? 1 : 0;
+    skeleton_->rodata->steal_offset = find_steal_offset();
     skeleton_->rodata->charged_count = plan_.charged_count;
     skeleton_->rodata->tsc_event = tsc_event.value_or(CPC_MAX_EVENTS);
     skeleton_->rodata->generation = generation_;
@@ -131,25 +113,68 @@ void Hook::load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept) {
     bpf_map__set_max_entries(maps.counters, std::max(plan_.event_count, 1U) * plan_.cpus);
     for (bpf_map* map : shared_maps(*skeleton_)) {
         if (kept != nullptr) {
-            check(bpf_map__reuse_fd(map, kept->open(bpf_map__name(map)).get()),
-                  "take up the maps in the kernel");
+            check_bpf(bpf_map__reuse_fd(map, kept->open(bpf_map__name(map)).get()),
+                      "take up the maps in the kernel");
         }
     }
-    check(cpc_hook__load(skeleton_.get()), "load the hook into the kernel");
+    check_bpf(cpc_hook__load(skeleton_.get()), "load the hook into the kernel");
 }
 
 void Hook::attach() {
     // The switch first: a record that is opened before it is attached might never be closed.
     skeleton_->links.cpc_switch = bpf_program__attach(skeleton_->progs.cpc_switch);
-    check(skeleton_->links.cpc_switch != nullptr ? 0 : -errno, "attach the hook");
-    check(cpc_hook__attach(skeleton_.get()), "attach the hook");
+    check_bpf(skeleton_->links.cpc_switch != nullptr ? 0 : -errno, "attach the hook");
+    check_bpf(cpc_hook__attach(skeleton_.get()), "attach the hook");
+    attach_to_interrupts();
 
     const Descriptor tasks(bpf_iter_create(bpf_link__fd(skeleton_->links.cpc_adopt)));
-    check(tasks.get(), "list the threads");
+    check_bpf(tasks.get(), "list the threads");
     std::array<char, 8> nothing{};
     while (read(tasks.get(), nothing.data(), nothing.size()) != 0) {
-        check(errno == EAGAIN || errno == EINTR ? 0 : -errno, "list the threads");
+        check_bpf(errno == EAGAIN || errno == EINTR ? 0 : -errno, "list the threads");
     }
+}
+
+bool Hook::attach_to(const std::string& tracepoint, const bpf_program* program) {
+    const int link = bpf_raw_tracepoint_open(tracepoint.c_str(), bpf_program__fd(program));
+    if (link == -ENOENT) {
+        return false;
+    }
+    check_bpf(link, "attach the hook to interrupts");
+    interrupt_links_.emplace(tracepoint, Descriptor(link));
+    return true;
+}
+
+void Hook::attach_to_interrupts() {
+    const auto& programs = skeleton_->progs;
+    const auto attach_hard = [&](const std::string& kind) {
+        return attach_to(kind + "_exit", programs.cpc_irq_exit) &&
+               attach_to(kind + "_entry", programs.cpc_irq_entry);
+    };
+    const auto attach_soft = [&] {
+        return attach_to("softirq_raise", programs.cpc_soft_raise) &&
+               attach_to("softirq_exit", programs.cpc_soft_exit) &&
+               attach_to("softirq_entry", programs.cpc_soft_entry);
+    };
+    times_interrupts_ = attach_hard("irq_handler") && (kernel_is_realtime() || attach_soft());
+    // On x86 these do not pass irq_handler. The interrupt that asks for a switch does next to nothing itself.
+    for (const char* kind : {"local_timer", "call_function", "call_function_single", "irq_work"}) {
+        attach_hard(kind);
+    }
+}
+
+std::string Hook::why_absent(std::size_t column) const {
+    if (column == CPC_WAIT_TIME && skeleton_->bss->kernel_sums_waits == 0) {
+        return "this kernel does not sum waits, which takes CONFIG_SCHED_INFO";
+    }
+    if (column == CPC_INTERRUPT_TIME && !times_interrupts_) {
+        return "this kernel has no tracepoints for interrupts";
+    }
+    if (column == CPC_STEAL_TIME && under_hypervisor() != false &&
+        std::ranges::all_of(all_cpus(), [](const cpc_cpu& state) { return state.steal_address == 0; })) {
+        return "no hypervisor reports stolen time to this kernel";
+    }
+    return {};
 }
 
 void Hook::keep_maps(BpfPins& pins) const {
@@ -170,6 +195,9 @@ void Hook::keep_programs(BpfPins& pins) const {
                                      {"rename", links.cpc_rename},
                                      {"rmdir", links.cpc_rmdir}}) {
         pins.keep(own_link_prefix() + name, bpf_link__fd(link));
+    }
+    for (const auto& [name, link] : interrupt_links_) {
+        pins.keep(own_link_prefix() + name, link.get());
     }
 }
 
@@ -195,7 +223,7 @@ std::uint64_t Hook::latest_epoch() const {
 
 bool Hook::flush(Cpu cpu, std::uint64_t epoch) {
     const int result = run(skeleton_->progs.cpc_flush, epoch, cpu);
-    check(result == -ENXIO ? 0 : result, "flush a CPU's counts");
+    check_bpf(result == -ENXIO ? 0 : result, "flush a CPU's counts");
     return result == 0;
 }
 
@@ -205,12 +233,12 @@ void Hook::set_counter(Cpu cpu, std::uint32_t event, int fd) {
     if (fd < 0) {
         bpf_map_delete_elem(map, &index);
     } else {
-        check(bpf_map_update_elem(map, &index, &fd, BPF_ANY), "hand a counter to the hook");
+        check_bpf(bpf_map_update_elem(map, &index, &fd, BPF_ANY), "hand a counter to the hook");
     }
 }
 
 void Hook::release(std::uint32_t slot) {
-    check(run(skeleton_->progs.cpc_release, slot, std::nullopt), "free a slot of the thread table");
+    check_bpf(run(skeleton_->progs.cpc_release, slot, std::nullopt), "free a slot of the thread table");
 }
 
 std::span<const __u64> Hook::set(std::uint32_t slot, std::uint64_t epoch) const {
@@ -219,7 +247,7 @@ std::span<const __u64> Hook::set(std::uint32_t slot, std::uint64_t epoch) const 
 }
 
 Hook::Location Hook::locate(std::uint32_t slot) {
-    check(run(skeleton_->progs.cpc_locate, slot, std::nullopt), "find a thread's CPU");
+    check_bpf(run(skeleton_->progs.cpc_locate, slot, std::nullopt), "find a thread's CPU");
     std::atomic_thread_fence(std::memory_order_acquire);
     const std::uint32_t number = mapped_threads().located_cpu;
     return {mapped_threads().located_tid, number < plan_.cpus ? std::optional(Cpu{number}) : std::nullopt};
@@ -242,7 +270,7 @@ void Hook::end_page(std::uint32_t index) noexcept {
 }
 
 std::optional<cpc_cgroup> Hook::find_cgroup(const cpc_cgroup_ref& cgroup) {
-    check(run(skeleton_->progs.cpc_find_cgroup, cgroup.address, std::nullopt), "read a cgroup's name");
+    check_bpf(run(skeleton_->progs.cpc_find_cgroup, cgroup.address, std::nullopt), "read a cgroup's name");
     const cpc_cgroup& found = skeleton_->bss->found_cgroup;
     return found.id == cgroup.id ? std::optional(found) : std::nullopt;
 }

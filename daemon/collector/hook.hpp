@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +14,7 @@
 #include "collector/hook_cgroups.hpp"
 #include "collector/hook_counters.hpp"
 
+struct bpf_program;
 struct cpc_hook;
 struct ring_buffer;
 
@@ -35,6 +37,7 @@ public:
 
     bool flush(Cpu cpu, std::uint64_t epoch) override;
     void set_counter(Cpu cpu, std::uint32_t event, int fd) override;
+    std::string why_absent(std::size_t column) const override;
     void release(std::uint32_t slot);
 
     cpc_cpu& cpu(Cpu cpu) const override { return cpus_.at<cpc_cpu>()[raw(cpu)]; }
@@ -76,11 +79,16 @@ private:
     void load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept);
     std::string own_link_prefix() const;
     void attach();
+    /// False if the kernel lacks the tracepoint.
+    bool attach_to(const std::string& tracepoint, const bpf_program* program);
+    void attach_to_interrupts();
 
     cpc_plan plan_;
     std::uint64_t generation_ = std::chrono::steady_clock::now().time_since_epoch().count();
     std::unique_ptr<cpc_hook, void (*)(cpc_hook*)> skeleton_;
     std::unique_ptr<ring_buffer, void (*)(ring_buffer*)> doorbell_;
+    std::map<std::string, Descriptor> interrupt_links_;
+    bool times_interrupts_ = false;
     Mapping cpus_;
     Mapping records_;
     Mapping changed_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "base/ids.hpp"
 #include "bpf/records.h"
@@ -17,6 +18,8 @@ public:
     virtual bool flush(Cpu cpu, std::uint64_t epoch) = 0;
     /// Gives the hook a perf descriptor; -1 removes the present one. The event must not be active.
     virtual void set_counter(Cpu cpu, std::uint32_t event, int fd) = 0;
+    /// Why this kernel cannot give a built-in quantity now. Empty if it can.
+    virtual std::string why_absent(std::size_t column) const = 0;
 };
 
 }  // namespace cpc

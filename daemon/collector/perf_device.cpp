@@ -11,9 +11,12 @@
 #include <system_error>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "base/error.hpp"
 #include "pmu/perf_event.hpp"
 #include "pmu/plausible.hpp"
+#include "pmu/processor.hpp"
+#include "pmu/trial.hpp"
 
 namespace cpc {
 
@@ -36,8 +39,25 @@ bool PerfDevice::really_counts(const EventSpec& event, const CpuInfo& cpu) {
     return !reading || plausible(reading->value, reading->running_ns);
 }
 
+bool PerfDevice::is_filtered(const EventSpec& event) {
+    return cpc::is_filtered(event);
+}
+
+bool PerfDevice::is_virtual() {
+    return under_hypervisor().value_or(false);
+}
+
+Duration PerfDevice::time_suspended() {
+    // In this order, so that a delay between the two can only lower it.
+    const Duration boot = read_clock(CLOCK_BOOTTIME);
+    return boot - read_clock(CLOCK_MONOTONIC);
+}
+
 Counter open_counter(PerfDevice& device, const EventSpec& event, const CpuInfo& cpu, bool pinned,
                      int group_fd) {
+    if (!has_code_for(event, cpu)) {
+        return {.reason = other_kind_reason};
+    }
     perf_event_attr attributes = on_pmu(attributes_of(event), cpu.pmu_type);
     attributes.pinned = pinned;
     Descriptor fd = device.open(attributes, cpu.cpu, group_fd);

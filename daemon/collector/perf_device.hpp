@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/file.hpp"
+#include "base/units.hpp"
 #include "pmu/event.hpp"
 #include "pmu/topology.hpp"
 
@@ -19,6 +20,12 @@ public:
     virtual bool holds_counter(int fd);
     /// Whether the event keeps up with a short busy loop.
     virtual bool really_counts(const EventSpec& event, const CpuInfo& cpu);
+    /// Whether the event stays at zero in a loop that must cause it.
+    virtual bool is_filtered(const EventSpec& event);
+    /// Whether a hypervisor may be filtering events.
+    virtual bool is_virtual();
+    /// How long the machine has been suspended since it booted.
+    virtual Duration time_suspended();
 };
 
 struct Counter {

@@ -6,9 +6,22 @@
 #include "collector/kept_state.hpp"
 #include "collector/live_threads.hpp"
 #include "ledger/snapshot.hpp"
+#include "model/layout.hpp"
 #include "pmu/topology.hpp"
 
 namespace cpc {
+
+/// What the hook has noted of itself, on all CPUs.
+struct HookHealth {
+    std::uint64_t timed_ns = 0;  ///< in the hook, over the switches that it has timed
+    std::uint64_t timed_switches = 0;
+    std::uint64_t unseen_switches = 0;
+
+    /// Empty until enough switches have been timed.
+    std::optional<Duration> cost_per_switch() const {
+        return timed_switches >= 4 ? std::optional(Duration(timed_ns / timed_switches)) : std::nullopt;
+    }
+};
 
 /// Where snapshots come from: the kernel, or a test's script.
 class SnapshotSource {
@@ -30,8 +43,8 @@ public:
     /// Frees the perf counters, or takes them back. Built-in quantities are counted throughout.
     virtual void set_paused(bool paused) = 0;
     virtual const std::vector<CpuInfo>& topology() const = 0;
-    /// The mean time in the hook. Empty until enough switches have been timed.
-    virtual std::optional<Duration> cost_per_switch() const = 0;
+    virtual HookHealth health() const = 0;
+    virtual const Meanings& meanings() const = 0;
     /// Null if the counts end with this source.
     virtual KeptState* kept() = 0;
     /// Null if threads can be read only by a cut.

@@ -85,7 +85,7 @@ std::span<const Continuity> ThreadReader::continuity() {
         }
     }
     for (std::size_t column = 0; column < builtin_columns; ++column) {
-        continuity_.at(column).measured = true;
+        continuity_.at(column).measured = hook_.why_absent(column).empty();
     }
     for (std::size_t event = 0; event < events; ++event) {
         Continuity& known = continuity_.at(columns_[builtin_columns + event]);

@@ -75,6 +75,11 @@ ThreadReading ThreadTable::read_slot(std::uint32_t slot, std::uint64_t epoch, Wa
     for (std::size_t column = 0; column < columns_.size(); ++column) {
         reading.counts.at(columns_[column]) = remembered.sets[2 * column] + remembered.sets[2 * column + 1];
     }
+    for (std::size_t event = 0; record.partial_epoch >= epoch && event < CPC_MAX_EVENTS; ++event) {
+        if ((record.partial_events >> event & 1) != 0) {
+            reading.partial |= 1ULL << columns_.at(builtin_columns + event);
+        }
+    }
     if (reading.final) {
         if (record.ended_boot_ns != 0) {
             reading.thread.ended = boot + Duration(record.ended_boot_ns);

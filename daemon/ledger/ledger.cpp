@@ -62,11 +62,30 @@ Marks marks_of(const std::vector<Quality>& qualities) {
         const std::uint32_t bit = 1U << column;
         const bool counted = quality.measured_ns + quality.estimated_ns != 0;
         marks.counted |= counted ? bit : 0;
-        marks.scaled |= quality.estimated_ns != 0 ? bit : 0;
+        const bool estimate = column < builtin_columns && quantities.at(column).estimated;
+        marks.scaled |= quality.estimated_ns != 0 || (counted && estimate) ? bit : 0;
         const bool missed = quality.paused_ns + quality.unavailable_ns != 0;
         marks.missed |= missed || (!counted && !quality.reason.empty()) ? bit : 0;
     }
     return marks;
+}
+
+void leave_out_guests(Count guest_ns, Quality& quality) {
+    guest_ns = std::min(guest_ns, quality.measured_ns);
+    if (guest_ns != 0) {
+        quality.measured_ns -= guest_ns;
+        quality.unavailable_ns += guest_ns;
+        quality.reason = guests_reason;
+    }
+}
+
+/// Marks those raw columns, and their charges, as partial.
+void mark_partial(std::uint64_t columns, const Layout& layout, Marks& marks) {
+    for (const QuantityColumns& quantity : quantities_in(layout)) {
+        if ((columns >> quantity.raw & 1) != 0) {
+            marks.missed |= 1ULL << quantity.raw | 1ULL << quantity.charged;
+        }
+    }
 }
 
 }  // namespace
@@ -89,10 +108,7 @@ Advance Ledger::advance(const Snapshot& snapshot) {
     epoch_ = snapshot.epoch;
     const std::vector<ThreadKey> vanished =
         snapshot.released ? book_vanished(snapshot, interval) : std::vector<ThreadKey>{};
-    interval.table_full =
-        !snapshot.overflow.empty() || std::ranges::any_of(interval.cores, [](const auto& core) {
-            return !core.second.unattributed.zero();
-        });
+    interval.table_full = !snapshot.overflow.empty();
     overall_.add_cores(interval);
     workloads_.set_time(snapshot);
 
@@ -230,6 +246,10 @@ void Ledger::book_core(const CoreReading& reading, Interval& interval) {
     }
     gain.total.marks = gain.idle.marks = gain.unattributed.marks = marks_of(gain.quality);
     marks_ |= gain.total.marks;
+    // After the marks, which every thread of the CPU gets.
+    for (std::size_t column = 0; column < layout_.size(); ++column) {
+        leave_out_guests(reading.guest_ns.at(column) - last.guest_ns.at(column), gain.quality[column]);
+    }
     last = reading;
 }
 
@@ -274,6 +294,9 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
                           ? interval.cores.find(*info.cpu)
                           : interval.cores.end();
     gain.marks = core != interval.cores.end() ? core->second.total.marks : marks_;
+    if (reading.partial != 0) {
+        mark_partial(reading.partial, layout_, gain.marks);
+    }
 
     ProcessTotals& process = processes_.at(info.process);
     book_to_owner(threads_.at(info.key).parts, info.owner, gain);
@@ -292,6 +315,8 @@ void Ledger::book_overflow(const ThreadReading& reading, Interval& interval) {
                    .counts = difference(reading.counts, {}),
                    .detail = Detail::cgroup};
     usage.counts.marks = marks_;
+    // These are gains of the kernel's sums for a thread, and only a record can remember where those stood.
+    usage.counts.marks.missed |= 1ULL << wait_column | 1ULL << system_column;
     workloads_.add(usage, reading.cgroup_id);
     interval.add_apart(usage);
 }

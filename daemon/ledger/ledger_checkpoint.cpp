@@ -9,7 +9,7 @@ namespace cpc {
 namespace {
 
 /// Raise `format` with any change to what is saved. Older checkpoints are then ignored.
-constexpr std::uint32_t format = 2;
+constexpr std::uint32_t format = 3;
 
 /// Paths sort first, so they are restored before the entries that refer to them.
 enum class Kind : char {

@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "model/quantities.hpp"
+
 namespace cpc {
 
 std::string_view name_of(EventState state) {
@@ -33,7 +35,8 @@ Quality& Quality::operator+=(const Quality& later) {
     estimated_ns += later.estimated_ns;
     paused_ns += later.paused_ns;
     unavailable_ns += later.unavailable_ns;
-    if (!later.reason.empty()) {
+    // A bill must learn of guests, whatever has come since.
+    if (!later.reason.empty() && reason != guests_reason) {
         reason = later.reason;
     }
     return *this;

@@ -10,7 +10,7 @@
 namespace cpc {
 
 inline constexpr std::size_t max_events = 8;
-inline constexpr std::size_t max_columns = 16;
+inline constexpr std::size_t max_columns = builtin_columns + 1 + 2 * max_events;
 
 /// Cumulative values by column, from zero when counting began. They wrap at 2^64.
 using Readings = std::array<std::uint64_t, max_columns>;
@@ -27,6 +27,8 @@ struct ThreadReading {
     Readings counts{};
     /// A cgroup that is made later has a higher id.
     std::uint64_t cgroup_id = 0;
+    /// A bit for each raw column that has left out some of the thread's work since its last reading.
+    std::uint64_t partial = 0;
 };
 
 struct RemovedCgroup {
@@ -47,6 +49,7 @@ struct CoreReading {
     Readings unattributed{};
     Readings estimated_ns{};  ///< off the counter, and made up for by scaling
     Readings missed_ns{};     ///< not counted
+    Readings guest_ns{};      ///< not counted either, which only the threads of virtual machines lack
     /// Why each column missed time since the last snapshot, if it did.
     std::array<NotCountingReason, std::tuple_size_v<Readings>> not_counting;
 };

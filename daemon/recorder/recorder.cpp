@@ -259,7 +259,7 @@ std::vector<std::string> Recorder::warnings() const {
     if (!rollups_.books.balanced()) {
         warnings.emplace_back(books_warning);
     }
-    if (const auto cost = source_.cost_per_switch(); cost > costly_switch) {
+    if (const auto cost = source_.health().cost_per_switch(); cost > costly_switch) {
         warnings.push_back(
             fmt::format("Counting adds {} ns to each context switch. In a virtual machine each read of a "
                         "hardware counter is an exit to the hypervisor: count fewer events, or tsc.",

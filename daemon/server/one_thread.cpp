@@ -15,6 +15,7 @@ constexpr int most_cuts = 4;
 struct Request {
     Tid tid{};
     bool map = false;
+    bool side_times = true;
     int cuts = 0;  ///< cuts waited for so far
 };
 
@@ -83,8 +84,8 @@ void write_reading(JsonWriter& writer, const Quantities& events, LiveThreads& th
     const std::span<const Continuity> continuity = threads.continuity();
     const auto write_list = [&](std::string_view key, const auto& write_item) {
         writer.key(key).begin_array();
-        for (std::size_t column = 0; column < events.size(); ++column) {
-            write_item(column, continuity[column]);
+        for (const QuantityColumns& event : events) {
+            write_item(event, continuity[event.raw]);
         }
         writer.end_array();
     };
@@ -92,15 +93,17 @@ void write_reading(JsonWriter& writer, const Quantities& events, LiveThreads& th
     writer.key("thread_id").count(raw(reading.thread));
     writer.key("gaps").count(reading.gaps);
     writer.key("monotonic_ns").integer(read_clock(CLOCK_MONOTONIC).count());
-    write_list("events", [&](std::size_t column, const Continuity&) { writer.string(events[column].name); });
-    write_list("counts", [&](std::size_t column, const Continuity& event) {
-        event.measured ? writer.count(earlier.visible[column] + reading.counts.at(column)) : writer.null();
+    write_list("events",
+               [&](const QuantityColumns& quantity, const Continuity&) { writer.string(quantity.name); });
+    write_list("counts", [&](const QuantityColumns& quantity, const Continuity& event) {
+        event.measured ? writer.count(earlier.visible[quantity.raw] + reading.counts.at(quantity.raw))
+                       : writer.null();
     });
     // A growing `unmeasured_ns` is withheld, because it would reveal when other CPUs last switched.
-    write_list("unmeasured_ns", [&](std::size_t, const Continuity& event) {
+    write_list("unmeasured_ns", [&](const QuantityColumns&, const Continuity& event) {
         event.measured ? writer.count(event.unmeasured_ns) : writer.null();
     });
-    write_list("from_birth", [&](std::size_t, const Continuity& event) {
+    write_list("from_birth", [&](const QuantityColumns&, const Continuity& event) {
         writer.boolean(event.measured && earlier.all_visible && reading.gaps == 0 &&
                        reading.born >= event.steady_since);
     });
@@ -111,8 +114,8 @@ void write_place(JsonWriter& writer, const Quantities& events, ProcessPages::Pla
                  const LiveReading& reading, const Earlier& earlier) {
     writer.key("place").begin_object().key("page").count(place.page).key("entry").count(place.entry);
     writer.key("part").count(reading.part).key("base").begin_array();
-    for (std::size_t column = 0; column < events.size(); ++column) {
-        writer.count(earlier.visible[column]);
+    for (const QuantityColumns& event : events) {
+        writer.count(earlier.visible[event.raw]);
     }
     writer.end_array().end_object();
 }
@@ -176,7 +179,10 @@ bool try_to_answer(Client& client, LiveThreads& threads, const Request& request)
     }
 
     JsonWriter writer;
-    const Quantities events = quantities_in(ledger.layout());
+    Quantities events = quantities_in(ledger.layout());
+    std::erase_if(events, [&](const QuantityColumns& event) {
+        return !request.side_times && is_side_time(event.name);
+    });
     write_reading(writer.begin_object(), events, threads, *reading, *earlier);
     if (request.map) {
         write_place(writer, events, place, *reading, *earlier);
@@ -203,23 +209,24 @@ void answer(Client& client, Request request) {
     client.service.recorder.after_cut(client.later([&client, request] { answer(client, request); }));
 }
 
-Tid take_tid(Call& call) {
+Request take_request(Call& call, bool map) {
     const auto tid = call.take_number("tid", INT32_MAX);
     if (tid.value_or(0) == 0) {
         throw Refusal::invalid("tid");
     }
+    const bool side_times = call.take<bool>("side_times").value_or(true);
     call.expect_no_more();
-    return static_cast<Tid>(*tid);
+    return {static_cast<Tid>(*tid), map, side_times};
 }
 
 }  // namespace
 
 void read_thread(Client& client, Call& call) {
-    answer(client, {.tid = take_tid(call)});
+    answer(client, take_request(call, false));
 }
 
 void map_thread(Client& client, Call& call) {
-    answer(client, {.tid = take_tid(call), .map = true});
+    answer(client, take_request(call, true));
 }
 
 }  // namespace cpc

@@ -157,6 +157,7 @@ void write_events(JsonWriter& writer, const Quantities& events, const std::vecto
         const Quantity quantity = quantity_of(name);
         writer.begin_object().key("name").string(name).key("unit").string(name_of(quantity.unit));
         writer.key("source").string(name_of(quantity.source)).key("charged").boolean(quantity.charged);
+        writer.key("estimated").boolean(quantity.estimated);
         writer.key("state").string(name_of(event.state())).key("reason");
         event.reason.empty() ? writer.null() : writer.string(event.reason);
         writer.key("coverage").real(event.coverage()).end_object();

@@ -35,6 +35,8 @@ void write_cores(JsonWriter& writer, const Service& service, const Quantities& e
         const bool excluded = service.config.excluded_cpus.contains(info.cpu);
         writer.begin_object().key("cpu").count(raw(info.cpu)).key("kind").string(info.kind);
         writer.key("core").count(raw(*info.siblings.begin()));
+        const auto weight = service.config.core_weights.find(info.kind);
+        writer.key("weight").real(weight != service.config.core_weights.end() ? weight->second : 1);
         writer.key("online").boolean(info.online).key("excluded").boolean(excluded);
         const auto core = recent.cores.find(info.cpu);
         const Quality uncounted{.reason = excluded      ? "the CPU is excluded"
@@ -49,16 +51,28 @@ void write_cores(JsonWriter& writer, const Service& service, const Quantities& e
     writer.end_array();
 }
 
-void write_overhead(JsonWriter& writer, const Service& service) {
-    const auto cost = service.recorder.source().cost_per_switch();
+void write_overhead(JsonWriter& writer, const Service& service, const Peer& peer) {
+    const HookHealth health = service.recorder.source().health();
+    const auto cost = health.cost_per_switch();
     writer.key("overhead").begin_object().key("switch_ns");
     cost ? writer.integer(cost->count()) : writer.null();
+    if (peer.privileged) {
+        writer.key("timed_ns").count(health.timed_ns).key("timed_switches").count(health.timed_switches);
+    }
     const Duration cpu_time = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     writer.key("daemon_cpu_ns").integer(cpu_time.count());
     writer.key("daemon_cpu")
         .real(std::chrono::duration<double>(cpu_time - service.cpu_when_ready) /
               (std::chrono::steady_clock::now() - service.ready));
     writer.end_object();
+}
+
+void write_meanings(JsonWriter& writer, const Meanings& meanings) {
+    writer.key("processor").string(meanings.processor).key("meanings").begin_array();
+    for (const auto& [event, text] : meanings.by_event) {
+        writer.begin_object().key("event").string(event).key("meaning").string(text).end_object();
+    }
+    writer.end_array();
 }
 
 std::string status_of(const Service& service, const Peer& peer) {
@@ -77,7 +91,9 @@ std::string status_of(const Service& service, const Peer& peer) {
     write_events(writer, events, recent.all_cores().quality);
     write_cores(writer, service, events, recent);
     write_time(writer, "paused_until_ns", recorder.paused_until());
-    write_overhead(writer, service);
+    write_overhead(writer, service, peer);
+    writer.key("unseen_switches").count(recorder.source().health().unseen_switches);
+    write_meanings(writer, recorder.source().meanings());
     write_books(writer, events, rollups.books,
                 rollups.count != 0 ? rollups.books.cores.marks : ledger.marks());
     writer.key("rollups").count(rollups.count);

@@ -62,7 +62,7 @@ std::size_t copy_readable(const std::string& from, const std::string& to, Extent
         }
         copied.all_headers = copier.copy("rollup");
         for (const char* table : {"sqlite_sequence", "gap", "quality", "core_usage", "unattributed_usage",
-                                  "user_usage", "workload_usage", "checkpoint"}) {
+                                  "user_usage", "workload_usage", "checkpoint", "meaning"}) {
             copier.copy(table);
         }
     }

@@ -27,6 +27,7 @@ struct StoreOptions {
     Retention retention;
     /// Called once for each new warning, on any thread.
     std::function<void(const std::string&)> warn;
+    Meanings meanings;
 };
 
 /// When a query is given up.

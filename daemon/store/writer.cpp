@@ -207,6 +207,13 @@ void write_rollup(Database& database, const StoreOptions& options, const Interva
                         .age = age + interval.elapsed,
                         .first_id = id,
                         .stepped = clock_stepped(interval)};
+    for (const auto& [event, text] : options.meanings.by_event) {
+        Statement(
+            database,
+            "INSERT OR IGNORE INTO meaning VALUES (?, CAST(? AS TEXT), CAST(? AS TEXT), CAST(? AS TEXT))")
+            .with(header.boot, event, options.meanings.processor, text)
+            .run();
+    }
     RollupWriter(database, header, interval, options.layout.size()).write();
 }
 

@@ -5,7 +5,7 @@
 #include "base/clock.hpp"
 #include "bind/perf_group.hpp"
 #include "bind/user_page.hpp"
-#include "self/ticks.hpp"
+#include "pmu/ticks.hpp"
 
 namespace cpc::bind {
 

@@ -4,9 +4,13 @@
 #include <set>
 
 #include "base/clock.hpp"
+#include "base/text.hpp"
 #include "bind/counters.hpp"
 #include "bind/fast_reader.hpp"
-#include "pmu/topology.hpp"
+#include "pmu/perf_event.hpp"
+#include "pmu/plausible.hpp"
+#include "pmu/processor.hpp"
+#include "pmu/trial.hpp"
 
 namespace cpc::bind {
 namespace {
@@ -17,33 +21,61 @@ constexpr Fault lost_counters{
     "(EAGAIN). `cpc pause` frees those of cpcd."};
 constexpr Fault wrong_core{
     EAGAIN,
-    "cannot count the set: the thread has run on another kind of core than it was bound on (EAGAIN). Keep "
+    "cannot count the set: the thread has run on a kind of core on which it does not count (EAGAIN). Keep "
     "it on one kind."};
 
 using PmuTypes = std::set<std::optional<std::uint32_t>>;
 
-/// A hybrid CPU has a PMU for each kind of core, and a group counts only while it is on its own kind.
-PmuTypes pmus_for(const Requests& requests, const Target& target, bool notifies) {
+struct Pmus {
+    PmuTypes types;
+    /// The CPU has a kind of core on which none of these counts.
+    bool leave_out_cores = false;
+};
+
+/// A hybrid CPU has a PMU for each kind of core, and a group counts only while it is on its own kind. On Arm
+/// the kernel picks that PMU, so there can be only one group.
+Pmus pmus_for(const Requests& requests, const Target& target, bool notifies) {
     if (std::ranges::none_of(requests, [](const Request& it) { return it.event.hardware; })) {
-        return {std::nullopt};
+        return {{std::nullopt}};
     }
     CpuMask allowed{};
     sched_getaffinity(target.tid, sizeof allowed, allowed.data());
     PmuTypes types;
+    std::set<std::string> kinds;
     for (const CpuInfo& info : read_topology()) {
         const bool may_run = target.cpu >= 0
                                  ? static_cast<int>(raw(info.cpu)) == target.cpu
                                  : !notifies || CPU_ISSET_S(raw(info.cpu), sizeof allowed, allowed.data());
-        if (info.online && may_run) {
+        if (!info.online) {
+            continue;
+        }
+        kinds.insert(info.kind);
+        if (may_run &&
+            std::ranges::all_of(requests, [&](const Request& it) { return has_code_for(it.event, info); })) {
             types.insert(info.pmu_type);
         }
+    }
+    if (types.empty() && kinds.size() > 1) {
+        throw Refusal(CPC_PIC_NOT_CAPABLE,
+                      Error("count the set on this kind of core", other_kind_reason, ENOTSUP));
     }
     if (notifies && types.size() > 1) {
         throw Refusal(CPC_PIC_NOT_CAPABLE,
                       Error("signal an overflow", "each kind of core would count toward one of its own",
                             ENOTSUP, "Confine the thread to one kind of core first."));
     }
-    return types.empty() ? PmuTypes{std::nullopt} : types;
+    return {types.empty() ? PmuTypes{std::nullopt} : types,
+            target.cpu < 0 && kinds.size() > std::max<std::size_t>(types.size(), 1)};
+}
+
+/// KVM lets a filtered event run, and leaves it at zero.
+void refuse_filtered(const Requests& requests) {
+    for (const Request& request : requests) {
+        if (under_hypervisor() == true && is_filtered(request.event)) {
+            throw Refusal(CPC_RESOURCE_UNAVAIL,
+                          Error("count " + quote(request.name), filtered_reason, EINVAL));
+        }
+    }
 }
 
 class PerfCounters final : public Counters {
@@ -60,8 +92,9 @@ public:
                 tsc_ = i;
             }
         }
-        const PmuTypes pmus = pmus_for(requests, target, notifies_);
-        confined_ = notifies_ && pmus.begin()->has_value();
+        refuse_filtered(requests);
+        const auto [pmus, leave_out_cores] = pmus_for(requests, target, notifies_);
+        confined_ = leave_out_cores;
         const bool can_read_fast = target.is_caller() && pmus.size() == 1 && FastReader::suits(requests) &&
                                    FastReader::add_switch_detector(requests);
         for (const auto& pmu : pmus) {
@@ -163,13 +196,13 @@ private:
             !groups_[0].has_overflowed()) {
             return lost_counters;
         }
-        return confined_ && part.running_ns < part.enabled_ns ? wrong_core : Fault{};
+        return confined_ && running_ns < part.enabled_ns ? wrong_core : Fault{};
     }
 
     std::size_t size_;
     bool on_cpu_;
     bool notifies_;
-    /// True if there is a group for only one of several kinds of core.
+    /// True if some kind of core has no group.
     bool confined_ = false;
     bool started_ = false;
     bool reading_ = false;

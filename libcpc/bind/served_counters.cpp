@@ -6,8 +6,8 @@
 #include "base/text.hpp"
 #include "bind/counters.hpp"
 #include "bind/user_page.hpp"
+#include "pmu/ticks.hpp"
 #include "self/daemon_counters.hpp"
-#include "self/ticks.hpp"
 
 namespace cpc::bind {
 namespace {

@@ -39,6 +39,7 @@ struct cgroup_subsys_state {
 };
 
 struct cgroup_root {
+    unsigned int subsys_mask;
     int hierarchy_id;
 };
 
@@ -49,7 +50,10 @@ struct cgroup {
     struct cgroup* dom_cgrp;
 };
 
+enum cgroup_subsys_id { cpu_cgrp_id };
+
 struct css_set {
+    struct cgroup_subsys_state* subsys[2];
     struct cgroup* dfl_cgrp;
 };
 
@@ -90,8 +94,31 @@ struct pt_regs {
     __u64 pstate;      // arm64
 };
 
+struct rq {
+    __u64 clock;
+    __u64 prev_steal_time;
+};
+
+struct cfs_rq {
+    struct rq* rq;
+};
+
+struct sched_entity {
+    __u64 sum_exec_runtime, nr_migrations;
+    struct cfs_rq* cfs_rq;
+};
+
+struct sched_info {
+    unsigned long pcount;
+    unsigned long long run_delay, last_arrival;
+};
+
 struct task_struct {
     struct thread_info thread_info;
+    struct sched_entity se;
+    struct sched_info sched_info;
+    __u64 stime, gtime;
+    unsigned long nvcsw, nivcsw, min_flt, maj_flt;
     int prio;
     int on_cpu;
     unsigned int __state;

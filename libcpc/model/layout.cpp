@@ -38,6 +38,7 @@ Quantities quantities_in(const Layout& layout) {
             found.push_back({name, column, find_column(layout, charged_name(name)).value_or(column)});
         }
     }
+    std::ranges::stable_sort(found, {}, [](const QuantityColumns& each) { return is_side_time(each.name); });
     return found;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,12 @@ namespace cpc {
 /// The name of each column of a Counts: the built-in quantities, then the configured events, then any
 /// columns of charges.
 using Layout = std::vector<std::string>;
+
+/// What a host's generic events count on its CPU.
+struct Meanings {
+    std::string processor;
+    std::map<std::string, std::string> by_event;
+};
 
 /// The columns with which every layout begins.
 Layout builtin_layout();
@@ -32,6 +39,7 @@ struct QuantityColumns {
 
 using Quantities = std::vector<QuantityColumns>;
 
+/// In the order of answers, in which the configured events follow `migrations`, and the side times come last.
 Quantities quantities_in(const Layout& layout);
 
 }  // namespace cpc

@@ -49,7 +49,7 @@ struct MemoryBudget {
     std::size_t hashes = 1 << 20;  ///< of 16 bytes each
 };
 
-/// A question to a daemon or a fleet. The varlink interface explains its members, `budget` apart.
+/// A question to a daemon or a fleet. The varlink interface explains the members that have no comment.
 struct Query {
     Grouping by;
     std::optional<std::size_t> depth;
@@ -65,6 +65,8 @@ struct Query {
 
     std::optional<std::size_t> limit;
     std::optional<std::string> rank_by;
+    /// With `rank_by`, a fleet sums only that event and these.
+    std::vector<std::string> more_events;
     std::optional<std::size_t> max_rows;
     MemoryBudget budget;
 

@@ -154,6 +154,8 @@ perf_event_attr attributes_of(const EventSpec& event) {
     attributes.exclude_kernel = event.exclude_kernel;
     // Neither :u nor :k includes a hypervisor that runs beneath the kernel.
     attributes.exclude_hv = event.exclude_user || event.exclude_kernel;
+    // Otherwise KVM's guests lose the counter, and those with a mediated PMU cannot start.
+    attributes.exclude_guest = event.hardware;
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     return attributes;
 }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace cpc {
 
@@ -19,6 +20,8 @@ struct EventSpec {
     bool hardware = false;
     /// Why this machine cannot count the event. Empty if it can.
     std::string absent;
+    /// On Intel's hybrid CPUs, the kind of core whose code `config` is.
+    std::string_view core_kind = "performance";
 };
 
 /// Takes a generic, cache, software, PAPI or native name, a raw code or "tsc", with an optional :u or :k.

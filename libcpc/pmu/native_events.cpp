@@ -2,6 +2,7 @@
 
 #include <perfmon/pfmlib.h>
 
+#include <cstring>
 #include <mutex>
 
 // libpfm4's copy of the kernel's header would clash with the real one.
@@ -54,7 +55,8 @@ NativeEncoding encode(const std::string& name, int modes) {
         return {.fault = fault_text(result),
                 .misspelt = result == PFM_ERR_NOTFOUND || result == PFM_ERR_ATTR};
     }
-    if (pmu_info(event_info(encoding.idx).pmu).type == PFM_PMU_TYPE_UNCORE) {
+    const pfm_pmu_info_t pmu = pmu_info(event_info(encoding.idx).pmu);
+    if (pmu.type == PFM_PMU_TYPE_UNCORE) {
         return {.fault = "it counts for a whole package, so it cannot be booked to a thread"};
     }
     if (attributes.type == PERF_TYPE_TRACEPOINT) {
@@ -66,13 +68,15 @@ NativeEncoding encode(const std::string& name, int modes) {
     if (attributes.exclude_user != 0 && attributes.exclude_kernel != 0) {
         return {.fault = "it leaves out both user and kernel mode"};
     }
-    return {.event = {.name = name,
-                      .type = attributes.type,
-                      .config = attributes.config,
-                      .config1 = attributes.config1,
-                      .exclude_user = attributes.exclude_user != 0,
-                      .exclude_kernel = attributes.exclude_kernel != 0,
-                      .hardware = attributes.type != PERF_TYPE_SOFTWARE}};
+    return {
+        .event = {.name = name,
+                  .type = attributes.type,
+                  .config = attributes.config,
+                  .config1 = attributes.config1,
+                  .exclude_user = attributes.exclude_user != 0,
+                  .exclude_kernel = attributes.exclude_kernel != 0,
+                  .hardware = attributes.type != PERF_TYPE_SOFTWARE,
+                  .core_kind = std::strstr(pmu.desc, "E-Core") != nullptr ? "efficiency" : "performance"}};
 }
 
 void add_with_masks(std::vector<NativeEvent>& events, const std::string& prefix, int index) {

@@ -7,6 +7,8 @@
 #include <optional>
 
 #include "base/file.hpp"
+#include "pmu/event.hpp"
+#include "pmu/topology.hpp"
 
 namespace cpc {
 
@@ -15,6 +17,10 @@ inline constexpr std::size_t other_descriptors = 256;
 
 /// Directs a hardware event to the PMU of one kind of core. `pmu_type` comes from CpuInfo.
 perf_event_attr on_pmu(perf_event_attr attributes, std::optional<std::uint32_t> pmu_type);
+
+/// False if the event's code is one of another kind of core, and would count something else on `cpu`.
+bool has_code_for(const EventSpec& event, const CpuInfo& cpu);
+inline constexpr const char* other_kind_reason = "its code is that of another kind of core";
 
 /// perf_event_open, close-on-exec. Where the result is empty, errno says why.
 Descriptor open_perf_event(const perf_event_attr& attributes, pid_t pid, int cpu, int group_fd = -1,

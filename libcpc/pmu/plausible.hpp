@@ -20,5 +20,7 @@ inline bool plausible(std::uint64_t count, std::uint64_t busy_ns) {
 
 inline constexpr const char* implausible_reason =
     "the virtual PMU says that it runs, but counts next to nothing";
+inline constexpr const char* filtered_reason =
+    "it stays at zero in a loop that must cause it, as when a hypervisor filters it";
 
 }  // namespace cpc

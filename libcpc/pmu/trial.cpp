@@ -1,5 +1,6 @@
 #include "pmu/trial.hpp"
 
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <set>
@@ -7,18 +8,13 @@
 
 #include "base/error.hpp"
 #include "pmu/cpu_pin.hpp"
+#include "pmu/known_loops.hpp"
 #include "pmu/plausible.hpp"
 
 namespace cpc {
 namespace {
 
-void spin(int turns) {
-    for (int turn = 0; turn < turns; ++turn) {
-        asm volatile("");
-    }
-}
-
-TrialRun run_on(const EventSpec& event, const CpuInfo& cpu) {
+TrialRun run_on(const EventSpec& event, const CpuInfo& cpu, bool briefly = false) {
     perf_event_attr attributes = on_pmu(attributes_of(event), cpu.pmu_type);
     // A pinned event gets a counter at once or not at all, so the trial need not wait for multiplexing.
     attributes.pinned = 1;
@@ -33,7 +29,10 @@ TrialRun run_on(const EventSpec& event, const CpuInfo& cpu) {
     }
     if (fd) {
         // Only an event whose count is compared with its time needs a long run.
-        spin(follows_cpu_time(event) ? 2'000'000 : 10'000);
+        run_instructions(follows_cpu_time(event) && !briefly ? 4'000'000 : 20'000);
+        if (event.hardware) {
+            run_each_loop();
+        }
         run.reading = read_perf_event(fd.get());
     }
     return run;
@@ -41,6 +40,11 @@ TrialRun run_on(const EventSpec& event, const CpuInfo& cpu) {
 
 bool ran(const TrialRun& run) {
     return run.reading && run.reading->running_ns > 0;
+}
+
+bool stayed_at_zero(const EventSpec& event, const TrialRun& run) {
+    return run.reading && ran(run) && run.reading->running_ns == run.reading->enabled_ns &&
+           run.reading->value == 0 && each_loop_causes(event);
 }
 
 bool ran_without_counting(const TrialRun& run) {
@@ -74,7 +78,10 @@ std::vector<Trial> try_on(const std::vector<EventSpec>& events, const CpuInfo& c
     std::vector<Trial> trials;
     trials.reserve(events.size());
     for (const EventSpec& event : events) {
-        trials.push_back(judge_trial(event, event.absent.empty() ? run_on(event, cpu) : TrialRun{}, cycles));
+        trials.push_back(
+            has_code_for(event, cpu)
+                ? judge_trial(event, event.absent.empty() ? run_on(event, cpu) : TrialRun{}, cycles)
+                : Trial{Trial::unsupported, other_kind_reason});
     }
     return trials;
 }
@@ -106,7 +113,27 @@ Trial judge_trial(const EventSpec& event, const TrialRun& run, const TrialRun& c
         (follows_cpu_time(event) && ran_without_counting(run))) {
         return {Trial::implausible, implausible_reason};
     }
+    if (stayed_at_zero(event, run)) {
+        return {Trial::implausible, filtered_reason};
+    }
     return {Trial::counts, run.user_only ? "tried in user mode only" : ""};
+}
+
+bool is_filtered(const EventSpec& event) {
+    if (!each_loop_causes(event)) {
+        return false;
+    }
+    // A bit for each that has been seen to count. A cache event is told by its cache and its result.
+    static std::atomic<std::uint32_t> proven;
+    const std::uint32_t bit =
+        1U << (event.type == PERF_TYPE_HARDWARE ? event.config
+                                                : 16 + 2 * (event.config & 0xff) + (event.config >> 16));
+    if ((proven & bit) != 0) {
+        return false;
+    }
+    const TrialRun run = run_on(event, {}, true);
+    proven |= run.reading && run.reading->value != 0 ? bit : 0;
+    return stayed_at_zero(event, run);
 }
 
 std::vector<Trial> try_events(const std::vector<EventSpec>& events) {

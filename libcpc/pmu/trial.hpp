@@ -15,7 +15,7 @@ struct Trial {
         counts,
         unsupported,
         never_ran,    ///< the event opened, but got no counter
-        implausible,  ///< the event ran, on a PMU that does not count
+        implausible,  ///< the event ran, and did not count
         denied,       ///< this process may not find out
     };
     Result result = denied;
@@ -34,6 +34,9 @@ struct TrialRun {
 
 /// A pure function. `cycles` is the run of cycles on the same CPU: if it is implausible, so is the PMU.
 Trial judge_trial(const EventSpec& event, const TrialRun& run, const TrialRun& cycles);
+
+/// True if the event runs for the calling thread, and stays at zero in a loop that must cause it.
+bool is_filtered(const EventSpec& event);
 
 /// One Trial for each event. Each is counted for the calling thread, on each kind of core that it may use.
 std::vector<Trial> try_events(const std::vector<EventSpec>& events);

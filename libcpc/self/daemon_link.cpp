@@ -87,7 +87,7 @@ DaemonLink::~DaemonLink() {
 
 DaemonLink::Reply DaemonLink::call(const char* method, pid_t tid) {
     const std::string message = std::string(R"({"method":"io.cpc.Counters.)") + method +
-                                R"(","parameters":{"tid":)" + std::to_string(tid) + "}}";
+                                R"(","parameters":{"side_times":false,"tid":)" + std::to_string(tid) + "}}";
     const std::scoped_lock lock(mutex_);
     if (unanswered_) {
         disconnect();

@@ -6,7 +6,7 @@
 
 #include "../../schema/thread_page.h"
 #include "base/clock.hpp"
-#include "self/ticks.hpp"
+#include "pmu/ticks.hpp"
 
 namespace cpc {
 

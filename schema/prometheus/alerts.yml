@@ -27,11 +27,11 @@ groups:
           description: "Do not bill by these numbers. `cpc status` has the books."
 
       - alert: CpcWorkUnattributed
-        expr: increase(cpc_unattributed_cpu_seconds_total[10m]) > 0
+        expr: rate(cpc_unattributed_cpu_seconds_total[10m]) > 0.01
         labels: {severity: warning}
         annotations:
           summary: "Some work on {{ $labels.instance }} is charged to no user or cgroup."
-          description: "The thread table was full. Raise max-threads."
+          description: "The thread table was full, or the kernel hides context switches. See cpc status."
 
       - alert: CpcThreadTableNearlyFull
         expr: cpc_threads / cpc_threads_limit > 0.8

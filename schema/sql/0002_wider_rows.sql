@@ -82,6 +82,16 @@ CREATE TABLE loss (
     kind INTEGER NOT NULL -- 0: the rollups; 1: their cgroups and commands; 2: their tasks; 3: unbalanced books
 );
 
+-- What the generic events counted on the CPU of each boot.
+CREATE TABLE meaning (
+    boot INTEGER NOT NULL REFERENCES boot,
+    event TEXT NOT NULL,
+    processor TEXT NOT NULL,
+    meaning TEXT NOT NULL,
+    PRIMARY KEY (boot, event)
+) WITHOUT ROWID;
+CREATE VIEW event_meanings AS SELECT boot, event, processor, meaning FROM meaning;
+
 -- Second copies of small tables on which all rollups depend, so that no one page takes everything with it.
 CREATE INDEX loss_copy ON loss (first_rollup, last_rollup, start_ns, end_ns, kind);
 CREATE INDEX event_copy ON event (name);

@@ -18,10 +18,11 @@ ROUNDS = 5
 
 
 def add_hosts(server, first, end):
-    """The engine makes the rows. It has counts only of cycles, since a report reads no other event's."""
+    """The engine makes the rows. It has only the counts that a report reads."""
+    times = {"cpu-time": 1, "interrupt-time": 0, "steal-time": 0}
     for level, events, keys in [("batch", [""], 1),
-                                ("event", ["cpu-time", "context-switches", "migrations", "cycles"], 1),
-                                ("user", ["cycles"], USERS), ("workload", ["cycles"], WORKLOADS)]:
+                                ("event", [*times, "context-switches", "migrations", "cycles"], 1),
+                                ("user", [*times, "cycles"], USERS), ("workload", ["cycles"], WORKLOADS)]:
         columns = {
             "level": f"'{level}'", "run": "intHash64(h)", "host_id": "h",
             "day": f"toDate({START // (24 * HOUR)} + intDiv(t, 24))",
@@ -33,13 +34,15 @@ def add_hosts(server, first, end):
             columns.update(cores_ns=64 * HOUR, coverage=1, state="'counting'")
         elif level != "batch":
             count = f"(1000000000000 + h * 7919 + t * 104729) * {WORKLOADS // keys}"
-            columns.update(detail="'user'", uid=f"k % {USERS}", marks=1, raw=count, charged=count,
+            columns.update(detail="'user'", uid=f"k % {USERS}", marks=1,
                            user_name=f"concat('user-', toString((h + k % {USERS}) % 50))")
         if level == "workload":
             columns.update(detail="'command'", command="'worker'",
                            cgroup="concat('/system.slice/app-', toString((h + k) % 200), '.service')")
         for event in events:
             columns["event"] = f"'{event}'"
+            if "marks" in columns:
+                columns["raw"] = columns["charged"] = f"{count} * {times.get(event, 1)}"
             server.sql(f"INSERT INTO cpc.usage ({', '.join(columns)}) "
                        f"SELECT {', '.join(map(str, columns.values()))} FROM (SELECT number % {keys} AS k, "
                        f"intDiv(number, {keys}) % {HOURS} AS t, "
@@ -63,13 +66,15 @@ def measure_a_day(report, server):
     """A scripted host with 100 workloads of 10 users, whose counts are random and so compress badly."""
     events = ["cycles", "instructions", "cache-misses", "tsc"]
     sizes = {"cpu_time": 10**11, "context_switches": 10**6, "migrations": 10**4, "cycles": 3 * 10**11,
-             "instructions": 5 * 10**11, "cache_misses": 10**9, "tsc": 3 * 10**11}
+             "instructions": 5 * 10**11, "cache_misses": 10**9, "tsc": 3 * 10**11, "wait_time": 10**10,
+             "system_time": 10**10}
     with Machine(events=events, charged=["cpu-time", "cycles", "tsc"]) as host, Relay(server.port) as relay:
         threads = [host.spawn(pid, b"command-%d" % pid, uid=1000 + pid % 10,
                               cgroup=b"/system.slice/app-%d.service" % (pid % 50)) for pid in range(1, 101)]
         for _ in range(24 * 12):
             for thread in threads:
                 counts = {event: random.randrange(size) for event, size in sizes.items()}
+                counts.update(interrupt_time=counts["cpu_time"] // 97, steal_time=counts["cpu_time"] // 89)
                 host.run(thread, share=random.uniform(0.5, 1), **counts)
             host.cut(300)
             ship(host, relay)

@@ -52,4 +52,4 @@ def run(report):
         compare(report, flags, events, 2, 10_000, 101, at_most=0.33)
         # The peer needs them all in one process.
         descriptors = resource.getrlimit(resource.RLIMIT_NOFILE)[1] - 4
-        compare(report, flags, events, min(10_000, descriptors // len(events)), 50_000, 21, at_most=0.5)
+        compare(report, flags, events, min(10_000, descriptors // len(events)), 50_000, 41, at_most=0.5)

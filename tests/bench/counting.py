@@ -22,4 +22,4 @@ def event_sets():
     if has_pmu():
         with quiet_daemon() as daemon:
             events = daemon.cpc("status")["events"]
-        yield [], ["cpu-time", *(event["name"] for event in events[3:] if event["state"] != "unavailable")]
+        yield [], ["cpu-time", *(event["name"] for event in events[3:-4] if event["state"] != "unavailable")]

@@ -1,4 +1,5 @@
 """Prints measurements as a median with quartiles, and keeps the score of targets."""
+import math
 import os
 import platform
 import re
@@ -13,6 +14,12 @@ def describe_machine():
     model = re.search(r"Model name:\s*(.*)", listing)
     return (f"{model[1] if model else platform.machine()}, {os.cpu_count()} CPUs, "
             f"{'a' if has_pmu() else 'no'} PMU, Linux {platform.release()}, load {os.getloadavg()[0]:.2f}")
+
+
+def upper_bound(values):
+    """What the true median is below, with 95% confidence, by the sign test."""
+    rank = math.ceil(len(values) / 2 + 0.82 * math.sqrt(len(values)))
+    return sorted(values)[min(rank, len(values) - 1)]
 
 
 class Report:
@@ -34,8 +41,10 @@ class Report:
             low, _, high = statistics.quantiles(values)
             line += f" (quartiles {low:,.{digits}f} to {high:,.{digits}f}, n={len(values)})"
         if at_most is not None:
-            met = median <= at_most
-            self.met += met
-            self.missed += not met
-            line += f"  target {at_most}: {'met' if met else 'MISSED'}"
+            bound = upper_bound(values)
+            self.met += bound <= at_most
+            self.missed += median > at_most
+            verdict = "met" if bound <= at_most else "MISSED" if median > at_most else "inside the noise"
+            line += f"  target {at_most}: {verdict}"
+            line += f" (at most {bound:,.{digits}f})" if len(values) > 1 else ""
         print(line, flush=True)

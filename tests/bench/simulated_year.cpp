@@ -23,8 +23,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const Layout events = {"cpu-time",     "context-switches", "migrations",      "cycles",
-                       "instructions", "cache-misses",     "cache-references"};
+const Layout events = {"cpu-time",       "context-switches", "migrations",       "wait-time",
+                       "interrupt-time", "steal-time",       "system-time",      "cycles",
+                       "instructions",   "cache-misses",     "cache-references", "charged:cpu-time",
+                       "charged:cycles"};
 constexpr WallTime new_year(1'798'790'400s);  // in Los Angeles, where bench_year.py runs this
 constexpr std::uint32_t cores = 64;
 constexpr std::uint32_t threads = 2000;
@@ -144,7 +146,8 @@ private:
     }
 
     Readings work(std::uint64_t ns, Readings& first, Readings& second) {
-        const Readings gain = {ns, ns / 100'000, ns / 5'000'000, ns * 3, ns * 4, ns / 200, ns / 20};
+        const Readings gain = {ns,     ns / 100'000, ns / 5'000'000, ns / 10, ns / 200,   ns / 100, ns / 5,
+                               ns * 3, ns * 4,       ns / 200,       ns / 20, ns * 2 / 3, ns * 2};
         for (std::size_t column = 0; column < events.size(); ++column) {
             first[column] += gain[column];
             second[column] += gain[column];

@@ -44,10 +44,10 @@ def fleet_totals(server, by, *flags, event="cycles"):
     return totals
 
 
-def stored_totals(machine, column):
+def stored_totals(machine, column, view="workload_counts"):
     """By that column and event, from the SQLite file, with no code of cpc's in between."""
     totals = collections.Counter()
     with contextlib.closing(sqlite3.connect(f"file:{machine.database}?mode=ro", uri=True)) as database:
-        for key, event, count in database.execute(f"SELECT {column}, event, count FROM workload_counts"):
+        for key, event, count in database.execute(f"SELECT {column}, event, count FROM {view}"):
             totals[key, event] += int(count or 0)
     return totals

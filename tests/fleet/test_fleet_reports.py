@@ -31,7 +31,8 @@ def test_a_fleet_of_one_host_has_that_hosts_outputs(server):
         for minute in range(1, 7):
             for place, who in enumerate([*threads, "unattributed"]):
                 machine.run(who, share="1/2", cpu_time=1000 * minute + place, cycles=2**61 + 2 * place,
-                            instructions=minute)
+                            instructions=minute, wait_time=7, interrupt_time=minute,
+                            steal_time=place, system_time=9)
             machine.cut(60)
         ship(machine, server, "--step", "1m")
         reader = server.url.replace("//", "//reader@")

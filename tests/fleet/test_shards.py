@@ -36,17 +36,23 @@ def name_of(uid):
 
 
 def assert_fleet_is_sum_of_files(shards, machines):
+    unattributed = sum(stored_totals(machine, "0", "unattributed_counts")[0, "cpu-time"]
+                       for machine in machines.values())
     for by, column in ("host", "0"), ("user", "uid"), ("cgroup", "cgroup"):
         expected = collections.Counter()
         for host, machine in machines.items():
             for (key, event), count in stored_totals(machine, column).items():
                 expected[host if by == "host" else name_of(key) if by == "user" else key, event] += count
         for server in shards:
-            rows = cpc("history", "--fleet", server.url, "--by", by)["rows"]
+            rows = cpc("history", "--fleet", server.url, "--by", by, "--charged")["rows"]
             found = {(row[by], event): count for row in rows for event, count in row["counts"].items()}
+            charged = {(row[by], f"charged:{event}"): count
+                       for row in rows for event, count in row["charged"].items()}
+            found.update({key: count for key, count in charged.items() if key in expected})
             assert +collections.Counter(found) == +expected
             report = cpc("report", "--fleet", server.url, "--by", by, "--unit", "cpu-time")
-            assert report["total"]["raw"] == sum(n for key, n in expected.items() if key[1] == "cpu-time")
+            attributed = sum(n for key, n in expected.items() if key[1] == "cpu-time")
+            assert report["total"]["raw"] == attributed + unattributed
 
 
 def test_the_fleets_totals_are_the_sum_of_the_files_whatever_fails(shards):

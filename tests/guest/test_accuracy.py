@@ -25,7 +25,7 @@ def daemon(guest):
 def assert_charged(row, length):
     for event in ("instructions", "cycles"):
         assert length <= row["counts"][event] <= length * 1.001 + THREAD_COST, f"{event} of {length}: {row}"
-    assert row["scaled"] == row["partial"] == []
+    assert row["scaled"] == ["system-time"] and row["partial"] == []
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +65,22 @@ def test_loops_that_share_a_cpu_are_told_apart(daemon):
         row = only(answer["rows"], **ids)
         assert row["counts"]["context-switches"] > 3
         assert_charged(row, 400_000_000)
+
+
+def test_charged_cycles_leave_out_the_ordinary_schedulers_ticks(daemon):
+    length = 1_000_000_000
+    _, ids, answer = daemon.cpc_lines("run", "--charged", "--", "loops", WARM_UP, length)
+    row = only(answer["rows"], **ids)
+    print(row)
+    assert length <= row["charged"]["cycles"] <= length * 1.001 < row["counts"]["cycles"]
+
+
+def test_the_selftest_passes(daemon):
+    answer = daemon.cpc("selftest")
+    for check in "instructions", "cycles":
+        rows = [row for row in answer["rows"] if row["check"] == check]
+        assert [row["result"] for row in rows] == ["ok"] * 4, rows
+    only(answer["rows"], check="cache-misses", result="skipped")
 
 
 def test_user_instructions_are_exact_under_the_ordinary_scheduler(daemon):

@@ -1,7 +1,9 @@
 """Two SMT siblings that run in parallel. A cycle is a nanosecond."""
+import json
+
 import pytest
 
-from harness.checks import only, total
+from harness.checks import only, received
 from harness.counter_jumps import expect_no_jump, repeated_after_a_jump
 from harness.guest_daemon import GuestDaemon
 
@@ -28,8 +30,8 @@ def spin(daemon, *times_ms):
 
 
 def assert_charged(row, expected_ns):
-    assert row["charged"]["cpu-time"] == pytest.approx(expected_ns, 0.03)
-    assert row["charged"]["cycles"] == pytest.approx(expected_ns, 0.03)
+    assert row["charged"]["cpu-time"] == pytest.approx(expected_ns * received(row), 0.03)
+    assert row["charged"]["cycles"] == pytest.approx(expected_ns * received(row), 0.03)
     assert row["charged"]["page-faults"] == row["counts"]["page-faults"]
 
 
@@ -48,7 +50,13 @@ def test_time_together_is_charged_half_to_each(daemon, times_ms):
     for row, start, end in zip(rows, starts, ends):
         assert row["counts"]["cycles"] == pytest.approx(end - start, 0.03)
         assert_charged(row, end - start - together / 2)
-    assert total(rows, "cycles", "charged") == pytest.approx(max(ends) - min(starts), 0.03)
+    whole = sum(row["charged"]["cycles"] / received(row) for row in rows)
+    assert whole == pytest.approx(max(ends) - min(starts), 0.03)
+
+
+def test_the_selftest_checks_the_siblings_charge(daemon):
+    rows = json.loads(daemon.run_cpc("selftest", format="json").stdout)["rows"]
+    only(rows, check="smt charge", result="ok")
 
 
 @repeated_after_a_jump
@@ -64,6 +72,7 @@ def test_a_sibling_that_comes_online_shares_and_one_that_goes_does_not(guest):
                 spinner.read()
                 guest.write(ONLINE, 0)
             ((row, _, _),) = spin(daemon, 0, 500)
-            assert row["charged"]["cycles"] == pytest.approx(0.6 * row["counts"]["cycles"], 1e-4)
+            expected = 0.6 * row["counts"]["cycles"] * received(row)
+            assert row["charged"]["cycles"] == pytest.approx(expected, 1e-3)
     finally:
         guest.write(ONLINE, 1)

@@ -59,7 +59,7 @@ def test_the_books_balance_while_a_cpu_goes_and_returns_under_load(guest):
             daemon.wait_for_status(second_counts_cycles, "the second CPU's counters")
             seen.append(checked_books(daemon))
         assert_second_cpu_counts(daemon)
-    for event in seen[0]:
+    for event in seen[0].keys() - {"steal-time"}:
         totals = [books[event]["cores"] for books in seen]
         assert totals == sorted(totals), event
 

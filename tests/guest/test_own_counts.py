@@ -4,6 +4,7 @@ import errno
 import pytest
 
 from harness import as_user, wait_until
+from harness.checks import only
 from harness.guest import GUEST_TIMEOUT
 from harness.guest_daemon import GuestClient
 from harness.own_counts import GuestOwnCounts
@@ -36,10 +37,15 @@ def test_a_loop_gains_its_instructions(own):
         assert LENGTH <= gain <= LENGTH * 1.001 + 200_000
 
 
-def test_time_comes_from_a_page_with_no_system_call(own):
+def test_time_comes_from_a_page_with_no_system_call(service, own):
+    def in_interrupts():
+        return only(service.rows("processes", "--pid", own.own_pid))["counts"]["interrupt-time"]
+
     own.do("open", "cpu-time")
     wait_for_page(own)
-    assert LENGTH <= own.do("loop", LENGTH)["gained"]["cpu-time"] <= LENGTH * 1.002
+    before = in_interrupts()
+    gained = own.do("loop", LENGTH)["gained"]["cpu-time"]
+    assert LENGTH <= gained <= LENGTH * 1.001 + in_interrupts() - before
     assert own.do("sealed", 5_000_000)["gained"]["cpu-time"] >= 5_000_000
 
 

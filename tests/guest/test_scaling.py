@@ -24,7 +24,7 @@ def loop(daemon):
 
 def assert_scaled_and_marked(answer, ids):
     row = only(answer["rows"], **ids)
-    assert sorted(row["scaled"]) == sorted(SHARED)
+    assert sorted(row["scaled"]) == sorted([*SHARED, "system-time"])
     for name in PINNED:
         only(answer["events"], name=name, state="counting", coverage=1)
         assert row["counts"][name] == pytest.approx(LENGTH, 0.01)

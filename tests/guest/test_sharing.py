@@ -43,7 +43,7 @@ def test_perf_gets_two_counters_and_takes_none_away(guest, daemon):
 
     answer, (ids,) = daemon.cpc_run("perf", "stat", "-e", ",".join(EVERY_COUNTER), "loops", LENGTH)
     row = only(answer["rows"], **ids)
-    assert row["scaled"] == row["partial"] == []
+    assert row["scaled"] == ["system-time"] and row["partial"] == []
     assert row["counts"]["instructions"] == pytest.approx(LENGTH, 0.03)
 
 

@@ -27,3 +27,9 @@ def assert_balanced(books):
             assert book["threads"] is book["idle"] is book["unattributed"] is None, f"{event}: {book}"
         else:
             assert book["threads"] + book["idle"] + book["unattributed"] == book["cores"], f"{event}: {book}"
+
+
+def received(row):
+    """The fraction of a row's CPU time that was neither stolen nor in interrupts."""
+    counts = row["counts"]
+    return 1 - (counts["interrupt-time"] + (counts["steal-time"] or 0)) / counts["cpu-time"]

@@ -33,7 +33,7 @@ class OwnCounts(Verbs, Program):
 class GuestOwnCounts(Verbs, GuestProcess):
     def __init__(self, daemon, wrapper=()):
         super().__init__(daemon.guest, ["env", f"CPC_SOCKET={daemon.socket or ''}", *wrapper, "own_counts"])
-        self.read()
+        self.own_pid = self.read()["pid"]
 
     def send(self, line):
         self._guest.write(f"{self._directory}/in", line)

@@ -18,15 +18,26 @@ def thread_row(daemon, ids):
     return only(daemon.rows("threads", "--pid", ids["pid"]), tid=ids["tid"])
 
 
-def assert_clocks_between(gain, least, most):
-    """`least` and `most` are the private events' values just before and after cpc was asked."""
-    switching = (most["context-switches"] + 1) * SWITCH_NS / most["cpu-time"]
+def stolen_on_cores(daemon):
+    return sum(core[part]["steal-time"] or 0 for core in daemon.rows("cores") for part in ["counts", "idle"])
+
+
+def assert_clocks_between(gain, least, most, stolen_from_others=0):
+    """`least` and `most` are the private events' values just before and after cpc was asked.
+
+    A private event starts and stops just after the switch that cpc sees. If a hypervisor takes the CPU in
+    between, cpc books that to the next slice as stolen, and the private event to the one before.
+    """
+    unshared_ns = (most["context-switches"] + 1) * SWITCH_NS + gain["steal-time"]
     for event in CLOCKS:
-        assert least[event] * 0.995 <= gain[event] <= most[event] * (1.005 + switching), (event, least, most)
+        rate = gain[event] / gain["cpu-time"]
+        assert gain[event] >= least[event] * 0.995 - stolen_from_others * rate, (event, gain, least)
+        assert gain[event] <= most[event] * 1.005 + unshared_ns * rate, (event, gain, most)
 
 
 def gain_since(before, after):
-    return {event: after["counts"][event] - before["counts"][event] for event in EVENTS}
+    return {event: (after["counts"][event] or 0) - (before["counts"][event] or 0)
+            for event in [*EVENTS, "steal-time"]}
 
 
 @pytest.mark.parametrize("mode, switches, migrations", [("still", 1, 0), ("napping", 400, 0),
@@ -36,14 +47,14 @@ def test_a_thread_agrees_with_its_private_events(daemon, mode, switches, migrati
         pytest.skip("moving a thread takes two CPUs")
     with Program("measured", mode, *EVENTS) as measured:
         ids = measured.read()
-        before = thread_row(daemon, ids)
+        before, stolen = thread_row(daemon, ids), stolen_on_cores(daemon)
         measured.resume()
         report = measured.read()
-        after = thread_row(daemon, ids)
+        after, stolen = thread_row(daemon, ids), stolen_on_cores(daemon) - stolen
 
     private, gain = report["counts"], gain_since(before, after)
     assert private["cpu-time"] > 90e6
-    assert_clocks_between(gain, private, private)
+    assert_clocks_between(gain, private, private, stolen_from_others=stolen - gain["steal-time"])
     assert gain["context-switches"] == private["context-switches"] >= switches
     assert gain["migrations"] == private["migrations"] == migrations
     assert after["cpu"] == report["cpu"]
@@ -54,7 +65,7 @@ def test_a_thread_that_never_leaves_its_cpu_is_right_at_any_moment(daemon):
         pytest.skip("the thread would have to leave the only CPU for the daemon")
     with Program("measured", "endless", *EVENTS) as measured:
         ids = measured.read()
-        before = thread_row(daemon, ids)
+        before, stolen = thread_row(daemon, ids), stolen_on_cores(daemon)
 
         def private():
             measured.resume()
@@ -66,7 +77,8 @@ def test_a_thread_that_never_leaves_its_cpu_is_right_at_any_moment(daemon):
             gain = gain_since(before, thread_row(daemon, ids))
             most = private()
             if least["cpu-time"] >= 100e6:
-                assert_clocks_between(gain, least, most)
+                assert_clocks_between(gain, least, most,
+                                      stolen_on_cores(daemon) - stolen - gain["steal-time"])
                 looks += 1
 
 

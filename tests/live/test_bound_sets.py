@@ -2,7 +2,6 @@
 import errno
 import json
 import os
-import signal
 import subprocess
 
 import pytest
@@ -221,13 +220,9 @@ def test_a_set_outlives_a_daemon_whose_counts_are_pinned(start_daemon, private_b
 
 
 def test_clocks_take_no_system_call(wrapper, source):
-    # Some sandboxes hide their own processes' switches from BPF. A thread that follows one rightly asks the
-    # daemon, so it takes one run that met none.
-    command = [*wrapper, program_path("sampler"), "sealed", "2000000", *CLOCKS]
-    for _ in range(10):
-        done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, timeout=TIMEOUT)
-        if done.returncode != -signal.SIGSYS:
-            break
+    # A thread that comes onto its CPU unseen rightly asks the daemon. At a real-time priority it stays there.
+    command = ["chrt", "--fifo", 1, *wrapper, program_path("sampler"), "sealed", "2000000", *CLOCKS]
+    done = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, timeout=TIMEOUT)
     assert done.returncode == 0
     report = json.loads(done.stdout)
     assert report["source"] == source and report["count"] > 2_000_000

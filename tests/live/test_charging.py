@@ -4,7 +4,7 @@ import os
 import pytest
 
 from harness import Daemon
-from harness.checks import only
+from harness.checks import only, received
 from harness.machine import HAS_TSC, with_bind_mount
 from harness.program import program_path
 
@@ -35,14 +35,14 @@ def test_siblings_that_are_both_busy_are_charged_half(tmp_path):
         for row in spin(daemon, 100, 1600, 100, 1600):
             assert row["charged"]["page-faults"] == row["counts"]["page-faults"]
             for clock in CLOCKS:
-                assert row["charged"][clock] == pytest.approx(row["counts"][clock] / 2, 0.03)
+                assert row["charged"][clock] == pytest.approx(row["counts"][clock] * received(row) / 2, 0.03)
 
 
 def test_a_weight_scales_time_and_the_charged_books_balance(tmp_path):
     with Daemon(EVENTS, wrapper=with_siblings(tmp_path, [])) as daemon:
         kinds = {row["kind"] for row in daemon.rows("cores")}
         (row,) = spin(daemon, 0, 100)
-        assert row["charged"] == row["counts"]
+        assert row["charged"]["cpu-time"] == round(row["counts"]["cpu-time"] * received(row))
     weights = ",".join(f"{kind}=0.25" for kind in kinds)
     with Daemon(EVENTS, "--core-weights", weights, wrapper=with_siblings(tmp_path, [])) as daemon:
         (row,) = spin(daemon, 0, 100)
@@ -50,11 +50,14 @@ def test_a_weight_scales_time_and_the_charged_books_balance(tmp_path):
         daemon.wait_for_rollup()
         until = daemon.cpc("status")["last_rollup_ns"]
         with daemon.connect() as connection:
-            users, cores = (connection.call("GetHistory", by=by, until_ns=until)["answer"]["rows"]
-                            for by in ["user", "core"])
+            reply = connection.call("GetHistory", by="user", until_ns=until, unattributed=True)
+            users = reply["answer"]["rows"]
+            cores = connection.call("GetHistory", by="core", until_ns=until)["answer"]["rows"]
     for clock in CLOCKS:
-        assert row["charged"][clock] == pytest.approx(row["counts"][clock] / 4, 1e-3)
-    by_user, by_core = ([sum(column) for column in zip(*(row.get("charged", row["counts"]) for row in rows))]
+        assert row["charged"][clock] == pytest.approx(row["counts"][clock] * received(row) / 4, 1e-3)
+    by_user, by_core = ([sum(filter(None, column)) for column in zip(*(row["charged"] for row in rows))]
                         for rows in [users, cores])
     assert by_user == by_core
-    assert by_core[0] == pytest.approx(sum(row["counts"][0] for row in cores) / 4, 1e-3)
+    columns = zip(*(row["counts"] for row in cores))
+    time, *_, interrupts, stolen, _ = (sum(filter(None, column)) for column in columns)
+    assert by_core[0] == pytest.approx((time - interrupts - stolen) / 4, 1e-3)

@@ -57,6 +57,7 @@ def test_the_idle_task_is_nobodys(start_daemon):
     until = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + 1))
     time.sleep(1)
     daemon.wait_for_rollup()
-    users = daemon.rows("history", "--by", "user", "--until", until)
+    users = daemon.cpc("history", "--by", "user", "--until", until)
     cores = daemon.rows("history", "--by", "core", "--until", until)
-    assert total(users, "cpu-time") == total(cores, "cpu-time") > 0
+    busy = total(cores, "cpu-time")
+    assert total(users["rows"], "cpu-time") + users["unattributed"]["cpu-time"] == busy > 0

@@ -7,7 +7,8 @@ from harness import run_program
 from harness.checks import assert_balanced, assert_faults, only
 from harness.machine import HAS_TSC, has_pmu
 
-ALWAYS = {"cpu-time", "context-switches", "migrations"}
+ALWAYS = {"cpu-time", "context-switches", "migrations", "wait-time", "interrupt-time", "steal-time",
+          "system-time"}
 DEFAULT = {"cycles", "instructions", "cache-misses", "cache-references"}
 
 

@@ -74,5 +74,6 @@ def test_a_disk_that_stays_too_small_becomes_the_cap():
             for thread in threads:
                 machine.run(thread, cpu_time=10**9, cycles=10**15)
             machine.cut(86400)
-        assert machine.totals("uid", "history", "--by", "user") == dict.fromkeys(range(50), days * 20 * 10**15)
+        totals = machine.totals("uid", "history", "--by", "user")
+        assert totals == dict.fromkeys(range(50), days * 20 * 10**15)
         assert any("days are merged" in warning for warning in machine.cpc("status")["warnings"])

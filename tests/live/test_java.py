@@ -209,9 +209,9 @@ def test_answers_are_exactly_those_of_the_socket(java):
             each["rows"].sort(key=lambda row: str(sorted(row.items())))
         assert seen[name] == answer, name
     row = only(seen["totals thread"]["rows"], name="61ffc3", cgroup="2ffe")
-    assert row["counts"][3:] == [6 * (2**62 + 1), 42, 54, None]
+    assert row["counts"][3:7] == [6 * (2**62 + 1), 42, 54, None]
     assert (row["counts"][0], row["charged"][0]) == (6 * SECOND, 1.5 * SECOND)
-    assert (row["scaled"], row["partial"]) == (["instructions"], ["branches"])
+    assert (row["scaled"], row["partial"]) == (["instructions", "system-time"], ["branches"])
     version, warnings, fields = seen["status"]
     assert (version, warnings, fields.keys()) == (status["version"], status["warnings"], status.keys())
     assert all(fields[key] == status[key] for key in ["books", "cores", "events", "privileged", "started_ns"])

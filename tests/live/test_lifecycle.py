@@ -1,5 +1,7 @@
 """What outlasts the daemon, and what does not."""
 import contextlib
+import ctypes
+import os
 import re
 import sqlite3
 import subprocess
@@ -80,3 +82,15 @@ def test_descriptors_do_not_grow_with_threads(daemon):
         sleepers.read()
         assert len(daemon.rows("threads", "--pid", sleepers.pid)) == 1001
         assert perf_descriptors() == before > 0
+
+
+def test_a_worker_of_io_uring_is_counted_from_its_birth(daemon):
+    io_uring_setup, polling_thread = 425, 2
+    parameters = (ctypes.c_uint32 * 30)(0, 0, polling_thread)
+    before = set(os.listdir("/proc/self/task"))
+    ring = ctypes.CDLL(None).syscall(io_uring_setup, 1, parameters)
+    if ring < 0:
+        pytest.skip("this kernel offers no io_uring")
+    (tid,) = set(os.listdir("/proc/self/task")) - before
+    with open(ring, "rb", buffering=0), daemon.connect() as connection:
+        assert connection.call("ReadThread", tid=int(tid))["reading"]["from_birth"][0]

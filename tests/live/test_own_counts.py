@@ -51,7 +51,7 @@ def test_a_thread_is_told_its_page_faults_since_birth(daemon):
 
 @pytest.mark.skipif(CLOCK_SOURCE not in ("tsc", "arch_sys_counter"), reason="the clock may be a system call")
 def test_the_clocks_are_read_with_no_system_call(daemon):
-    with OwnCounts(daemon, as_user(USER)) as own:
+    with OwnCounts(daemon, ["chrt", "--fifo", "1", *as_user(USER)]) as own:
         own.do("open", CLOCKS)
         assert own.do("sealed", 3 * SPIN_NS)["gained"]["cpu-time"] >= 3 * SPIN_NS
 

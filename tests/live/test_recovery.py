@@ -109,7 +109,7 @@ def test_an_outage_that_outlasts_the_table_is_still_booked_by_user_and_cgroup(pi
     answer = daemon.cpc("history", "--by", "user")
     faults = only(answer["rows"], uid=USER)["counts"]["page-faults"]
     assert faults == pytest.approx(forks["child_faults"], rel=0.02)
-    assert answer["unattributed"]["cpu-time"] == 0
+    assert answer["unattributed"]["context-switches"] == 0
     assert len(daemon.rows("history", "--by", "cgroup", "--cgroup", crowded_name)) > 400
     assert_stored_books_balance(daemon)
     assert "max-threads" in daemon.log

@@ -13,6 +13,7 @@
 #include <stddef.h>
 #include <stdio.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -104,6 +105,18 @@ static long reads_so_far(int statistics) {
 #define ALLOW(call) \
     BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)
 
+// Returns in a slice whose start the hook has seen, since a sample in any other has to wait for the daemon.
+static void settle(void) {
+    struct rusage before;
+    struct rusage after;
+    do {
+        Sample sample = {0};
+        getrusage(RUSAGE_THREAD, &before);
+        take(&sample);
+        getrusage(RUSAGE_THREAD, &after);
+    } while (after.ru_nvcsw != before.ru_nvcsw);
+}
+
 static void run_sealed(long samples) {
     const int statistics = open("/proc/thread-self/io", O_RDONLY | O_CLOEXEC);
     struct sock_filter filter[] = {
@@ -117,6 +130,7 @@ static void run_sealed(long samples) {
     const struct sock_fprog program = {sizeof filter / sizeof *filter, filter};
     // This also gives stdout its buffer.
     printf("{\"source\": \"%s\", ", cpc_set_source(cpc, set));
+    settle();
     require(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
                 prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0,
             "installing the filter");

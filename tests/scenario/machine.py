@@ -11,7 +11,8 @@ from harness import BUILD, Daemon
 
 SECOND = 10**9
 NOON = 1_796_126_400 * SECOND  # 2026-12-01 12:00 UTC
-BUILTIN = ["cpu-time", "context-switches", "migrations"]
+SIDE_TIMES = ["wait-time", "interrupt-time", "steal-time", "system-time"]
+BUILTIN = ["cpu-time", "context-switches", "migrations", *SIDE_TIMES]
 
 
 @dataclasses.dataclass(eq=False)
@@ -33,6 +34,7 @@ class Thread:
     final: bool = False
     cgroup_id: int = 0
     threaded: bool = False
+    partial: int = 0
 
     def reading(self):
         fields = dict(vars(self), parent=0, counts=[count % 2**64 for count in self.counts])
@@ -72,7 +74,7 @@ class Machine(Daemon):
         self.uptime_ns = 0
         self._changed = {}
         self._slots = itertools.count()
-        sums = ["total", "idle", "unattributed", "estimated_ns", "missed_ns"]
+        sums = ["total", "idle", "unattributed", "estimated_ns", "missed_ns", "guest_ns"]
         self.cores = [{name: self._zeros() for name in sums} for _ in range(self.cpus)]
         self._reasons = [[""] * len(self.columns) for _ in range(self.cpus)]
         super().start(wait)
@@ -92,11 +94,14 @@ class Machine(Daemon):
     def run(self, who, cpu=0, share=1, **counts):
         """Charges a slice to a thread, or to "idle" or "unattributed". cpu_time stands for cpu-time.
 
-        `share` is the part that is charged of the events in `charged`.
+        `share` is the part that is charged of the events in `charged`, after interrupts and stolen time.
         """
         counts = {event.replace("_", "-"): count for event, count in counts.items()}
         for event in self.charged if who != "idle" else []:
-            counts[f"charged:{event}"] = int(counts.get(event, 0) * Fraction(share))
+            time, stolen = counts.get("cpu-time", 0), counts.get("steal-time", 0)
+            whole = time - stolen if event == "cycles" else time
+            received = Fraction(time - stolen - counts.get("interrupt-time", 0), whole) if whole else 1
+            counts[f"charged:{event}"] = int(counts.get(event, 0) * received * Fraction(share))
         if isinstance(who, Thread):
             who.cpu = cpu
             self._changed[who.slot] = who
@@ -112,6 +117,11 @@ class Machine(Daemon):
             self._reasons[cpu][column] = reason
             self.cores[cpu]["missed_ns"][column] += missed_ns
             self.cores[cpu]["estimated_ns"][column] += estimated_ns
+
+    def run_guest(self, thread, event, time_ns):
+        """Says that the thread has spent so long inside a virtual machine, where the event stands still."""
+        thread.partial = 1 << self.columns.index(event)
+        self.cores[thread.cpu]["guest_ns"][self.columns.index(event)] += time_ns
 
     def update(self, thread, **fields):
         """Changes a thread. As in the kernel, a new owner or cgroup starts a new reading."""

@@ -34,7 +34,8 @@ CoreReading core_of(const Json& core) {
                         .idle = readings_of(core["idle"]),
                         .unattributed = readings_of(core["unattributed"]),
                         .estimated_ns = readings_of(core["estimated_ns"]),
-                        .missed_ns = readings_of(core["missed_ns"])};
+                        .missed_ns = readings_of(core["missed_ns"]),
+                        .guest_ns = readings_of(core["guest_ns"])};
     for (std::size_t column = 0; column < core["reasons"].size(); ++column) {
         reading.not_counting.at(column) = {.paused = core["reasons"][column] == "paused",
                                            .reason = core["reasons"][column]};
@@ -62,9 +63,8 @@ public:
     bool maintain() override { return false; }
     void set_paused(bool /*paused*/) override {}
     const std::vector<CpuInfo>& topology() const override { return topology_; }
-    std::optional<Duration> cost_per_switch() const override {
-        return Duration(std::stoll(secure_getenv("SCRIPT_SWITCH_NS")));
-    }
+    HookHealth health() const override { return {64 * std::stoull(secure_getenv("SCRIPT_SWITCH_NS")), 64}; }
+    const Meanings& meanings() const override { return meanings_; }
 
     Snapshot cut() override {
         Snapshot snapshot = last_;
@@ -122,10 +122,12 @@ private:
                        .ended = thread["ended_ns"].is_null() ? std::nullopt
                                                              : std::optional(time_of(thread["ended_ns"]))},
             .counts = readings_of(thread["counts"]),
-            .cgroup_id = thread["cgroup_id"]};
+            .cgroup_id = thread["cgroup_id"],
+            .partial = thread["partial"]};
     }
 
     Layout layout_;
+    Meanings meanings_ = {"Scripted", {{"cache-misses", secure_getenv("SCRIPT_BOOT")}}};
     std::vector<CpuInfo> topology_ = read_topology(secure_getenv("SCRIPT_SYSFS"));
     Snapshot origin_;
     Snapshot last_;

@@ -121,14 +121,14 @@ def test_an_event_that_is_not_counted_is_null_with_its_reason():
         assert machine.cpc("status")["books"]["cycles"]["cores"] is None
 
 
-def test_unattributed_work_is_shown_with_the_setting_to_raise(machine):
+def test_unattributed_work_is_in_the_books_and_blames_no_setting(machine):
     busy_host(machine)
     machine.run("unattributed", cpu_time=1, cycles=50)
     machine.cut()
     status = machine.cpc("status")
     assert status["books"]["cycles"]["unattributed"] == 50
     assert_balanced(status["books"])
-    assert "max-threads" in status["warnings"][0]
+    assert status["warnings"] == []
     assert machine.cpc("history", "--by", "user")["unattributed"]["cycles"] == 50
 
 

@@ -1,7 +1,7 @@
 """Charged counts, from the snapshot to the CLI."""
 from harness import wait_until
 from harness.checks import only, total
-from scenario.machine import SECOND, Machine
+from scenario.machine import SECOND, SIDE_TIMES, Machine
 
 CHARGED = ["cpu-time", "cycles"]
 
@@ -32,10 +32,10 @@ def test_raw_and_charged_counts_are_kept_through_every_tier():
         assert total(cores, "cycles", "charged") == 3 * 2**61 + 15
         with machine.connect() as connection:
             answer = connection.call("GetHistory", by="user")["answer"]
-        assert answer["unattributed"] == [10, 0, 0, 30, 0]
-        assert answer["unattributed_charged"] == [5, 0, 0, 15, 0]
+        assert answer["unattributed"] == [10, 0, 0, 30, 0, 0, 0, 0, 0]
+        assert answer["unattributed_charged"] == [5, 0, 0, 15, 0, 0, 0, 0, 0]
         status = machine.cpc("status")
-        names = ["cpu-time", "context-switches", "migrations", "cycles", "page-faults"]
+        names = ["cpu-time", "context-switches", "migrations", "cycles", "page-faults", *SIDE_TIMES]
         assert [event["name"] for event in status["events"]] == list(status["books"]) == names
 
 

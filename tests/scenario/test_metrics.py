@@ -140,7 +140,8 @@ def test_each_event_has_families_of_its_own():
     with Machine(events=stems) as machine:
         thread = machine.spawn(1)
         machine.run(thread, cpu_time=1)
-        thread.counts[3:] = machine.cores[0]["total"][3:] = [n * SECOND for n in range(1, len(stems) + 1)]
+        counts = [number * SECOND for number in range(1, len(stems) + 1)]
+        thread.counts[-len(stems):] = machine.cores[0]["total"][-len(stems):] = counts
         machine.cut()
         page = page_of(machine)
     for number, stem in enumerate(stems.values(), 1):

@@ -21,13 +21,13 @@ def test_a_scaled_count_is_marked_everywhere_with_its_coverage():
         machine.cut()
         for command in LISTINGS:
             answer = machine.cpc(*command)
-            assert answer["rows"][0]["scaled"] == ["cache-misses"]
+            assert answer["rows"][0]["scaled"] == ["cache-misses", "system-time"]
             only(answer["events"], name="cache-misses", state="scaled", coverage=0.25,
                  reason="it takes turns")
             table = machine.run_cpc(*command).stdout
             assert "~700" in table and "~25.0" in table and "~50" not in table, table
             (row,) = csv.DictReader(io.StringIO(machine.run_cpc(*command, format="csv").stdout))
-            assert row["scaled"] == "cache-misses"
+            assert row["scaled"].split() == ["cache-misses", "system-time"]
 
 
 def test_an_event_missing_on_one_cpu_is_null_there_and_partial_in_sums(machine):

@@ -38,11 +38,12 @@ def upgraded():
 
 
 def assert_has(now, then, where):
-    """Later releases may add keys, and reword their notes."""
+    """Later releases may add keys and, after the others, quantities. They may reword their notes."""
     if isinstance(then, dict):
         for key in then.keys() - {"notes"}:
             assert_has(now[key], then[key], f"{where}.{key}")
     elif isinstance(then, list):
+        now = now[:len(then)] if where.endswith(".events") else now
         assert len(now) == len(then), where
         for index, pair in enumerate(zip(now, then)):
             assert_has(*pair, f"{where}[{index}]")

@@ -14,7 +14,9 @@ AT = ["--at", f"@{NOON // SECOND}"]
 def test_columns_follow_the_events_and_mark_estimates():
     with Machine(events=["cycles", "instructions", "cache-misses", "branches"], cpus=1) as machine:
         machine.run(machine.spawn(7, b"solver", uid=0), cpu_time=5 * SECOND, cycles=15 * SECOND,
-                    instructions=30 * SECOND, cache_misses=90 * 10**6, context_switches=120, migrations=10)
+                    instructions=30 * SECOND, cache_misses=90 * 10**6, context_switches=120, migrations=10,
+                    wait_time=3 * SECOND, interrupt_time=SECOND, steal_time=SECOND // 2,
+                    system_time=2 * SECOND)
         machine.run("idle", cpu_time=5 * SECOND)
         machine.hinder("cache-misses", 0, "it takes turns", estimated_ns=5 * SECOND)
         machine.hinder("branches", 0, "no such counter", missed_ns=10 * SECOND)
@@ -24,7 +26,7 @@ def test_columns_follow_the_events_and_mark_estimates():
     assert dict(zip(headings, cells)) == {
         "TID": "7", "USER": "root", "%CPU": "50.0", "CYCLES/s": "1.50G", "GHz": "3.00", "IPC": "2.00",
         "MPKI": "~3.00", "CSW/s": "12", "MIG/s": "1", "INSTRUCTIONS/s": "3.00G", "CACHE-MISSES/s": "~9.00M",
-        "CPU": "-", "NAME": "solver"}
+        "%WAIT": "30.0", "%IRQ": "10.0", "%STEAL": "5.0", "%SYS": "~20.0", "CPU": "-", "NAME": "solver"}
     assert "scaled: cache-misses (50%)" in frame and "branches: unavailable: no such counter." in frame
 
 

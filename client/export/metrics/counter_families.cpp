@@ -23,8 +23,9 @@ struct Measure {
     Part part;
 
     void begin(Exposition& page, const std::string& subject, const std::string& of_what) const {
-        page.family("cpc_" + subject + '_' + prefix + event.stem + "_total",
-                    std::string(adjective) + ' ' + event.event + ' ' + of_what + '.');
+        page.family(
+            "cpc_" + subject + '_' + prefix + event.stem + "_total",
+            std::string(event.estimated ? "Estimated" : adjective) + ' ' + event.event + ' ' + of_what + '.');
     }
     std::string text(Count value) const {
         return event.nanoseconds ? metric_seconds(value) : to_decimal(value);

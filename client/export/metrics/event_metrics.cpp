@@ -52,7 +52,8 @@ std::vector<EventMetric> event_metrics(const std::vector<EventStatus>& events) {
             base = portable->name;
         }
         const bool nanoseconds = status.is_time();
-        std::string stem = column == cpu_time_column ? "cpu" : metric_words(base + event.substr(colon));
+        std::string stem = is_builtin(event) && nanoseconds ? event.substr(0, event.find("-time"))
+                                                            : metric_words(base + event.substr(colon));
         if (!taken.insert(stem).second) {
             stem += "_x" + to_hex(event);
         }
@@ -60,7 +61,8 @@ std::vector<EventMetric> event_metrics(const std::vector<EventStatus>& events) {
                            .column = column,
                            .stem = nanoseconds ? stem + "_seconds" : stem,
                            .nanoseconds = nanoseconds,
-                           .charged = status.charged});
+                           .charged = status.charged,
+                           .estimated = status.estimated});
     }
     return metrics;
 }

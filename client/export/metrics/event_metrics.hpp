@@ -16,6 +16,7 @@ struct EventMetric {
     bool nanoseconds = false;
     /// Whether the event's charge can differ from its count, on some host.
     bool charged = false;
+    bool estimated = false;
 };
 
 /// Names the metrics of each event. No two events get the same stem.

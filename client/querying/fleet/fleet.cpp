@@ -22,7 +22,8 @@ std::string sql_ends_in(const Span& period) {
 /// ClickHouse's tables do not keep units.
 EventStatus fleet_event(const std::string& name) {
     const Quantity quantity = quantity_named(name);
-    return {name, "unavailable", "no batch in this period", 0, quantity.unit, quantity.charged};
+    return {name,          "unavailable",    "no batch in this period", 0,
+            quantity.unit, quantity.charged, quantity.estimated};
 }
 
 }  // namespace
@@ -167,12 +168,15 @@ void Fleet::describe_period(const std::vector<RunHeard>& runs, const HistoryPeri
 }
 
 void Fleet::read_events(const Span& period) {
+    const std::string guests = sql_text(std::string(guests_reason));
     ResultRows rows = select(
         "event, count(), sum(cores_ns), sum(cores_ns * coverage), min(coverage), max(state = 'counting'), "
-        "max(state = 'scaled'), max(state = 'paused'), max(reason)",
+        "max(state = 'scaled'), max(state = 'paused'), if(max(reason = " +
+            guests + "), " + guests + ", max(reason))",
         "event", period,
         " GROUP BY event ORDER BY event != 'cpu-time', event != 'context-switches', "
-        "event != 'migrations', event");
+        "event != 'migrations', event = 'system-time', event = 'steal-time', event = 'interrupt-time', "
+        "event = 'wait-time', event");
     std::vector<EventStatus>& events = overview_.table.events;
     std::uint64_t all_batches = 0;
     double all_ns = 0;

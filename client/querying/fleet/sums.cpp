@@ -64,7 +64,8 @@ public:
         }
         // Only what SQL cannot express is left for the Aggregator. The Fleet has chosen the hosts.
         rest_.max_rows = std::nullopt;
-        rest_.name = rest_.cgroup = std::nullopt;
+        rest_.name.reset();
+        rest_.cgroup.reset();
         rest_.where.clear();
         for (const Filter& filter : filters_of(query)) {
             if (const auto condition = sql_condition(filter)) {
@@ -82,6 +83,7 @@ public:
         // Every host has cpu-time, so its rows show where those of another event are lacking.
         for (const EventStatus& event : table.events) {
             if (!query.rank_by || event.name == query.rank_by ||
+                std::ranges::count(query.more_events, event.name) != 0 ||
                 (layout_.empty() && !fleet.everywhere(*query.rank_by))) {
                 events_.push_back(event.name);
             }

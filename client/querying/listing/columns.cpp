@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <map>
 #include <span>
 
 namespace cpc::client {
@@ -201,10 +202,17 @@ private:
         }
     }
 
-    /// An event that no row has is explained in a note instead.
+    /// An event that no row has is explained in a note instead. A wait, or a part of the CPU time, is shown
+    /// if it comes to 10 ms and 1% of the CPU time in some row.
     bool shown(std::size_t event) const {
-        return event <= migrations_column ||
-               any_row([&](std::size_t row) { return table_.count(row, event).known(); });
+        const bool side_time = event < table_.events.size() && is_side_time(table_.events[event].name);
+        return event <= migrations_column || any_row([&](std::size_t row) {
+                   const Amount amount = table_.count(row, event);
+                   return side_time ? amount.value >=
+                                          std::max<Count>(10'000'000,
+                                                          table_.count(row, cpu_time_column).value / 100)
+                                    : amount.known();
+               });
     }
 
     template <class Read>
@@ -236,7 +244,12 @@ Cell quotient(const Amount& part, const Amount& whole) {
 std::string heading_for(std::string name) {
     std::ranges::transform(name, name.begin(),
                            [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
-    return name == "CONTEXT-SWITCHES" ? "SWITCHES" : name;
+    static const std::map<std::string, std::string> shorter = {{"CONTEXT-SWITCHES", "SWITCHES"},
+                                                               {"WAIT-TIME", "WAIT"},
+                                                               {"INTERRUPT-TIME", "INTERRUPTS"},
+                                                               {"STEAL-TIME", "STEAL"},
+                                                               {"SYSTEM-TIME", "SYSTEM"}};
+    return shorter.contains(name) ? shorter.at(name) : name;
 }
 
 }  // namespace cpc::client

@@ -70,10 +70,10 @@ std::vector<std::string> footer_of(const Table& table, const Listing& listing, s
     }
     std::ranges::move(explain_events(table.events), std::back_inserter(lines));
     const bool fleet = table.origin == Origin::fleet;
-    if (!table.unattributed.empty() && table.unattributed[cpu_time_column].value > 0) {
-        lines.push_back(fmt::format("{} of CPU time is unattributed: it ran while {} thread table was full.",
+    if (has_much_unattributed(table)) {
+        lines.push_back(fmt::format("{} of CPU time {}.",
                                     readable_duration(table.unattributed[cpu_time_column].value),
-                                    fleet ? "a" : "the"));
+                                    unattributed_text));
     }
     // A merged minute may fall a little short.
     if (table.resolution && (fleet || table.resolution >= std::chrono::seconds(59))) {

@@ -17,7 +17,7 @@ std::vector<EventStatus> events_of(const Value& list) {
                           unit == name_of(Unit::nanoseconds) ? Unit::nanoseconds
                           : unit == name_of(Unit::cycles)    ? Unit::cycles
                                                              : Unit::occurrences,
-                          event["charged"].integer() == 1});
+                          event["charged"].integer() == 1, event["estimated"].integer() == 1});
     }
     return events;
 }
@@ -27,7 +27,8 @@ void write_events(JsonWriter& json, const std::vector<EventStatus>& events) {
     for (const EventStatus& event : events) {
         json.begin_object().key("name").string(event.name).key("state").string(event.state).key("reason");
         event.reason.empty() ? json.null() : json.string(event.reason);
-        json.key("coverage").real(event.coverage).key("unit").string(name_of(event.unit)).end_object();
+        json.key("coverage").real(event.coverage).key("unit").string(name_of(event.unit));
+        json.key("estimated").boolean(event.estimated).end_object();
     }
     json.end_array();
 }

@@ -18,8 +18,12 @@ struct EventStatus {
     Unit unit = Unit::occurrences;
     /// True if the charge can differ from the raw count.
     bool charged = false;
+    /// True if every count is an estimate.
+    bool estimated = false;
 
     bool counted() const { return state == "counting" || state == "scaled"; }
+    /// True if virtual machines, inside which it stops, have had more than a trifle of the time.
+    bool misses_guests() const { return reason == guests_reason && coverage < 0.999; }
     bool is_time() const { return unit == Unit::nanoseconds; }
     /// How a table shows its counts.
     Style style() const { return is_time() ? Style::duration : Style::count; }

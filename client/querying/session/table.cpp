@@ -29,6 +29,11 @@ Amount Table::total(std::size_t event, Part part) const {
     return sum;
 }
 
+bool has_much_unattributed(const Table& table) {
+    const Count time = table.unattributed.empty() ? 0 : table.unattributed[cpu_time_column].value;
+    return time > Count(table.elapsed.count()) / 1000;
+}
+
 bool Table::has_key(std::string_view name) const {
     return std::ranges::find(keys, name) != keys.end();
 }

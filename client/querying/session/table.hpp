@@ -77,6 +77,13 @@ struct Table {
     std::optional<std::int64_t> unique_id(std::size_t row) const;
 };
 
+/// Ends a sentence that begins with an amount.
+inline constexpr const char* unattributed_text =
+    "is unattributed: the kernel hid a context switch, or the thread table was full";
+
+/// Whether the unattributed work is enough to mention: a thousandth of one CPU.
+bool has_much_unattributed(const Table& table);
+
 void write_span(JsonWriter& json, const Span& span);
 /// "2026-12-01 08:00:00 to 2026-12-02 08:00:00"
 std::string span_text(const Span& span);

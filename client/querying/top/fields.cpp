@@ -21,6 +21,10 @@ public:
             fields_.push_back({"cpu", "%CPU", Style::percent, 6, 0,
                                [&frame = frame_](const Line& line) { return Cell{load_of(line, frame)}; }});
         }
+        add_side_time("wait-time", "wait", "WAIT", 3);
+        add_side_time("interrupt-time", "interrupts", "IRQ", 9);
+        add_side_time("steal-time", "steal", "STEAL", 9);
+        add_side_time("system-time", "system", "SYS", 9);
         const auto cycles = first_of({"cycles", "cpu-cycles"});
         const auto clock = cycles ? cycles : frame_.find_event("tsc");
         if (clock) {
@@ -34,7 +38,7 @@ public:
         add_event(migrations_column, "migrations", "MIG", 8);
         for (std::size_t event = migrations_column + 1; event < frame_.events.size(); ++event) {
             const std::string& name = frame_.events[event].name;
-            if (event != clock && frame_.find_event(name)) {
+            if (event != clock && frame_.find_event(name) && !is_builtin(name)) {
                 add_event(event, name, heading_for(name),
                           name == "instructions" || name.starts_with("cache-") ? 10 : 7);
             }
@@ -88,6 +92,19 @@ private:
                                }
                                return cell_of(amount);
                            }});
+    }
+
+    /// Like %CPU, a part of the frame's time.
+    void add_side_time(const char* name, const char* key, const std::string& heading, int expendable) {
+        const auto event = frame_.find_event(name);
+        if (event && settings_.totals) {
+            add_event(*event, key, heading, expendable);
+        } else if (event) {
+            const Amount elapsed = {Count(frame_.elapsed_ns)};
+            fields_.push_back({key, "%" + heading, Style::percent, 6, expendable, [=](const Line& line) {
+                                   return quotient(line.entry.counts.at(*event), elapsed);
+                               }});
+        }
     }
 
     void add_ratio(const char* key, const char* heading, std::optional<std::size_t> part,

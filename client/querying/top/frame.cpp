@@ -46,7 +46,7 @@ Frame::Frame(const Table& answer)
     for (std::size_t row = 0; row < answer.rows(); ++row) {
         entries.push_back(entry_of(answer, row));
     }
-    if (!answer.unattributed.empty() && answer.unattributed[cpu_time_column].value > 0) {
+    if (has_much_unattributed(answer)) {
         unattributed = {.counts = answer.unattributed};
     }
     notes.insert(notes.end(), answer.notes.begin(), answer.notes.end());

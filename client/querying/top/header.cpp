@@ -78,6 +78,9 @@ Screen draw_events(const Frame& frame, std::size_t width) {
     std::map<std::string, std::string> names_by_state;
     for (std::size_t event = migrations_column + 1; event < frame.events.size(); ++event) {
         const EventStatus& status = frame.events[event];
+        if (is_side_time(status.name) && status.counted()) {
+            continue;
+        }
         const bool in_part = status.coverage > 0 && status.coverage < 1;
         names_by_state[status.state] +=
             " " + status.name +

@@ -35,12 +35,8 @@ std::optional<Count> parse_quantity(std::string_view text) {
     return digits.size() + zeros <= 24 ? parse_count(digits + std::string(zeros, '0')) : std::nullopt;
 }
 
-struct Division {
-    Count quotient = 0;
-    Count remainder = 0;
-};
+}  // namespace
 
-/// a * b / divisor by long multiplication, since the product need not fit in a Count.
 Division multiply_divide(Count a, Count b, Count divisor) {
     Division sum;
     const auto add = [&](Division more) {
@@ -60,8 +56,6 @@ Division multiply_divide(Count a, Count b, Count divisor) {
     }
     return sum;
 }
-
-}  // namespace
 
 Price parse_price(std::string_view text, bool unit_is_time) {
     const auto refuse = [&](const std::string& cause) {

@@ -26,4 +26,13 @@ std::vector<Count> costs_of(const std::vector<Count>& amounts, const Price& pric
 /// "1200.50"
 std::string money_text(Count hundredths);
 
+struct Division {
+    Count quotient = 0;
+    Count remainder = 0;
+};
+
+/// a * b / divisor by long multiplication, since the product need not fit in a Count. Throws Error if the
+/// quotient does not either.
+Division multiply_divide(Count a, Count b, Count divisor);
+
 }  // namespace cpc::client

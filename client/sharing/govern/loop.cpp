@@ -95,6 +95,11 @@ private:
     }
 
     std::optional<Measured> accept(Table answer) {
+        // Any tenant can start a virtual machine, and that must not stop the governor.
+        if (!settings_.unit && choose_unit(answer.events, unit_).reason == guests_reason) {
+            tell_user(unit_ + " stops inside virtual machines, so governing in cpu-time from now on.");
+            unit_ = "cpu-time";
+        }
         EventStatus unit = choose_unit(answer.events, unit_);
         std::vector<Usage> usage = usage_in(answer, unit);
         const Duration length = answer.elapsed;

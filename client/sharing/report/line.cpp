@@ -37,6 +37,10 @@ std::string Line::name() const {
             return fmt::format("{} more", omitted);
         case Kind::unattributed:
             return "(unattributed)";
+        case Kind::interrupts:
+            return "(interrupts)";
+        case Kind::stolen:
+            return "(stolen)";
         case Kind::total:
             return "(total)";
     }
@@ -49,7 +53,7 @@ std::string Line::shown_name() const {
 
 std::string without_posing(const std::string& name) {
     const bool poses = name.empty() || name == "(total)" || name == "(unmatched)" || name == "(other)" ||
-                       name == "(unattributed)";
+                       name == "(unattributed)" || name == "(interrupts)" || name == "(stolen)";
     return poses ? quote(name) : name;
 }
 

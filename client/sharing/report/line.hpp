@@ -19,6 +19,8 @@ struct Line {
         other,      ///< work that has lost a key, and the parties past a limit
         more,       ///< on a page, the parties past the limit
         unattributed,
+        interrupts,  ///< these two have only a charge, since their raw counts are in the other lines
+        stolen,
         total,
     };
 
@@ -51,6 +53,7 @@ struct Line {
     std::optional<double> entitled, used, factor;
 
     bool is_party() const { return kind == Kind::party; }
+    bool is_withheld() const { return kind == Kind::interrupts || kind == Kind::stolen; }
     std::string name() const;
     /// The name, in quotes if a party's could be taken for one of the report's own lines.
     std::string shown_name() const;

@@ -153,7 +153,8 @@ Html glossary_of(const Report& report) {
                     ? "."
                     : ". k, M, G, T and P are thousands, millions, billions, trillions and quadrillions."));
     define("Charged",
-           "What was received. Time on a core that other work was using too is split between them, and kinds "
+           "What was received: neither interrupts nor time that a hypervisor stole. Time on a core that "
+           "other work was using too is split between them, and kinds "
            "of core may be weighted.");
     if (report.scope.complete) {
         define("Entitled", request.shares ? "The part of all usage that the account's shares stand for."

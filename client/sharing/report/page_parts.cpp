@@ -38,7 +38,7 @@ std::string class_of(const Line& line) {
 }
 
 bool is_shown(const Line& line) {
-    return line.is_party() || line.raw.value > 0;
+    return line.is_party() || line.raw.value > 0 || line.is_withheld();
 }
 
 Html verdict_of(const Line& line) {
@@ -111,7 +111,7 @@ Html shares_chart(const Report& report) {
                             element("div", "number", "Entitled") + element("div", "number", "Used") +
                             element("div", "verdict", ""));
     for (const Line& line : report.lines) {
-        if (!is_shown(line)) {
+        if (!is_shown(line) || line.is_withheld()) {
             continue;
         }
         const char* fill = !line.is_party()                      ? "fill rest"

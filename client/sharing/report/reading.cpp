@@ -12,6 +12,7 @@
 #include "querying/options.hpp"
 #include "sharing/fairshare/unused_entries.hpp"
 #include "sharing/report/cgroup_names.hpp"
+#include "sharing/report/withheld.hpp"
 
 namespace cpc::client {
 namespace {
@@ -201,6 +202,12 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
     }
     if (scope.recorded) {
         read_in_parts(source, query, add);
+    }
+    // Like unattributed work, these are the whole host's.
+    if (scope.recorded && query.unattributed) {
+        for (const Line& line : withheld_lines(source, query, scope.unit)) {
+            builder_for(line.step).line_like(line);
+        }
     }
     if (unused) {
         std::ranges::move(unused->notes(), std::back_inserter(scope.notes));

@@ -50,7 +50,7 @@ void compare_with_shares(Lines& lines, const ReportRequest& request) {
             line.entitled =
                 request.shares ? request.shares->entitled(index) : 1.0 / static_cast<double>(parties);
         }
-        if (line.charged.known()) {
+        if (line.charged.known() && !line.is_withheld()) {
             line.used = used[index];
             line.factor = line.is_party() ? factors[index] : std::nullopt;
         }

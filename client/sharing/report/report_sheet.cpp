@@ -12,10 +12,20 @@ namespace cpc::client {
 namespace {
 
 std::string kind_of(const Line& line, const ReportRequest& request) {
-    return line.is_party()                      ? request.shares ? "account" : request.query.by.names()
-                                : line.kind == Line::Kind::unmatched ? "unmatched"
-           : line.kind == Line::Kind::other     ? "other"
-                                                : "unattributed";
+    switch (line.kind) {
+        case Line::Kind::party:
+            return request.shares ? "account" : request.query.by.names();
+        case Line::Kind::unmatched:
+            return "unmatched";
+        case Line::Kind::other:
+            return "other";
+        case Line::Kind::interrupts:
+            return "interrupts";
+        case Line::Kind::stolen:
+            return "steal";
+        default:
+            return "unattributed";
+    }
 }
 
 /// What a table shows in the column of one key. A line without keys has its name in the first.

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "querying/fleet/hosts.hpp"
 #include "sharing/charging.hpp"
 
@@ -30,6 +32,9 @@ ReportScope scope_of(HistorySource& source, const std::optional<std::string>& wa
                          : choose_unit(scope.events, wanted_unit);
         scope.unit.coverage = 0;
         return scope;
+    }
+    if (!wanted_unit && std::ranges::any_of(scope.events, &EventStatus::misses_guests)) {
+        scope.notes.emplace_back("The unit is not cycles, because they stop inside virtual machines.");
     }
     for (std::vector<EventStatus> offered = scope.events;;) {
         const std::string& name = (scope.unit = choose_unit(offered, wanted_unit)).name;

@@ -53,7 +53,7 @@ Timeline read_timeline(HistorySource& source, Query query, const Shares* shares,
 
     std::vector<const Line*> largest;
     for (const Line& line : lines) {
-        if (line.own.value > 0 && line.omitted == 0) {
+        if (line.own.value > 0 && line.omitted == 0 && !line.is_withheld()) {
             largest.push_back(&line);
         }
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/text.hpp"
@@ -98,7 +99,14 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
         note_on(Line::Kind::other,
                 "has lost its cgroup or user to the cap on disk space, so no account has it");
     }
-    note_on(Line::Kind::unattributed, "is unattributed: it ran while the daemon's thread table was full");
+    note_on(Line::Kind::unattributed, unattributed_text);
+    if (std::ranges::any_of(
+            steps, [](const Lines& lines) { return std::ranges::any_of(lines, &Line::is_withheld); })) {
+        notes.emplace_back(
+            "Interrupts and time that the hypervisor stole are in the raw counts of those who were running, "
+            "and are "
+            "charged to nobody.");
+    }
     if (report.request.shares && scope.origin == Origin::fleet && report.request.shares->names_uids()) {
         notes.emplace_back(
             "Uids differ between hosts, so those in the shares file match only users that have no name.");

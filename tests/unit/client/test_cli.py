@@ -68,7 +68,7 @@ def test_json_is_exact_and_has_every_key(serve):
     assert set(printed["rows"][2]) >= {"tid", "pid", "name", "uid", "cgroup", "cpu", "exited"}
     assert printed["unattributed"]["cpu-time"] == 7
     assert printed["events"][0] == {"name": "cpu-time", "state": "counting", "reason": None, "coverage": 1,
-                                    "unit": "nanoseconds"}
+                                    "unit": "nanoseconds", "estimated": False}
 
 
 def test_a_table_has_rates_and_marks_and_explains_what_it_lacks(serve):

@@ -66,31 +66,25 @@ TEST_CASE("a share of a count neither wraps nor drifts, however long the slice")
     CHECK(cpc_weigh(10'000'000'000'000'000'005U, 600'000) == 6'000'000'000'000'000'003U);
 }
 
-TEST_CASE("charged columns exist only where siblings or weights can make a difference") {
+TEST_CASE("the code for siblings and weights is loaded only where they can make a difference") {
     FakeHost host("0-7", "0-1");
     host.declare("devices/system/cpu/present", "0-1");
-    CHECK_FALSE(charges_differ({{"efficiency", 1}}, host.sysfs));
-    CHECK(charges_differ({{"efficiency", 0.6}}, host.sysfs));
-    CHECK_THROWS_WITH(charges_differ({{"eficiency", 0.6}}, host.sysfs), Catch::Contains("\"efficiency\""));
+    CHECK_FALSE(cores_are_uneven({{"efficiency", 1}}, host.sysfs));
+    CHECK(cores_are_uneven({{"efficiency", 0.6}}, host.sysfs));
+    CHECK_THROWS_WITH(cores_are_uneven({{"eficiency", 0.6}}, host.sysfs), Catch::Contains("\"efficiency\""));
     host.declare("devices/system/cpu/present", "0-3");
-    CHECK(charges_differ({}, host.sysfs));
+    CHECK(cores_are_uneven({}, host.sysfs));
     host.declare("devices/system/cpu/smt/control", "forceoff");
-    CHECK_FALSE(charges_differ({}, host.sysfs));
+    CHECK_FALSE(cores_are_uneven({}, host.sysfs));
     host.declare("devices/system/cpu/cpu0/topology/thread_siblings_list", "0-1");
-    CHECK(charges_differ({}, host.sysfs));
+    CHECK(cores_are_uneven({}, host.sysfs));
 }
 
-TEST_CASE("events that measure time get a charged column, as far as there is room") {
+TEST_CASE("events that measure time get a charged column") {
     auto events = events_named({"ref-cycles", "instructions", "cycles:u", "page-faults", "cpu-clock"});
     events[0].absent = "no such counter";
     cpc_plan plan{};
     plan_charging(events, plan);
     CHECK(charged_columns(events, plan) ==
           ColumnMap{cpu_time_column, builtin_columns + 2, builtin_columns + 4});
-
-    events =
-        events_named({"cycles", "cycles:u", "cycles:k", "ref-cycles", "cpu-clock", "faults", "branches"});
-    CHECK_NOTHROW(plan_charging(events, plan = {}));
-    events.push_back(resolve_event("instructions"));
-    CHECK_THROWS_WITH(plan_charging(events, plan = {}), Catch::Contains("room for 12"));
 }

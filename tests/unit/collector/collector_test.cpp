@@ -3,6 +3,7 @@
 #include <catch2/catch.hpp>
 
 #include "bpf/scaling.h"
+#include "collector/bpf_errors.hpp"
 #include "fake_host.hpp"
 
 using namespace cpc;
@@ -114,6 +115,107 @@ TEST_CASE("a PMU that stops counting later has that time marked as missed, and i
     CHECK(host.taken(Cpu{0}) == 0);
 }
 
+TEST_CASE("a thread that is busy and retires next to nothing does not condemn the PMU") {
+    FakeHost host("0", "0");
+    Counting counting(host, {"instructions"});
+    host.flush_gain = 900;
+    host.run(0, 2 * second_ns, 600);
+    CHECK_FALSE(counting.cores.maintain());
+    CHECK(counting.cut()[0].missed_ns[first] == 0);
+    CHECK(host.taken(Cpu{0}) == 1);
+}
+
+TEST_CASE("a counter that restarts from 2^47 has that slice missed, and is opened again") {
+    FakeHost host("0", "0");
+    Counting counting(host, {"cycles"});
+    host.run(0, 1000, 3000);
+    host.run(0, 10 * second_ns, 1ULL << 47);
+    const int opens = host.opens;
+    counting.cores.maintain();
+    CHECK(host.opens > opens);
+    host.run(0, 1000, 3000);
+    const CoreReading reading = counting.cut()[0];
+    CHECK(reading.total[first] == 6000);
+    CHECK(reading.missed_ns[first] == 10 * second_ns);
+    CHECK_THAT(reading.not_counting[first].reason, Contains("impossible"));
+}
+
+TEST_CASE("no real gain is taken for impossible") {
+    CHECK(cpc_is_possible(7 * 3600 * second_ns, 3600 * second_ns, 1));
+    CHECK(cpc_is_possible(512 * 6 * second_ns, second_ns, 0));
+    // A virtual CPU stalls for 200 ms between the clock and the counter.
+    CHECK(cpc_is_possible(600'000'000, 1000, 1));
+    CHECK_FALSE(cpc_is_possible(1ULL << 47, 30 * second_ns, 0));
+    CHECK_FALSE(cpc_is_possible(0 - 5ULL, 3600 * second_ns, 0));
+}
+
+TEST_CASE("ticks are worked out from a slice of any length to within a ten-millionth") {
+    const std::uint64_t time_ns = GENERATE(1000ULL, 20'000'001ULL, 30 * 86400 * second_ns);
+    const double ticks = 2.5961 * static_cast<double>(time_ns);
+    CHECK(static_cast<double>(cpc_ticks_in(time_ns, static_cast<std::uint64_t>(2.5961 * 0x1p32))) ==
+          Approx(ticks).epsilon(1e-7).margin(0.5));
+}
+
+TEST_CASE("the counters are opened again after a suspend, once") {
+    FakeHost host("0-1", "0-1");
+    Counting counting(host, {"cycles"});
+    const int opens = host.opens;
+    CHECK_FALSE(counting.cores.maintain());
+    host.suspended = std::chrono::seconds(5);
+    CHECK(counting.cores.maintain());
+    CHECK(host.opens >= opens + 2);
+    CHECK_FALSE(counting.cores.maintain());
+}
+
+TEST_CASE("an event that a hypervisor filters is unavailable, not zero") {
+    FakeHost host("0-1", "0-1");
+    host.filtered = {PERF_COUNT_HW_CACHE_MISSES, 0x1a8};
+    const Names names = {"cycles", "cache-misses", "r1a8"};
+    CHECK_THAT(choose(host, names)[1].absent, Contains("hypervisor filters"));
+
+    // No loop is known to cause a raw code, so it is missed until some CPU counts one.
+    Counting counting(host, names);
+    host.run(0, 100, 7);
+    CoreReading reading = counting.cut()[0];
+    CHECK(reading.missed_ns[first] == 0);
+    CHECK(reading.missed_ns[first + 1] == 100);
+    CHECK(reading.missed_ns[first + 2] == 100);
+    CHECK_THAT(reading.not_counting[first + 2].reason, Contains("filtering"));
+    host.filtered = {PERF_COUNT_HW_CACHE_MISSES};
+    host.run(0, 100, 0);
+    host.run(1, 100, 1);
+    CHECK(counting.cut()[0].missed_ns[first + 2] == 100);
+}
+
+TEST_CASE("guests keep the counters, and their time is missing from hardware events alone") {
+    FakeHost host("0", "0");
+    Counting counting(host, {"cycles", "page-faults"});
+    CHECK(host.installed(0, 0).attributes.exclude_guest == 1);
+    CHECK(host.installed(0, 1).attributes.exclude_guest == 0);
+    host.cpu(Cpu{0}).sums.guest_ns = 40;
+    const CoreReading reading = counting.cut()[0];
+    CHECK((reading.guest_ns[first] == 40 && reading.guest_ns[first + 1] == 0));
+}
+
+TEST_CASE("a built-in quantity is missed for as long as the kernel cannot give it") {
+    FakeHost host("0", "0");
+    host.absent = steal_column;
+    Counting counting(host, {});
+    host.run(0, 100, 0);
+    CHECK(counting.cut()[0].not_counting[steal_column].reason == "not here");
+    host.absent.reset();
+    host.run(0, 50, 0);
+    const CoreReading reading = counting.cut()[0];
+    CHECK((reading.missed_ns[steal_column] == 100 && reading.missed_ns[wait_column] == 0));
+}
+
+TEST_CASE("a program that is too complex is told from a map that is too large") {
+    note_libbpf_warning("libbpf: map 'slots': failed to create: Argument list too long(-7)");
+    CHECK_THROWS_WITH(check_bpf(-E2BIG, "load"), Contains("max-threads"));
+    note_libbpf_warning("libbpf: prog 'cpc_switch': BPF program load failed: Argument list too long");
+    CHECK_THROWS_WITH(check_bpf(-E2BIG, "load"), Contains("verifier") && !Contains("max-threads"));
+}
+
 TEST_CASE("a counter that dies on one CPU is missed there until it can be had again") {
     FakeHost host("0-1", "0-1");
     Counting counting(host, {"cycles"});
@@ -157,13 +259,20 @@ TEST_CASE("each kind of core gets its own PMU") {
     host.declare("bus/event_source/devices/cpu_core/type", "4");
     host.declare("bus/event_source/devices/cpu_atom/cpus", "2-3");
     host.declare("bus/event_source/devices/cpu_atom/type", "10");
-    const Counting counting(host, {"instructions", "rc4", "page-faults"});
+    Counting counting(host, {"instructions", "rc4", "page-faults", "r1a8"});
     CHECK(counting.cores.topology()[1].kind == "performance");
     CHECK(counting.cores.topology()[2].kind == "efficiency");
     CHECK(host.installed(1, 0).attributes.config == 0x4'0000'0001);
     CHECK(host.installed(2, 0).attributes.config == 0xa'0000'0001);
     CHECK(host.installed(2, 1).attributes.type == 10);
     CHECK(host.installed(2, 2).attributes.config == PERF_COUNT_SW_PAGE_FAULTS);
+
+    // Unlike that of branches, this code means something else on an efficiency core.
+    host.run(1, 100, 7);
+    host.run(2, 100, 7);
+    auto cut = counting.cut();
+    CHECK((cut[1].total[first + 3] == 7 && cut[2].missed_ns[first + 3] == 100));
+    CHECK_THAT(cut[2].not_counting[first + 3].reason, Contains("another kind of core"));
 }
 
 TEST_CASE("CPUs 0,2-3 of 0-31 are counted, and one that goes and returns goes on from its total") {

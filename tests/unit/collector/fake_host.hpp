@@ -10,7 +10,9 @@
 #include <map>
 #include <vector>
 
+#include "bpf/scaling.h"
 #include "collector/cores.hpp"
+#include "pmu/known_loops.hpp"
 
 namespace cpc {
 
@@ -61,14 +63,17 @@ public:
         return opened_.at(installed_.at({Cpu{cpu}, event}));
     }
 
-    /// One busy slice, in which each event that is alive gains `gain`.
+    /// One busy slice, in which each counter that is alive gains `gain`. The hook's own rule judges that.
     void run(std::uint32_t number, std::uint64_t time_ns, std::uint64_t gain) {
         cpc_cpu& state = cpu(Cpu{number});
         state.sums.total[CPC_CPU_TIME] += time_ns;
         for (std::uint32_t event = 0; event < CPC_MAX_EVENTS; ++event) {
-            if ((state.active >> event & 1) != 0 && installed(number, event).holds) {
-                state.sums.total[CPC_FIRST_EVENT + event] += gain;
+            const bool reads = (state.active >> event & 1) != 0 && installed(number, event).holds;
+            if (reads && cpc_is_possible(gain, time_ns, 1) != 0) {
+                state.sums.total[CPC_FIRST_EVENT + event] +=
+                    filters(installed(number, event).attributes.config) ? 0 : gain;
             } else {
+                state.jumped |= reads ? 1U << event : 0;
                 state.active &= ~(1U << event);
                 state.sums.missed_ns[event] += time_ns;
             }
@@ -77,6 +82,7 @@ public:
 
     Descriptor open(const perf_event_attr& attributes, Cpu cpu, int group_fd) override {
         touched.insert(cpu);
+        ++opens;
         if (!online_.contains(cpu)) {
             errno = ENODEV;
             return {};
@@ -90,6 +96,11 @@ public:
     }
     bool holds_counter(int fd) override { return opened_.at(fd).holds; }
     bool really_counts(const EventSpec& /*event*/, const CpuInfo& /*cpu*/) override { return honest; }
+    bool is_filtered(const EventSpec& event) override {
+        return filters(event.config) && each_loop_causes(event);
+    }
+    bool is_virtual() override { return !filtered.empty(); }
+    Duration time_suspended() override { return suspended; }
 
     cpc_cpu& cpu(Cpu cpu) const override { return states_.at(raw(cpu)); }
     bool flush(Cpu number, std::uint64_t epoch) override {
@@ -99,19 +110,31 @@ public:
         }
         cpc_cpu& state = cpu(number);
         state.counting = 1;
+        for (std::uint32_t event = 0; event < CPC_MAX_EVENTS; ++event) {
+            state.sums.total[CPC_FIRST_EVENT + event] += (state.active >> event & 1) * flush_gain;
+        }
         state.active = state.wanted;
+        state.jumped &= ~state.active;
         state.at_cut = state.sums;
         state.epoch = epoch;
         return true;
     }
     void set_counter(Cpu cpu, std::uint32_t event, int fd) override { installed_[{cpu, event}] = fd; }
+    std::string why_absent(std::size_t column) const override { return absent == column ? "not here" : ""; }
 
     std::string sysfs;
     unsigned counters = 8;
     bool honest = true;
+    std::set<std::uint64_t> filtered;  ///< the configs that a hypervisor keeps at zero
+    std::uint64_t flush_gain = 0;
+    Duration suspended{};
+    std::optional<std::size_t> absent;
     CpuSet touched;
+    int opens = 0;
 
 private:
+    bool filters(std::uint64_t config) const { return filtered.contains(config); }
+
     std::map<int, Opened> opened_;
     CpuSet online_;
     mutable std::vector<cpc_cpu> states_;

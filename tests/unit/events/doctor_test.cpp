@@ -35,6 +35,7 @@ HostFacts host_with(const Files& files) {
 Facts machine(Files changes = {}) {
     changes.insert({
         {"/proc/self/status", "Name:\tcpc\nCapEff:\t000001ffffffffff\nSeccomp:\t0\nSeccomp_filters:\t0"},
+        {"/proc/self/cgroup", "0::/user.slice"},
         {"/proc/self/uid_map", "         0          0 4294967295"},
         {"/proc/self/limits", "Max processes  7  7  processes\nMax open files  1024  524288  files"},
         {"/proc/sys/kernel/osrelease", "6.1.0-18-amd64"},
@@ -83,6 +84,27 @@ Facts ordinary_user() {
 TEST_CASE("a machine that lacks only a daemon gets one warning") {
     CHECK(with_verdict(machine(), Verdict::warning) == Names{"daemon"});
     CHECK(with_verdict(machine(), Verdict::ok).size() == diagnose(machine()).size() - 1);
+}
+
+TEST_CASE("each arrangement of cgroups is named") {
+    const auto finding = [](const char* membership) {
+        const std::vector<Finding> findings = diagnose(machine({{"/proc/self/cgroup", membership}}));
+        return *std::ranges::find(findings, "cgroups", &Finding::check);
+    };
+    CHECK(finding("3:cpu,cpuacct:/\n1:name=systemd:/").detail.starts_with("v1: "));
+    CHECK(finding("3:cpu:/a\n0::/a").detail.starts_with("v1 and v2"));
+    CHECK(finding("3:cpuset:/cpu\n0::/x:cpu:y").verdict == Verdict::ok);
+    CHECK(finding("3:cpuset:/").verdict == Verdict::warning);
+}
+
+TEST_CASE("rdpmc is a warning where an ordinary user can use it") {
+    const auto warns = [](const std::string& pmu, const char* rdpmc, const char* paranoid) {
+        const Facts facts = machine({{"/sys/bus/event_source/devices/" + pmu + "/rdpmc", rdpmc},
+                                     {"/proc/sys/kernel/perf_event_paranoid", paranoid}});
+        return with_verdict(facts, Verdict::warning) == Names{"rdpmc", "daemon"};
+    };
+    CHECK((warns("cpu", "1", "2") && warns("cpu_core", "1", "-1") && warns("cpu", "2", "3")));
+    CHECK_FALSE((warns("cpu", "0", "2") || warns("cpu", "1", "3")));
 }
 
 TEST_CASE("what cannot be read is unknown") {

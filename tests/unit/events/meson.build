@@ -1,4 +1,4 @@
-events_test = executable('test-events', 'doctor_test.cpp', 'names_test.cpp', 'trial_test.cpp',
+events_test = executable('test-events', 'doctor_test.cpp', 'names_test.cpp', 'processor_test.cpp', 'trial_test.cpp',
   dependencies: [catch2, client],
   override_options: unoptimized,
 )

@@ -19,9 +19,19 @@ Trial::Result judged(const char* name, const TrialRun& run, const TrialRun& cycl
 
 TEST_CASE("an event counts only if it has run") {
     CHECK(judged("cycles", run_of(3'000'000)) == Trial::counts);
-    CHECK(judged("cache-misses", run_of(0)) == Trial::counts);
+    CHECK(judged("cache-misses", run_of(1)) == Trial::counts);
     CHECK(judged("cache-misses", run_of(0, 0)) == Trial::never_ran);
     CHECK(judged("cache-misses", {}) == Trial::never_ran);
+}
+
+TEST_CASE("zero is wrong only for an event that the loop must cause") {
+    for (const char* name : {"cache-misses", "branch-misses:u", "LLC-load-misses"}) {
+        CHECK(judged(name, run_of(0)) == Trial::implausible);
+    }
+    for (const char* name :
+         {"cache-misses:k", "r1a8", "iTLB-load-misses", "stalled-cycles-backend", "page-faults"}) {
+        CHECK(judged(name, run_of(0)) == Trial::counts);
+    }
 }
 
 TEST_CASE("being refused is not the same as finding no PMU") {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 
 namespace cpc {
 
@@ -12,6 +13,22 @@ inline std::uint64_t read_tsc() {
     return 0;
 #endif
 }
+
+/// True if the CPU says that its TSC keeps one rate, whatever its frequency or sleep.
+bool tsc_is_invariant();
+
+/// The TSC and a clock, read together.
+struct TscMoment {
+    std::int64_t ns = 0;
+    std::uint64_t ticks = 0;
+
+    static TscMoment now(clockid_t clock);
+    /// Ticks for each nanosecond since then, with 32 fractional bits.
+    std::uint64_t rate_since(const TscMoment& earlier) const;
+};
+
+/// Spins for `length_ns`, and gives the rate as `rate_since` does.
+std::uint64_t measure_tsc_rate(clockid_t clock, std::int64_t length_ns);
 
 /// Converts nanoseconds to ticks, for a set that does not count "tsc" itself.
 class TickRate {

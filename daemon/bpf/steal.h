@@ -1,0 +1,45 @@
+// Reads the time for which a hypervisor has kept a CPU waiting.
+#pragma once
+
+#include "maps.h"
+
+// From a CPU's run queue to its copy of `steal_time`, which KVM on x86 updates whenever it resumes the CPU.
+// Both are per-CPU variables, whose own addresses take a kernel with all symbols. 0 if there is none.
+const volatile __s64 steal_offset;
+
+static __always_inline __u64 word_at(__u64 address) {
+    __u64 word;
+    bpf_probe_read_kernel(&word, sizeof(word), (void*)address);
+    return word;
+}
+
+// Under other hypervisors there is only the scheduler's copy, which moves at ticks. The address is 0 for as
+// long as no time has been stolen.
+static __always_inline void find_steal_clock(struct cpc_cpu* cpu) {
+    struct rq* queue = (void*)cpu->run_queue;
+    if (queue == 0 || cpu->steal_address != 0) {
+        return;
+    }
+    __u64 address = cpu->run_queue + steal_offset;
+    if (steal_offset == 0 || word_at(address) == 0) {
+        if (!bpf_core_field_exists(queue->prev_steal_time)) {
+            return;
+        }
+        address = cpu->run_queue + bpf_core_field_offset(queue->prev_steal_time);
+    }
+    cpu->steal_booked_ns = word_at(address);
+    cpu->steal_address = cpu->steal_booked_ns != 0 ? address : 0;
+}
+
+// What a slice has no room for is left for the next, so that the sum is right.
+static __always_inline __u64 take_steal_time(struct cpc_cpu* cpu, __u64 slice_ns) {
+    if (cpu->steal_address == 0) {
+        return 0;
+    }
+    const __u64 stolen_ns = word_at(cpu->steal_address);
+    const __u64 gain_ns = lesser(gain_over(stolen_ns, cpu->steal_booked_ns), slice_ns);
+    // The clock may leap either way when the virtual machine is moved or restored.
+    const __u64 left_ns = gain_over(stolen_ns, cpu->steal_booked_ns + gain_ns);
+    cpu->steal_booked_ns = stolen_ns - lesser(left_ns, LONGEST_TICK_NS);
+    return gain_ns;
+}
