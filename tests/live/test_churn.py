@@ -129,6 +129,9 @@ def test_what_a_full_table_cannot_hold_is_summed_by_user_and_cgroup(start_daemon
     assert_balanced(status["books"])
     assert status["books"]["context-switches"]["unattributed"] == 0
     (row,) = daemon.rows("history", "--by", "user,cgroup", "--uid", 4310)
-    assert row["cgroup"] == name and 5000 <= row["counts"]["page-faults"] <= 5300
+    # After an unseen switch only a thread's own record can tell which of the faults are its own.
+    unknown = status["books"]["page-faults"]["unattributed"]
+    assert unknown == 0 or status["unseen_switches"] > 0
+    assert row["cgroup"] == name and 5000 - unknown <= row["counts"]["page-faults"] <= 5300
     assert any("max-threads" in warning for warning in status["warnings"])
     assert "max-threads" in daemon.log

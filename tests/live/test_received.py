@@ -33,12 +33,13 @@ def counts_of(daemon, ids):
 
 @pytest.mark.parametrize("mode", ["still", "napping"])
 def test_a_threads_wait_agrees_with_schedstat(daemon, hog, mode):
-    with Program("measured", mode, "cpu-time", wrapper=ON_ONE_CPU) as measured:
+    # Under the ordinary policy a thread that wakes may take the CPU at once, and so hardly wait.
+    with Program("measured", mode, "cpu-time", wrapper=[*ON_ONE_CPU, "chrt", "--batch", 0]) as measured:
         ids = measured.read()
         measured.resume()
         measured.read()
         expected = wait_of(ids["pid"], ids["tid"])
-        assert expected > 1e5
+        assert expected > 10e6
         assert counts_of(daemon, ids)["counts"]["wait-time"] == pytest.approx(expected, 0.01)
 
 
