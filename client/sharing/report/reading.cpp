@@ -12,7 +12,6 @@
 #include "querying/options.hpp"
 #include "sharing/fairshare/unused_entries.hpp"
 #include "sharing/report/cgroup_names.hpp"
-#include "sharing/report/withheld.hpp"
 
 namespace cpc::client {
 namespace {
@@ -160,7 +159,7 @@ void read_in_parts(HistorySource& source, Query query,
 }
 
 std::vector<Lines> read_lines(HistorySource& source, const Query& query, const Shares* shares,
-                              ReportScope& scope) {
+                              const std::vector<Line>& withheld, ReportScope& scope) {
     std::map<WallTime, ReportBuilder> builders;
     const auto builder_for = [&](std::optional<Span> step) -> ReportBuilder& {
         return builders.try_emplace(step.value_or(Span{}).start, step, shares, query.unattributed)
@@ -203,11 +202,8 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
     if (scope.recorded) {
         read_in_parts(source, query, add);
     }
-    // Like unattributed work, these are the whole host's.
-    if (scope.recorded && query.unattributed) {
-        for (const Line& line : withheld_lines(source, query, scope.unit)) {
-            builder_for(line.step).line_like(line);
-        }
+    for (const Line& line : withheld) {
+        builder_for(line.step).line_like(line);
     }
     if (unused) {
         std::ranges::move(unused->notes(), std::back_inserter(scope.notes));

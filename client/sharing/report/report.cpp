@@ -9,6 +9,7 @@
 #include "output/printable.hpp"
 #include "output/readable.hpp"
 #include "sharing/report/labels.hpp"
+#include "sharing/report/withheld.hpp"
 #include "sharing/report/wording.hpp"
 
 namespace cpc::client {
@@ -185,7 +186,8 @@ void label_lines(Report& report) {
     }
 }
 
-void read_page_parts(HistorySource& source, const Query& query, Report& report) {
+void read_page_parts(HistorySource& source, const Query& query, const std::vector<Line>& withheld,
+                     Report& report) {
     const ReportRequest& request = report.request;
     report.timeline = read_timeline(source, query, request.shares.get(), report.scope, report.lines,
                                     request.query.period.step);
@@ -202,7 +204,7 @@ void read_page_parts(HistorySource& source, const Query& query, Report& report) 
             largest.depth = largest.by.has("cgroup") ? request.query.depth : std::nullopt;
             largest.limit = parties_on_a_page;
             report.consumers.emplace_back(
-                key, std::move(read_lines(source, largest, nullptr, report.scope).front()));
+                key, std::move(read_lines(source, largest, nullptr, withheld, report.scope).front()));
         }
     }
 }
@@ -229,7 +231,11 @@ Report make_report(HistorySource& source, ReportRequest asked) {
     const bool reads_all = !limit || limit > parties_read || request.algorithm == Algorithm::fair_tree;
     query.limit = reads_all ? std::nullopt : std::optional(parties_read);
     query = report_query(query, scope, request.shares.get());
-    std::vector<Lines> steps = read_lines(source, query, request.shares.get(), scope);
+    // Like unattributed work, these are the whole host's.
+    const std::vector<Line> withheld = scope.recorded && query.unattributed
+                                           ? withheld_lines(source, query, scope.unit)
+                                           : std::vector<Line>();
+    std::vector<Lines> steps = read_lines(source, query, request.shares.get(), withheld, scope);
 
     for (Lines& lines : steps) {
         for (const Line& line : lines) {
@@ -271,7 +277,7 @@ Report make_report(HistorySource& source, ReportRequest asked) {
         report.notes.push_back(fmt::format("(other) includes the {} rows that --limit leaves out.", omitted));
     }
     if (request.for_page && scope.recorded) {
-        read_page_parts(source, query, report);
+        read_page_parts(source, query, withheld, report);
         label_lines(report);
     }
     report.notes.insert(report.notes.end(), scope.notes.begin(), scope.notes.end());
