@@ -108,8 +108,7 @@ Finding check_rdpmc(const HostFacts& host) {
     return {check, Verdict::warning,
             "any user can read cpcd's counters, and so watch other users' work on a CPU",
             "Write 0 to /sys/bus/event_source/devices/cpu*/rdpmc. Programs then read their own counters by "
-            "system "
-            "calls."};
+            "system calls."};
 }
 
 Finding check_descriptors(const HostFacts& host) {

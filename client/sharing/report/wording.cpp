@@ -104,8 +104,7 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
             steps, [](const Lines& lines) { return std::ranges::any_of(lines, &Line::is_withheld); })) {
         notes.emplace_back(
             "Interrupts and time that the hypervisor stole are in the raw counts of those who were running, "
-            "and are "
-            "charged to nobody.");
+            "and are charged to nobody.");
     }
     if (report.request.shares && scope.origin == Origin::fleet && report.request.shares->names_uids()) {
         notes.emplace_back(
