@@ -27,10 +27,11 @@ subdir('libcpc/java')
 subdir('daemon')
 subdir('client')
 subdir('systemd')
-foreach engine : ['clickhouse', 'prometheus']
+foreach engine : ['clickhouse', 'kubernetes', 'prometheus']
   install_subdir('schema' / engine, install_dir: get_option('datadir') / 'cpc')
 endforeach
 install_data('schema/io.cpc.Counters.varlink', 'schema/thread_page.h', install_dir: get_option('datadir') / 'cpc')
+install_data('slurm/prolog', install_dir: get_option('datadir') / 'cpc' / 'slurm', install_mode: 'rwxr-xr-x')
 subdir('docs/man')
 if get_option('tests')
   subdir('tests')

@@ -61,7 +61,8 @@ Counting start_counting(const Config& config, const SourceFactory& make_source, 
                                                  .max_disk_bytes = config.max_disk_bytes,
                                                  .retention = config.retention,
                                                  .warn = [](const std::string& text) { log::warning(text); },
-                                                 .meanings = counting.source->meanings()});
+                                                 .meanings = counting.source->meanings(),
+                                                 .node_cgroup = config.node_cgroup});
         if (resume_or_discard(counting, config)) {
             return counting;
         }

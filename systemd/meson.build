@@ -1,7 +1,7 @@
 # systemd looks in lib/ under /usr and /usr/local, whatever the libdir.
 unit_dir = 'lib/systemd/system'
 
-foreach service : ['cpcd', 'cpc-govern', 'cpc-metrics', 'cpc-ship']
+foreach service : ['cpcd', 'cpc-govern', 'cpc-kubernetes', 'cpc-metrics', 'cpc-ship']
   configure_file(
     input: service + '.service.in',
     output: service + '.service',

@@ -14,15 +14,27 @@ namespace {
 
 /// Reads all of the request but the shares file.
 ReportRequest request_of(const Arguments& arguments) {
+    const auto spread = arguments.text("--spread");
     ReportRequest request = {
         .query =
             query_of(arguments, arguments.has("--shares") ? "user,cgroup" : "user", origin_of(arguments)),
         .unit = arguments.text("--unit"),
         .algorithm = arguments.text("--algorithm") == "fair-tree" ? Algorithm::fair_tree : Algorithm::classic,
+        .compares = arguments.has("--shares") || arguments.has("--algorithm") || arguments.has("--half-life"),
+        .spread = {.idle = spread == "idle" || spread == "all",
+                   .nobodys = spread == "nobody" || spread == "all"},
+        .only = arguments.text("--only"),
         .for_page = arguments.text("--format") == "html",
     };
     if (request.query.by.of_cores()) {
         throw Error("report by core", "cores have no shares and pay nothing", 0, "Try `cpc history`.");
+    }
+    if (request.spread && is_filtered(request.query)) {
+        throw Error("use --spread", "a filter leaves out others who would bear their part", 0,
+                    "--only shows one row of the whole report.");
+    }
+    if (request.only && request.query.limit) {
+        throw Error("use --only", "--limit is given too");
     }
     request.query.half_life = arguments.parsed("--half-life", parse_half_life).value_or(default_half_life);
     if (const auto price = arguments.text("--price")) {
@@ -68,12 +80,12 @@ Command report_command() {
         .name = "report",
         .summary = "Compare what each account used with its share, and divide the cost",
         .details =
-            "The unit is cycles where they were counted, else tsc, else cpu-time. Without --shares, every "
-            "row has\n"
-            "one share. A PRICE is 1200/total, or a rate: 0.04/1h for a unit of time, 0.02/1T for any "
-            "other.\n"
+            "The unit is cycles where they were counted, else tsc, else cpu-time.\n"
+            "A PRICE is 1200/total, or a rate: 0.04/1h for a unit of time, 0.02/1T for any other.\n"
             "A TIME is as in `cpc history`.",
         .examples = {"cpc report --by cgroup --depth 2 --since 7d --limit 20",
+                     "cpc report --by namespace --since 'last month' --until 'this month' --spread all "
+                     "--price 1200/total",
                      "cpc report --shares shares.toml --algorithm fair-tree",
                      "cpc report --since 2026-11-01 --until 2026-12-01 --price 1200/total --format html "
                      "--output november.html"},
@@ -88,6 +100,12 @@ Command report_command() {
                 {"--unit", "EVENT", "The event to charge in"},
                 {"--half-life", "DURATION", "How fast usage fades, or none (default: the file's, else 7d)"},
                 {"--price", "PRICE", "Add each row's cost"},
+                {"--spread",
+                 "WHAT",
+                 "Add idle time, nobody's work or both to the rows, in proportion to their charges",
+                 {"idle", "nobody", "all"}},
+                {"--only", "NAME",
+                 "Show just this account or row, with the figures that it has in the whole report"},
                 {"--step", "DURATION",
                  "A set of rows for each stretch of this length; on a page, the chart's step"},
                 {"--limit", "N", "Only the N largest rows, and one that sums the rest"},

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "commands/commands.hpp"
+#include "model/workload_keys.hpp"
 #include "querying/options.hpp"
 #include "querying/top/browser.hpp"
 #include "querying/top/terminal.hpp"
@@ -90,21 +91,38 @@ int print_frames(Feed& feed, const Settings& settings, const Printing& printing)
 
 std::vector<std::string> view_names() {
     std::vector<std::string> names;
-    for (const View& view : views) {
+    for (const View& view : standard_views()) {
         names.emplace_back(view.name);
     }
     return names;
 }
 
+/// Reads --view or --by. A label gets a view of its own.
+void choose_view(const Arguments& arguments, Settings& settings) {
+    if (arguments.has("--view") && arguments.has("--by")) {
+        throw Error("use --by", "--view is given too, and both choose the view");
+    }
+    std::vector<View>& views = settings.views;
+    const std::string by = arguments.parsed("--by", parse_keys).value_or("thread").names();
+    if (by.starts_with(label_prefix) && by.find(',') == std::string::npos) {
+        views.push_back({by, by});
+    }
+    const auto name = arguments.text("--view");
+    settings.view =
+        (name ? std::ranges::find(views, *name, &View::name) : std::ranges::find(views, by, &View::by)) -
+        views.begin();
+    if (settings.view == views.size()) {
+        throw Error("use --by", "there is no view by " + by, 0, "Give one key, such as pod or label:team.");
+    }
+}
+
 Action prepare(const Arguments& arguments) {
-    const std::vector<std::string> names = view_names();
     Settings settings = {
-        .view = static_cast<std::size_t>(
-            std::ranges::find(names, arguments.text("--view").value_or(names[0])) - names.begin()),
         .totals = arguments.has("--totals"),
         .sort = arguments.text("--sort").value_or("cpu"),
         .search = arguments.text("--filter").value_or(""),
     };
+    choose_view(arguments, settings);
     if (const auto interval = arguments.duration("--interval")) {
         settings.interval = checked_interval(*interval);
     }
@@ -134,6 +152,7 @@ Command top_command() {
         .options =
             {
                 {"--view", "VIEW", "What a row is (default: threads)", view_names()},
+                {"--by", "KEY", "The view of this key, such as pod or label:team"},
                 {"--interval", "DURATION",
                  "The time that a frame covers (default: 1s; in a replay, one rollup)"},
                 {"--at", "TIME", "Replay the stored history from this time"},
@@ -142,7 +161,8 @@ Command top_command() {
                  "Sort by this column (default: cpu)",
                  {"cpu", "wait", "interrupts", "steal", "system", "cycles", "tsc", "ghz", "ipc", "mpki",
                   "switches", "migrations", "id", "user", "name"}},
-                {"--filter", "TEXT", "Only the rows with this in their name, or as their user or id"},
+                {"--filter", "TEXT",
+                 "Only the rows with this in their name, unit or pod, or as their user or id"},
                 {"--totals", "", "Show totals in place of rates"},
                 {"--count", "N", "Print N plain frames"},
                 {"--limit", "N", "Only the first N rows of a plain frame"},

@@ -46,6 +46,15 @@ public:
         }
     }
 
+    void add_heading(const Column& column) {
+        const bool bare = column.group.empty() || column.group == "counts";
+        const std::string name = escape_text(bare ? column.key : column.group + "." + column.key);
+        add(name);
+        if (column.style == Style::name) {
+            add(name + "_hex");
+        }
+    }
+
     std::string finish() {
         line_.pop_back();
         return line_ + "\r\n";
@@ -69,9 +78,10 @@ private:
     std::string line_;
 };
 
-std::vector<const Column*> columns_of(const Sheet& sheet) {
+std::vector<const Column*> keyed_columns(const std::vector<Column>& first,
+                                         const std::vector<Column>& second) {
     std::vector<const Column*> columns;
-    for (const auto* some : {&sheet.csv_columns, &sheet.columns}) {
+    for (const auto* some : {&first, &second}) {
         for (const Column& column : *some) {
             if (!column.key.empty()) {
                 columns.push_back(&column);
@@ -85,26 +95,22 @@ std::vector<const Column*> columns_of(const Sheet& sheet) {
 
 std::string csv_header(const Sheet& sheet) {
     CsvRecord record;
-    for (const Column* column : columns_of(sheet)) {
-        const bool bare = column->group.empty() || column->group == "counts";
-        const std::string name = escape_text(bare ? column->key : column->group + "." + column->key);
-        record.add(name);
-        if (column->style == Style::name) {
-            record.add(name + "_hex");
-        }
+    for (const Column* column : keyed_columns(sheet.csv_columns, sheet.columns)) {
+        record.add_heading(*column);
     }
     if (sheet.marks) {
         record.add("scaled");
         record.add("partial");
     }
-    for (const Column& column : sheet.csv_last_columns) {
-        record.add(column.key);
+    for (const Column* column : keyed_columns(sheet.late_columns, sheet.csv_last_columns)) {
+        record.add_heading(*column);
     }
     return record.finish();
 }
 
 void render_csv_rows(const Sheet& sheet, const Sink& sink) {
-    const std::vector<const Column*> columns = columns_of(sheet);
+    const std::vector<const Column*> columns = keyed_columns(sheet.csv_columns, sheet.columns);
+    const std::vector<const Column*> last_columns = keyed_columns(sheet.late_columns, sheet.csv_last_columns);
     for (std::size_t row = 0; row < sheet.rows; ++row) {
         CsvRecord record;
         MarkedKeys marked;
@@ -117,8 +123,8 @@ void render_csv_rows(const Sheet& sheet, const Sink& sink) {
             record.add(marked.scaled);
             record.add(marked.partial);
         }
-        for (const Column& column : sheet.csv_last_columns) {
-            record.add(column.cell(row), column.style);
+        for (const Column* column : last_columns) {
+            record.add(column->cell(row), column->style);
         }
         sink(record.finish());
     }

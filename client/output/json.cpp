@@ -45,6 +45,9 @@ void write_row(JsonWriter& json, const Sheet& sheet, std::size_t row) {
         }
     }
     enter({});
+    for (const Column& column : sheet.late_columns) {
+        write_member(json, column, column.cell(row));
+    }
     if (sheet.marks) {
         json.key("scaled").strings(marked.scaled);
         json.key("partial").strings(marked.partial);

@@ -71,7 +71,9 @@ struct Sheet {
     std::function<void(JsonWriter&)> members;
     /// Columns that CSV has in front, for what JSON says once in `members`.
     std::vector<Column> csv_columns;
-    /// More such columns, of numbers. CSV has them at the very end, so that released ones keep their places.
+    /// CSV has these two at its very end, so that released columns keep their places. The first are in JSON's
+    /// rows too, and the others are more like `csv_columns`.
+    std::vector<Column> late_columns;
     std::vector<Column> csv_last_columns;
 };
 

@@ -41,6 +41,13 @@ public:
     Table history(const Query& query) override { return session_.history(query); }
     std::vector<std::string> hosts_without(const EventStatus& /*event*/) override { return {}; }
 
+    Count capacity(const Span& period) override {
+        const Table cores = history({.by = "core-kind", .period = {period.start, period.end}});
+        const Count all = cores.total(cpu_time_column).value + cores.total(cpu_time_column, Part::idle).value;
+        return static_cast<Count>(static_cast<long double>(all) *
+                                  session_.status().root()["capacity"].real().value_or(1));
+    }
+
 private:
     Session session_;
     HistoryPeriod period_;
@@ -67,6 +74,8 @@ public:
     std::vector<std::string> hosts_without(const EventStatus& event) override {
         return source_.hosts_without(event);
     }
+
+    Count capacity(const Span& period) override { return source_.capacity(period); }
 
 private:
     HistorySource& source_;

@@ -13,7 +13,7 @@ namespace {
 using FilterNotes = std::vector<std::string>;
 
 FieldType matched_type(const Condition& condition) {
-    return dimension_named(condition.key).matched.back().type;
+    return dimension_named(condition.key)->matched.back().type;
 }
 
 std::string where_option(const std::string& key, const std::string& pattern) {
@@ -64,6 +64,15 @@ void note_pattern(const Condition& condition, const std::string& pattern, Filter
                         "end of a longer one.",
                         longest_name, quote(pattern)));
     }
+    if (condition.key == "unit" && pattern.find_first_of(".*") == std::string::npos) {
+        notes.push_back("A unit's name has its type. Try " + where_option("unit", pattern + ".service") +
+                        ".");
+    } else if ((condition.key == "container" || condition.key == "pod") && !has_wildcard(pattern)) {
+        notes.push_back(
+            fmt::format("A {} goes by its name once that is known, else by its whole id. For the start "
+                        "of either, try {}.",
+                        condition.key, where_option(condition.key, pattern + '*')));
+    }
     note_value(pattern, type, notes);
 }
 
@@ -86,10 +95,10 @@ void note_why_empty(const Query& query, Origin origin, FilterNotes& notes) {
         }
     }
     const std::vector<Filter> filters = filters_of(query);
-    for (const Dimension& dimension : dimensions()) {
-        if (std::ranges::count(filters, &dimension, &Filter::dimension) > 1) {
+    for (const SharedDimension& dimension : dimensions()) {
+        if (std::ranges::count(filters, dimension, &Filter::dimension) > 1) {
             notes.push_back(
-                fmt::format("Work must match every filter by {}, not just one.", dimension.name()));
+                fmt::format("Work must match every filter by {}, not just one.", dimension->name()));
         }
     }
     if (query.by.of_cores() && !filters.empty()) {

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "model/filter.hpp"
+#include "model/workload_keys.hpp"
 
 namespace cpc::client {
 namespace {
@@ -19,15 +20,22 @@ const std::map<std::string, std::string> key_aliases = {
 
 /// The name of a dimension or of an alias. Throws Error.
 std::string key_spelled(std::string_view typed) {
+    if (const std::size_t colon = typed.find(':'); choice_spelled(typed.substr(0, colon), {"label"})) {
+        if (colon == std::string_view::npos) {
+            throw Error("use the key " + quote(typed), "it does not say which label", 0,
+                        "Write it like label:team.");
+        }
+        return dimension_named(std::string(label_prefix).append(typed.substr(colon + 1)))->name();
+    }
     std::vector<std::string> keys;
-    for (const Dimension& dimension : dimensions()) {
-        keys.emplace_back(dimension.name());
+    for (const SharedDimension& dimension : dimensions()) {
+        keys.push_back(dimension->name());
     }
     for (const auto& [alias, dimension] : key_aliases) {
         keys.push_back(alias);
     }
     const auto key = choice_spelled(typed, keys);
-    return key ? *key : std::string(dimension_named(typed).name());
+    return key ? *key : dimension_named(typed)->name();
 }
 
 std::string without_alias(const std::string& key) {

@@ -30,6 +30,8 @@ public:
     virtual Table history(const Query& query) = 0;
     /// The hosts that never counted the event in the period, in quotes.
     virtual std::vector<std::string> hosts_without(const EventStatus& event) = 0;
+    /// The CPU time that would have been charged in that part of the period if no core had been idle.
+    virtual Count capacity(const Span& period) = 0;
 };
 
 /// Whether this is the daemon's note on a period without rollups.

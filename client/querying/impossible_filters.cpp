@@ -47,6 +47,8 @@ void check_pattern(const Dimension& dimension, const std::string& pattern) {
                 fmt::format("it needs more than the {} bytes that the kernel keeps of a name", longest_name),
                 0, "Match the beginning of the name.");
         }
+    } else if (type == FieldType::workload && pattern.empty()) {
+        throw Error(operation, "no value is empty", 0, "--by shows the work that has none.");
     } else if (dimension.name() == "core" && !has_wildcard(pattern) && !is_id(pattern)) {
         throw Error(operation, "a core is known by its number", 0, "Write it like --cpu 0,1.");
     }
@@ -103,7 +105,7 @@ bool test_one_field(const Filter& one, const Filter& other) {
                    return pattern.find_first_not_of("0123456789*?") == std::string::npos;
                });
     };
-    return one.dimension == other.dimension &&
+    return one.dimension->name() == other.dimension->name() &&
            (one.dimension->matched.size() == 1 || (only_ids(one) && only_ids(other)) ||
             (only_names(one) && only_names(other)));
 }
@@ -116,7 +118,7 @@ void refuse_impossible_filters(const Query& query) {
     }
     for (const Condition& condition : query.where) {
         for (const std::string& pattern : condition.patterns) {
-            check_pattern(dimension_named(condition.key), pattern);
+            check_pattern(*dimension_named(condition.key), pattern);
         }
     }
     const std::vector<Filter> filters = filters_of(query);

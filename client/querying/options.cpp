@@ -18,9 +18,10 @@ Endpoint endpoint_of(const Arguments& arguments) {
 Options history_options(const std::string& default_keys) {
     Option by = {
         "--by", "KEY[,KEY]", "What a row is (default: " + default_keys + ")", {}, Option::Takes::list};
-    for (const Dimension& dimension : dimensions()) {
-        by.choices.emplace_back(dimension.name());
+    for (const SharedDimension& dimension : dimensions()) {
+        by.choices.push_back(dimension->name());
     }
+    by.choices.emplace_back("label:NAME");
     return {by,
             {"--depth", "N", "Cut cgroup paths to N levels, and sum what is below"},
             {"--since", "TIME", "Only the rollups that ended after this"},

@@ -1,8 +1,11 @@
 #include "sharing/charging.hpp"
 
+#include <grp.h>
 #include <pwd.h>
 
 #include <algorithm>
+#include <climits>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -22,17 +25,44 @@ bool spell_one_event(const std::string& first, const std::string& second) {
     }
 }
 
+/// By this host's user database as it is now. A directory service need not list a group's members, so the
+/// user's groups are asked for instead.
+class GroupMembership {
+public:
+    bool operator()(const User& user, const std::string& group_name) {
+        const auto [known, fresh] = groups_.try_emplace(user.name);
+        if (const passwd* entry = fresh ? getpwnam(user.name.c_str()) : nullptr) {
+            const gid_t primary = entry->pw_gid;
+            std::vector<gid_t> ids(NGROUPS_MAX);
+            int count = NGROUPS_MAX;
+            getgrouplist(user.name.c_str(), primary, ids.data(), &count);
+            for (const gid_t id : std::span(ids).first(std::min(count, NGROUPS_MAX))) {
+                if (const group* found = getgrgid(id)) {
+                    known->second.insert(found->gr_name);
+                }
+            }
+        }
+        return known->second.contains(group_name);
+    }
+
+private:
+    std::map<std::string, std::set<std::string>> groups_;
+};
+
 }  // namespace
 
 Shares load_shares(const std::string& path, bool for_fleet) {
     const std::string text = read_toml_text(path, "the shares file");
     if (for_fleet) {
-        return parse_shares(text, path, {});
+        return parse_shares(text, path, {}, GroupMembership());
     }
-    return parse_shares(text, path, [](const std::string& name) {
-        const passwd* entry = getpwnam(name.c_str());
-        return entry != nullptr ? std::optional(entry->pw_uid) : std::nullopt;
-    });
+    return parse_shares(
+        text, path,
+        [](const std::string& name) {
+            const passwd* entry = getpwnam(name.c_str());
+            return entry != nullptr ? std::optional(entry->pw_uid) : std::nullopt;
+        },
+        GroupMembership());
 }
 
 EventStatus choose_unit(const std::vector<EventStatus>& offered, const std::optional<std::string>& wanted) {

@@ -22,6 +22,7 @@ struct Config {
     std::uint32_t max_threads = 0;
     CpuSet excluded_cpus;
     std::map<std::string, double> core_weights;  ///< by kind
+    std::string node_cgroup;                     ///< empty, or a path without a slash at its end
     std::optional<std::string> pin_dir;
     bool unpin = false;
     std::string log_level;

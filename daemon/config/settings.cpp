@@ -68,6 +68,16 @@ void set_core_weights(Config& config, Text text) {
     }
 }
 
+void set_node_cgroup(Config& config, Text text) {
+    const std::string cgroup = path(text).substr(0, text.find_last_not_of('/') + 1);
+    if (!text.starts_with('/') || text.starts_with("/sys/fs/cgroup") ||
+        cgroup.find("//") != std::string::npos) {
+        throw Error("use " + quote(text), "it is not a cgroup's path from the root", 0,
+                    "Write it as /proc/PID/cgroup does on the host.");
+    }
+    config.node_cgroup = cgroup;
+}
+
 }  // namespace
 
 const std::vector<Setting>& settings() {
@@ -104,6 +114,9 @@ const std::vector<Setting>& settings() {
          [](Config& config, Text text) { config.excluded_cpus = parse_cpu_list(text); }},
         {"core-weights", "KIND=W,...", "",
          "Multiply the time and cycles charged on a kind of core, such as efficiency=0.6", set_core_weights},
+        {"node-cgroup", "PATH", "",
+         "Look for pods, units and containers below this cgroup, where the node is itself a container",
+         set_node_cgroup},
         {"log-level", "LEVEL", "info", "Log from this level up: debug, info, warning or error",
          [](Config& config, Text text) { config.log_level = lower_case(text); }},
     };

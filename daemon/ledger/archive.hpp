@@ -65,10 +65,19 @@ private:
         }
     }
 
-    void field(CgroupPath& path) {
-        const std::size_t number = size(reading ? 0 : paths_->number_of(path));
-        if (reading) {
-            path = paths_->path_of(number);
+    /// A path, or labels, which may be null.
+    void field(SharedText& text) {
+        const std::size_t number = size(reading || !text ? 0 : paths_->number_of(text));
+        if (reading && number != 0) {
+            text = paths_->path_of(number);
+        }
+    }
+
+    void field(std::shared_ptr<const ParentInfo>& parent) {
+        if (size(parent ? 1 : 0) != 0) {
+            ParentInfo copy = parent ? *parent : ParentInfo();
+            (*this)(copy.pid, copy.local, copy.name, copy.owner);
+            parent = reading ? std::make_shared<const ParentInfo>(copy) : parent;
         }
     }
 

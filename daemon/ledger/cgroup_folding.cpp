@@ -11,6 +11,7 @@
 #include <set>
 
 #include "model/cgroup_path.hpp"
+#include "model/workload_keys.hpp"
 
 namespace cpc {
 namespace {
@@ -47,13 +48,6 @@ struct Family {
     std::size_t demand = 0;
 };
 
-/// Names that differ only in their numbers and hexadecimal ids are one family.
-std::string family_name(std::string_view name) {
-    std::string family(name);
-    std::erase_if(family, [](unsigned char byte) { return std::isxdigit(byte) != 0; });
-    return family;
-}
-
 /// Takes an even share of `places` for one of `takers`: at least `least`, or else nothing.
 std::size_t take_share(std::size_t& places, std::size_t takers, std::size_t least, std::size_t demand) {
     const std::size_t share = std::min(demand, std::max(least, (places + takers - 1) / takers));
@@ -88,7 +82,8 @@ std::set<std::string_view> busiest_lasting(const Subtree& root, std::size_t most
 
 class TreeFolder {
 public:
-    explicit TreeFolder(std::set<std::string_view> lasting) : lasting_(std::move(lasting)) {}
+    TreeFolder(std::set<std::string_view> lasting, std::string_view node)
+        : lasting_(std::move(lasting)), node_(node) {}
 
     void fold(const Subtree& root) {
         // The paths are views of the entries' own, so those are replaced only at the end.
@@ -108,7 +103,11 @@ public:
         for (const auto& [subtree, other] : folded) {
             for (auto cgroup = subtree.first; cgroup != subtree.end; ++cgroup) {
                 for (Usage* entry : cgroup->second.entries) {
-                    entry->thread.cgroup = other;
+                    ThreadInfo& thread = entry->thread;
+                    const Place place = {*thread.cgroup, view_of(thread.labels),
+                                         root_within(*thread.cgroup, node_)};
+                    thread.labels = pack_labels(place.folded_below(parent_of(*other)));
+                    thread.cgroup = other;
                 }
             }
         }
@@ -174,11 +173,19 @@ private:
     }
 
     std::set<std::string_view> lasting_;
+    std::string_view node_;
 };
 
 }  // namespace
 
-void fold_cgroups(std::span<Usage* const> entries, const FoldLimits& limits, Lifetimes* lifetimes) {
+std::string family_name(std::string_view name) {
+    std::string family(name);
+    std::erase_if(family, [](unsigned char byte) { return std::isxdigit(byte) != 0; });
+    return family;
+}
+
+void fold_cgroups(std::span<Usage* const> entries, const FoldLimits& limits, Lifetimes* lifetimes,
+                  std::string_view node) {
     if (limits.cgroups.busiest == SIZE_MAX) {
         return;
     }
@@ -202,7 +209,7 @@ void fold_cgroups(std::span<Usage* const> entries, const FoldLimits& limits, Lif
     }
     for (Subtree& root : crowded) {
         root.places = std::max(limits.cgroups.per_user, limits.cgroups.busiest / crowded.size());
-        TreeFolder(busiest_lasting(root, limits.lasting_cgroups, lifetimes)).fold(root);
+        TreeFolder(busiest_lasting(root, limits.lasting_cgroups, lifetimes), node).fold(root);
     }
 }
 

@@ -20,7 +20,7 @@ CgroupPath CgroupPaths::intern(const CgroupPath& path) {
     if (added_bytes_ > 64 * by_text_.size() + 8192) {
         drop_unused();
     }
-    return entry_of(path).path;
+    return path ? entry_of(path).path : nullptr;
 }
 
 void CgroupPaths::drop_unused() {

@@ -19,6 +19,7 @@ public:
         std::vector<std::uint64_t> removed;
     };
 
+    /// Packed labels are interned here too. Null stays null.
     CgroupPath intern(const CgroupPath& path);
     /// Forgets the paths that nobody else holds. `intern` calls it now and then.
     void drop_unused();

@@ -28,6 +28,8 @@ public:
     virtual bool lasts(Uid user) = 0;
 };
 
+inline constexpr std::size_t usual_label_sets = 1024;
+
 /// What a fold keeps. The default is everything.
 struct FoldLimits {
     Places threads;
@@ -36,6 +38,8 @@ struct FoldLimits {
     /// Of the cgroups that do not last. A long path takes several places.
     Places cgroups;
     std::size_t lasting_cgroups = SIZE_MAX;  ///< of each user
+    /// Of each user, cgroup and namespace. Folded cgroups keep their labels, so there can be many.
+    std::size_t label_sets = SIZE_MAX;
     std::size_t users = SIZE_MAX;
     std::size_t exits = SIZE_MAX;
 };

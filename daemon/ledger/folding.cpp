@@ -6,11 +6,13 @@
 
 #include "ledger/cgroup_folding.hpp"
 #include "ledger/fair_level.hpp"
+#include "ledger/label_folding.hpp"
 
 namespace cpc {
 namespace {
 
-using Key = std::tuple<ThreadKey, ProcessKey, Owner, Detail, std::string_view, std::string_view>;
+using Key =
+    std::tuple<ThreadKey, ProcessKey, Owner, Detail, std::string_view, std::string_view, std::string_view>;
 
 Key key_at(const Usage& usage, Detail detail) {
     return {detail >= Detail::thread ? usage.thread.key : ThreadKey{},
@@ -18,7 +20,8 @@ Key key_at(const Usage& usage, Detail detail) {
             usage.thread.owner,
             detail,
             detail >= Detail::command ? usage.command : std::string_view(),
-            detail >= Detail::cgroup ? *usage.thread.cgroup : std::string_view()};
+            detail >= Detail::cgroup ? *usage.thread.cgroup : std::string_view(),
+            view_of(usage.thread.labels)};
 }
 
 /// The entries that have one key.
@@ -98,6 +101,25 @@ void fold_users(std::span<Usage* const> entries, std::size_t limit, Lifetimes* l
     }
 }
 
+void fold_labels(std::span<Usage* const> entries, std::size_t most_sets) {
+    std::map<std::pair<Uid, std::string_view>, std::vector<Usage*>> by_cgroup;
+    for (Usage* usage : entries) {
+        if (usage->thread.labels && usage->detail >= Detail::cgroup && most_sets != SIZE_MAX) {
+            by_cgroup[{usage->thread.owner.uid, *usage->thread.cgroup}].push_back(usage);
+        }
+    }
+    for (const auto& [cgroup, members] : by_cgroup) {
+        std::vector<LabelledWork> work;
+        for (const Usage* usage : members) {
+            work.push_back({usage->thread.labels, usage->counts[cpu_time_column]});
+        }
+        limit_label_sets(work, most_sets);
+        for (std::size_t index = 0; index < members.size(); ++index) {
+            members[index]->thread.labels = work[index].labels;
+        }
+    }
+}
+
 /// Drops the oldest exits of the users who have the most. True if there were too many.
 template <class Exit>
 bool keep_latest(std::vector<Exit>& exits, ThreadInfo Exit::*task, std::size_t limit) {
@@ -121,23 +143,25 @@ bool keep_latest(std::vector<Exit>& exits, ThreadInfo Exit::*task, std::size_t l
 
 }  // namespace
 
-bool Interval::fold(const FoldLimits& limits, Lifetimes* lifetimes) {
+bool Interval::fold(const FoldLimits& limits, Lifetimes* lifetimes, std::string_view node) {
     std::vector<Usage*> entries;
     entries.reserve(usage.size());
-    std::vector<std::tuple<Owner, CgroupPath, Detail>> keys;
+    std::vector<std::tuple<Owner, CgroupPath, SharedText, Detail>> keys;
     keys.reserve(usage.size());
     for (auto& [key, entry] : usage) {
         entries.push_back(&entry);
-        keys.emplace_back(entry.thread.owner, entry.thread.cgroup, entry.detail);
+        keys.emplace_back(entry.thread.owner, entry.thread.cgroup, entry.thread.labels, entry.detail);
     }
     fold_users(entries, limits.users, lifetimes);
-    fold_cgroups(entries, limits, lifetimes);
+    fold_cgroups(entries, limits, lifetimes, node);
+    fold_labels(entries, limits.label_sets);
     keep_busiest(entries, Detail::command, limits.commands);
     keep_busiest(entries, Detail::process, limits.processes);
     keep_busiest(entries, Detail::thread, limits.threads);
     const bool changed =
         !std::equal(keys.begin(), keys.end(), entries.begin(), [](const auto& key, const Usage* entry) {
-            return key == std::tie(entry->thread.owner, entry->thread.cgroup, entry->detail);
+            return key ==
+                   std::tie(entry->thread.owner, entry->thread.cgroup, entry->thread.labels, entry->detail);
         });
 
     std::map<UsageKey, Usage> before;
@@ -157,15 +181,17 @@ bool Interval::fold(const FoldLimits& limits, Lifetimes* lifetimes) {
     return changed;
 }
 
-void Interval::limit_memory() {
+void Interval::limit_memory(std::string_view node) {
     constexpr std::size_t most = 16384;
     if (usage.size() > most || exited_threads.size() > most) {
         fold({.threads = {most / 8, 2},
               .processes = {most / 8, 16},
               .commands = {most / 4, 256},
               .cgroups = {4 * most, 256},
+              .label_sets = usual_label_sets,
               .users = 4 * most,
-              .exits = most / 2});
+              .exits = most / 2},
+             nullptr, node);
     }
 }
 

@@ -20,7 +20,8 @@ void Gains::add(const Interval& interval) {
             continue;
         }
         if (detail < Detail::process || usage.detail < detail) {
-            rows_.add({.work = work_of(usage.thread, usage.command, usage.detail), .counts = usage.counts});
+            rows_.add({.work = selection.work_of(usage.thread, usage.command, usage.detail),
+                       .counts = usage.counts});
         } else if (detail == Detail::thread) {
             by_task_[raw(usage.thread.key)] += usage.counts;
         } else {

@@ -30,7 +30,8 @@ CoreUsage Interval::all_cores() const {
 }
 
 void Interval::add(const Usage& gain) {
-    Usage& entry = usage[{gain.thread.key, gain.thread.owner, gain.thread.cgroup.get()}];
+    Usage& entry =
+        usage[{gain.thread.key, gain.thread.owner, gain.thread.cgroup.get(), gain.thread.labels.get()}];
     entry.thread = gain.thread;
     entry.command = gain.command;
     entry.counts += gain.counts;
@@ -42,7 +43,7 @@ Usage& Interval::add_apart(const Usage& entry) {
     if (!usage.empty()) {
         key = std::max(key, raw(std::get<ThreadKey>(usage.rbegin()->first)) + 1);
     }
-    return usage.emplace_hint(usage.end(), UsageKey{ThreadKey{key}, {}, nullptr}, entry)->second;
+    return usage.emplace_hint(usage.end(), UsageKey{ThreadKey{key}, {}, nullptr, nullptr}, entry)->second;
 }
 
 void Interval::add_cores(const Interval& later) {

@@ -37,7 +37,8 @@ struct CoreUsage {
 /// The difference of two snapshots. For each column, the sum of `usage` and of the cores' `idle` and
 /// `unattributed` is the sum of the cores' `total`.
 struct Interval {
-    using UsageKey = std::tuple<ThreadKey, Owner, const std::string*>;
+    /// The last two are the addresses of the path and of the labels.
+    using UsageKey = std::tuple<ThreadKey, Owner, const std::string*, const std::string*>;
 
     /// By the wall clock, which may step: `end` less `start` need not be `elapsed`, nor positive.
     WallTime start;
@@ -56,7 +57,7 @@ struct Interval {
 
     CoreUsage all_cores() const;
 
-    /// Adds to the entry with the same thread, owner and cgroup, which takes the newer description.
+    /// Adds to the entry with the same thread, owner, cgroup and labels, which takes the newer description.
     void add(const Usage& gain);
     /// Adds a separate entry, even if its key exists. Only a fold joins such entries.
     Usage& add_apart(const Usage& entry);
@@ -66,10 +67,10 @@ struct Interval {
     void append(Interval&& later);
 
     /// Gives up detail. The sums by every kind of key that is within its limit stay exact. True if any work
-    /// has lost a key.
-    bool fold(const FoldLimits& limits, Lifetimes* lifetimes = nullptr);
+    /// has lost a key. `node` is the setting node-cgroup.
+    bool fold(const FoldLimits& limits, Lifetimes* lifetimes = nullptr, std::string_view node = {});
     /// Folds an interval that has grown large while it waits for the store.
-    void limit_memory();
+    void limit_memory(std::string_view node = {});
 };
 
 }  // namespace cpc

@@ -117,6 +117,9 @@ Advance Ledger::advance(const Snapshot& snapshot) {
     for (const ThreadReading& reading : snapshot.threads) {
         update_identity(reading, advance);
     }
+    for (const ProcessBirth& birth : advance.born) {
+        note_parent(birth);
+    }
     for (const ThreadReading& reading : snapshot.threads) {
         book_thread(reading, interval);
     }
@@ -153,7 +156,20 @@ void Ledger::forget_the_dead(const Snapshot& snapshot) {
         in_use.commands.insert({process.leader.owner, process.leader.name});
     }
     workloads_.sweep(in_use);
+    labels_.drop_cache();
     cgroups_.drop_unused();
+}
+
+LabelUpdate Ledger::set_labels(const LabelsBySubject& values) {
+    std::unordered_set<CgroupPath> live;
+    for (const auto& [key, thread] : threads_) {
+        live.insert(thread.info.cgroup);
+    }
+    LabelUpdate update = labels_.set(values, {live.begin(), live.end()}, overall_.end, uptime_);
+    if (!update.late.empty()) {
+        workloads_.relabel(update.late);
+    }
+    return update;
 }
 
 /// When the table runs short, records are released before their counts are on disk. After a crash only their
@@ -221,6 +237,21 @@ void Ledger::finish_reading(std::uint32_t slot) {
 ThreadInfo Ledger::interned(ThreadInfo thread) {
     thread.cgroup = cgroups_.intern(thread.cgroup);
     return thread;
+}
+
+ThreadInfo Ledger::as_booked(const ThreadInfo& thread, const ProcessTotals* process) {
+    ThreadInfo booked = interned(thread);
+    booked.labels = labels_.of(booked.cgroup);
+    booked.parent_info = process != nullptr ? process->parent : nullptr;
+    return booked;
+}
+
+void Ledger::note_parent(const ProcessBirth& birth) {
+    if (const auto parent = processes_.find(birth.parent); parent != processes_.end()) {
+        const ThreadInfo& leader = parent->second.leader;
+        processes_.at(birth.process).parent = std::make_shared<const ParentInfo>(
+            ParentInfo{leader.pid, leader.local, leader.name, leader.owner});
+    }
 }
 
 Counts Ledger::difference(const Readings& now, const Readings& before) const {
@@ -302,7 +333,8 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
     book_to_owner(threads_.at(info.key).parts, info.owner, gain);
     book_to_owner(process.parts, info.owner, gain);
     if (!gain.zero()) {
-        const Usage usage{interned(info), info.leader ? info.name : process.leader.name, std::move(gain)};
+        const Usage usage{as_booked(info, &process), info.leader ? info.name : process.leader.name,
+                          std::move(gain)};
         workloads_.add(usage, reading.cgroup_id);
         interval.add(usage);
     }
@@ -311,9 +343,10 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
 void Ledger::book_overflow(const ThreadReading& reading, Interval& interval) {
     std::transform(finished_.begin(), finished_.end(), reading.counts.begin(), finished_.begin(),
                    std::plus());
-    Usage usage = {.thread = interned({.owner = reading.thread.owner, .cgroup = reading.thread.cgroup}),
-                   .counts = difference(reading.counts, {}),
-                   .detail = Detail::cgroup};
+    Usage usage = {
+        .thread = as_booked({.owner = reading.thread.owner, .cgroup = reading.thread.cgroup}, nullptr),
+        .counts = difference(reading.counts, {}),
+        .detail = Detail::cgroup};
     usage.counts.marks = marks_;
     // These are gains of the kernel's sums for a thread, and only a record can remember where those stood.
     usage.counts.marks.missed |= 1ULL << wait_column | 1ULL << system_column;
@@ -335,9 +368,11 @@ void Ledger::retire(ThreadKey key, Interval& interval) {
             book_apart(process.exited_apart, thread.info.cgroup, part);
         }
     }
-    interval.exited_threads.push_back({thread.info, process.leader.name, std::move(thread.parts)});
+    interval.exited_threads.push_back(
+        {as_booked(thread.info, &process), process.leader.name, std::move(thread.parts)});
     if (--process.live_threads == 0) {
         process.leader.ended = std::max(process.leader.ended, thread.info.ended);
+        process.leader = as_booked(process.leader, &process);
         interval.exited_processes.push_back(std::move(process));
         processes_.erase(entry);
     }

@@ -58,6 +58,15 @@ public:
     std::optional<std::vector<OwnedCounts>> before_reading(std::uint32_t slot, ThreadKey thread,
                                                            std::uint32_t sequence) const;
 
+    /// Call it before `advance`.
+    void restore_labels(const LabelsBySubject& stored, std::string node, std::size_t room) {
+        labels_.restore(stored, std::move(node), room);
+    }
+    /// The values hold from the latest snapshot on, and first values also cover the live totals. Throws
+    /// Error.
+    LabelUpdate set_labels(const LabelsBySubject& values);
+    const LabelTable& labels() const { return labels_; }
+
     const Layout& layout() const { return layout_; }
     const std::unordered_map<ThreadKey, LiveThread>& threads() const { return threads_; }
     const std::unordered_map<ProcessKey, ProcessTotals>& processes() const { return processes_; }
@@ -87,7 +96,10 @@ private:
     void finish_reading(std::uint32_t slot);
     void book_core(const CoreReading& reading, Interval& interval);
     void update_identity(const ThreadReading& reading, Advance& advance);
+    void note_parent(const ProcessBirth& birth);
     ThreadInfo interned(ThreadInfo thread);
+    /// The thread as a gain or an exit has it.
+    ThreadInfo as_booked(const ThreadInfo& thread, const ProcessTotals* process);
     void book_thread(const ThreadReading& reading, Interval& interval);
     void book_overflow(const ThreadReading& reading, Interval& interval);
     void forget_the_dead(const Snapshot& snapshot);
@@ -108,7 +120,8 @@ private:
     CgroupPaths cgroups_;
     std::unordered_map<ThreadKey, LiveThread> threads_;
     std::unordered_map<ProcessKey, ProcessTotals> processes_;
-    Workloads workloads_{cgroups_};
+    LabelTable labels_{cgroups_};
+    Workloads workloads_{cgroups_, labels_};
 };
 
 }  // namespace cpc

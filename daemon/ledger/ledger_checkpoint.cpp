@@ -9,7 +9,7 @@ namespace cpc {
 namespace {
 
 /// Raise `format` with any change to what is saved. Older checkpoints are then ignored.
-constexpr std::uint32_t format = 3;
+constexpr std::uint32_t format = 4;
 
 /// Paths sort first, so they are restored before the entries that refer to them.
 enum class Kind : char {
@@ -62,7 +62,7 @@ void save_workloads(Checkpoint& checkpoint, Packer pack, Workloads& workloads) {
     for (const auto& [where, saved] : workloads.take_changes(checkpoint.replaces)) {
         const auto& [path, key] = where;
         std::optional<std::string>& value =
-            checkpoint.entries[pack(Kind::workload, path, key.owner, key.command)];
+            checkpoint.entries[pack(Kind::workload, path, key.owner, key.command, key.labels)];
         value.reset();
         const auto entry = workloads.cgroups().find(*path);
         if (entry != workloads.cgroups().end() && entry->second.totals.contains(key)) {
@@ -118,7 +118,7 @@ Checkpoint Ledger::take_checkpoint(std::uint64_t state_id, bool whole) {
          [&](const LiveThread& thread) { return pack(thread.info, thread.sequence, thread.parts); });
     save(checkpoint, pack, Kind::process, changes.processes, processes_, [&](const ProcessTotals& process) {
         return pack(process.leader, process.threads, process.live_threads, process.parts,
-                    process.exited_apart);
+                    process.exited_apart, process.parent);
     });
     save_workloads(checkpoint, pack, workloads_);
     save_paths(checkpoint, pack);
@@ -167,12 +167,13 @@ void Ledger::restore(const Checkpoint& checkpoint) {
             threads_[thread.info.key] = thread;
         } else if (kind == Kind::process) {
             ProcessTotals process;
-            value(process.leader, process.threads, process.live_threads, process.parts, process.exited_apart);
+            value(process.leader, process.threads, process.live_threads, process.parts, process.exited_apart,
+                  process.parent);
             processes_[process.leader.process] = process;
         } else {
             Workloads::Cgroup cgroup;
             Workloads::Key workload;
-            key(cgroup.path, workload.owner, workload.command);
+            key(cgroup.path, workload.owner, workload.command, workload.labels);
             Workloads::Total& total = cgroup.totals[workload];
             value(total.counts, total.used, cgroup.id, cgroup.removal, cgroup.unwatched);
             workloads_.restore(std::move(cgroup));

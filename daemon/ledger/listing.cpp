@@ -24,26 +24,36 @@ Answer Listing::empty_answer(const Interval& interval) const {
     return answer;
 }
 
-std::optional<Work> Listing::describe(const ThreadInfo& thread, const std::string& command) const {
+std::optional<Work> Listing::describe(const ThreadInfo& thread, const std::string& command,
+                                      const ProcessTotals* live) const {
     if (!selection_.may_see(thread.owner) ||
         (pid_namespace_ && thread.local.pid_namespace != *pid_namespace_)) {
         return std::nullopt;
     }
-    Work work = work_of(thread, command);
+    Work work = selection_.work_of(thread, command);
+    const ParentInfo* parent = live != nullptr ? live->parent.get() : thread.parent_info.get();
+    if (live != nullptr) {
+        selection_.place(work, thread.cgroup, ledger_.labels().of(thread.cgroup));
+        work.parent = selection_.parent_to_show(parent);
+    }
     work.exited = thread.ended.has_value();
     if (pid_namespace_) {
         work.tid = thread.local.tid;
         work.pid = thread.local.pid;
+        work.parent = work.parent && parent->local.pid_namespace == *pid_namespace_
+                          ? std::make_shared<const Parent>(Parent{parent->local.pid, work.parent->name})
+                          : nullptr;
     }
     return work;
 }
 
 std::optional<Work> Listing::describe(const Ledger::LiveThread& thread) const {
-    return describe(thread.info, ledger_.processes().at(thread.info.process).leader.name);
+    const ProcessTotals& process = ledger_.processes().at(thread.info.process);
+    return describe(thread.info, process.leader.name, &process);
 }
 
 std::optional<Work> Listing::describe(const ProcessTotals& process) const {
-    auto work = describe(process.leader, process.leader.name);
+    auto work = describe(process.leader, process.leader.name, process.live_threads != 0 ? &process : nullptr);
     if (work) {
         work->exited = process.live_threads == 0;
         work->threads = process.live_threads == 0 ? process.threads : process.live_threads;
@@ -66,7 +76,7 @@ void Listing::add_process(Row process, const std::vector<CgroupCounts>& apart, A
     for (const CgroupCounts& part : apart) {
         if (selection_.may_see(part.owner)) {
             Row row = {.work = process.work, .counts = part.counts};
-            row.work.cgroup = part.cgroup;
+            selection_.place(row.work, part.cgroup, ledger_.labels().of(part.cgroup));
             rows.add(row);
             process.counts -= part.counts;
         }
@@ -105,13 +115,14 @@ void Listing::add_workloads(Aggregator& rows) const {
     for (const auto& [path, cgroup] : ledger_.workloads().cgroups()) {
         for (const auto& [key, total] : cgroup.totals) {
             if (selection_.may_see(key.owner)) {
-                rows.add(
-                    {.work = {.detail = key.command ? Detail::command : Detail::cgroup,
-                              .uid = uid_of(key.owner),
-                              .cgroup = cgroup.path,
-                              .removed = cgroup.removal ? std::optional(cgroup.removal->time) : std::nullopt,
-                              .command = key.command.value_or("")},
-                     .counts = total.counts});
+                Row row = {
+                    .work = {.detail = key.command ? Detail::command : Detail::cgroup,
+                             .uid = uid_of(key.owner),
+                             .removed = cgroup.removal ? std::optional(cgroup.removal->time) : std::nullopt,
+                             .command = key.command.value_or("")},
+                    .counts = total.counts};
+                selection_.place(row.work, cgroup.path, key.labels);
+                rows.add(row);
             }
         }
     }

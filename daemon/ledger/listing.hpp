@@ -28,8 +28,10 @@ public:
 
     /// An answer with the interval's period, quality and unattributed work, and no rows yet.
     Answer empty_answer(const Interval& interval) const;
-    /// Empty if the client may not see the task, or has no number for it.
-    std::optional<Work> describe(const ThreadInfo& thread, const std::string& command) const;
+    /// Empty if the client may not see the task, or has no number for it. `live` is its process, unless the
+    /// task has exited.
+    std::optional<Work> describe(const ThreadInfo& thread, const std::string& command,
+                                 const ProcessTotals* live = nullptr) const;
     std::optional<Work> describe(const Ledger::LiveThread& thread) const;
     std::optional<Work> describe(const ProcessTotals& process) const;
     /// Adds a process. If the query tells cgroups apart, the counts in `apart` go under their own cgroups.

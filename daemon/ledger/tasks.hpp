@@ -34,6 +34,14 @@ struct LocalIds {
     Pid pid{};
 };
 
+/// A process's parent, as it was when the process was first seen.
+struct ParentInfo {
+    Pid pid{};
+    LocalIds local;
+    std::string name;
+    Owner owner;
+};
+
 /// What a thread is at one moment. `tid` and `pid` are those of the daemon's pid namespace.
 struct ThreadInfo {
     ThreadKey key{};
@@ -50,6 +58,10 @@ struct ThreadInfo {
     std::optional<Cpu> cpu;        ///< where it last ran
     WallTime started;
     std::optional<WallTime> ended;
+
+    // The ledger adds these two to the gains and exits that it gives out. Either may be null.
+    SharedText labels;  ///< those of `cgroup` at the time, packed
+    std::shared_ptr<const ParentInfo> parent_info;
 };
 
 /// The part of a lifetime's counts that was booked to one owner.
@@ -81,6 +93,7 @@ struct ProcessTotals {
     std::vector<OwnedCounts> parts;
     /// What of `parts` is from threads that exited apart from the leader.
     std::vector<CgroupCounts> exited_apart;
+    std::shared_ptr<const ParentInfo> parent;
 };
 
 /// Whether a thread has been placed in another cgroup than its process's leader, as a virtual machine's are.

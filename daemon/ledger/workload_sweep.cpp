@@ -3,6 +3,7 @@
 
 #include "ledger/cgroup_folding.hpp"
 #include "ledger/fair_level.hpp"
+#include "ledger/label_folding.hpp"
 #include "ledger/workloads.hpp"
 #include "model/cgroup_path.hpp"
 
@@ -95,8 +96,9 @@ public:
         std::map<Key, Claim<Key>> commands;
         for_each_total([&](const Key& key, const Total& total) {
             if (key.command) {
+                const Key command = {key.owner, key.command};
                 Claim<Key>& claim =
-                    commands.try_emplace(key, Claim<Key>{key, key.owner.uid, 0, {}}).first->second;
+                    commands.try_emplace(command, Claim<Key>{command, key.owner.uid, 0, {}}).first->second;
                 ++claim.weight;
                 claim.used = std::max(claim.used, total.used);
             }
@@ -115,7 +117,13 @@ public:
             doomed.insert(std::move(key));
         }
         rekey(
-            doomed, [](const Key& key) { return key; }, [](const Key& key) { return Key{key.owner}; });
+            doomed,
+            [](const Key& key) {
+                return Key{key.owner, key.command};
+            },
+            [](const Key& key) {
+                return Key{key.owner, std::nullopt, key.labels};
+            });
     }
 
     /// Users never die, so those with the smallest totals go.
@@ -141,7 +149,32 @@ public:
         }
         rekey(
             doomed, [](const Key& key) { return key.owner.uid; },
-            [](const Key&) { return Key{folded_users}; });
+            [](const Key& key) {
+                return Key{folded_users, std::nullopt, key.labels};
+            });
+    }
+
+    /// A cgroup "(other)" never goes, and gathers the labels of all that is folded into it.
+    void fold_labels() {
+        for (auto& [path, cgroup] : all_.cgroups_) {
+            std::map<Uid, std::pair<std::vector<Key>, std::vector<LabelledWork>>> by_user;
+            for (const auto& [key, total] : cgroup.totals) {
+                if (key.labels && cgroup.totals.size() > 1) {
+                    by_user[key.owner.uid].first.push_back(key);
+                    by_user[key.owner.uid].second.push_back({key.labels, total.counts[cpu_time_column]});
+                }
+            }
+            for (auto& [uid, totals] : by_user) {
+                auto& [keys, work] = totals;
+                limit_label_sets(work, most_label_sets);
+                for (std::size_t index = 0; index < keys.size(); ++index) {
+                    if (const Key& key = keys[index]; work[index].labels != key.labels) {
+                        all_.move_total(cgroup, key, cgroup,
+                                        {key.owner, key.command, all_.paths_.intern(work[index].labels)});
+                    }
+                }
+            }
+        }
     }
 
 private:
@@ -184,6 +217,7 @@ void Workloads::sweep(const InUse& in_use) {
     sweep.fold_users();
     sweep.fold_commands();
     sweep.fold_cgroups();
+    sweep.fold_labels();
     last_sweep_ = now_;
     churn_ = 0;
 }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "model/cgroup_path.hpp"
+#include "model/workload_keys.hpp"
 
 namespace cpc {
 
@@ -52,9 +53,10 @@ void Workloads::add(const Usage& gain, std::uint64_t cgroup_id) {
         cgroup->removal.reset();
         note_change(*cgroup);
     }
-    Total& total = total_of(
-        *cgroup,
-        {gain.thread.owner, gain.detail >= Detail::command ? std::optional(gain.command) : std::nullopt});
+    Total& total =
+        total_of(*cgroup, {gain.thread.owner,
+                           gain.detail >= Detail::command ? std::optional(gain.command) : std::nullopt,
+                           gain.thread.labels});
     total.counts += gain.counts;
     total.used = now_;
 }
@@ -105,6 +107,18 @@ void Workloads::removals_missed() {
     }
 }
 
+void Workloads::relabel(const LateLabels& late) {
+    for (auto& [path, cgroup] : cgroups_) {
+        // A total that this moves may be met again, and then has its labels already.
+        for (auto total = cgroup.totals.begin(); total != cgroup.totals.end();) {
+            const Key& key = (total++)->first;
+            if (const SharedText labels = late.cover(path, key.labels); labels != key.labels) {
+                move_total(cgroup, key, cgroup, {key.owner, key.command, paths_.intern(labels)});
+            }
+        }
+    }
+}
+
 void Workloads::move_total(Cgroup& from, const Key& key, Cgroup& to, const Key& new_key) {
     Total& sum = total_of(to, new_key);
     const auto moved = from.totals.find(key);
@@ -129,7 +143,9 @@ void Workloads::fold(Cgroup& cgroup, std::size_t heir) {
     }
     while (!cgroup.totals.empty()) {
         const Key& key = cgroup.totals.begin()->first;
-        move_total(cgroup, key, other, key);
+        const Place place = {path, view_of(key.labels), root_within(path, labels_.node())};
+        const SharedText labels = paths_.intern(pack_labels(place.folded_below(parent_of(*other.path))));
+        move_total(cgroup, key, other, {key.owner, key.command, labels});
     }
     cgroups_.erase(cgroups_.find(path));
 }

@@ -10,13 +10,14 @@
 
 #include "ledger/cgroup_paths.hpp"
 #include "ledger/interval.hpp"
+#include "ledger/label_table.hpp"
 #include "ledger/snapshot.hpp"
 
 namespace cpc {
 
-/// Totals by cgroup, owner and command, from which those by user, cgroup or command are summed. What has died
-/// is folded: a removed cgroup into "(other)" below its nearest live ancestor, and an unused command into the
-/// rest of its cgroup. Times are uptimes.
+/// Totals by cgroup, owner, command and labels, from which those by user, cgroup or command are summed. What
+/// has died is folded: a removed cgroup into "(other)" below its nearest live ancestor, and an unused command
+/// into the rest of its cgroup. Times are uptimes.
 class Workloads {
 public:
     /// How long the dead keep their names, so that a scrape sees their last values.
@@ -28,10 +29,12 @@ public:
     static constexpr std::size_t most_live = 1 << 18;
     static constexpr std::size_t most_commands = 16384;  ///< and two for each live process
     static constexpr std::size_t most_users = 4096;
+    static constexpr std::size_t most_label_sets = 256;  ///< of each user, cgroup and namespace
 
     struct Key {
         Owner owner;
         std::optional<std::string> command;  ///< empty: other commands
+        SharedText labels;                   ///< interned
 
         auto operator<=>(const Key&) const = default;
     };
@@ -60,14 +63,14 @@ public:
     /// What live threads have, which is in use even while they sleep.
     struct InUse {
         std::unordered_set<const std::string*> cgroups;
-        std::set<Key> commands;
+        std::set<Key> commands;  ///< without labels
         std::size_t processes = 0;
     };
 
     /// The totals changed since the last checkpoint. The flag is true if that checkpoint has the total.
     using Changes = std::map<std::pair<CgroupPath, Key>, bool>;
 
-    explicit Workloads(CgroupPaths& paths) : paths_(paths) {}
+    Workloads(CgroupPaths& paths, const LabelTable& labels) : paths_(paths), labels_(labels) {}
 
     /// Call it first for each snapshot.
     void set_time(const Snapshot& snapshot);
@@ -75,6 +78,8 @@ public:
     void add(const Usage& gain, std::uint64_t cgroup_id);
     void remove(const RemovedCgroup& removed);
     void removals_missed();
+    /// Totals have no times, so a first value covers all of them.
+    void relabel(const LateLabels& late);
 
     bool sweep_due() const;
     void sweep(const InUse& in_use);
@@ -103,6 +108,7 @@ private:
     bool still_exported(const Removal& removal) const;
 
     CgroupPaths& paths_;
+    const LabelTable& labels_;
     std::map<std::string_view, Cgroup> cgroups_;
     std::size_t size_ = 0;
     std::optional<Changes> changes_;

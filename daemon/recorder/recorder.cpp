@@ -33,6 +33,13 @@ constexpr const char* books_warning =
     "The books do not balance: threads, idle and unattributed do not add up to the cores. This is a fault in "
     "cpcd; please report it.";
 
+/// Labels are never pruned, and are stored twice, so they may take only a small part of max-disk.
+std::size_t label_room(const StoreOptions& options) {
+    return options.max_disk_bytes != 0
+               ? std::min<std::size_t>(options.max_disk_bytes / 16, LabelTable::default_room)
+               : LabelTable::default_room;
+}
+
 }  // namespace
 
 void Recorder::notify(Followers& followers, const Advance& advance) {
@@ -52,8 +59,10 @@ Recorder::Recorder(EventLoop& loop, SnapshotSource& source, Store& store, Durati
       store_(store),
       interval_(interval),
       ledger_(source.layout(), source.origin().time, source.origin().uptime),
+      labels_(loop, store),
       cuts_(cut_credit),
       next_tick_(Clock::now() + interval) {
+    ledger_.restore_labels(store.take_labels(), store.options().node_cgroup, label_room(store.options()));
     if (source.kept() != nullptr) {
         ledger_.restore(booked);
     }
@@ -110,6 +119,7 @@ void Recorder::cut() {
 void Recorder::tick() {
     cut();
     roll_up();
+    labels_.retry();
     // Missed ticks, as during a suspend, are skipped.
     next_tick_ += interval_ * (1 + (Clock::now() - next_tick_) / interval_);
     tick_timer_ = loop_.at(next_tick_, [this] { tick(); });
@@ -154,6 +164,21 @@ void Recorder::set_paused(bool paused) {
     recent_.forget();
 }
 
+void Recorder::set_labels(const LabelsBySubject& values, LabelWriter::Done done) {
+    // Otherwise the changes that wait for the store would have no bound.
+    if (const std::optional<Error>& fault = labels_.fault()) {
+        throw Error(*fault);
+    }
+    LabelUpdate update = ledger_.set_labels(values);
+    if (!update.late.empty()) {
+        update.late.cover(pending_);
+    }
+    if (storing_) {
+        missed_labels_.add(update.late);
+    }
+    labels_.write(std::move(update), std::move(done));
+}
+
 void Recorder::listen_for_doorbell() {
     doorbell_ =
         loop_.when_readable(source_.doorbell(), [this] { after_cut([this] { listen_for_doorbell(); }); });
@@ -163,7 +188,7 @@ void Recorder::roll_up() {
     // Only one rollup is stored at a time, so a slow disk makes rollups longer and builds no queue.
     rollup_due_ = storing_ != nullptr;
     if (rollup_due_ && Clock::now() - storing_since_ > hung_after) {
-        pending_.limit_memory();
+        pending_.limit_memory(ledger_.labels().node());
     }
     if (rollup_due_ || pending_.cores.empty()) {
         return;
@@ -188,7 +213,9 @@ void Recorder::roll_up() {
 void Recorder::stored() {
     const std::optional<Error> error = outcome_.get();
     const std::shared_ptr<Interval> interval = std::move(storing_);
+    const LateLabels missed = std::exchange(missed_labels_, {});
     if (error) {
+        missed.cover(*interval);
         if (std::exchange(store_fault_, error->what()) != error->what()) {
             log::error(*store_fault_);
         }
@@ -197,7 +224,7 @@ void Recorder::stored() {
             interval->append(std::move(pending_));
         }
         pending_ = std::move(*interval);
-        pending_.limit_memory();
+        pending_.limit_memory(ledger_.labels().node());
         return;
     }
     if (std::exchange(store_fault_, std::nullopt)) {
@@ -242,6 +269,7 @@ void Recorder::finish() {
     if (store_fault_) {
         throw Error("store the last rollup", "the database refused it");
     }
+    labels_.finish();
 }
 
 std::vector<const Interval*> Recorder::unstored() const {
@@ -270,6 +298,9 @@ std::vector<std::string> Recorder::warnings() const {
     }
     if (store_fault_) {
         warnings.push_back(*store_fault_);
+    }
+    if (const std::optional<Error>& fault = labels_.fault()) {
+        warnings.emplace_back(fault->what());
     }
     return warnings;
 }

@@ -11,6 +11,7 @@
 #include "collector/source.hpp"
 #include "ledger/books.hpp"
 #include "ledger/ledger.hpp"
+#include "recorder/label_writer.hpp"
 #include "recorder/recent_cores.hpp"
 #include "runtime/event_loop.hpp"
 #include "runtime/rate_limit.hpp"
@@ -47,6 +48,9 @@ public:
     /// Frees the perf counters, for `duration` or until `resume`. A later pause replaces this one.
     void pause(std::optional<Duration> duration);
     void resume();
+    /// Call it right after a cut. `done` is called once the labels are stored. Throws Error if they are
+    /// refused.
+    void set_labels(const LabelsBySubject& values, LabelWriter::Done done);
     /// Stores all that is left, once the loop has stopped. Throws Error.
     void finish();
 
@@ -76,12 +80,15 @@ private:
     Store& store_;
     Duration interval_;
     Ledger ledger_;
+    LabelWriter labels_;
     Rollups rollups_;
     RecentCores recent_;
     std::optional<WallTime> paused_until_;
 
     Interval pending_;
     std::shared_ptr<Interval> storing_;
+    /// The first values that came while `storing_` was away. It needs them if it comes back.
+    LateLabels missed_labels_;
     std::future<std::optional<Error>> outcome_;
     std::uint64_t storing_epoch_ = 0;
     SteadyTime storing_since_;

@@ -27,32 +27,79 @@ bool flag(const Json& call, const char* name) {
     return value != call.end() && *value == true;
 }
 
-Conditions conditions_in(const Json& list) {
-    const auto expect = [](bool holds) {
-        if (!holds) {
-            throw Refusal::invalid("filter.where");
+/// Reads the objects of a parameter that is a list. Throws Refusal at a member of the wrong name or type.
+class ObjectReader {
+public:
+    ObjectReader(const Json& object, const char* parameter) : rest_(object), parameter_(parameter) {
+        expect(object.is_object());
+    }
+
+    std::optional<std::string> text(const std::string& name) {
+        const Json value = take(name);
+        return value.is_null() ? std::nullopt : std::optional(text_in(value, name));
+    }
+
+    /// The texts in `name`, and then the bytes in `name`_hex.
+    std::vector<std::string> texts(const std::string& name) {
+        std::vector<std::string> all;
+        for (const std::string& member : {name, name + "_hex"}) {
+            const Json list = take(member);
+            expect(list.is_array() || list.is_null());
+            for (const Json& value : list) {
+                all.push_back(text_in(value, member));
+            }
         }
-    };
-    Conditions conditions;
-    for (const Json& entry : list) {
-        expect(entry.is_object());
-        Condition& condition = conditions.emplace_back();
-        for (const auto& [name, value] : entry.items()) {
-            if (name == "key" && value.is_string()) {
-                condition.key = value.get<std::string>();
-                continue;
-            }
-            expect((name == "patterns" || name == "patterns_hex") && (value.is_array() || value.is_null()));
-            for (const Json& pattern : value) {
-                expect(pattern.is_string());
-                const auto text = pattern.get<std::string>();
-                const auto bytes = name == "patterns" ? text : from_hex(text);
-                expect(bytes.has_value());
-                condition.patterns.push_back(bytes.value_or(""));
-            }
+        return all;
+    }
+
+    void expect_no_more() const { expect(rest_.empty()); }
+
+private:
+    Json take(const std::string& name) {
+        Json value = std::move(rest_[name]);
+        rest_.erase(name);
+        return value;
+    }
+
+    std::string text_in(const Json& value, const std::string& name) const {
+        expect(value.is_string());
+        const auto text = value.get<std::string>();
+        const auto bytes = name.ends_with("_hex") ? from_hex(text) : text;
+        expect(bytes.has_value());
+        return bytes.value_or("");
+    }
+
+    void expect(bool holds) const {
+        if (!holds) {
+            throw Refusal::invalid(parameter_);
         }
     }
+
+    Json rest_;
+    const char* parameter_;
+};
+
+Conditions conditions_in(const Json& list) {
+    Conditions conditions;
+    for (const Json& entry : list) {
+        ObjectReader object(entry, "filter.where");
+        conditions.push_back({object.text("key").value_or(""), object.texts("patterns")});
+        object.expect_no_more();
+    }
     return conditions;
+}
+
+Labellings labellings_in(const Json& list) {
+    Labellings labellings;
+    for (const Json& entry : list) {
+        ObjectReader object(entry, "subjects");
+        const auto bytes = object.text("cgroup_hex");
+        const auto text = object.text("cgroup");
+        labellings.push_back(
+            {bytes ? bytes : text, object.text("pod"), object.text("container"), object.texts("labels")});
+        object.expect_no_more();
+    }
+    return labellings;
 }
 
 }  // namespace
@@ -76,6 +123,8 @@ Call Call::parse(std::string_view message) {
                 self(self, name + ".", value);
             } else if (value.is_array() && name == "filter.where") {
                 call.parameters_[name] = conditions_in(value);
+            } else if (value.is_array() && name == "subjects") {
+                call.parameters_[name] = labellings_in(value);
             } else if (value.is_boolean()) {
                 call.parameters_[name] = value.template get<bool>();
             } else if (value.is_string()) {

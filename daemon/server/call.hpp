@@ -29,6 +29,14 @@ struct Refusal {
 
 using Conditions = std::vector<Condition>;
 
+/// As the varlink interface has it. `labels` are KEY=VALUE.
+struct Labelling {
+    std::optional<std::string> cgroup, pod, container;
+    std::vector<std::string> labels;
+};
+
+using Labellings = std::vector<Labelling>;
+
 /// One varlink method call. A parameter inside another is named like "filter.pid".
 class Call {
 public:
@@ -58,7 +66,8 @@ public:
 
 private:
     /// monostate: of a type that no parameter has.
-    std::map<std::string, std::variant<std::monostate, bool, std::int64_t, std::string, Conditions>>
+    std::map<std::string,
+             std::variant<std::monostate, bool, std::int64_t, std::string, Conditions, Labellings>>
         parameters_;
 };
 

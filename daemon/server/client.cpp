@@ -164,6 +164,7 @@ const ThreadInfo& Client::own_process() const {
 
 Selection Client::select(Call& call, Origin origin) const {
     Selection selection = take_selection(call, peer, origin);
+    selection.node_cgroup = service.config.node_cgroup;
     if (selection.by.of_cores()) {
         for (const CpuInfo& core : service.recorder.source().topology()) {
             selection.core_kinds.push_back(std::make_shared<const std::string>(core.kind));

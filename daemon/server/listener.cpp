@@ -35,9 +35,9 @@ public:
     Connection(EventLoop& loop, Protocol::socket socket, Connections& open, Admission& admission)
         : loop_(loop), socket_(std::move(socket)), open_(open), admission_(admission) {}
 
-    void start(const SessionFactory& open_session, std::optional<gid_t> reader_group) {
+    void start(const SessionFactory& open_session, const RightsGroups& groups) {
         try {
-            const Peer peer = identify_peer(socket_.native_handle(), reader_group);
+            const Peer peer = identify_peer(socket_.native_handle(), groups);
             quota_ = admission_.enter(peer.uid);
             uid_ = peer.uid;
             unread_.emplace(quota_);
@@ -222,7 +222,7 @@ private:
             }
             const auto connection = std::make_shared<Connection>(loop_, std::move(socket), open_, admission_);
             open_.insert(connection);
-            connection->start(open_session_, reader_group_);
+            connection->start(open_session_, groups_);
             accept();
         });
     }
@@ -231,7 +231,7 @@ private:
     Protocol::acceptor acceptor_;
     SessionFactory open_session_;
     Admission admission_;
-    std::optional<gid_t> reader_group_ = find_reader_group();
+    RightsGroups groups_ = find_rights_groups();
     Connections open_;
     std::shared_ptr<void> retry_;
 };

@@ -11,6 +11,7 @@ server_sources = [interfaces, files(
   'client.cpp',
   'coarse_cores.cpp',
   'descendants.cpp',
+  'labels.cpp',
   'listener.cpp',
   'methods.cpp',
   'one_thread.cpp',

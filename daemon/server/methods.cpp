@@ -61,6 +61,8 @@ void dispatch(Client& client, Call& call) {
         {"io.cpc.Counters.Watch", watch},
         {"io.cpc.Counters.TrackDescendants", track_descendants},
         {"io.cpc.Counters.GetDescendants", get_descendants},
+        {"io.cpc.Counters.SetLabels", set_labels},
+        {"io.cpc.Counters.GetLabels", get_labels},
         {"io.cpc.Counters.Pause", pause_counting},
         {"io.cpc.Counters.Resume", resume_counting},
     };

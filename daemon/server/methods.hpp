@@ -17,6 +17,8 @@ void get_batch(Client& client, Call& call);
 void watch(Client& client, Call& call);
 void track_descendants(Client& client, Call& call);
 void get_descendants(Client& client, Call& call);
+void set_labels(Client& client, Call& call);
+void get_labels(Client& client, Call& call);
 void pause_counting(Client& client, Call& call);
 void resume_counting(Client& client, Call& call);
 

@@ -35,26 +35,33 @@ std::optional<bool> in_other_pid_namespace(pid_t pid) {
     return status->find("\nNSpid:\t" + number + "\n") == std::string::npos;
 }
 
-}  // namespace
-
-std::optional<gid_t> find_reader_group() {
+std::optional<gid_t> find_group(const char* name) {
     group entry{};
     group* found = nullptr;
     std::vector<char> members(1 << 20);
-    getgrnam_r("cpc", &entry, members.data(), members.size(), &found);
+    getgrnam_r(name, &entry, members.data(), members.size(), &found);
     return found != nullptr ? std::optional(entry.gr_gid) : std::nullopt;
 }
 
-Peer identify_peer(int socket, std::optional<gid_t> reader_group) {
+}  // namespace
+
+RightsGroups find_rights_groups() {
+    return {find_group("cpc"), find_group("cpc-label")};
+}
+
+Peer identify_peer(int socket, const RightsGroups& groups) {
     ucred credentials{};
     socklen_t bytes = sizeof(credentials);
     if (getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &credentials, &bytes) != 0) {
         throw Error::from_errno("identify a client");
     }
+    const auto root_or_in = [&](std::optional<gid_t> group) {
+        return credentials.uid == 0 || (group && (credentials.gid == *group || has_group(socket, *group)));
+    };
     return {.uid = Uid{credentials.uid},
             .pid = Pid{credentials.pid},
-            .privileged = credentials.uid == 0 || (reader_group && (credentials.gid == *reader_group ||
-                                                                    has_group(socket, *reader_group))),
+            .privileged = root_or_in(groups.readers),
+            .may_label = root_or_in(groups.labellers),
             .other_pid_namespace = in_other_pid_namespace(credentials.pid)};
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/workload_keys.hpp"
 #include "pmu/portable_events.hpp"
 
 namespace cpc {
@@ -50,15 +51,30 @@ void write_field(JsonWriter& writer, std::string_view name, const FieldValue& va
     }
 }
 
+void write_all_labels(JsonWriter& writer, const Place& place) {
+    std::vector<std::string> labels;
+    for (const auto& [key, label] : unpack_labels(place.labels)) {
+        if (!is_internal_label(key)) {
+            labels.push_back(key + '=' + label.value);
+        }
+    }
+    if (!labels.empty()) {
+        writer.bytes_list("labels", labels);
+    }
+    if (place.has_lost_labels()) {
+        writer.key("labels_lost").boolean(true);
+    }
+}
+
 void write_keys(JsonWriter& writer, const RowFormat& format) {
     writer.key("keys").begin_array();
-    for (const Dimension* dimension : format.by.keys) {
+    for (const SharedDimension& dimension : format.by.keys) {
         writer.string(dimension->name());
     }
     writer.end_array().key("columns").begin_array();
     for (const KeyColumn& column : format.columns) {
-        writer.begin_object().key("name").string(column.field->name);
-        writer.key("type").string(name_of(column.field->type)).end_object();
+        writer.begin_object().key("name").string(column.field.name);
+        writer.key("type").string(name_of(column.field.type)).end_object();
     }
     writer.end_array();
 }
@@ -118,10 +134,16 @@ void write_row(JsonWriter& writer, const Row& row, const RowFormat& format) {
     const Quantities& events = format.events;
     writer.begin_object();
     for (const KeyColumn& column : format.columns) {
-        write_field(writer, column.field->name, column.value(row.work));
+        write_field(writer, column.field.name, column.value(row.work));
     }
     if (row.kind != Row::Kind::keyed) {
         writer.key(row.kind == Row::Kind::unattributed ? "unattributed" : "other").boolean(true);
+    }
+    if (row.kind == Row::Kind::folded) {
+        writer.key("lost").string(format.by.lost_in(row.work));
+    }
+    if (format.all_labels && row.work.detail >= Detail::cgroup) {
+        write_all_labels(writer, Place::of(row.work));
     }
     for (const auto& [name, number] : {std::pair{"omitted", row.omitted},
                                        {"exited_threads", row.exited_threads},

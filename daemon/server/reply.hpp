@@ -21,6 +21,7 @@ struct RowFormat {
     std::vector<KeyColumn> columns;
     Quantities events;
     bool decayed;
+    bool all_labels = false;
 };
 
 /// What is to be sent for one call, or for one interval of a stream. An answer is turned into text a

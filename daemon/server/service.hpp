@@ -22,6 +22,9 @@ struct Service {
     Duration cpu_when_ready = read_clock(CLOCK_PROCESS_CPUTIME_ID);
 };
 
+/// What a second of one CPU is charged at, on average, while all are busy: less than 1 with SMT.
+double chargeable_part(const Service& service);
+
 std::shared_ptr<Session> open_session(Service& service, const Peer& peer, Channel& channel);
 
 }  // namespace cpc

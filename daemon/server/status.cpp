@@ -23,6 +23,11 @@ void write_time(JsonWriter& writer, std::string_view key, std::optional<WallTime
     time ? writer.key(key).integer(time->time_since_epoch().count()) : writer.key(key).null();
 }
 
+double weight_of(const CpuInfo& cpu, const Config& config) {
+    const auto weight = config.core_weights.find(cpu.kind);
+    return weight != config.core_weights.end() ? weight->second : 1;
+}
+
 void write_cores(JsonWriter& writer, const Service& service, const Quantities& events,
                  const Interval& recent) {
     const Ledger& ledger = service.recorder.ledger();
@@ -35,8 +40,7 @@ void write_cores(JsonWriter& writer, const Service& service, const Quantities& e
         const bool excluded = service.config.excluded_cpus.contains(info.cpu);
         writer.begin_object().key("cpu").count(raw(info.cpu)).key("kind").string(info.kind);
         writer.key("core").count(raw(*info.siblings.begin()));
-        const auto weight = service.config.core_weights.find(info.kind);
-        writer.key("weight").real(weight != service.config.core_weights.end() ? weight->second : 1);
+        writer.key("weight").real(weight_of(info, service.config));
         writer.key("online").boolean(info.online).key("excluded").boolean(excluded);
         const auto core = recent.cores.find(info.cpu);
         const Quality uncounted{.reason = excluded      ? "the CPU is excluded"
@@ -90,6 +94,7 @@ std::string status_of(const Service& service, const Peer& peer) {
     const Quantities events = quantities_in(ledger.layout());
     write_events(writer, events, recent.all_cores().quality);
     write_cores(writer, service, events, recent);
+    writer.key("capacity").real(chargeable_part(service));
     write_time(writer, "paused_until_ns", recorder.paused_until());
     write_overhead(writer, service, peer);
     writer.key("unseen_switches").count(recorder.source().health().unseen_switches);
@@ -116,6 +121,18 @@ std::string status_of(const Service& service, const Peer& peer) {
 }
 
 }  // namespace
+
+double chargeable_part(const Service& service) {
+    double sum = 0;
+    double cpus = 0;
+    for (const CpuInfo& cpu : service.recorder.source().topology()) {
+        if (cpu.online && !service.config.excluded_cpus.contains(cpu.cpu)) {
+            sum += weight_of(cpu, service.config) / static_cast<double>(cpu.siblings.size());
+            ++cpus;
+        }
+    }
+    return cpus > 0 ? sum / cpus : 1;
+}
 
 void get_status(Client& client, Call& call) {
     call.expect_no_more();

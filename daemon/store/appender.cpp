@@ -27,7 +27,7 @@ Appender::Appender(Database& database, const StoreOptions& options, const std::s
       options_(options),
       report_(report),
       space_(database, file, options.max_disk_bytes),
-      pruner_(database, space_, options.retention, report) {}
+      pruner_(database, space_, options, report) {}
 
 bool Appender::prune() {
     space_.measure();
@@ -50,6 +50,22 @@ bool Appender::make_room() {
     return made_room;
 }
 
+void Appender::label(const LabelUpdate& update) {
+    space_.measure();
+    for (Space::Outcome outcome{};
+         (outcome = pruner_.relabeller().store(update)) != Space::Outcome::written;) {
+        if (outcome != Space::Outcome::database_full || !make_room()) {
+            throw no_room("store the labels", "they do not fit within max-disk");
+        }
+    }
+}
+
+Error Appender::no_room(const char* operation, const char* past_cap) const {
+    return disk_is_short()
+               ? Error(operation, "the disk is full", ENOSPC, "Free some space on its file system.")
+               : Error(operation, past_cap, ENOSPC, "Raise max-disk (--max-disk).");
+}
+
 bool Appender::append(const Interval& interval) {
     space_.measure();
     // An interval that could not be stored comes again, longer.
@@ -61,7 +77,8 @@ bool Appender::append(const Interval& interval) {
     const auto fold = [&] {
         FoldLimits limits = squeezed_limits(++level, space_);
         limits.exits = space_.transaction_rows() >> (2 * level - 1);
-        (folded ? *folded : folded.emplace(interval)).fold(limits, &pruner_.lifetimes());
+        (folded ? *folded : folded.emplace(interval))
+            .fold(limits, &pruner_.lifetimes(), options_.node_cgroup);
     };
     const auto stored = [&]() -> const Interval& { return folded ? *folded : interval; };
     while (level < squeeze::modest && weight_of(stored()) > 3 * space_.transaction_rows()) {
@@ -85,10 +102,7 @@ bool Appender::append(const Interval& interval) {
             continue;
         }
         if (level == last_level) {
-            throw disk_is_short()
-                ? Error("store a rollup", "the disk is full", ENOSPC, "Free some space on its file system.")
-                : Error("store a rollup", "not even its totals fit within max-disk", ENOSPC,
-                        "Raise max-disk (--max-disk).");
+            throw no_room("store a rollup", "not even its totals fit within max-disk");
         }
         fold();
     }

@@ -12,6 +12,8 @@ public:
 
     /// Throws Error. Returns false if the checkpoint took too much room, and has been deleted.
     bool append(const Interval& interval);
+    /// Throws Error.
+    void label(const LabelUpdate& update);
     /// One step of pruning. False if there is no more to do for now.
     bool prune();
 
@@ -21,6 +23,7 @@ public:
 private:
     bool checkpoint_fits(const Checkpoint& change);
     bool make_room();
+    Error no_room(const char* operation, const char* past_cap) const;
 
     Database& database_;
     const StoreOptions& options_;

@@ -101,6 +101,10 @@ void remove_orphans(Database& database, bool all_exits) {
         "OR (command != 0 AND command NOT IN (SELECT id FROM string)); "
         "UPDATE quality SET reason = 0 WHERE reason NOT IN (SELECT id FROM string); "
         "UPDATE thread_exit SET name = 0 WHERE name NOT IN (SELECT id FROM string)");
+    for (const char* table : {"thread_usage", "process_usage", "process_exit"}) {
+        database.execute(
+            fmt::format("UPDATE {} SET ppid = NULL WHERE parent NOT IN (SELECT id FROM string)", table));
+    }
     const std::int64_t before = database.changes();
     for (const char* table : {"thread_exit", "process_exit"}) {
         database.execute(

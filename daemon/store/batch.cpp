@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "store/stored_books.hpp"
+#include "store/stored_labels.hpp"
 #include "store/stored_quality.hpp"
 #include "store/usage_reader.hpp"
 
@@ -27,18 +28,21 @@ std::vector<DaemonRun> read_runs(Database& database) {
     return runs;
 }
 
-/// Sums rollups of one layout by user, cgroup and command.
+/// Sums rollups of one layout by user, cgroup, command and labels.
 class BatchSum {
 public:
-    BatchSum(Database& database, const Rollup& first)
-        : answer_{.period = first.span, .layout = layout_in(read_layouts(database), first.layout)},
-          rows_(batch_query(), answer_.layout),
+    BatchSum(Database& database, const StoreOptions& options, const Rollup& first)
+        : selection_{batch_query(), {}, {}, options.node_cgroup},
+          answer_{.period = first.span, .layout = layout_in(read_layouts(database), first.layout)},
+          rows_(selection_, answer_.layout),
           same_(answer_.layout, answer_.layout),
           catalog_(database),
           quality_(database, catalog_, std::nullopt),
           usage_(database, catalog_, Detail::command),
           cores_(database),
-          books_(database, catalog_) {
+          books_(database, catalog_),
+          late_(read_late_labels(database, options.node_cgroup)) {
+        usage_.cover_with(late_);
         answer_.quality.resize(answer_.layout.size());
     }
 
@@ -51,7 +55,8 @@ public:
         answer_.elapsed += rollup.elapsed;
         quality_.add(rollup, rollup.cpu_ns, same_, answer_.quality);
         usage_.read(rollup, same_, [&](const Usage& usage) {
-            Row part = {.work = work_of(usage.thread, usage.command, usage.detail), .counts = usage.counts};
+            Row part = {.work = selection_.work_of(usage.thread, usage.command, usage.detail),
+                        .counts = usage.counts};
             // Folded users go by their number, since a batch's row with no uid is unattributed work.
             part.work.uid = usage.thread.owner.uid;
             rows_.add(part);
@@ -69,6 +74,7 @@ public:
     }
 
 private:
+    Selection selection_;
     Answer answer_;
     Aggregator rows_;
     Projection same_;
@@ -77,20 +83,34 @@ private:
     UsageReader usage_;
     CoreReader cores_;
     StoredBooks books_;
+    LateLabels late_;
 };
 
 }  // namespace
 
-Answer read_batch(Database& database, Batch& batch) {
+Query batch_query() {
+    Query query = {.by = "user,cgroup,command,unit,container,pod,namespace,job,vm"};
+    const auto packed_labels = [](const Work& work) { return FieldValue(std::string(view_of(work.labels))); };
+    query.by.keys.push_back(std::make_shared<const Dimension>(
+        Dimension{.key = {"labels", Detail::cgroup, packed_labels}, .fields = {}}));
+    return query;
+}
+
+Answer read_batch(Database& database, const StoreOptions& options, Batch& batch) {
     batch.runs = read_runs(database);
+    batch.revision = std::max<std::int64_t>(latest_revision(database), 1);
+    batch.relabelled =
+        Statement(database, "SELECT min(first_id) FROM rollup WHERE revision > ? AND first_id <= ?")
+            .with(batch.known_revision, batch.after)
+            .first();
     const auto following = [&](std::int64_t id) {
         return find_rollups(database, "id > ? ORDER BY id LIMIT 1", id);
     };
     std::vector<Rollup> next = following(batch.after);
-    if (next.empty()) {
+    if (next.empty() || batch.relabelled) {
         return {};
     }
-    BatchSum sum(database, next[0]);
+    BatchSum sum(database, options, next[0]);
     batch.first_rollup = next[0].first_id;
     const auto goes_on = [&](const Rollup& last, const Rollup& rollup) {
         if (rollup.layout != last.layout) {

@@ -103,16 +103,26 @@ std::int64_t Interner::text(const std::string& bytes) {
 }
 
 std::int64_t Interner::workload(const ThreadInfo& thread, const std::string& command, Detail detail) {
-    const std::int64_t cgroup = detail >= Detail::cgroup ? text(*thread.cgroup) : no_text;
+    std::string place = detail >= Detail::cgroup ? *thread.cgroup : std::string();
+    if (thread.labels) {
+        place.append(1, '\0').append(*thread.labels);
+    }
+    const std::int64_t cgroup = detail >= Detail::cgroup || thread.labels ? text(place) : no_text;
     const std::int64_t name = detail >= Detail::command ? text(command) : no_text;
     std::int64_t& id = workloads_[{thread.owner, cgroup, name}];
     if (id == 0) {
         id = find_or_add(find_workload_, add_workload_, thread.owner.uid, thread.owner.restricted, cgroup,
                          name);
-        digests_[id] = workload_digest(thread.owner, cgroup != no_text ? *thread.cgroup : std::string_view(),
-                                       name != no_text ? command : std::string_view());
+        digests_[id] = workload_digest(thread.owner, place, name != no_text ? command : std::string_view());
     }
     return id;
+}
+
+void Interner::bind_parent(Statement& insert, const ThreadInfo& task) {
+    const ParentInfo* parent = task.parent_info.get();
+    insert.bind(parent != nullptr ? std::optional(parent->pid) : std::nullopt);
+    insert.bind(parent != nullptr ? std::optional(text(parent->name)) : std::nullopt);
+    insert.bind(parent != nullptr ? std::optional(parent->owner == task.owner) : std::nullopt);
 }
 
 Catalog::Catalog(Database& database)
@@ -131,15 +141,31 @@ Workload Catalog::workload(std::int64_t id) {
         const Statement& row = seek(select_workload_, "workload", id);
         const std::int64_t cgroup = row.integer(2);
         const std::int64_t command = row.integer(3);
-        Workload work = {{row.id<Uid>(0), row.integer(1) != 0},
-                         shared_text(cgroup),
-                         text(command),
-                         cgroup == no_text    ? Detail::user
-                         : command == no_text ? Detail::cgroup
-                                              : Detail::command};
+        Workload work = {.owner = {row.id<Uid>(0), row.integer(1) != 0},
+                         .cgroup = shared_text(cgroup),
+                         .command = text(command),
+                         .detail = cgroup == no_text    ? Detail::user
+                                   : command == no_text ? Detail::cgroup
+                                                        : Detail::command};
         work.digest = workload_digest(work.owner, *work.cgroup, work.command);
+        if (const std::string_view path = path_in(*work.cgroup); path.size() < work.cgroup->size()) {
+            work.labels = std::make_shared<const std::string>(work.cgroup->substr(path.size() + 1));
+            work.detail = path.empty() ? Detail::user : work.detail;
+            work.cgroup = std::make_shared<const std::string>(path);
+        }
         return work;
     });
+}
+
+std::shared_ptr<const ParentInfo> Catalog::parent(const Statement& row, int first, const Owner& owner) {
+    if (row.null(first)) {
+        return nullptr;
+    }
+    // Of any other owner it is enough to know that no ordinary user may see its work.
+    return std::make_shared<const ParentInfo>(
+        ParentInfo{.pid = row.id<Pid>(first),
+                   .name = text(row.integer(first + 1)),
+                   .owner = row.integer(first + 2) != 0 ? owner : folded_users});
 }
 
 }  // namespace cpc

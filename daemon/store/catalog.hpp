@@ -14,6 +14,14 @@ namespace cpc {
 /// The id that a workload has in place of a cgroup or command that was folded away. Its text is empty.
 inline constexpr std::int64_t no_text = 0;
 
+inline constexpr const char* parent_columns = "ppid, parent, own_parent";
+inline constexpr std::size_t parent_fields = 3;
+
+/// The path in the string of a workload's cgroup, which may go on with labels.
+inline std::string_view path_in(std::string_view stored) {
+    return stored.substr(0, stored.find('\0'));
+}
+
 /// Every stored layout, by its id.
 std::map<std::int64_t, Layout> read_layouts(Database& database);
 
@@ -31,6 +39,8 @@ public:
     std::int64_t text(const std::string& bytes);
     std::int64_t workload(const ThreadInfo& thread, const std::string& command,
                           Detail detail = Detail::command);
+    /// Binds the task's `parent_columns`.
+    void bind_parent(Statement& insert, const ThreadInfo& task);
     /// The Workload::digest of an id that `workload` has returned.
     std::uint64_t digest_of(std::int64_t workload) const { return digests_.at(workload); }
     /// The room that the strings which it has met take, with their index.
@@ -51,6 +61,7 @@ private:
 struct Workload {
     Owner owner;
     CgroupPath cgroup;
+    SharedText labels;
     std::string command;
     Detail detail = Detail::command;  ///< coarser if the command or the cgroup was folded away
     std::uint64_t digest = 0;         ///< of all the above, for a rollup's checksums
@@ -64,6 +75,8 @@ public:
 
     std::string text(std::int64_t id) { return *shared_text(id); }
     Workload workload(std::int64_t id);
+    /// Reads the `parent_columns` that begin at `first`, in a row of this owner. Null if it has none.
+    std::shared_ptr<const ParentInfo> parent(const Statement& row, int first, const Owner& owner);
 
 private:
     CgroupPath shared_text(std::int64_t id);

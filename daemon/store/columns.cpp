@@ -37,10 +37,13 @@ std::string count_columns(const std::string& prefix) {
     return fmt::format("{}, {}high_marks", list, prefix);
 }
 
-std::string insert_counts(const std::string& table, std::size_t keys) {
-    std::string sql = "INSERT INTO " + table + " VALUES (?";
-    for (std::size_t column = 1; column < keys + count_fields; ++column) {
-        sql += ", ?";
+std::string insert_counts(const std::string& table, std::size_t keys, std::size_t last) {
+    std::string sql = "INSERT INTO " + table + " VALUES (?1";
+    for (std::size_t column = 1; column < keys + count_fields + last; ++column) {
+        const std::size_t parameter = column < keys                  ? column
+                                      : column < keys + count_fields ? column + last
+                                                                     : column - count_fields;
+        sql += fmt::format(", ?{}", parameter + 1);
     }
     return sql + ")";
 }

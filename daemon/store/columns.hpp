@@ -22,7 +22,9 @@ inline constexpr std::size_t row_bytes = 128;
 std::string count_columns(const std::string& prefix = {});
 
 /// An INSERT into a table that has `keys` columns before its counts.
-std::string insert_counts(const std::string& table, std::size_t keys);
+/// The parameters of the `last` columns, which follow the counts in the table, come right after those of the
+/// keys.
+std::string insert_counts(const std::string& table, std::size_t keys, std::size_t last = 0);
 
 /// Binds the first `width` counts and their marks as the last parameters of `insert`, and runs `insert`.
 /// Returns their digest, for a Checksum.

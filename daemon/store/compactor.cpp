@@ -22,8 +22,9 @@ bool surely_fits(const Rollup& rollup, const FoldLimits& limits) {
 }  // namespace
 
 bool Compactor::promote_due(int tier, Duration due) {
-    return promote(INT64_MAX, due,
-                   {.tier = tier + 1, .limits = tiers.at(tier + 1).limits, .lifetimes = &lifetimes_});
+    return promote(
+        INT64_MAX, due,
+        {.tier = tier + 1, .limits = tiers.at(tier + 1).limits, .lifetimes = &lifetimes_, .node = node_});
 }
 
 bool Compactor::promote_early(int tier, std::int64_t last_id) {
@@ -125,7 +126,7 @@ bool Compactor::delete_older_than(Duration keep) {
 }
 
 Merge Compactor::squeezing(int tier, std::size_t level) const {
-    return {tier, level, squeezed_limits(level, space_), &lifetimes_};
+    return {tier, level, squeezed_limits(level, space_), &lifetimes_, node_};
 }
 
 bool Compactor::merge(std::span<const Rollup> rollups, const Merge& how) {

@@ -16,8 +16,8 @@ public:
     /// Rollups are merged only if they end in the same one of these, by the local calendar.
     enum class Within { day, month };
 
-    Compactor(Database& database, Space& space, StoredLifetimes& lifetimes)
-        : database_(database), space_(space), lifetimes_(lifetimes) {}
+    Compactor(Database& database, Space& space, StoredLifetimes& lifetimes, std::string_view node)
+        : database_(database), space_(space), lifetimes_(lifetimes), node_(node) {}
 
     /// Merges the oldest rollups of a tier into the next, once none of their group has an `age` above `due`.
     bool promote_due(int tier, Duration due);
@@ -39,6 +39,7 @@ private:
     Database& database_;
     Space& space_;
     StoredLifetimes& lifetimes_;
+    std::string_view node_;  ///< the setting node-cgroup
 };
 
 }  // namespace cpc

@@ -29,6 +29,7 @@ struct Rollup {
     Detail detail = Detail::thread;
     std::size_t squeezed = 0;
     std::optional<Checksums> checksums;
+    std::int64_t revision = 0;
 
     /// Throws an Error with the code `damaged` if the rows that were read do not have the stored checksum.
     void verify(Checksum Checksums::*table, Checksum found) const;

@@ -9,6 +9,7 @@
 #include "store/checkpoints.hpp"
 #include "store/salvage.hpp"
 #include "store/schema.hpp"
+#include "store/stored_labels.hpp"
 
 namespace cpc {
 namespace {
@@ -37,6 +38,7 @@ Database DatabaseFile::open() {
         set_aside_ = files_set_aside(file_);
         // Every start reads these, so damage to them must be found here, where the file can be salvaged.
         read_checkpoint(database);
+        read_labels(database);
         measure(database);
         return database;
     };
@@ -74,7 +76,7 @@ void DatabaseFile::check_not_truncated() {
 }
 
 void DatabaseFile::append(Database& database, const Interval& interval) {
-    const auto write = [&] {
+    write_or_salvage(database, [&] {
         const bool stored = appender_->append(interval);
         wants_checkpoint_ = !stored || (wants_checkpoint_ && !interval.checkpoint.replaces);
         if (!stored) {
@@ -83,7 +85,14 @@ void DatabaseFile::append(Database& database, const Interval& interval) {
                  "Raise max-disk (--max-disk), or free some space on the disk.",
                  1h);
         }
-    };
+    });
+}
+
+void DatabaseFile::label(Database& database, const LabelUpdate& update) {
+    write_or_salvage(database, [&] { appender_->label(update); });
+}
+
+void DatabaseFile::write_or_salvage(Database& database, const std::function<void()>& write) {
     try {
         ensure_open(database);
         check_not_truncated();

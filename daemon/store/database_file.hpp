@@ -19,6 +19,8 @@ public:
     Database open();
     /// Stores the interval, folded if it would not fit otherwise. Throws Error.
     void append(Database& database, const Interval& interval);
+    /// Throws Error.
+    void label(Database& database, const LabelUpdate& update);
     /// One step of pruning. False if there is no more to do for now.
     bool prune(Database& database);
     /// Replaces a damaged file with what can be salvaged of it, unless the file of `generation` is already
@@ -34,6 +36,8 @@ public:
 private:
     void ensure_open(Database& database);
     void check_not_truncated();
+    /// Runs `write`, and again after a salvage if the file is damaged.
+    void write_or_salvage(Database& database, const std::function<void()>& write);
     void recover(const std::string& cause);
     void report(GivenUp cost);
     void warn(const std::string& topic, const std::string& text, Duration lasts);

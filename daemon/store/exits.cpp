@@ -6,22 +6,40 @@
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
 #include "store/queries.hpp"
+#include "store/stored_labels.hpp"
 
 namespace cpc {
 namespace {
 
 /// The positions of the columns in `select_exits`.
 namespace at {
-enum { key, uid, restricted, layout, workload, process, pid, tid, name, cpu, threads, counts };
+enum {
+    key,
+    uid,
+    restricted,
+    layout,
+    workload,
+    process,
+    pid,
+    tid,
+    name,
+    cpu,
+    threads,
+    rollup,
+    ended,
+    parent,
+    counts = parent + parent_fields
+};
 }
 
 std::string select_exits(bool of_threads) {
     return fmt::format(
-        "SELECT {0}, uid, restricted, layout, workload, process, pid, {1}, {2} FROM {0}_exit "
+        "SELECT {0}, uid, restricted, layout, workload, process, pid, {1}, rollup, ended_ns, {2}, {3} FROM "
+        "{0}_exit "
         "WHERE boot = (SELECT id FROM boot WHERE uuid = CAST(?1 AS TEXT)) AND (?2 IS NULL OR pid = ?2) "
         "ORDER BY 1",
         of_threads ? "thread" : "process", of_threads ? "tid, name, cpu, NULL" : "pid, 0, NULL, threads",
-        count_columns());
+        of_threads ? "NULL, NULL, NULL" : parent_columns, count_columns());
 }
 
 template <class Id>
@@ -48,6 +66,7 @@ void read_exits(Database& database, const StoreOptions& options, const Selection
     Aggregator rows(selection, options.layout);
     rows.reopen(answer);
     Catalog catalog(database);
+    const LateLabels late = read_late_labels(database, options.node_cgroup);
     Statement part(database, select_exits(selection.by.detail() == Detail::thread));
     // A task has a part for each owner that it has had, and its parts come one after another.
     std::optional<Row> task;
@@ -61,18 +80,22 @@ void read_exits(Database& database, const StoreOptions& options, const Selection
             continue;
         }
         if (!task) {
-            task.emplace().work = {.detail = Detail::thread,
-                                   .cpu = id_if_set<Cpu>(part, at::cpu),
-                                   .exited = true,
-                                   .uid = last.owner.uid,
-                                   .cgroup = last.cgroup,
-                                   .command = last.command,
-                                   .process = part.id<ProcessKey>(at::process),
-                                   .pid = part.id<Pid>(at::pid),
-                                   .threads = id_if_set<std::uint64_t>(part, at::threads),
-                                   .thread = part.id<ThreadKey>(at::key),
-                                   .tid = part.id<Tid>(at::tid),
-                                   .name = catalog.text(part.integer(at::name))};
+            task.emplace().work = {
+                .detail = Detail::thread,
+                .cpu = id_if_set<Cpu>(part, at::cpu),
+                .exited = true,
+                .uid = last.owner.uid,
+                .command = last.command,
+                .process = part.id<ProcessKey>(at::process),
+                .pid = part.id<Pid>(at::pid),
+                .threads = id_if_set<std::uint64_t>(part, at::threads),
+                .parent = selection.parent_to_show(catalog.parent(part, at::parent, last.owner).get()),
+                .thread = part.id<ThreadKey>(at::key),
+                .tid = part.id<Tid>(at::tid),
+                .name = catalog.text(part.integer(at::name))};
+            selection.place(
+                task->work, last.cgroup,
+                late.cover(*last.cgroup, last.labels, part.time(at::ended), part.integer(at::rollup)));
         }
         projections.at(part.integer(at::layout)).add(part, at::counts, task->counts);
     }

@@ -20,8 +20,17 @@ inline constexpr std::array<Tier, day_tier + 1> tiers = {{
     {},
     {std::chrono::minutes(1), {.threads = {64, 2}, .processes = {256, 16}, .commands = {1024, 256}}},
     {std::chrono::hours(1),
-     {.threads = 0, .processes = {64, 4}, .commands = {512, 128}, .cgroups = {64, 16}}},
-    {std::chrono::days(1), {.threads = 0, .processes = {16, 2}, .commands = {256, 64}, .cgroups = {128, 16}}},
+     {.threads = 0,
+      .processes = {64, 4},
+      .commands = {512, 128},
+      .cgroups = {64, 16},
+      .label_sets = usual_label_sets}},
+    {std::chrono::days(1),
+     {.threads = 0,
+      .processes = {16, 2},
+      .commands = {256, 64},
+      .cgroups = {128, 16},
+      .label_sets = usual_label_sets}},
 }};
 
 /// The levels of squeezing. Those up to `modest` take only from users who have more than others.
@@ -56,6 +65,7 @@ inline FoldLimits squeezed_limits(std::size_t level, const Space& space) {
             .commands = {0, commands},
             .cgroups = {0, cgroups},
             .lasting_cgroups = level == squeeze::users_only ? 0 : crowd,
+            .label_sets = level == squeeze::users_only ? 0 : std::min(crowd, usual_label_sets),
             .users = crowd};
 }
 

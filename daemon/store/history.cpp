@@ -10,6 +10,7 @@
 #include "store/losses.hpp"
 #include "store/queries.hpp"
 #include "store/stored_books.hpp"
+#include "store/stored_labels.hpp"
 #include "store/stored_quality.hpp"
 #include "store/usage_reader.hpp"
 
@@ -51,7 +52,9 @@ public:
           quality_(database, catalog_, selection.cpu),
           usage_(database, catalog_, std::max(Detail::user, selection.detail()), selection.pid),
           cores_(database),
-          books_(database, catalog_) {
+          books_(database, catalog_),
+          late_(read_late_labels(database, selection.node_cgroup)) {
+        usage_.cover_with(late_);
         for (const auto& [id, stored] : layouts) {
             projections_.try_emplace(id, stored, answer.layout);
         }
@@ -139,7 +142,7 @@ private:
             if (!selection_.may_see(usage.thread.owner)) {
                 return;
             }
-            part.work = work_of(usage.thread, usage.command, usage.detail);
+            part.work = selection_.work_of(usage.thread, usage.command, usage.detail);
             part.work.boot = rollup.boot;
             part.counts = usage.counts;
             part.decayed = decayed(rollup, usage.counts);
@@ -157,6 +160,7 @@ private:
     UsageReader usage_;
     CoreReader cores_;
     StoredBooks books_;
+    LateLabels late_;
     std::vector<Loss> unbalanced_;
     std::map<std::int64_t, Projection> projections_;  ///< by the id of a stored layout
     WallTime ages_from_;

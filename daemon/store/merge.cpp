@@ -4,6 +4,7 @@
 
 #include "store/losses.hpp"
 #include "store/stored_books.hpp"
+#include "store/stored_labels.hpp"
 #include "store/stored_quality.hpp"
 #include "store/writer.hpp"
 
@@ -43,6 +44,7 @@ void extend(Rollup& sum, const Rollup& next, std::vector<Span>& gaps) {
     sum.elapsed += next.elapsed;
     sum.gap_time += next.gap_time;
     sum.age = next.age;
+    sum.revision = std::max(sum.revision, next.revision);
 }
 
 void write_gaps(Database& database, std::int64_t rollup, std::vector<Span>& gaps) {
@@ -77,6 +79,8 @@ void merge_rollups(Database& database, std::span<const Rollup> rollups, Merge ho
     std::vector<Span> gaps;
     Catalog catalog(database);
     UsageReader usage(database, catalog, how.detail);
+    const LateLabels late = read_late_labels(database, how.node);
+    usage.cover_with(late);
     for (const Rollup& rollup : rollups) {
         if (&rollup != &rollups.front()) {
             extend(header, rollup, gaps);
@@ -89,7 +93,7 @@ void merge_rollups(Database& database, std::span<const Rollup> rollups, Merge ho
         add_cores(database, catalog, rollup, layout, sum);
         usage.read(rollup, identity, [&](const Usage& entry) { sum.add_apart(entry); });
     }
-    const bool changed = sum.fold(how.limits, how.lifetimes);
+    const bool changed = sum.fold(how.limits, how.lifetimes, how.node) || usage.relabelled();
     if (!changed && !how.repairs && rollups.size() == 1 && header.checksums && header.detail <= how.detail) {
         Statement(database, "UPDATE rollup SET tier = ?, squeezed = ? WHERE id = ?")
             .with(header.tier, header.squeezed, header.id)
@@ -98,7 +102,7 @@ void merge_rollups(Database& database, std::span<const Rollup> rollups, Merge ho
     }
     // Delete first, so that the sum can reuse the freed pages when the database is at its limit.
     delete_rollups(database, rollups.front().id, header.id);
-    write_merged(database, header, sum, layout.size());
+    write_merged(database, header, sum, layout.size(), how.node);
     write_gaps(database, header.id, gaps);
 }
 

@@ -18,6 +18,8 @@ struct Merge {
     std::size_t squeezed = 0;
     FoldLimits limits;
     Lifetimes* lifetimes = nullptr;
+    /// The setting node-cgroup.
+    std::string_view node;
     /// The finest detail that is read.
     Detail detail = Detail::thread;
     /// The rollup is damaged, and is written anew from the rows at `detail`, which have been checked.

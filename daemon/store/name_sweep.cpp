@@ -31,9 +31,10 @@ bool NameSweep::step() {
 /// Notes the ids that the next few rollups use. True if there are more rollups to mark.
 bool NameSweep::mark() {
     constexpr std::int64_t rows_per_step = 20'000;
-    constexpr std::array sources = {"workload, name FROM thread_usage", "workload, 0 FROM workload_usage",
-                                    "workload, 0 FROM user_usage",      "workload, name FROM thread_exit",
-                                    "workload, 0 FROM process_exit",    "0, reason FROM quality"};
+    constexpr std::array sources = {"workload, name FROM thread_usage",   "workload, 0 FROM workload_usage",
+                                    "workload, 0 FROM user_usage",        "workload, name FROM thread_exit",
+                                    "workload, parent FROM process_exit", "0, reason FROM quality",
+                                    "0, parent FROM thread_usage",        "0, parent FROM process_usage"};
     const std::string where = " WHERE rollup > ?1 AND rollup <= ?2";
     Statement references(database_,
                          fmt::format("SELECT {}{}", fmt::join(sources, where + " UNION ALL SELECT "), where));

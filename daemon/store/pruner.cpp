@@ -15,14 +15,15 @@ constexpr std::int64_t any_id = INT64_MAX;
 
 }  // namespace
 
-Pruner::Pruner(Database& database, Space& space, const Retention& retention,
+Pruner::Pruner(Database& database, Space& space, const StoreOptions& options,
                std::function<void(GivenUp)> report)
     : database_(database),
       space_(space),
-      retention_(retention),
+      retention_(options.retention),
       report_(std::move(report)),
       lifetimes_(database),
-      rollups_(database, space, lifetimes_),
+      rollups_(database, space, lifetimes_, options.node_cgroup),
+      relabeller_(database, space, options.node_cgroup),
       thread_exits_(database, space, "thread"),
       process_exits_(database, space, "process") {}
 
@@ -64,7 +65,7 @@ void Pruner::appended(const Interval& interval) {
 bool Pruner::step() {
     return sweep_names(2) ||
            counting_changes(0, [this] { return trim_exits(retention_.exits) || apply_retention(); }) ||
-           make_room() || space_.shrink();
+           make_room() || counting_changes(0, [this] { return relabeller_.step(); }) || space_.shrink();
 }
 
 bool Pruner::nearly_full() {

@@ -7,6 +7,7 @@
 #include "store/compactor.hpp"
 #include "store/exit_trimmer.hpp"
 #include "store/name_sweep.hpp"
+#include "store/relabeller.hpp"
 #include "store/stored_lifetimes.hpp"
 
 namespace cpc {
@@ -18,7 +19,8 @@ enum class GivenUp { detail, resolution, crowds, commands, days, cgroups, totals
 /// small transaction, so that appends can run in between. docs/retention.md gives the rules.
 class Pruner {
 public:
-    Pruner(Database& database, Space& space, const Retention& retention, std::function<void(GivenUp)> report);
+    Pruner(Database& database, Space& space, const StoreOptions& options,
+           std::function<void(GivenUp)> report);
     Pruner(const Pruner&) = delete;
 
     /// Keeps its counts up to date after an append.
@@ -30,6 +32,7 @@ public:
     bool nearly_full();
 
     Lifetimes& lifetimes() { return lifetimes_; }
+    Relabeller& relabeller() { return relabeller_; }
 
 private:
     /// One way of making room. It is used only while all before it have nothing left to do.
@@ -54,6 +57,7 @@ private:
     std::function<void(GivenUp)> report_;
     StoredLifetimes lifetimes_;
     Compactor rollups_;
+    Relabeller relabeller_;
     ExitTrimmer thread_exits_;
     ExitTrimmer process_exits_;
     std::vector<Stage> stages_ = make_stages();

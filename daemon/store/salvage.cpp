@@ -55,14 +55,14 @@ std::size_t copy_readable(const std::string& from, const std::string& to, Extent
             copier.copy_from_indexes("string");
             copier.copy_from_indexes("workload");
         }
-        for (const char* table : {"boot", "event", "string", "workload", "run", "loss"}) {
+        for (const char* table : {"boot", "event", "string", "workload", "run", "loss", "cgroup_label"}) {
             if (!copier.copy(table)) {
                 copier.copy_from_indexes(table);
             }
         }
         copied.all_headers = copier.copy("rollup");
         for (const char* table : {"sqlite_sequence", "gap", "quality", "core_usage", "unattributed_usage",
-                                  "user_usage", "workload_usage", "checkpoint", "meaning"}) {
+                                  "user_usage", "workload_usage", "checkpoint", "meaning", "late_label"}) {
             copier.copy(table);
         }
     }

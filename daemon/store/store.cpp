@@ -15,6 +15,7 @@
 #include "store/database_file.hpp"
 #include "store/queries.hpp"
 #include "store/schema.hpp"
+#include "store/stored_labels.hpp"
 
 namespace cpc {
 namespace {
@@ -84,6 +85,7 @@ public:
           database_file_(options, file_) {
         Database database = database_file_.open();
         checkpoint = read_checkpoint(database);
+        labels = read_labels(database);
         writer_.add_thread(std::move(database));
         // Two, so that one long query does not hold up every other.
         for (int count = 0; count < 2; ++count) {
@@ -94,9 +96,21 @@ public:
     ~Workers() { closing_ = true; }
 
     void append(std::shared_ptr<const Interval> interval, Appended done) {
-        writer_.post([this, interval = std::move(interval), done = std::move(done)](Database& database) {
-            auto failure = attempt("store a rollup", [&] { database_file_.append(database, *interval); });
-            // The append itself succeeded. Reporting a failure would make the caller store the rollup twice.
+        write("store a rollup", std::move(done), [this, interval = std::move(interval)](Database& database) {
+            database_file_.append(database, *interval);
+        });
+    }
+
+    void label(std::shared_ptr<const LabelUpdate> update, Appended done) {
+        write("store the labels", std::move(done), [this, update = std::move(update)](Database& database) {
+            database_file_.label(database, *update);
+        });
+    }
+
+    void write(const char* operation, Appended done, JobQueue::Job job) {
+        writer_.post([this, operation, job = std::move(job), done = std::move(done)](Database& database) {
+            auto failure = attempt(operation, [&] { job(database); });
+            // The write itself succeeded. Reporting a failure would make the caller store a rollup twice.
             attempt("measure the database", [&] { database_file_.measure(database); });
             if (!pruning_.exchange(true)) {
                 prune();
@@ -151,6 +165,7 @@ public:
 
     const StoreOptions options;
     Checkpoint checkpoint;
+    LabelsBySubject labels;
 
 private:
     Database open_reader() {
@@ -213,6 +228,14 @@ Checkpoint Store::take_checkpoint() {
     return std::exchange(workers_->checkpoint, {});
 }
 
+LabelsBySubject Store::take_labels() {
+    return std::exchange(workers_->labels, {});
+}
+
+void Store::label(std::shared_ptr<const LabelUpdate> update, Appended done) {
+    workers_->label(std::move(update), std::move(done));
+}
+
 void Store::append(std::shared_ptr<const Interval> interval, Appended done) {
     workers_->append(std::move(interval), std::move(done));
 }
@@ -240,8 +263,13 @@ void Store::add_exited(Selection selection, Answer live, std::unordered_set<std:
 }
 
 void Store::batch(std::shared_ptr<Batch> batch, Answered done, QueryLimits limits) {
-    workers_->query([batch = std::move(batch)](Database& database) { return read_batch(database, *batch); },
+    workers_->query([&options = workers_->options, batch = std::move(batch)](
+                        Database& database) { return read_batch(database, options, *batch); },
                     std::move(done), std::move(limits));
+}
+
+const StoreOptions& Store::options() const {
+    return workers_->options;
 }
 
 StoreStatus Store::status() const {

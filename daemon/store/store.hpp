@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "ledger/answer.hpp"
 #include "ledger/interval.hpp"
+#include "ledger/label_table.hpp"
 #include "ledger/selection.hpp"
 #include "store/retention.hpp"
 
@@ -28,6 +29,7 @@ struct StoreOptions {
     /// Called once for each new warning, on any thread.
     std::function<void(const std::string&)> warn;
     Meanings meanings;
+    std::string node_cgroup;
 };
 
 /// When a query is given up.
@@ -60,6 +62,12 @@ public:
     /// The checkpoint that the database had when it was opened. Later calls return an empty one.
     Checkpoint take_checkpoint();
 
+    /// Likewise its labels.
+    LabelsBySubject take_labels();
+
+    /// Stores the update after the rollups that have been appended so far, which its first values then cover.
+    void label(std::shared_ptr<const LabelUpdate> update, Appended done);
+
     /// Stores the interval as one rollup, wholly or not at all, folded if it would not fit in max-disk.
     void append(std::shared_ptr<const Interval> interval, Appended done);
 
@@ -74,6 +82,7 @@ public:
     /// The sum of the rollups that `batch` asks for, in their own layout. It fills in the rest of `batch`.
     void batch(std::shared_ptr<Batch> batch, Answered done, QueryLimits limits = {});
 
+    const StoreOptions& options() const;
     StoreStatus status() const;
 
 private:

@@ -4,6 +4,8 @@
 #include <tuple>
 #include <utility>
 
+#include "store/catalog.hpp"
+
 namespace cpc {
 namespace {
 
@@ -66,7 +68,7 @@ void StoredLifetimes::catch_up() {
             const Seen long_seen = {seen.latest_start - lasting_minutes, seen.latest_start, seen.user};
             const auto lasting = row.id<std::size_t>(2) / 2;
             note(raw(seen.user), row.integer(2) % 2 != 0 ? long_seen : seen);
-            std::string path = row.bytes(1);
+            std::string path(path_in(row.bytes(1)));
             // The ancestors that it shares with the row before have been noted.
             const auto shared =
                 static_cast<std::size_t>(std::ranges::mismatch(path, last).in1 - path.begin());
@@ -90,7 +92,7 @@ void StoredLifetimes::remember(std::int64_t rollup) {
     std::vector<std::pair<std::int64_t, std::size_t>> changed;
     Statement row(database_, select_workloads);
     for (row.with(rollup); row.next();) {
-        const std::string path = row.bytes(1);
+        const std::string path(path_in(row.bytes(1)));
         std::size_t end = 0;
         while (end < path.size() &&
                surely_lasts(hash_of_path(std::string_view(path).substr(0, end_of_next_level(path, end))))) {

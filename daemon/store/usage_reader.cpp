@@ -5,16 +5,17 @@
 namespace cpc {
 namespace {
 
-enum TaskField { process_at = 1 + count_fields, pid_at, thread_at, tid_at, name_at, is_thread_at };
+enum TaskField { process_at = 1 + count_fields, pid_at, thread_at, tid_at, name_at, is_thread_at, parent_at };
 
 std::string select(const std::string& table, const std::string& more = {}) {
     return fmt::format("SELECT workload, {}{} FROM {} WHERE rollup = ?1", count_columns(), more, table);
 }
 
 std::string select_tasks() {
+    const std::string parent = parent_columns;
     const std::string filter = " AND (?2 IS NULL OR pid = ?2)";
-    return select("process_usage", ", process, pid, 0, 0, 0, 0") + filter + " UNION ALL " +
-           select("thread_usage", ", process, pid, thread, tid, name, 1") + filter;
+    return select("process_usage", ", process, pid, 0, 0, 0, 0, " + parent) + filter + " UNION ALL " +
+           select("thread_usage", ", process, pid, thread, tid, name, 1, " + parent) + filter;
 }
 
 }  // namespace
@@ -27,10 +28,16 @@ UsageReader::UsageReader(Database& database, Catalog& catalog, Detail wanted, st
       workloads_(database, select("workload_usage")),
       users_(database, select("user_usage")) {}
 
-void UsageReader::load(const Statement& row, const Projection& projection, Checksum& checksum) {
+void UsageReader::load(const Rollup& rollup, const Statement& row, const Projection& projection,
+                       Checksum& checksum) {
     Workload work = catalog_.workload(row.integer(0));
     entry_.thread.owner = work.owner;
+    entry_.thread.labels = late_ != nullptr && rollup.revision != 0
+                               ? late_->cover(*work.cgroup, work.labels, rollup.span.end, rollup.id)
+                               : work.labels;
+    relabelled_ = relabelled_ || entry_.thread.labels != work.labels;
     entry_.thread.cgroup = std::move(work.cgroup);
+    entry_.thread.parent_info = nullptr;
     entry_.command = std::move(work.command);
     entry_.detail = work.detail;
     entry_.counts.values.clear();
@@ -44,7 +51,7 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
     if (wanted_ >= Detail::process) {
         Checksum of_tasks;
         for (tasks_.with(rollup.id, rollup.folded ? std::nullopt : pid_); tasks_.next();) {
-            load(tasks_, projection, of_tasks);
+            load(rollup, tasks_, projection, of_tasks);
             entry_.detail = tasks_.integer(is_thread_at) != 0 ? Detail::thread : Detail::process;
             ThreadInfo& task = entry_.thread;
             task.process = tasks_.id<ProcessKey>(process_at);
@@ -52,6 +59,7 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
             task.key = tasks_.id<ThreadKey>(thread_at);
             task.tid = tasks_.id<Tid>(tid_at);
             task.name = catalog_.text(wanted_ == Detail::thread ? tasks_.integer(name_at) : no_text);
+            task.parent_info = catalog_.parent(tasks_, parent_at, task.owner);
             if (rollup.folded) {
                 in_tasks[tasks_.integer(0)] += entry_.counts;
             }
@@ -67,7 +75,7 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
     Statement& rows = wanted_ == Detail::user ? users_ : workloads_;
     Checksum of_sums;
     for (rows.with(rollup.id); rows.next();) {
-        load(rows, projection, of_sums);
+        load(rollup, rows, projection, of_sums);
         if (const auto listed = in_tasks.find(rows.integer(0)); listed != in_tasks.end()) {
             for (std::size_t column = 0; column < entry_.counts.values.size(); ++column) {
                 entry_.counts.values[column] -= listed->second[column];

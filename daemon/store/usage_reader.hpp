@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "ledger/late_labels.hpp"
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
 #include "store/coverage.hpp"
@@ -17,11 +18,16 @@ public:
     /// Uses the coarsest tables that have the `wanted` detail. With `pid`, other processes may be skipped.
     UsageReader(Database& database, Catalog& catalog, Detail wanted, std::optional<Pid> pid = {});
 
+    /// From now on, entries have these labels too, which must outlive the reader.
+    void cover_with(const LateLabels& late) { late_ = late.empty() ? nullptr : &late; }
+    /// Whether a late label has covered some entry.
+    bool relabelled() const { return relabelled_; }
+
     void read(const Rollup& rollup, const Projection& projection, const Visit& visit);
 
 private:
     /// Fills `entry_` from the current row, which begins with a workload and its counts.
-    void load(const Statement& row, const Projection& projection, Checksum& checksum);
+    void load(const Rollup& rollup, const Statement& row, const Projection& projection, Checksum& checksum);
 
     Catalog& catalog_;
     Detail wanted_;
@@ -30,6 +36,8 @@ private:
     Statement workloads_;
     Statement users_;
     Usage entry_;
+    const LateLabels* late_ = nullptr;
+    bool relabelled_ = false;
 };
 
 }  // namespace cpc

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "model/cgroup_path.hpp"
+#include "model/workload_keys.hpp"
 #include "store/batch.hpp"
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
@@ -14,10 +15,10 @@ namespace cpc {
 namespace {
 
 /// If an exit is reported twice, the report with more CPU time (c0) is kept.
-std::string insert_exit(const std::string& table, std::size_t keys) {
+std::string insert_exit(const std::string& table, std::size_t keys, std::size_t last = 0) {
     return fmt::format(
         "{} ON CONFLICT DO UPDATE SET (layout, {}) = (excluded.layout, {}) WHERE excluded.c0 > c0",
-        insert_counts(table, keys), count_columns(), count_columns("excluded."));
+        insert_counts(table, keys, last), count_columns(), count_columns("excluded."));
 }
 
 /// The counts of an exited task, one for each owner. A task that never ran still gets a row, of zeros.
@@ -46,8 +47,14 @@ bool clock_stepped(const Interval& interval) {
 
 class RollupWriter {
 public:
-    RollupWriter(Database& database, const Rollup& header, const Interval& interval, std::size_t width)
-        : database_(database), interval_(interval), interner_(database), header_(header), width_(width) {}
+    RollupWriter(Database& database, const Rollup& header, const Interval& interval, std::size_t width,
+                 std::string_view node)
+        : database_(database),
+          interval_(interval),
+          interner_(database),
+          header_(header),
+          width_(width),
+          node_(node) {}
 
     void write() {
         write_quality(database_, interner_, header_.id, interval_, width_);
@@ -64,15 +71,15 @@ public:
 private:
     void write_header() {
         const Counts all = interval_.all_cores().total;
-        Statement(
-            database_,
-            "INSERT INTO rollup VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
+        Statement(database_,
+                  "INSERT INTO rollup VALUES "
+                  "(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
             .with(header_.id, header_.boot, header_.layout, header_.tier, header_.span.start,
                   header_.span.end, header_.elapsed, header_.age, all[cpu_time_column], all.marks.counted,
                   all.marks.missed, header_.first_id, header_.gap_time, header_.stepped, folded_, finest_,
                   rows_ + 2 * interval_.cores.size() + interner_.text_bytes() / row_bytes, header_.squeezed,
                   checksums_.tasks.value, checksums_.workloads.value, checksums_.users.value,
-                  checksums_.cores.value, checksums_.unattributed.value)
+                  checksums_.cores.value, checksums_.unattributed.value, header_.revision)
             .run();
     }
 
@@ -103,6 +110,16 @@ private:
         }
     };
 
+    /// A user's work in containers is a row apart, so that sums by user can say that they have some.
+    std::int64_t user_workload(const ThreadInfo& thread) {
+        static const SharedText in_container =
+            pack_labels({{internal_label_for(WorkloadKey::container), {std::string(lost_value)}}});
+        const Place place = {*thread.cgroup, view_of(thread.labels), root_within(*thread.cgroup, node_)};
+        const bool apart = thread.owner.uid != Uid{} && place.has_container_uids();
+        return interner_.workload({.owner = thread.owner, .labels = apart ? in_container : nullptr}, {},
+                                  Detail::user);
+    }
+
     void write_usage() {
         // The interval tells cgroups apart by the address of the path, so two entries can make one row.
         std::map<std::pair<ThreadKey, std::int64_t>, Sum> threads;
@@ -122,19 +139,21 @@ private:
             } else if (usage.detail == Detail::process) {
                 processes[{usage.thread.process, workload}].add(usage);
             }
-            users[interner_.workload(usage.thread, {}, Detail::user)].add(usage);
+            users[user_workload(usage.thread)].add(usage);
         }
-        Statement insert_thread(database_, insert_counts("thread_usage", 7));
+        Statement insert_thread(database_, insert_counts("thread_usage", 7, parent_fields));
         for (const auto& [key, sum] : threads) {
             const ThreadInfo& thread = *sum.thread;
             insert_thread.with(header_.id, thread.key, key.second, thread.process, thread.pid, thread.tid,
                                interner_.text(thread.name));
+            interner_.bind_parent(insert_thread, thread);
             write_sum(insert_thread, key.second, sum, checksums_.tasks);
         }
-        Statement insert_process(database_, insert_counts("process_usage", 4));
+        Statement insert_process(database_, insert_counts("process_usage", 4, parent_fields));
         for (const auto& [key, sum] : processes) {
-            write_sum(insert_process.with(header_.id, key.first, key.second, sum.thread->pid), key.second,
-                      sum, checksums_.tasks);
+            insert_process.with(header_.id, key.first, key.second, sum.thread->pid);
+            interner_.bind_parent(insert_process, *sum.thread);
+            write_sum(insert_process, key.second, sum, checksums_.tasks);
         }
         write_sums("workload_usage", workloads, checksums_.workloads);
         write_sums("user_usage", users, checksums_.users);
@@ -168,7 +187,7 @@ private:
     }
 
     void write_process_exits() {
-        Statement insert(database_, insert_exit("process_exit", 11));
+        Statement insert(database_, insert_exit("process_exit", 11, parent_fields));
         for (const ProcessTotals& totals : interval_.exited_processes) {
             const ThreadInfo leader = leader_to_store(totals);
             const std::int64_t workload = interner_.workload(leader, leader.name);
@@ -176,6 +195,7 @@ private:
                 insert.with(header_.boot, leader.process, part.owner.uid, part.owner.restricted, header_.id,
                             header_.layout, workload, leader.pid, leader.started,
                             leader.ended.value_or(interval_.end), totals.threads);
+                interner_.bind_parent(insert, leader);
                 write_counts(insert, part.counts, width_);
             }
         }
@@ -186,6 +206,7 @@ private:
     Interner interner_;
     const Rollup& header_;
     std::size_t width_;
+    std::string_view node_;
     bool folded_ = false;
     Detail finest_ = Detail::user;
     std::size_t rows_ = 0;
@@ -214,11 +235,12 @@ void write_rollup(Database& database, const StoreOptions& options, const Interva
             .with(header.boot, event, options.meanings.processor, text)
             .run();
     }
-    RollupWriter(database, header, interval, options.layout.size()).write();
+    RollupWriter(database, header, interval, options.layout.size(), options.node_cgroup).write();
 }
 
-void write_merged(Database& database, const Rollup& header, const Interval& sum, std::size_t width) {
-    RollupWriter(database, header, sum, width).write();
+void write_merged(Database& database, const Rollup& header, const Interval& sum, std::size_t width,
+                  std::string_view node) {
+    RollupWriter(database, header, sum, width, node).write();
 }
 
 }  // namespace cpc

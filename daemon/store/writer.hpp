@@ -9,7 +9,8 @@ namespace cpc {
 /// Stores the interval, without its checkpoint, as the newest rollup.
 void write_rollup(Database& database, const StoreOptions& options, const Interval& interval);
 
-/// Stores a sum of rollups under the header's id, times and tier.
-void write_merged(Database& database, const Rollup& header, const Interval& sum, std::size_t width);
+/// Stores a sum of rollups under the header's id, times and tier. `node` is the setting node-cgroup.
+void write_merged(Database& database, const Rollup& header, const Interval& sum, std::size_t width,
+                  std::string_view node);
 
 }  // namespace cpc

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/cgroup_path.hpp"
+#include "model/workload_keys.hpp"
 
 namespace cpc {
 namespace {
@@ -22,17 +23,28 @@ void add_counts(Row& sum, const Row& part) {
     sum.exited_processes += part.exited_processes;
 }
 
+/// Makes `sum` describe both its own work and `part`, which has the same keys.
+void describe_sum(Work& sum, const Work& part) {
+    if (sum.uid != part.uid) {
+        sum.uid.reset();
+    }
+    if (sum.in_containers != part.in_containers) {
+        sum.in_containers = InContainers::some;
+    }
+    // A cgroup is named by its labels, which its first work may have lacked.
+    if (!sum.labels && part.labels) {
+        sum.cgroup = part.cgroup;
+        sum.labels = part.labels;
+        sum.cgroup_root = part.cgroup_root;
+    }
+}
+
 void append_number(std::string& key, std::int64_t number) {
     key.append(reinterpret_cast<const char*>(&number), sizeof(number));
 }
 
 std::uint64_t hash_of(const std::string& key) {
     return std::hash<std::string>()(key);
-}
-
-/// Whether the work has lost the key that needs `detail`. Folded users keep their cgroups and commands.
-bool has_lost(const Work& work, Detail detail) {
-    return work.detail < detail || (detail == Detail::user && !work.uid && !work.user_name);
 }
 
 /// Whether work that fails the filter may have been folded from a cgroup that would pass.
@@ -58,13 +70,16 @@ void Sums::note(const std::string& sentence) {
 }
 
 Aggregator::Aggregator(const Query& query, const Layout& layout)
-    : tie_breaker_{&query.by.keys.front()->fields.front(), query.by.keys.front()->key.detail},
+    : tie_breaker_{query.by.keys.front()->fields.front(), query.by.keys.front()->key.detail},
       filters_(filters_of(query)),
       limit_(query.limit),
       max_rows_(query.max_rows),
       budget_(query.budget) {
-    for (const Dimension* dimension : query.by.keys) {
-        keys_.push_back({&dimension->key, dimension->key.detail, query.depth});
+    for (const SharedDimension& dimension : query.by.keys) {
+        keys_.push_back({dimension, {dimension->key, dimension->key.detail, query.depth}});
+        if (dimension->qualifier) {
+            keys_.push_back({dimension, {*dimension->qualifier, dimension->key.detail}});
+        }
     }
     if (query.rank_by) {
         const auto column = find_column(layout, charged_name(*query.rank_by));
@@ -79,7 +94,7 @@ bool Aggregator::passes(const Work& work) {
     bool decided = true;
     bool hidden = false;
     for (const Filter& filter : filters_) {
-        if (has_lost(work, filter.detail())) {
+        if (filter.dimension->is_lost(work)) {
             decided = false;
         } else if (!filter.passes(work)) {
             if (!may_hide_match(filter, work)) {
@@ -97,8 +112,12 @@ Detail Aggregator::read_key(const Work& work) {
     Detail known = Detail::none;
     key_.clear();
     key_lost_ = false;
-    for (const KeyColumn& column : keys_) {
-        if (has_lost(work, column.detail)) {
+    for (const auto& [dimension, column] : keys_) {
+        // Such work still has its labels, which tell a key that it has lost from one that it never had.
+        if (column.field.type == FieldType::workload && work.detail >= column.detail) {
+            known = std::max(known, column.detail);
+        }
+        if (dimension->is_lost(work)) {
             key_lost_ = true;
             key_ += '?';
             continue;
@@ -109,9 +128,11 @@ Detail Aggregator::read_key(const Work& work) {
         if (const auto* text = std::get_if<std::string>(&value)) {
             append_number(key_, std::ssize(*text));
             key_ += *text;
-            cgroups_folded_ = cgroups_folded_ || (column.field->type == FieldType::path && is_folded(*text));
+            cgroups_folded_ = cgroups_folded_ || (column.field.type == FieldType::path && is_folded(*text));
         } else if (const auto* number = std::get_if<std::int64_t>(&value)) {
             append_number(key_, *number);
+        } else if (column.field.name == "namespace" && !unnamed_pods_) {
+            unnamed_pods_ = !Place::of(work).key(WorkloadKey::pod).empty();
         }
     }
     if (known >= Detail::process) {
@@ -142,8 +163,8 @@ void Aggregator::add(const Row& part) {
         row.work = part.work;
         row.work.detail = known;
         row.precedence = part.precedence;
-    } else if (known < Detail::process && row.work.uid != part.work.uid) {
-        row.work.uid.reset();
+    } else if (known < Detail::process) {
+        describe_sum(row.work, part.work);
     }
     row.work.removed =
         row.work.removed && part.work.removed ? std::max(row.work.removed, part.work.removed) : std::nullopt;
@@ -270,6 +291,9 @@ void Aggregator::finish(Sums& sums, std::optional<Span> step) {
         sums.note(
             "Some short-lived cgroups have been folded into \"(other)\" below an ancestor. That ancestor's "
             "subtree is exact, but part of a short-lived cgroup's work may be there.");
+    }
+    if (std::exchange(unnamed_pods_, false)) {
+        sums.note("Some pods have no namespace, because `cpc kubernetes` has not named them.");
     }
     if (std::exchange(folded_, false)) {
         sums.note(

@@ -70,7 +70,7 @@ private:
     /// Puts the rows in order, and moves those past the limit into `rest_`.
     void rank(std::vector<Row>& rows);
 
-    std::vector<KeyColumn> keys_;
+    std::vector<std::pair<SharedDimension, KeyColumn>> keys_;
     KeyColumn tie_breaker_;
     std::vector<Filter> filters_;
     std::size_t rank_column_ = cpu_time_column;
@@ -88,6 +88,7 @@ private:
     bool folded_ = false;
     bool cgroups_folded_ = false;
     bool undecided_ = false;
+    bool unnamed_pods_ = false;
 
     // The phases of `gather`.
     bool gathering_ = false;

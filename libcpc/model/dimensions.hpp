@@ -2,7 +2,10 @@
 // CONTRIBUTING.md shows how to add one.
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -26,9 +29,11 @@ enum class FieldType {
     text,
     task_name,  ///< text that the kernel cuts to `longest_name` bytes
     path,       ///< text that Query::depth cuts
+    path_name,  ///< text that is made from the path, after Query::depth has cut that
+    workload,   ///< a label or a WorkloadKey: text that some work lacks, and that a fold can lose
 };
 
-/// The spelling in the varlink interface, where the last three are all "text".
+/// The spelling in the varlink interface, where all kinds of text are "text".
 std::string_view name_of(FieldType type);
 
 /// Where an answer's counts come from.
@@ -36,9 +41,13 @@ enum class Origin { live, history, fleet };
 
 /// A member of an answer's rows.
 struct Field {
-    using Read = FieldValue (&)(const Work&);
+    struct Read : std::function<FieldValue(const Work&)> {
+        /// There is no default constructor, so a field without its function does not compile.
+        template <std::invocable<const Work&> Function>
+        Read(Function read) : std::function<FieldValue(const Work&)>(std::move(read)) {}
+    };
 
-    std::string_view name;
+    std::string name;
     /// `read` is called only for work that has at least this detail.
     Detail detail;
     Read read;
@@ -61,13 +70,24 @@ struct Dimension {
     /// A filter's pattern must match one of these. The default is the key.
     std::vector<Field> matched = {key};
 
-    std::string_view name() const { return key.name; }
+    /// Work with the same key makes separate rows if this field differs.
+    std::optional<Field> qualifier;
+    /// False if ClickHouse lacks what the key needs, although it has that detail.
+    bool shipped = true;
+
+    const std::string& name() const { return key.name; }
     bool offered_by(Origin origin) const;
+    /// Whether a fold has taken the key from the work. Folded users keep their cgroups and commands.
+    bool is_lost(const Work& work) const;
 };
 
-const std::vector<Dimension>& dimensions();
+/// Shared, because the dimension of a label is made for the query that names it.
+using SharedDimension = std::shared_ptr<const Dimension>;
 
-/// Throws Error, with the names that exist.
-const Dimension& dimension_named(std::string_view name);
+/// All but the labels.
+const std::vector<SharedDimension>& dimensions();
+
+/// One of `dimensions`, or label:NAME. Throws Error, with the names that exist.
+SharedDimension dimension_named(std::string_view name);
 
 }  // namespace cpc

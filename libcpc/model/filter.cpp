@@ -21,12 +21,12 @@ bool continues_character(char byte) {
 
 /// A filter for one whole value of one of the fields that the dimension matches: its number or its name.
 Filter exact_filter(std::string_view key, bool by_name, const std::string& value) {
-    const Dimension& dimension = dimension_named(key);
-    return {&dimension, {by_name ? &dimension.matched.back() : &dimension.matched.front()}, {value}};
+    const SharedDimension dimension = dimension_named(key);
+    return {dimension, {by_name ? &dimension->matched.back() : &dimension->matched.front()}, {value}};
 }
 
 Filter filter_of(const Condition& condition) {
-    Filter filter = {&dimension_named(condition.key)};
+    Filter filter = {dimension_named(condition.key)};
     for (const Field& field : filter.dimension->matched) {
         filter.fields.push_back(&field);
     }

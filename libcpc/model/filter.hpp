@@ -13,8 +13,8 @@ namespace cpc {
 /// One of a query's filters. Work passes if the text of any of `fields` is among `literals`, begins with
 /// `prefix`, or matches one of `wildcards`.
 struct Filter {
-    const Dimension* dimension;
-    std::vector<const Field*> fields;
+    SharedDimension dimension;
+    std::vector<const Field*> fields;  ///< of `dimension`
     std::set<std::string> literals;
     std::optional<std::string> prefix;
     std::vector<std::string> wildcards;

@@ -9,16 +9,28 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/filter.hpp"
+#include "model/labels.hpp"
 
 namespace cpc {
 namespace {
 
+constexpr std::size_t most_keys = 32;
+
+std::string_view cut_to_depth(std::string_view path, std::size_t depth) {
+    std::size_t end = path.find('/');
+    for (std::size_t level = 0; level < depth && end != std::string_view::npos; ++level) {
+        end = path.find('/', end + 1);
+    }
+    return end == 0 || path.empty() ? "/" : path.substr(0, end);
+}
+
 void expect_offered(const Dimension& dimension, Origin origin) {
     if (!dimension.offered_by(origin)) {
-        throw Error(
-            fmt::format("group or filter by {}", dimension.name()),
-            origin == Origin::fleet ? "threads, processes and cores stay on their hosts" : "it needs --fleet",
-            EINVAL);
+        throw Error(fmt::format("group or filter by {}", dimension.name()),
+                    origin != Origin::fleet ? "it needs --fleet"
+                    : dimension.shipped     ? "threads, processes and cores stay on their hosts"
+                                            : "a fleet knows a container's users by their numbers already",
+                    EINVAL);
     }
 }
 
@@ -31,7 +43,10 @@ double decay_weight(Duration age, Duration half_life) {
 Grouping::Grouping(std::string_view names) {
     for (const std::string& name : split(names, ',')) {
         if (!has(name)) {
-            keys.push_back(&dimension_named(name));
+            keys.push_back(dimension_named(name));
+        }
+        if (keys.size() > most_keys) {
+            throw Error("group the rows", fmt::format("there are more than {} keys", most_keys), EINVAL);
         }
     }
     if (keys.empty()) {
@@ -41,22 +56,32 @@ Grouping::Grouping(std::string_view names) {
 
 std::string Grouping::names() const {
     std::string list;
-    for (const Dimension* dimension : keys) {
+    for (const SharedDimension& dimension : keys) {
         list.append(list.empty() ? "" : ",").append(dimension->name());
     }
     return list;
 }
 
 bool Grouping::has(std::string_view name) const {
-    return std::ranges::any_of(keys, [&](const Dimension* key) { return key->name() == name; });
+    return std::ranges::any_of(keys, [&](const SharedDimension& key) { return key->name() == name; });
 }
 
 Detail Grouping::detail() const {
     Detail finest = Detail::none;
-    for (const Dimension* dimension : keys) {
+    for (const SharedDimension& dimension : keys) {
         finest = std::max(finest, dimension->key.detail);
     }
     return finest;
+}
+
+std::string Grouping::lost_in(const Work& work) const {
+    std::string list;
+    for (const SharedDimension& dimension : keys) {
+        if (dimension->is_lost(work)) {
+            list.append(list.empty() ? "" : ",").append(dimension->name());
+        }
+    }
+    return list;
 }
 
 Detail Query::detail() const {
@@ -68,11 +93,11 @@ Detail Query::detail() const {
 }
 
 void Query::check(Origin origin) const {
-    std::vector<const Dimension*> used = by.keys;
+    std::vector<SharedDimension> used = by.keys;
     for (const Filter& filter : filters_of(*this)) {
         used.push_back(filter.dimension);
     }
-    for (const Dimension* dimension : used) {
+    for (const SharedDimension& dimension : used) {
         expect_offered(*dimension, origin);
         if ((dimension->subject == Dimension::Subject::cores) != by.of_cores()) {
             throw Error(
@@ -87,7 +112,9 @@ void Query::check(Origin origin) const {
                     fmt::format("rows by {} do not keep that key", by.names()), EINVAL,
                     "List threads, or ask history.");
     }
-    const auto is_path = [](const Dimension* dimension) { return dimension->key.type == FieldType::path; };
+    const auto is_path = [](const SharedDimension& dimension) {
+        return dimension->key.type == FieldType::path;
+    };
     if (depth && std::ranges::none_of(by.keys, is_path)) {
         throw Error("use a depth", "it cuts cgroup paths, and the rows are not by cgroup", EINVAL,
                     "Add cgroup to the keys.");
@@ -95,35 +122,40 @@ void Query::check(Origin origin) const {
 }
 
 FieldValue KeyColumn::value(const Work& work) const {
-    FieldValue read = work.detail >= detail ? field->read(work) : FieldValue();
-    auto* path = depth && field->type == FieldType::path ? std::get_if<std::string>(&read) : nullptr;
-    if (path != nullptr) {
-        std::size_t end = path->find('/');
-        for (std::size_t level = 0; level < *depth && end != std::string::npos; ++level) {
-            end = path->find('/', end + 1);
-        }
-        *path = end == 0 || path->empty() ? "/" : path->substr(0, end);
+    if (work.detail < detail) {
+        return {};
     }
-    return read;
+    if (depth && field.type == FieldType::path) {
+        return std::string(cut_to_depth(view_of(work.cgroup), *depth));
+    }
+    if (depth && field.type == FieldType::path_name) {
+        const std::string_view path = cut_to_depth(view_of(work.cgroup), *depth);
+        return field.read({.cgroup = std::make_shared<const std::string>(path),
+                           .labels = work.labels,
+                           .cgroup_root = work.cgroup_root});
+    }
+    FieldValue read = field.read(work);
+    const auto* text = field.type == FieldType::workload ? std::get_if<std::string>(&read) : nullptr;
+    return text != nullptr && *text == lost_value ? FieldValue() : read;
 }
 
 std::vector<KeyColumn> key_columns(const Query& query, Origin origin) {
     std::vector<KeyColumn> columns;
-    for (const Dimension* dimension : query.by.keys) {
+    for (const SharedDimension& dimension : query.by.keys) {
         for (const Field& field : dimension->fields) {
             if (field.only.value_or(origin) != origin) {
                 continue;
             }
             // A folded row sums many tasks, so it shows a task's user only if `user` is a key as well.
             const KeyColumn column = {
-                &field, field.detail == Detail::none ? Detail::none : dimension->key.detail, query.depth};
+                field, field.detail == Detail::none ? Detail::none : dimension->key.detail, query.depth};
             const auto same = std::ranges::find_if(
-                columns, [&](const KeyColumn& other) { return other.field->name == field.name; });
+                columns, [&](const KeyColumn& other) { return other.field.name == field.name; });
             if (same == columns.end()) {
                 columns.push_back(column);
-            } else if (same->field->detail == field.detail) {
+            } else if (same->field.detail == field.detail) {
                 same->detail = std::min(same->detail, column.detail);
-            } else if (same->field->detail < field.detail) {
+            } else if (same->field.detail < field.detail) {
                 *same = column;  // a thread's name, rather than its process's
             }
         }

@@ -16,12 +16,14 @@ struct Grouping {
     explicit Grouping(std::string_view names);
     Grouping(const char* names = "thread") : Grouping(std::string_view(names)) {}
 
-    std::vector<const Dimension*> keys;
+    std::vector<SharedDimension> keys;
 
     std::string names() const;
     bool has(std::string_view name) const;
     /// The finest detail that a key needs.
     Detail detail() const;
+    /// The names of the keys that a fold has taken from the work, with commas between.
+    std::string lost_in(const Work& work) const;
     bool lists_tasks() const { return detail() >= Detail::process; }
     bool of_cores() const { return keys.front()->subject == Dimension::Subject::cores; }
 };
@@ -89,7 +91,7 @@ struct Query {
 
 /// A field as the rows of one query have it.
 struct KeyColumn {
-    const Field* field;
+    Field field;
     /// Rows that were folded below this detail have no value.
     Detail detail;
     std::optional<std::size_t> depth;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/calendar.hpp"
 #include "base/ids.hpp"
@@ -13,6 +14,20 @@ namespace cpc {
 
 /// Bytes that many threads or rows have in common, such as a cgroup's path.
 using SharedText = std::shared_ptr<const std::string>;
+
+/// Null reads as empty.
+inline std::string_view view_of(const SharedText& text) {
+    return text ? std::string_view(*text) : std::string_view();
+}
+
+/// The process that started another, as it was then.
+struct Parent {
+    Pid pid{};
+    std::optional<std::string> name;  ///< empty if the reader may not see it
+};
+
+/// How much of some work ran in containers, whose uids need not mean the host's users.
+enum class InContainers : std::uint8_t { none, some, all };
 
 /// The finest key that is known of some work. All coarser keys are known too. Folding lowers the detail. The
 /// numbers from `user` up are stored in cpc.db.
@@ -31,9 +46,12 @@ struct Work {
     // Detail::user. In a fleet a user is known by name, and has a uid only if all hosts agree on it.
     std::optional<Uid> uid;
     SharedText user_name;
+    InContainers in_containers = InContainers::none;
 
     // Detail::cgroup and Detail::command.
     SharedText cgroup;
+    SharedText labels;                ///< packed, as labels.hpp says; null if there are none
+    std::uint32_t cgroup_root = 0;    ///< where in the path its form begins
     std::optional<WallTime> removed;  ///< only in live totals
     std::string command;
 
@@ -42,6 +60,7 @@ struct Work {
     ProcessKey process{};
     Pid pid{};
     std::optional<std::uint64_t> threads;
+    std::shared_ptr<const Parent> parent;
 
     // Detail::thread.
     ThreadKey thread{};

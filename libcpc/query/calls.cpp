@@ -16,14 +16,17 @@ constexpr Method get_batch = {"GetBatch", "get a batch of rollups", false};
 constexpr Method watch = {"Watch", "watch the counts", true};
 constexpr Method track_descendants = {"TrackDescendants", "track this process's descendants", false};
 constexpr Method get_descendants = {"GetDescendants", "get the descendants' totals", true};
+constexpr Method set_labels = {"SetLabels", "set the labels", false};
+constexpr Method get_labels = {"GetLabels", "get the labels", false};
 constexpr Method pause_counting = {"Pause", "pause counting", false};
 constexpr Method resume_counting = {"Resume", "resume counting", false};
 
 /// Calls a method whose reply has nothing to return. A `duration_ns` of 0 is left out.
 cpcq_result tell(cpcq_client* client, const Method& method, std::int64_t duration_ns = 0) {
     return guarded([&] {
-        required(client).call(method, nullptr,
-                              duration_ns != 0 ? Numbers{{"duration_ns", duration_ns}} : Numbers{});
+        required(client).call(
+            method, nullptr,
+            duration_ns != 0 ? JsonMembers{{"duration_ns", std::to_string(duration_ns)}} : JsonMembers{});
         client->reply();
         return CPCQ_OK;
     });
@@ -77,10 +80,37 @@ cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_
 
 cpcq_result cpcq_get_batch(cpcq_client* client, int64_t after, int64_t through, int64_t step_ns,
                            cpcq_value** reply) {
+    return cpcq_get_revised_batch(client, after, through, step_ns, INT64_MAX, reply);
+}
+
+cpcq_result cpcq_get_revised_batch(cpcq_client* client, int64_t after, int64_t through, int64_t step_ns,
+                                   int64_t revision, cpcq_value** reply) {
     return guarded([&] {
         required(reply) = nullptr;
         required(client).call(get_batch, nullptr,
-                              {{"after", after}, {"through", through}, {"step_ns", step_ns}});
+                              {{"after", std::to_string(after)},
+                               {"through", std::to_string(through)},
+                               {"step_ns", std::to_string(step_ns)},
+                               {"revision", std::to_string(revision)}});
+        *reply = new cpcq_value(client->reply());
+        return CPCQ_OK;
+    });
+}
+
+cpcq_result cpcq_set_labels(cpcq_client* client, const cpcq_labelling* subjects, size_t count) {
+    return guarded([&] {
+        required(client).call(
+            set_labels, nullptr,
+            {{"subjects", encode_subjects({count != 0 ? &required(subjects) : nullptr, count})}});
+        client->reply();
+        return CPCQ_OK;
+    });
+}
+
+cpcq_result cpcq_get_labels(cpcq_client* client, cpcq_value** reply) {
+    return guarded([&] {
+        required(reply) = nullptr;
+        required(client).call(get_labels, nullptr);
         *reply = new cpcq_value(client->reply());
         return CPCQ_OK;
     });

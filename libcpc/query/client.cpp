@@ -6,14 +6,14 @@
 
 using namespace cpc::query;
 
-void cpcq_client::call(const Method& method, const cpcq_query* query, const Numbers& numbers) {
+void cpcq_client::call(const Method& method, const cpcq_query* query, const JsonMembers& members) {
     if (broken_) {
         std::rethrow_exception(broken_);
     }
     if (method_ != nullptr) {
         throw cpc::Error(method.operation, "this client is watching", EINVAL, "Connect a second one.");
     }
-    std::string message = encode_call(method, query, numbers);
+    std::string message = encode_call(method, query, members);
     std::chrono::nanoseconds interval{};
     if (query != nullptr && query->numbers.contains(CPCQ_OPT_INTERVAL_NS)) {
         interval = std::max(interval, std::chrono::nanoseconds(query->numbers.at(CPCQ_OPT_INTERVAL_NS)));

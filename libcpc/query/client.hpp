@@ -14,7 +14,7 @@ struct cpcq_client {
     explicit cpcq_client(cpc::query::Channel channel) : channel_(std::move(channel)) {}
 
     void call(const cpc::query::Method& method, const cpcq_query* query,
-              const cpc::query::Numbers& numbers = {});
+              const cpc::query::JsonMembers& members = {});
 
     /// Waits for the reply to a call that has just one, and returns its parameters.
     cpcq_value reply();

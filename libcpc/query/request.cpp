@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "base/text.hpp"
 #include "query/failure.hpp"
 #include "wire/json_writer.hpp"
 
@@ -53,20 +52,11 @@ void check_option(unsigned option, bool text) {
 }
 
 void write_condition(JsonWriter& json, const cpcq_query::Condition& condition) {
-    std::vector<std::string> hex;
-    json.begin_object().key("key").string(condition.key).key("patterns").begin_array();
-    for (const std::string& pattern : condition.patterns) {
-        if (is_utf8(pattern)) {
-            json.string(pattern);
-        } else {
-            hex.push_back(to_hex(pattern));
-        }
-    }
-    json.end_array();
-    if (!hex.empty()) {
-        json.key("patterns_hex").strings(hex);
-    }
-    json.end_object();
+    json.begin_object()
+        .key("key")
+        .string(condition.key)
+        .bytes_list("patterns", condition.patterns)
+        .end_object();
 }
 
 void write_parameters(JsonWriter& json, const Method& method, const cpcq_query& query) {
@@ -105,15 +95,34 @@ void write_parameters(JsonWriter& json, const Method& method, const cpcq_query& 
 
 }  // namespace
 
-std::string encode_call(const Method& method, const cpcq_query* query, const Numbers& numbers) {
+std::string encode_subjects(std::span<const cpcq_labelling> subjects) {
+    JsonWriter json;
+    json.begin_array();
+    for (const cpcq_labelling& subject : subjects) {
+        constexpr std::array<std::string_view, 3> members = {"cgroup", "pod", "container"};
+        if (static_cast<unsigned>(subject.kind) >= members.size()) {
+            throw Error("set the labels", "there is no kind of subject " + std::to_string(subject.kind),
+                        EINVAL);
+        }
+        std::vector<std::string> labels;
+        for (std::size_t index = 0; index < subject.count; ++index) {
+            labels.emplace_back(&required((&required(subject.labels))[index]));
+        }
+        json.begin_object().bytes_member(members.at(subject.kind), &required(subject.name));
+        json.bytes_list("labels", labels).end_object();
+    }
+    return json.end_array().take();
+}
+
+std::string encode_call(const Method& method, const cpcq_query* query, const JsonMembers& members) {
     JsonWriter json;
     json.begin_object().key("method").string("io.cpc.Counters." + std::string(method.name));
     if (method.more) {
         json.key("more").boolean(true);
     }
     json.key("parameters").begin_object();
-    for (const auto& [name, number] : numbers) {
-        json.key(name).integer(number);
+    for (const auto& [name, value] : members) {
+        json.key(name).verbatim(value);
     }
     if (query != nullptr) {
         write_parameters(json, method, *query);

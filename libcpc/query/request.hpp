@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,10 +29,14 @@ struct Method {
     bool more;              ///< whether the method may have several replies
 };
 
-using Numbers = std::map<std::string_view, std::int64_t>;
+/// Parameters by name, each as JSON text.
+using JsonMembers = std::map<std::string_view, std::string>;
 
-/// The varlink call, with `numbers` and the parameters of `query` if there is one. Throws Error at an option
+/// The parameter `subjects` of SetLabels. Throws Error.
+std::string encode_subjects(std::span<const cpcq_labelling> subjects);
+
+/// The varlink call, with `members` and the parameters of `query` if there is one. Throws Error at an option
 /// that does not apply to the method.
-std::string encode_call(const Method& method, const cpcq_query* query, const Numbers& numbers);
+std::string encode_call(const Method& method, const cpcq_query* query, const JsonMembers& members);
 
 }  // namespace cpc::query

@@ -107,6 +107,20 @@ JsonWriter& JsonWriter::bytes_member(std::string_view name, std::string_view byt
     return *this;
 }
 
+JsonWriter& JsonWriter::bytes_list(std::string_view name, const std::vector<std::string>& items) {
+    std::vector<std::string> hex;
+    key(name).begin_array();
+    for (const std::string& item : items) {
+        if (is_utf8(item)) {
+            string(item);
+        } else {
+            hex.push_back(to_hex(item));
+        }
+    }
+    end_array();
+    return hex.empty() ? *this : key(std::string(name) + "_hex").strings(hex);
+}
+
 std::string JsonWriter::take() {
     std::string taken = text();
     size_ = 0;

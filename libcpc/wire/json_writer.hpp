@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/count.hpp"
 
@@ -46,6 +47,10 @@ public:
 
     /// Writes the member `name`. If `bytes` are not UTF-8, a member `name`_hex follows with the exact bytes.
     JsonWriter& bytes_member(std::string_view name, std::string_view bytes);
+
+    /// Writes the list `name` with the items that are UTF-8. If there are others, the list `name`_hex has
+    /// them.
+    JsonWriter& bytes_list(std::string_view name, const std::vector<std::string>& items);
 
     std::string text() const { return buffer_.substr(0, size_); }
     /// Returns the text so far and empties the buffer. Later writes continue the document.

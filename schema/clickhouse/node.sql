@@ -38,7 +38,22 @@ CREATE TABLE IF NOT EXISTS cpc.usage (
     command String,
     marks UInt8,         -- 1: counted for some of the time; 2: missed for some; 4: estimated
     raw UInt64,
-    charged UInt64
+    charged UInt64,
+
+    -- Of a workload's counts. A key is empty if the work has none, and (other) if a fold has given it up.
+    unit String,
+    container String,
+    container_in String,
+    pod String,
+    namespace String,
+    job String,
+    vm String,
+    label_keys Array(String),  -- with '*' among them, the work may have had any others too
+    label_values Array(String),
+
+    -- Of a batch, like the first ones. Both are 0 in rows from a shipper of version 1, which have no keys either.
+    revision Int64,      -- of the host's labels. A batch replaces those of the same rollups with a lower one
+    capacity Float64     -- what a second of one CPU is charged at, on average, while all are busy
 ) ENGINE = MergeTree()
 PARTITION BY toYYYYMM(day)
 ORDER BY (level, event, day, run, after_rollup);

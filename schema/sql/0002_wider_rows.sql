@@ -1,5 +1,5 @@
--- Makes room for 24 counts in a row, renames the table label to string, and adds what it takes to find damage
--- and to recover from it.
+-- Makes room for 24 counts in a row, renames the table label to string, and adds labels, processes' parents, and what it
+-- takes to find damage and to recover from it.
 --
 -- Columns c16 to c23 follow the rules of c0 to c15. high_marks is to them what marks is to c0 to c15.
 --
@@ -73,6 +73,35 @@ ALTER TABLE rollup ADD unattributed_checksum INTEGER;
 -- of the cgroup's path that lasts, and 1 more if the user lasts.
 ALTER TABLE workload ADD lasting INTEGER NOT NULL DEFAULT 0;
 
+-- The labels that hold now. A subject is a cgroup's path, "pod UID" or "container ID". An empty value has been removed.
+CREATE TABLE cgroup_label (
+    subject BLOB NOT NULL,
+    name BLOB NOT NULL,
+    value BLOB NOT NULL,
+    PRIMARY KEY (subject, name)
+) WITHOUT ROWID;
+
+-- Work keeps the labels that it had: a workload's cgroup is a string with the path and, if there are labels, a NUL and
+-- those. A first value also covers earlier rollups, and waits here until they have been written anew with it.
+CREATE TABLE late_label (
+    revision INTEGER NOT NULL,
+    subject BLOB NOT NULL,
+    name BLOB NOT NULL,
+    value BLOB NOT NULL,
+    since_ns INTEGER NOT NULL,
+    last_rollup INTEGER NOT NULL
+);
+-- That of the latest late label which may cover the rollup, or 0. Revisions rise, and tell a shipper what to send again.
+ALTER TABLE rollup ADD revision INTEGER NOT NULL DEFAULT 0;
+
+-- The process's parent: its pid, its name as a string, and 1 if it has the row's owner. NULL if it is not known.
+ALTER TABLE thread_usage ADD ppid INTEGER; ALTER TABLE thread_usage ADD parent INTEGER;
+ALTER TABLE thread_usage ADD own_parent INTEGER;
+ALTER TABLE process_usage ADD ppid INTEGER; ALTER TABLE process_usage ADD parent INTEGER;
+ALTER TABLE process_usage ADD own_parent INTEGER;
+ALTER TABLE process_exit ADD ppid INTEGER; ALTER TABLE process_exit ADD parent INTEGER;
+ALTER TABLE process_exit ADD own_parent INTEGER;
+
 -- What damage has cost, so that every later answer about that time can say so.
 CREATE TABLE loss (
     first_rollup INTEGER NOT NULL,
@@ -96,6 +125,14 @@ CREATE VIEW event_meanings AS SELECT boot, event, processor, meaning FROM meanin
 CREATE INDEX loss_copy ON loss (first_rollup, last_rollup, start_ns, end_ns, kind);
 CREATE INDEX event_copy ON event (name);
 CREATE INDEX run_copy ON run (id);
+CREATE INDEX cgroup_label_copy ON cgroup_label (value);
+
+DROP VIEW IF EXISTS workloads;
+CREATE VIEW workloads AS
+SELECT w.id AS workload, uid, restricted,
+    nullif(CAST(iif(instr(g.bytes, x'00'), substr(g.bytes, 1, instr(g.bytes, x'00') - 1), g.bytes) AS TEXT), '') AS cgroup,
+    CAST(c.bytes AS TEXT) AS command
+FROM workload w LEFT JOIN string g ON g.id = w.cgroup LEFT JOIN string c ON c.id = w.command;
 
 DROP VIEW IF EXISTS workload_counts;
 CREATE VIEW workload_counts AS

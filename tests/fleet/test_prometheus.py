@@ -10,6 +10,7 @@ import pytest
 
 from harness import SOURCE, Daemon, run_program, scratch_directory
 from harness.checks import FAULT_SLACK
+from harness.kubelet import Pod, name_pods
 from harness.machine import cgroup_root
 from harness.metrics import HOSTILE_CGROUPS, Exporter, cgroup_of, page_of
 from harness.prometheus import ALERTS, Prometheus, promtool
@@ -31,7 +32,11 @@ def site():
         for number, name in enumerate(HOSTILE_CGROUPS):
             scripted.run(scripted.spawn(number + 1, uid=number % 2 * UID, cgroup=name), cpu_time=SECOND,
                          cycles=2**number)
+        pod = Pod("shop", "api")
+        for path in pod.cgroup, "/system.slice/web.service":
+            scripted.job(path, 0, remove=False)
         scripted.cut()
+        name_pods(scripted, [pod])
         shipper = stack.enter_context(scratch_directory())
         (shipper / "shipped-until").write_text(f"{NOON}\n")
         prometheus = stack.enter_context(Prometheus(
@@ -108,6 +113,7 @@ def test_every_query_of_the_dashboard_finds_series(site):
             wanted = set(re.findall(r"\{\{(\w+)\}\}", target.get("legendFormat", "")))
             assert all(wanted <= labels.keys() for labels, _ in series), panel["title"]
     assert [value for _, value in found["Shipping lag"]] == [10]
+    assert [labels for labels, _ in found["Charged CPUs by pod"]] == [{"namespace": "shop", "pod": "api"}]
     assert "root" in [labels["user"] for labels, _ in found["CPUs by user"]]
     (hosts,) = [each["query"] for each in DASHBOARD["templating"]["list"] if each["name"] == "instance"]
     metric, label = re.fullmatch(r"label_values\((\w+), (\w+)\)", hosts).groups()

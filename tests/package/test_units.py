@@ -7,7 +7,8 @@ import pytest
 from package.main_job import output_of
 
 # With the most exposure that each may have.
-SERVICES = {"cpc-govern.service": 3, "cpc-metrics.service": 2, "cpc-ship.service": 2, "cpcd.service": 3}
+SERVICES = {"cpc-govern.service": 3, "cpc-kubernetes.service": 2, "cpc-metrics.service": 2,
+            "cpc-ship.service": 2, "cpcd.service": 3}
 
 
 def test_systemd_finds_no_fault_in_the_units(prefix):

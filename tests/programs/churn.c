@@ -1,11 +1,13 @@
 // Usage: churn threads|timed COUNT
 //        churn forks COUNT [MICROSECONDS PAGES]
 //        churn cgroups|live-cgroups COUNT PARENT
+//        churn listed MICROSECONDS
 //
 // Creates and reaps tasks one after another as fast as it can. A forked child may run for a time
 // and then, as its very last act, touch some pages. `timed` makes threads, and prints the time of one: the
 // median over batches. `cgroups` runs each process in a new cgroup below the directory PARENT, and removes
-// that at once, which `live-cgroups` does not.
+// that at once, which `live-cgroups` does not. `listed` runs a process for that long in each cgroup whose
+// directory is a line of its input.
 #include <err.h>
 #include <fcntl.h>
 #include <linux/sched.h>
@@ -37,19 +39,34 @@ static void fork_and_reap(long microseconds, long pages) {
     require(waitpid(child, &status, 0) == child && status == 0, "a child failed");
 }
 
-static void run_in_new_cgroup(long number, bool removes) {
-    char name[64];
-    snprintf(name, sizeof name, "job-%d-%ld.scope", getpid(), number);
-    require(mkdir(name, 0755) == 0, name);
-    const int cgroup = open(name, O_PATH | O_CLOEXEC);
+static void run_in_cgroup(const char* directory, long microseconds) {
+    const int cgroup = open(directory, O_PATH | O_CLOEXEC);
     struct clone_args args = {.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = (__u64)cgroup};
     const pid_t child = (pid_t)syscall(SYS_clone3, &args, sizeof args);
     require(child >= 0, "clone3");
     if (child == 0) {
+        if (microseconds > 0) {
+            spin(microseconds * 1000);
+        }
         _exit(0);
     }
     require(waitpid(child, NULL, 0) == child && close(cgroup) == 0, "waitpid");
+}
+
+static void run_in_new_cgroup(long number, bool removes) {
+    char name[64];
+    snprintf(name, sizeof name, "job-%d-%ld.scope", getpid(), number);
+    require(mkdir(name, 0755) == 0, name);
+    run_in_cgroup(name, 0);
     require(!removes || rmdir(name) == 0, name);
+}
+
+static void run_in_listed_cgroups(long microseconds) {
+    char line[4096];
+    while (fgets(line, sizeof line, stdin) != NULL) {
+        line[strcspn(line, "\n")] = '\0';
+        run_in_cgroup(line, microseconds);
+    }
 }
 
 static void time_threads(long count) {
@@ -67,11 +84,17 @@ static void time_threads(long count) {
 
 int main(int argc, char** argv) {
     if (argc < 3 || argc > 5) {
-        errx(2, "usage: churn threads|timed|forks|cgroups|live-cgroups COUNT [MICROSECONDS PAGES | PARENT]");
+        errx(2,
+             "usage: churn threads|timed|forks|cgroups|live-cgroups|listed NUMBER [MICROSECONDS PAGES | "
+             "PARENT]");
     }
     require(argc != 4 || chdir(argv[3]) == 0, "chdir");
     if (strcmp(argv[1], "timed") == 0) {
         time_threads(parse_number(argv[2]));
+        return 0;
+    }
+    if (strcmp(argv[1], "listed") == 0) {
+        run_in_listed_cgroups(parse_number(argv[2]));
         return 0;
     }
     const bool threads = strcmp(argv[1], "threads") == 0;

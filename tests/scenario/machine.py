@@ -1,15 +1,18 @@
 """A made-up machine whose snapshots drive the real ledger, store, socket and CLI."""
 import collections
+import contextlib
 import dataclasses
 import itertools
 import json
 import os
+import sqlite3
 import subprocess
 from fractions import Fraction
 
-from harness import BUILD, Daemon
+from harness import BUILD, Daemon, wait_until
 
 SECOND = 10**9
+DAY = 86400
 NOON = 1_796_126_400 * SECOND  # 2026-12-01 12:00 UTC
 SIDE_TIMES = ["wait-time", "interrupt-time", "steal-time", "system-time"]
 BUILTIN = ["cpu-time", "context-switches", "migrations", *SIDE_TIMES]
@@ -35,9 +38,10 @@ class Thread:
     cgroup_id: int = 0
     threaded: bool = False
     partial: int = 0
+    parent: int = 0
 
     def reading(self):
-        fields = dict(vars(self), parent=0, counts=[count % 2**64 for count in self.counts])
+        fields = dict(vars(self), counts=[count % 2**64 for count in self.counts])
         return {**fields, "name": None, "cgroup": None,
                 "name_hex": self.name.hex(), "cgroup_hex": self.cgroup.hex()}
 
@@ -82,12 +86,12 @@ class Machine(Daemon):
     def _zeros(self):
         return [0] * len(self.columns)
 
-    def spawn(self, tid, name=b"work", *, within=None, uid=1000, cgroup=b"/", restricted=False):
+    def spawn(self, tid, name=b"work", *, within=None, uid=1000, cgroup=b"/", restricted=False, parent=None):
         """A new process, or with `within` a new thread beside that one."""
         key = next(self._keys)
         thread = Thread(key, within.process if within else key, tid, within.pid if within else tid, name, uid,
                         cgroup, restricted, self.time_ns, self._zeros(), next(self._slots),
-                        cgroup_id=self._cgroup_ids[cgroup])
+                        cgroup_id=self._cgroup_ids[cgroup], parent=parent.process if parent else 0)
         self._changed[thread.slot] = thread
         return thread
 
@@ -139,6 +143,46 @@ class Machine(Daemon):
     def remove_cgroup(self, path):
         self._removed.append({"id": self._cgroup_ids[path], "cgroup_hex": path.hex()})
         del self._cgroup_ids[path]
+
+    def job(self, cgroup, cycles, cpu_time=1000, remove=True, **who):
+        """A process that runs and exits, and takes its cgroup with it."""
+        cgroup = os.fsencode(cgroup)
+        thread = self.spawn(100, cgroup=cgroup, **{"uid": 0, **who})
+        self.run(thread, cpu_time=cpu_time, cycles=cycles)
+        self.exit(thread)
+        if remove:
+            self.remove_cgroup(cgroup)
+
+    def age(self, seconds):
+        """Lets that much idle time pass, and waits until the work before it is in a rollup of a day."""
+        last = self.stored("SELECT max(rollup) FROM rollups")
+        for _ in range(3):
+            self.cut(seconds // 3)
+        wait_until(lambda: self.stored(f"SELECT min(tier) FROM rollups WHERE first_rollup <= {last}") == 3,
+                   "the rollups to become days")
+
+    def stored(self, query):
+        with contextlib.closing(sqlite3.connect(f"file:{self.database}?mode=ro", uri=True)) as database:
+            return database.execute(query).fetchone()[0]
+
+    def label(self, cgroup, *labels):
+        done = self.run_cpc("label", cgroup, *labels, errors="replace")
+        assert done.returncode == 0, done.stderr
+
+    def bill(self, key, *flags, **options):
+        """Stored cycles by one key. Work that has lost it is under "other"."""
+        rows = self.rows("history", "--by", key, *flags, **options)
+        bill = {"other" if row["other"] else row[key]: row["counts"]["cycles"] for row in rows}
+        assert len(bill) == len(rows), rows
+        return bill
+
+    def live_bill(self, key, uid=None):
+        """The same of the live totals."""
+        with self.connect(uid) as connection:
+            answer = connection.call("GetTotals", by=key)["answer"]
+        column = [event["name"] for event in answer["events"]].index("cycles")
+        return {"other" if row.get("other") else row.get(key): row["counts"][column]
+                for row in answer["rows"]}
 
     def lose(self, thread):
         """Leaves the thread's reading out of the next snapshot, as a faulty collector would."""

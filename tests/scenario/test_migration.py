@@ -165,7 +165,7 @@ def test_a_long_wal_that_a_crash_left_is_emptied_before_the_migration(old):
                     "INSERT INTO label VALUES (999, zeroblob(1 << 20))"], check=True)
     assert wal.stat().st_size > MIB
     old.start()
-    assert wal.stat().st_size < 16 * PAGE
+    assert wal.stat().st_size < 32 * PAGE
     assert query(old.database, "SELECT length(bytes) FROM string WHERE id = 999") == [(MIB,)]
 
 

@@ -48,8 +48,8 @@ def test_the_page_draws_the_numbers(machine):
         "width:100.00%", "left:66.67%", "width:33.33%", "left:66.67%"]
     heights = [float(bar["height"]) for bar in page.all("rect")]
     assert [height / heights[0] for height in heights] == pytest.approx([1, 1, 5, 1], rel=0.01)
-    assert [cell["text"] for cell in page.all("td")][:7] == [
-        "1", "6000", "6000", "50.0%", "75.0%", "0.354", "1,500.00"]
+    assert [cell["text"] for cell in page.all("td")][:8] == [
+        "1", "6000", "6000", "0.000", "50.0%", "75.0%", "0.354", "1,500.00"]
     assert {"sort", "grep", "4201"} <= {name["text"] for name in page.all("bdi")}
 
 

@@ -93,6 +93,24 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
     return named;
 }
 
+/// Empty for a row that gets no series of its own. kube-state-metrics has the same names and values.
+std::string cgroup_labels(const Table& owners, std::size_t row) {
+    const auto path = owners.text(row, "cgroup");
+    if (!path || path->size() >= longest_cgroup_labels || is_folded(*path)) {
+        return "";
+    }
+    std::string labels = metric_label("cgroup", *path);
+    if (labels.size() > longest_cgroup_labels) {
+        return "";
+    }
+    for (const char* key : {"namespace", "pod", "container", "unit"}) {
+        if (const auto value = owners.text(row, key)) {
+            labels += ',' + metric_label(key, *value);
+        }
+    }
+    return labels;
+}
+
 void write_unattributed(Exposition& page, const Measure& measure, const Table& table) {
     const auto& amounts = measure.part == Part::charged ? table.unattributed_charged : table.unattributed;
     if (const Amount& amount = amounts.at(measure.event.column); amount.known()) {
@@ -130,11 +148,7 @@ void write_owner_families(Exposition& page, const std::vector<EventMetric>& even
     for (std::size_t row = 0; row < owners.rows(); ++row) {
         const auto uid = owners.integer(row, "uid");
         users[uid ? metric_label("uid", std::to_string(*uid)) : ""].push_back(row);
-        const auto path = owners.text(row, "cgroup");
-        const std::string labels = path && path->size() < longest_cgroup_labels && !is_folded(*path)
-                                       ? metric_label("cgroup", *path)
-                                       : "";
-        cgroups[labels.size() <= longest_cgroup_labels ? labels : ""].push_back(row);
+        cgroups[cgroup_labels(owners, row)].push_back(row);
     }
 
     std::set<std::string_view> named_users;

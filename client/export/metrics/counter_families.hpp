@@ -16,7 +16,7 @@ namespace cpc::client {
 /// `cores` are the totals by core. They also tell what is unattributed.
 void write_core_families(Exposition& page, const std::vector<EventMetric>& events, const Table& cores);
 
-/// `owners` are the totals by user and cgroup.
+/// `owners` are the totals by user, cgroup, namespace, pod, container and unit.
 void write_owner_families(Exposition& page, const std::vector<EventMetric>& events, const Table& owners,
                           std::size_t limit);
 

@@ -30,7 +30,7 @@ std::string Scraper::page() const {
                     "Run it as root or as a member of group cpc.");
     }
     const Table cores = session.totals({.by = "core"});
-    const Table owners = session.totals({.by = "user,cgroup"});
+    const Table owners = session.totals({.by = "user,cgroup,namespace,pod,container,unit"});
 
     // An event that has lost its counter still has totals, and their rate would read as zero.
     std::vector<EventMetric> events = event_metrics(cores.events);

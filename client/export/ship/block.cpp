@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <deque>
 #include <functional>
 #include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "model/workload_keys.hpp"
+#include "querying/fleet/sql_workloads.hpp"
 
 namespace cpc::client {
 namespace {
@@ -21,7 +24,11 @@ struct WorkKeys {
     std::string user_name;
     std::string cgroup;
     std::string command;
+    std::array<std::string, workload_key_names.size()> workload;
+    std::vector<std::string> label_keys, label_values;
 };
+
+const WorkKeys no_keys;
 
 struct BlockRow {
     RowLevel level = RowLevel::batch;
@@ -30,7 +37,7 @@ struct BlockRow {
     double coverage = 0;
     std::string state;
     std::string reason;
-    WorkKeys keys;
+    const WorkKeys* keys = &no_keys;
     std::uint8_t marks = 0;
     Count raw = 0;
     Count charged = 0;
@@ -53,11 +60,15 @@ public:
         column(name, type, [&](const BlockRow&) { return value; });
     }
 
-    void constant_list(const std::string& name, const std::vector<std::string>& texts) {
+    /// `get` gives a row's list of texts.
+    template <class Get>
+    void list(const std::string& name, Get get) {
         std::uint64_t end = 0;
-        column(name, "Array(String)", [&](const BlockRow&) { return end += texts.size(); });
-        for (std::size_t item = 0; item < end; ++item) {
-            put(texts[item % texts.size()]);
+        column(name, "Array(String)", [&](const BlockRow& row) { return end += get(row).size(); });
+        for (const BlockRow& row : rows_) {
+            for (const std::string& text : get(row)) {
+                put(text);
+            }
         }
     }
 
@@ -89,9 +100,10 @@ private:
     std::string bytes_;
 };
 
-Block encode_rows(const Sender& sender, const Claim& claim, const Value& period, std::int64_t elapsed_ns,
+Block encode_rows(const Sender& sender, const Claim& claim, const Value& batch, std::int64_t elapsed_ns,
                   const std::vector<BlockRow>& rows) {
     using In = const BlockRow&;
+    const Value period = batch["period"];
     const std::int64_t end_ns = period["end_ns"].integer().value_or(0);
     NativeBlock block(rows);
     block.column("level", "Enum8('batch' = 0, 'event' = 1, 'user' = 2, 'workload' = 3)", &BlockRow::level);
@@ -102,7 +114,8 @@ Block encode_rows(const Sender& sender, const Claim& claim, const Value& period,
     block.constant("last_rollup", "Int64", claim.last);
     block.constant("host_id", "UInt64", sender.host_id);
     block.constant("host", "String", sender.host);
-    block.constant_list("labels", sender.labels);
+    block.list(
+        "labels", [&](In) -> const auto& { return sender.labels; });
     block.constant("start_ns", "Int64", period["start_ns"].integer().value_or(0));
     block.constant("end_ns", "Int64", end_ns);
     block.constant("elapsed_ns", "Int64", elapsed_ns);
@@ -112,14 +125,24 @@ Block encode_rows(const Sender& sender, const Claim& claim, const Value& period,
     block.column("state", "String", &BlockRow::state);
     block.column("reason", "String", &BlockRow::reason);
     block.column("detail", "Enum8('unattributed' = 0, 'user' = 1, 'cgroup' = 2, 'command' = 3)",
-                 [](In row) { return stored_detail(row.keys.detail); });
-    block.column("uid", "UInt32", [](In row) { return row.keys.uid; });
-    block.column("user_name", "String", [](In row) { return row.keys.user_name; });
-    block.column("cgroup", "String", [](In row) { return row.keys.cgroup; });
-    block.column("command", "String", [](In row) { return row.keys.command; });
+                 [](In row) { return stored_detail(row.keys->detail); });
+    block.column("uid", "UInt32", [](In row) { return row.keys->uid; });
+    block.column("user_name", "String", [](In row) { return row.keys->user_name; });
+    block.column("cgroup", "String", [](In row) { return row.keys->cgroup; });
+    block.column("command", "String", [](In row) { return row.keys->command; });
     block.column("marks", "UInt8", &BlockRow::marks);
     block.column("raw", "UInt64", [](In row) { return static_cast<std::uint64_t>(row.raw); });
     block.column("charged", "UInt64", [](In row) { return static_cast<std::uint64_t>(row.charged); });
+    for (std::size_t key = 0; key < workload_key_names.size(); ++key) {
+        block.column(std::string(workload_key_names.at(key)), "String",
+                     [key](In row) { return row.keys->workload.at(key); });
+    }
+    block.list(
+        "label_keys", [](In row) -> const auto& { return row.keys->label_keys; });
+    block.list(
+        "label_values", [](In row) -> const auto& { return row.keys->label_values; });
+    block.constant("revision", "Int64", claim.revision);
+    block.constant("capacity", "Float64", batch["capacity"].real().value_or(0));
     return block.finished();
 }
 
@@ -136,8 +159,21 @@ std::string current_name_of(std::uint32_t uid) {
     return std::to_string(uid);
 }
 
-std::string bytes_in(const Value& row, const char* key, const char* hex_key) {
-    return row[hex_key].is_null() ? row[key].text() : from_hex(row[hex_key].text()).value_or("");
+void read_workload(const Value& row, WorkKeys& keys) {
+    const std::vector<std::string> lost = split(row["lost"].text(), ',');
+    for (std::size_t key = 0; key < workload_key_names.size(); ++key) {
+        const std::string name(workload_key_names.at(key));
+        keys.workload.at(key) =
+            row.bytes(name).value_or(std::string(std::ranges::count(lost, name) != 0 ? lost_value : ""));
+    }
+    for (const std::string& label : row.bytes_list("labels")) {
+        keys.label_keys.push_back(label.substr(0, label.find('=')));
+        keys.label_values.push_back(label.substr(label.find('=') + 1));
+    }
+    if (!row["labels_lost"].is_null()) {
+        keys.label_keys.emplace_back(any_label);
+        keys.label_values.emplace_back(lost_value);
+    }
 }
 
 WorkKeys keys_in(const Value& row, std::map<std::uint32_t, std::string>& names) {
@@ -152,8 +188,13 @@ WorkKeys keys_in(const Value& row, std::map<std::uint32_t, std::string>& names) 
     const Detail detail = row["cgroup"].is_null() ? Detail::user
                           : row["name"].is_null() ? Detail::cgroup
                                                   : Detail::command;
-    return {detail, uid, names[uid], bytes_in(row, "cgroup", "cgroup_hex"),
-            bytes_in(row, "name", "name_hex")};
+    // The host's name for a container's uid would add that work to a stranger's on other hosts.
+    WorkKeys keys = {detail, uid, row["in_containers"].is_null() ? names[uid] : std::to_string(uid),
+                     row.bytes("cgroup").value_or(""), row.bytes("name").value_or("")};
+    if (detail != Detail::user) {
+        read_workload(row, keys);
+    }
+    return keys;
 }
 
 std::uint8_t marks_in(const Value& row, const std::string& event, bool counted) {
@@ -188,24 +229,28 @@ Block block_of(const Sender& sender, const Claim& claim, const Value& batch) {
                         event["coverage"].real().value_or(0), event["state"].text(), event["reason"].text()});
     }
     std::map<std::uint32_t, std::string> names;
-    std::map<std::pair<std::optional<std::int64_t>, std::size_t>, BlockRow> by_user;
+    std::deque<WorkKeys> workloads;
+    std::map<std::pair<std::optional<std::int64_t>, std::string>, WorkKeys> users;
+    std::map<std::pair<const WorkKeys*, std::size_t>, BlockRow> by_user;
     for (const Value& work : batch["rows"].members()) {
-        const WorkKeys keys = keys_in(work, names);
+        const WorkKeys& keys = workloads.emplace_back(keys_in(work, names));
+        const WorkKeys& user = users[{work["uid"].integer(), keys.user_name}] = {
+            std::min(keys.detail, Detail::user), keys.uid, keys.user_name};
         const std::vector<Value> raw = work["counts"].members();
         const std::vector<Value> charged = work["charged"].is_null() ? raw : work["charged"].members();
         for (std::size_t event = 0; event < events.size(); ++event) {
             const BlockRow row = {.level = RowLevel::workload,
                                   .event = events[event],
-                                  .keys = keys,
+                                  .keys = &keys,
                                   .marks = marks_in(work, events[event], !raw.at(event).is_null()),
                                   .raw = raw.at(event).count().value_or(0),
                                   .charged = charged.at(event).count().value_or(0)};
             add_in_pieces(rows, row);
 
-            BlockRow& sum = by_user[{work["uid"].integer(), event}];
+            BlockRow& sum = by_user[{&user, event}];
             sum = {.level = RowLevel::user,
                    .event = row.event,
-                   .keys = {std::min(keys.detail, Detail::user), keys.uid, keys.user_name},
+                   .keys = &user,
                    .marks = static_cast<std::uint8_t>(sum.marks | row.marks),
                    .raw = sum.raw + row.raw,
                    .charged = sum.charged + row.charged};
@@ -215,11 +260,11 @@ Block block_of(const Sender& sender, const Claim& claim, const Value& batch) {
         add_in_pieces(rows, sum);
     }
     const std::int64_t elapsed_ns = std::max<std::int64_t>(batch["elapsed_ns"].integer().value_or(0), 1);
-    return encode_rows(sender, claim, batch["period"], elapsed_ns, rows);
+    return encode_rows(sender, claim, batch, elapsed_ns, rows);
 }
 
 Block empty_block_of(const Sender& sender, const Claim& claim, const Value& batch) {
-    return encode_rows(sender, claim, batch["period"], 0, std::vector<BlockRow>(1));
+    return encode_rows(sender, claim, batch, 0, std::vector<BlockRow>(1));
 }
 
 }  // namespace cpc::client

@@ -20,6 +20,7 @@ struct Claim {
     std::uint64_t run = 0;
     std::int64_t after = 0;
     std::int64_t last = 0;
+    std::int64_t revision = 0;
 };
 
 /// `batch` is the varlink interface's Batch. Throws Error if the system cannot look a user up.

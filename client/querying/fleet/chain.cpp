@@ -20,10 +20,11 @@ std::set<std::uint64_t> superseded_batches(ClickHouse& server) {
         return {};
     }
 
-    // Among batches with one end, prefer an empty one (a later run has its counts), then the widest.
-    ResultRows rows = server.select("SELECT run, after_rollup, last_rollup, batch" + batches +
-                                    " AND run IN (" + sql_list(branched) +
-                                    ") ORDER BY run, last_rollup DESC, elapsed_ns > 0, after_rollup, batch");
+    // Among batches with one end, prefer an empty one (a later run has its counts), then the one with the
+    // latest labels, then the widest.
+    ResultRows rows = server.select(
+        "SELECT run, after_rollup, last_rollup, batch" + batches + " AND run IN (" + sql_list(branched) +
+        ") ORDER BY run, last_rollup DESC, elapsed_ns > 0, revision DESC, after_rollup, batch");
     std::set<std::uint64_t> superseded;
     std::optional<std::uint64_t> current;
     std::int64_t reached = 0;

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/words.hpp"
 #include "output/printable.hpp"
 
 namespace cpc::client {
@@ -15,8 +16,14 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "as are ClickHouse's binary formats");
 
-/// node.sql and sharded.sql
-constexpr std::array<std::string_view, 2> table_scripts = {
+constexpr const char* columns_since_version_1 =
+    "WITH '' AS unit, '' AS container, '' AS container_in, '' AS pod, '' AS namespace, '' AS job, '' AS vm, "
+    "emptyArrayString() AS label_keys, emptyArrayString() AS label_values, materialize(toInt64(0)) AS "
+    "revision, "
+    "toFloat64(0) AS capacity ";
+
+/// node.sql, sharded.sql and upgrade_from_1.sql
+constexpr std::array<std::string_view, 3> table_scripts = {
 #include "clickhouse_tables.inc"
 };
 
@@ -73,6 +80,37 @@ void ClickHouse::create_tables(const std::optional<std::string>& cluster) {
     for (const std::string& statement : statements_of(script)) {
         send("", statement);
     }
+    upgrade();
+}
+
+std::vector<std::string> ClickHouse::outdated_tables() {
+    return list_items(
+        send("",
+             "SELECT table FROM system.columns WHERE database = 'cpc' AND table IN ('usage', 'all_usage') "
+             "GROUP BY table HAVING countIf(name = 'revision') = 0 ORDER BY table DESC FORMAT TabSeparated"));
+}
+
+void ClickHouse::upgrade() {
+    for (const std::string& name : outdated_tables()) {
+        send("", replace_all(statements_of(table_scripts[2]).at(0), "TABLE cpc.usage", "TABLE cpc." + name));
+    }
+    outdated_ = false;
+}
+
+void ClickHouse::prepare_to_insert() {
+    const bool alone = table() == "cpc.usage";
+    const char* remedy =
+        "Run `cpc ship --to URL --create-tables` for each server, as a user who may alter them.";
+    if (outdated_ && !alone) {
+        throw Error("ship to " + url(), "its tables are at version 1", 0, remedy);
+    }
+    try {
+        if (outdated_) {
+            upgrade();
+        }
+    } catch (const Error& error) {
+        throw Error("upgrade the table of version 1", error.what(), 0, remedy);
+    }
 }
 
 const std::string& ClickHouse::table() {
@@ -88,6 +126,7 @@ const std::string& ClickHouse::table() {
                                       : "Give the URL of its HTTP port.");
         }
         table_ = "cpc." + names.substr(0, names.size() - 1);
+        outdated_ = !outdated_tables().empty();
     }
     return table_;
 }
@@ -96,7 +135,8 @@ ResultRows ClickHouse::select(const std::string& sql) {
     // Raise the limits only for a long query, since a read-only user may change no setting.
     constexpr std::size_t usual_size = 200'000;
     const std::string limits = fmt::format("&max_query_size={0}&max_ast_elements={0}", sql.size() * 2);
-    return ResultRows(send(sql.size() > usual_size ? limits : "", sql + " FORMAT RowBinary"));
+    return ResultRows(send(sql.size() > usual_size ? limits : "",
+                           (outdated_ ? columns_since_version_1 : "") + sql + " FORMAT RowBinary"));
 }
 
 void ClickHouse::insert(const Block& block) {

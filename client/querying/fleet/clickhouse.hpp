@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include "model/work.hpp"
-#include "querying/fleet/http.hpp"
+#include "system/http.hpp"
 
 namespace cpc::client {
 
@@ -60,20 +60,29 @@ public:
     explicit ClickHouse(HttpServer server) : http_(std::move(server)) {}
 
     const std::string& url() const { return http_.server().url; }
-    /// Creates the tables on this server only. With `cluster`, also the table that spans its shards.
+    /// Creates or upgrades the tables on this server only. With `cluster`, also the table that spans its
+    /// shards.
     void create_tables(const std::optional<std::string>& cluster);
 
     /// The name of the table that has the whole fleet.
     const std::string& table();
+    /// Upgrades a lone server's table of version 1. A cluster's servers must each be upgraded by
+    /// `create_tables`.
+    void prepare_to_insert();
+    /// In a table of version 1, the later columns read as empty.
     ResultRows select(const std::string& sql);
     /// Returns once the shard has stored the block.
     void insert(const Block& block);
 
 private:
+    /// The names of the tables on this server that are at version 1.
+    std::vector<std::string> outdated_tables();
+    void upgrade();
     std::string send(const std::string& settings, std::string_view body);
 
     HttpClient http_;
     std::string table_;
+    bool outdated_ = false;
 };
 
 /// Quotes any bytes as an SQL string literal.

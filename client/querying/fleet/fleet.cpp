@@ -65,11 +65,11 @@ Fleet::Fleet(const HttpServer& server, const Query& query, const std::vector<std
 
 Table Fleet::history(const Query& query) {
     Table table = overview_.table;
-    for (const Dimension* dimension : query.by.keys) {
+    for (const SharedDimension& dimension : query.by.keys) {
         table.keys.emplace_back(dimension->name());
     }
     for (const KeyColumn& column : key_columns(query, Origin::fleet)) {
-        table.columns.push_back({std::string(column.field->name), column.field->type});
+        table.columns.push_back({column.field.name, column.field.type});
     }
     if (const auto& recorded = overview_.recorded) {
         read_sums(*this, query,
@@ -230,6 +230,12 @@ std::vector<std::string> Fleet::hosts_without(const EventStatus& event) {
     }
     std::ranges::sort(hosts);
     return hosts;
+}
+
+Count Fleet::capacity(const Span& period) {
+    ResultRows rows =
+        select("sum(cores_ns * if(capacity > 0, capacity, 1))", "event", period, " AND event = 'cpu-time'");
+    return rows.more() ? static_cast<Count>(rows.number<double>()) : 0;
 }
 
 std::string Fleet::host_of(std::uint64_t run, const std::string& given_name) const {

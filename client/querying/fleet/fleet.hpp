@@ -23,6 +23,7 @@ public:
     /// With `rank_by`, only that event is read.
     Table history(const Query& query) override;
     std::vector<std::string> hosts_without(const EventStatus& event) override;
+    Count capacity(const Span& period) override;
 
     /// Whether every batch has the event, counted or not.
     bool everywhere(const std::string& event) const { return everywhere_.contains(event); }

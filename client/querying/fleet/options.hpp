@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "querying/fleet/http.hpp"
+#include "system/http.hpp"
 
 namespace cpc::client {
 

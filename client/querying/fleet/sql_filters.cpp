@@ -5,7 +5,9 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "model/labels.hpp"
 #include "querying/fleet/clickhouse.hpp"
+#include "querying/fleet/sql_workloads.hpp"
 
 namespace cpc::client {
 namespace {
@@ -29,18 +31,23 @@ std::optional<std::string> sql_condition(const Filter& filter) {
         {"uid", "toString(uid)"}, {"user", "user_name"}, {"cgroup", "cgroup"}, {"command", "command"}};
     std::vector<std::string> ways = {fmt::format("toInt8(detail) < {}", raw(stored_detail(filter.detail())))};
     for (const Field* field : filter.fields) {
-        const auto column = columns.find(field->name);
-        if (column == columns.end()) {
+        std::string column;
+        if (field->type == FieldType::workload) {
+            column = sql_workload_field(*field);
+            ways.push_back(fmt::format("revision = 0 OR {} = {}", column, sql_text(lost_value)));
+        } else if (columns.contains(field->name)) {
+            column = columns.at(field->name);
+        } else {
             return std::nullopt;
         }
         for (const std::string& literal : filter.literals) {
-            ways.push_back(fmt::format("{} = {}", column->second, sql_text(literal)));
+            ways.push_back(fmt::format("{} = {}", column, sql_text(literal)));
         }
         if (filter.prefix) {
-            ways.push_back(fmt::format("position({}, {}) = 1", column->second, sql_text(*filter.prefix)));
+            ways.push_back(fmt::format("position({}, {}) = 1", column, sql_text(*filter.prefix)));
         }
         for (const std::string& pattern : filter.wildcards) {
-            ways.push_back(fmt::format("match(hex({}), '{}')", column->second, hex_regex(pattern)));
+            ways.push_back(fmt::format("match(hex({}), '{}')", column, hex_regex(pattern)));
         }
     }
     return fmt::format("({})", fmt::join(ways, " OR "));

@@ -11,6 +11,7 @@
 #include "model/aggregator.hpp"
 #include "querying/fleet/sql_filters.hpp"
 #include "querying/fleet/sql_steps.hpp"
+#include "querying/fleet/sql_workloads.hpp"
 
 namespace cpc::client {
 namespace {
@@ -24,8 +25,8 @@ std::size_t column_of(std::size_t event, Part part) {
 
 class FleetRows : public RowStore {
 public:
-    FleetRows(std::vector<Row> rows, std::vector<KeyColumn> columns)
-        : rows_(std::move(rows)), columns_(std::move(columns)) {}
+    FleetRows(std::vector<Row> rows, const Query& query)
+        : rows_(std::move(rows)), by_(query.by), columns_(key_columns(query, Origin::fleet)) {}
 
     std::size_t size() const override { return rows_.size(); }
     Head head(std::size_t at) const override {
@@ -33,8 +34,11 @@ public:
         return {row.kind, row.step, row.omitted, row.decayed};
     }
     FieldValue field(std::size_t row, const char* name) const override {
+        if (name == std::string_view("lost")) {
+            return by_.lost_in(rows_[row].work);
+        }
         const auto column =
-            std::ranges::find_if(columns_, [&](const KeyColumn& each) { return each.field->name == name; });
+            std::ranges::find_if(columns_, [&](const KeyColumn& each) { return each.field.name == name; });
         return column != columns_.end() ? column->value(rows_[row].work) : FieldValue();
     }
     Amount amount(std::size_t row, std::size_t event, Part part) const override {
@@ -43,6 +47,7 @@ public:
 
 private:
     std::vector<Row> rows_;
+    Grouping by_;
     std::vector<KeyColumn> columns_;
 };
 
@@ -59,8 +64,8 @@ Count read_halves(ResultRows& rows) {
 class SumReader {
 public:
     SumReader(Fleet& fleet, const Query& query, Table& table) : fleet_(fleet), rest_(query), table_(table) {
-        for (const Dimension* dimension : query.by.keys) {
-            grouped_.insert(dimension->key.detail);
+        for (const SharedDimension& dimension : query.by.keys) {
+            group_by(*dimension);
         }
         // Only what SQL cannot express is left for the Aggregator. The Fleet has chosen the hosts.
         rest_.max_rows = std::nullopt;
@@ -75,9 +80,11 @@ public:
         }
         for (const Condition& condition : query.where) {
             const Filter filter = filters_of({.where = {condition}}).front();
-            if (!sql_condition(filter) && filter.dimension->subject != Dimension::Subject::hosts) {
+            // SQL lets through the rows whose keys it does not know.
+            if ((!sql_condition(filter) || filter.dimension->key.type == FieldType::workload) &&
+                filter.dimension->subject != Dimension::Subject::hosts) {
                 rest_.where.push_back(condition);
-                grouped_.insert(filter.detail());
+                group_by(*filter.dimension);
             }
         }
         // Every host has cpu-time, so its rows show where those of another event are lacking.
@@ -120,7 +127,7 @@ public:
         }
         table_.notes.insert(table_.notes.end(), sums.notes.begin(), sums.notes.end());
         table_.total_rows = sums.total_rows;
-        table_.store = std::make_shared<FleetRows>(std::move(sums.rows), key_columns(rest_, Origin::fleet));
+        table_.store = std::make_shared<FleetRows>(std::move(sums.rows), rest_);
     }
 
 private:
@@ -130,20 +137,35 @@ private:
         StoredDetail detail{};
         std::uint64_t run = 0;
         std::string user, cgroup, command;
+        bool has_workload = false;
+        std::vector<std::string> workload;
 
         bool operator==(const Key&) const = default;
     };
 
     bool groups(Detail detail) const { return grouped_.contains(detail); }
 
+    void group_by(const Dimension& dimension) {
+        const Field& key = dimension.key;
+        grouped_.insert(key.detail);
+        if (key.type == FieldType::workload) {
+            workload_.insert(workload_.end(), dimension.fields.begin(), dimension.fields.end());
+        } else if (key.detail == Detail::cgroup) {
+            path_depth_ = std::max(path_depth_,
+                                   key.type == FieldType::path ? rest_.depth.value_or(SIZE_MAX) : SIZE_MAX);
+        }
+    }
+
+    /// The keys of rows from a shipper of version 1 are read from their paths.
     std::string sql_cgroup() const {
-        const auto needs_whole_path = [](const Dimension* dimension) {
-            return dimension->key.detail == Detail::cgroup && dimension->key.type != FieldType::path;
-        };
-        return !rest_.depth || !rest_.where.empty() || std::ranges::any_of(rest_.by.keys, needs_whole_path)
-                   ? "cgroup"
-                   : fmt::format("arrayStringConcat(arraySlice(splitByChar('/', cgroup), 1, {}), '/')",
-                                 *rest_.depth + 1);
+        const std::string path =
+            path_depth_ == SIZE_MAX
+                ? "cgroup"
+                : fmt::format("arrayStringConcat(arraySlice(splitByChar('/', cgroup), 1, {}), '/')",
+                              path_depth_ + 1);
+        return workload_.empty()
+                   ? path
+                   : fmt::format("if(revision = 0, cgroup, {})", path_depth_ == 0 ? "''" : path);
     }
 
     ResultRows ask(const Span& period) {
@@ -153,6 +175,10 @@ private:
         keys += groups(Detail::user) ? ", user_name" : "";
         keys += groups(Detail::cgroup) ? ", " + sql_cgroup() : "";
         keys += groups(Detail::command) ? ", command" : "";
+        keys += workload_.empty() ? "" : ", revision != 0";
+        for (const Field& field : workload_) {
+            keys += ", " + sql_workload_field(field);
+        }
 
         std::string columns = (step ? sql_step_end(period, *step) + " AS step_end, " : "") + keys + ", event";
         keys.insert(0, step ? "step_end, " : "");
@@ -176,12 +202,17 @@ private:
     }
 
     Key read_key(ResultRows& result) const {
-        return {rest_.period.step ? result.time() : WallTime(),
-                result.number<StoredDetail>(),
-                groups(Detail::none) ? result.number<std::uint64_t>() : 0,
-                groups(Detail::user) ? result.text() : "",
-                groups(Detail::cgroup) ? result.text() : "",
-                groups(Detail::command) ? result.text() : ""};
+        Key key = {rest_.period.step ? result.time() : WallTime(),
+                   result.number<StoredDetail>(),
+                   groups(Detail::none) ? result.number<std::uint64_t>() : 0,
+                   groups(Detail::user) ? result.text() : "",
+                   groups(Detail::cgroup) ? result.text() : "",
+                   groups(Detail::command) ? result.text() : "",
+                   !workload_.empty() && result.number<std::uint8_t>() != 0};
+        while (key.workload.size() < workload_.size()) {
+            key.workload.push_back(result.text());
+        }
+        return key;
     }
 
     /// Reads the rows of one key, which has one for each event.
@@ -191,6 +222,7 @@ private:
         Row row = {.work = {.detail = detail_of(key.detail),
                             .user_name = shared(key.user),
                             .cgroup = shared(key.cgroup),
+                            .labels = key.has_workload ? labels_with(workload_, key.workload) : nullptr,
                             .command = key.command}};
         if (const auto step = rest_.period.step) {
             row.step = step_of(key.step_end, *step);
@@ -275,6 +307,8 @@ private:
     Table& table_;
     /// ClickHouse groups by one column for each of these details. Detail::none stands for the host.
     std::set<Detail> grouped_;
+    std::size_t path_depth_ = 0;   ///< how many levels of cgroups it groups by
+    std::vector<Field> workload_;  ///< the labels and WorkloadKeys that it groups by
     std::string conditions_;
     Detail filtered_ = Detail::none;  ///< the finest detail that `conditions_` needs
     std::vector<std::string> events_;

@@ -6,6 +6,9 @@
 #include <map>
 #include <span>
 
+#include "model/workload_keys.hpp"
+#include "querying/listing/key_names.hpp"
+
 namespace cpc::client {
 namespace {
 
@@ -36,12 +39,15 @@ public:
                                     [&table = table_](std::size_t row) { return table.head(row).step; });
         }
         const std::size_t first_field = columns_.size();
-        add_fields(true);
+        add_fields(FieldPlace::leading);
         name_sums(first_field);
         add_load();
         add_counts();
         add_rates();
-        add_fields(false);
+        if (listing_.format == Format::table) {
+            add_fields(FieldPlace::late);
+        }
+        add_fields(FieldPlace::trailing);
         if (!of_cores()) {
             add("other", "", Style::text, [](const Table& table, std::size_t row) {
                 return Cell{table.head(row).kind != Row::Kind::keyed};
@@ -56,7 +62,16 @@ public:
         return std::move(columns_);
     }
 
+    std::vector<Column> build_late() {
+        add_fields(FieldPlace::late);
+        return std::move(columns_);
+    }
+
 private:
+    /// Keys stand before the counts, and what only describes a task follows them. The late fields are
+    /// Sheet::late_columns.
+    enum class FieldPlace { leading, trailing, late, none };
+
     bool of_cores() const { return table_.has_column("kind"); }
     bool of_tasks() const { return table_.has_column("pid"); }
 
@@ -70,10 +85,22 @@ private:
         return false;
     }
 
-    /// Whether the field stands before the counts. Those that only describe a task follow them.
-    bool leads(const std::string& field) const {
-        return field == "cgroup" ? table_.has_key(field)
-                                 : field != "command" && field != "exited" && !field.ends_with("_id");
+    FieldPlace place_of(const std::string& field) const {
+        // The time of a cgroup's removal is in no listing, since only totals have it.
+        if (field == "removed_ns" || field == "cgroup_name") {
+            return FieldPlace::none;
+        }
+        if (field == "ppid" || field == "parent" || field == "in_containers" || field == "container_in") {
+            return FieldPlace::late;
+        }
+        const bool describes =
+            field == "cgroup" || field == "command" || field == "exited" || is_unique_id(field);
+        return describes && !(field == "cgroup" && table_.has_key(field)) ? FieldPlace::trailing
+                                                                          : FieldPlace::leading;
+    }
+
+    static bool is_unique_id(const std::string& field) {
+        return field == "thread_id" || field == "process_id";
     }
 
     /// Empty for a field that would tell the reader of a table nothing.
@@ -83,7 +110,8 @@ private:
             return kind && kind != table_.text(0, "kind");
         };
         const auto exited = [&](std::size_t row) { return table_.integer(row, "exited") == 1; };
-        if (field.ends_with("_id") || (field == "uid" && table_.has_column("user")) ||
+        if (is_unique_id(field) || field == "in_containers" || field == "container_in" ||
+            (field == "uid" && table_.has_column("user")) ||
             (field == "command" && !(table_.has_key(field) && table_.has_key("thread"))) ||
             (field == "cgroup" && listing_.kind == Listing::Kind::tree) ||
             (field == "kind" && table_.has_key("core") && !any_row(differs)) ||
@@ -93,27 +121,39 @@ private:
         return field == "uid" ? "USER" : field == "name" && !of_tasks() ? "COMMAND" : heading_for(field);
     }
 
-    void add_fields(bool leading) {
+    void add_fields(FieldPlace place) {
         for (const auto& [name, type] : table_.columns) {
-            // The time of a cgroup's removal is in no listing, since only totals have it.
-            if (leads(name) != leading || name == "removed_ns") {
+            if (place_of(name) != place) {
                 continue;
             }
-            const Style style = type == FieldType::number ? Style::number
-                                : type == FieldType::uid  ? Style::user
-                                : type == FieldType::flag ? Style::text
-                                                          : Style::name;
-            add(name, field_heading(name), style, [field = name, style](const Table& table, std::size_t row) {
-                if (row == total_row) {
-                    return Cell{};
-                }
-                if (style == Style::name) {
-                    return cell_of(table.text(row, field.c_str()));
-                }
-                const auto number = table.integer(row, field.c_str());
-                return number && style == Style::text ? Cell{*number != 0} : cell_of(number);
-            });
+            const Style style = type == FieldType::number                            ? Style::number
+                                : type == FieldType::uid                             ? Style::user
+                                : type == FieldType::flag || name == "in_containers" ? Style::text
+                                                                                     : Style::name;
+            const std::string heading = field_heading(name);
+            add(name, heading, style,
+                [cell = field_cells(name, type, !heading.empty())](const Table&, std::size_t row) {
+                    return row == total_row ? Cell{} : cell(row);
+                });
         }
+    }
+
+    std::function<Cell(std::size_t)> field_cells(const std::string& field, FieldType type,
+                                                 bool has_heading) const {
+        const bool for_people = has_heading && listing_.format == Format::table;
+        if (auto names = for_people ? short_name_cells(table_, field) : nullptr) {
+            return names;
+        }
+        return [&table = table_, field, type, for_people](std::size_t row) {
+            if (type == FieldType::uid && for_people && table.text(row, "in_containers") == "all") {
+                return cell_of(table.text(row, "uid"));
+            }
+            if (type != FieldType::number && type != FieldType::uid && type != FieldType::flag) {
+                return cell_of(table.text(row, field.c_str()));
+            }
+            const auto number = table.integer(row, field.c_str());
+            return number && type == FieldType::flag ? Cell{*number != 0} : cell_of(number);
+        };
     }
 
     /// A row that is a sum has no key to show, so a table says what it is: in each column of names from
@@ -233,6 +273,10 @@ std::vector<Column> columns_of(const Table& table, const Listing& listing) {
     return ColumnBuilder(table, listing).build();
 }
 
+std::vector<Column> late_columns_of(const Table& table, const Listing& listing) {
+    return ColumnBuilder(table, listing).build_late();
+}
+
 Cell quotient(const Amount& part, const Amount& whole) {
     if (!part.known() || !whole.known() || whole.value == 0) {
         return {};
@@ -242,6 +286,7 @@ Cell quotient(const Amount& part, const Amount& whole) {
 }
 
 std::string heading_for(std::string name) {
+    name.erase(0, name.starts_with(label_prefix) ? label_prefix.size() : 0);
     std::ranges::transform(name, name.begin(),
                            [](unsigned char letter) { return static_cast<char>(std::toupper(letter)); });
     static const std::map<std::string, std::string> shorter = {{"CONTEXT-SWITCHES", "SWITCHES"},

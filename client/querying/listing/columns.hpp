@@ -13,6 +13,9 @@ inline constexpr std::size_t total_row = SIZE_MAX;
 /// Whose each row is, what it counted, and the rates that follow. The cells go by the table's row numbers.
 std::vector<Column> columns_of(const Table& table, const Listing& listing);
 
+/// For Sheet::late_columns.
+std::vector<Column> late_columns_of(const Table& table, const Listing& listing);
+
 /// Unknown if either amount is, or if `whole` is zero.
 Cell quotient(const Amount& part, const Amount& whole);
 

@@ -9,6 +9,7 @@
 #include "output/readable.hpp"
 #include "querying/listing/columns.hpp"
 #include "querying/listing/trends.hpp"
+#include "querying/session/row_names.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client {
@@ -59,6 +60,14 @@ std::string heading_of(const Table& table, Kind kind) {
 std::vector<std::string> notes_of(const Table& table, const Listing& listing) {
     std::vector<std::string> notes = table.notes;
     notes.insert(notes.end(), listing.notes.begin(), listing.notes.end());
+    ContainerUids containers;
+    for (std::size_t row = 0; table.has_key("user") && !table.has_key("uid-space") && row < table.rows();
+         ++row) {
+        containers.add(table, row);
+    }
+    if (const auto note = containers.note()) {
+        notes.push_back(*note);
+    }
     return notes;
 }
 
@@ -148,11 +157,14 @@ Sheet sheet_of(const Table& table, const Listing& listing) {
         .heading = {heading_of(table, listing.kind)},
         .notes = footer_of(table, listing, order->plain),
         .members = [&table, listing](JsonWriter& json) { write_members(json, table, listing); },
+        .late_columns = late_columns_of(table, listing),
     };
-    for (Column& column : sheet.columns) {
-        column.cell = [order, cell = std::move(column.cell)](std::size_t at) {
-            return cell(order->rows[at]);
-        };
+    for (std::vector<Column>* columns : {&sheet.columns, &sheet.late_columns}) {
+        for (Column& column : *columns) {
+            column.cell = [order, cell = std::move(column.cell)](std::size_t at) {
+                return cell(order->rows[at]);
+            };
+        }
     }
     if (listing.kind == Kind::interval) {
         sheet.csv_columns = span_columns("period", "", [&table](std::size_t) { return table.period; });

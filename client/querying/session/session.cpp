@@ -5,6 +5,7 @@
 #include <pwd.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "base/error.hpp"
 #include "model/filter.hpp"
@@ -51,8 +52,9 @@ std::set<std::int64_t> Session::uids_matching(const Condition& names, const Quer
                            ? totals({.by = "user"})
                            : history({.by = "user", .period = {query.period.since, query.period.until}});
     for (std::size_t row = 0; row < seen.rows(); ++row) {
-        const std::int64_t uid = seen.integer(row, "uid").value();
-        consider(uid, user_name(uid));
+        if (const auto uid = seen.integer(row, "uid")) {
+            consider(*uid, user_name(*uid));
+        }
     }
     // A stream may yet meet others.
     if (origin == Origin::live) {
@@ -128,9 +130,30 @@ Table Session::history(const Query& query) {
     return table_of(answer, Origin::history);
 }
 
-Document Session::batch(std::int64_t after, std::int64_t through, std::int64_t step_ns) {
+Document Session::batch(std::int64_t after, std::int64_t through, std::int64_t step_ns,
+                        std::int64_t revision) {
     cpcq_value* reply = nullptr;
-    check(cpcq_get_batch(client_.get(), after, through, step_ns, &reply));
+    check(cpcq_get_revised_batch(client_.get(), after, through, step_ns, revision, &reply));
+    return Document(reply);
+}
+
+void Session::set_labels(std::span<const Labelling> subjects) {
+    std::deque<std::string> texts;
+    std::deque<std::vector<const char*>> lists;
+    std::vector<cpcq_labelling> labellings;
+    for (const Labelling& subject : subjects) {
+        std::vector<const char*>& labels = lists.emplace_back();
+        for (const auto& [key, value] : subject.values) {
+            labels.push_back(texts.emplace_back(key).append(1, '=').append(value).c_str());
+        }
+        labellings.push_back({subject.kind, subject.name.c_str(), labels.data(), labels.size()});
+    }
+    check(cpcq_set_labels(client_.get(), labellings.data(), labellings.size()));
+}
+
+Document Session::labels() {
+    cpcq_value* reply = nullptr;
+    check(cpcq_get_labels(client_.get(), &reply));
     return Document(reply);
 }
 

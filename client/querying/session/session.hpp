@@ -1,7 +1,9 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <set>
+#include <span>
 
 #include "model/query.hpp"
 #include "querying/session/table.hpp"
@@ -24,6 +26,13 @@ private:
     std::unique_ptr<cpcq_value, void (*)(cpcq_value*)> value_;
 };
 
+/// As in the varlink interface.
+struct Labelling {
+    cpcq_subject kind = CPCQ_SUBJECT_CGROUP;
+    std::string name;
+    std::map<std::string, std::string> values;
+};
+
 /// A connection to the daemon, through libcpc's public API. Every failure throws Error, whose code is
 /// E2BIG past one of the daemon's limits.
 class Session {
@@ -33,7 +42,11 @@ public:
     Document status();
     Table totals(const Query& query);
     Table history(const Query& query);
-    Document batch(std::int64_t after, std::int64_t through, std::int64_t step_ns);
+    Document batch(std::int64_t after, std::int64_t through, std::int64_t step_ns,
+                   std::int64_t revision = INT64_MAX);
+
+    void set_labels(std::span<const Labelling> subjects);
+    Document labels();
 
     void track_descendants();
     Table descendants();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+#include "model/cgroup_name.hpp"
 #include "output/readable.hpp"
 #include "wire/json_writer.hpp"
 
@@ -46,12 +48,20 @@ std::size_t Table::event_index(std::string_view name) const {
     return std::ranges::find(events, name, &EventStatus::name) - events.begin();
 }
 
+std::vector<std::string> Table::lost_keys(std::size_t row) const {
+    const Row::Kind kind = head(row).kind;
+    return kind == Row::Kind::keyed    ? std::vector<std::string>()
+           : kind == Row::Kind::folded ? split(text(row, "lost").value_or(""), ',')
+                                       : keys;
+}
+
 std::optional<std::string> Table::key_text(std::size_t row, const std::string& key) const {
     if (has_column(key)) {
         return text(row, key.c_str());
     }
-    const Field& first = dimension_named(key).fields.front();
-    const std::string field(first.name);
+    const SharedDimension dimension = dimension_named(key);
+    const Field& first = dimension->fields.front();
+    const std::string& field = first.name;
     const auto uid = first.type == FieldType::uid ? integer(row, field.c_str()) : std::nullopt;
     return uid ? user_name(*uid) : text(row, field.c_str());
 }
@@ -64,12 +74,24 @@ std::string Table::key_name(std::size_t row, const std::string& key) const {
     if (is_task && integer(row, (key + "_id").c_str())) {
         return (plain ? *plain + ' ' : "") + name.value_or("");
     }
-    return !plain ? "(other)" : key == "core" ? "CPU " + *plain : *plain;
+    if (!plain) {
+        return std::ranges::count(lost_keys(row), key) != 0 ? "(other)" : "(none)";
+    }
+    if (key == "user" && text(row, "in_containers") == "all") {
+        return text(row, "uid").value_or("") + " (container)";
+    }
+    if (key == "container" || key == "pod") {
+        const auto unit = key == "container" ? text(row, "container_in") : std::nullopt;
+        return without_long_id(*plain) + (unit ? " in " + *unit : "");
+    }
+    return key == "core" ? "CPU " + *plain : *plain;
 }
 
 std::optional<std::int64_t> Table::unique_id(std::size_t row) const {
     const char* field = has_key("thread") ? "thread_id" : has_key("process") ? "process_id" : "uid";
-    return origin == Origin::fleet ? std::nullopt : integer(row, field);
+    return origin == Origin::fleet || !(has_key("thread") || has_key("process") || has_key("user"))
+               ? std::nullopt
+               : integer(row, field);
 }
 
 void write_span(JsonWriter& json, const Span& span) {

@@ -69,9 +69,13 @@ struct Table {
     /// The event's position, or the number of events if it is not among them.
     std::size_t event_index(std::string_view name) const;
 
+    /// The keys that a fold has taken from the row. A key that is null and not among them is one that its
+    /// work lacks.
+    std::vector<std::string> lost_keys(std::size_t row) const;
     /// The row's key as `--where` matches it: a user's name, a task's or core's number, or any other text.
     std::optional<std::string> key_text(std::size_t row, const std::string& key) const;
-    /// The key as a person would name it: "4242 nginx", "CPU 3", or "(other)" if the row has lost it.
+    /// The key as a person would name it: "4242 nginx", "CPU 3", "(other)" if the row has lost it, or
+    /// "(none)".
     std::string key_name(std::size_t row, const std::string& key) const;
     /// What tells a task from another with the same number, or a user from another with the same name.
     std::optional<std::int64_t> unique_id(std::size_t row) const;

@@ -1,5 +1,6 @@
 #include "querying/session/value.hpp"
 
+#include "base/text.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client {
@@ -34,6 +35,23 @@ std::string Value::text() const {
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): libcpc bounds the depth.
+std::optional<std::string> Value::bytes(const std::string& name) const {
+    const Value text(cpcq_value_get(value_, name.c_str()));
+    const Value hex(cpcq_value_get(value_, (name + "_hex").c_str()));
+    return text.is_null() ? std::nullopt : hex.is_null() ? text.text() : from_hex(hex.text());
+}
+
+std::vector<std::string> Value::bytes_list(const std::string& name) const {
+    std::vector<std::string> items;
+    for (const Value& text : Value(cpcq_value_get(value_, name.c_str())).members()) {
+        items.push_back(text.text());
+    }
+    for (const Value& hex : Value(cpcq_value_get(value_, (name + "_hex").c_str())).members()) {
+        items.push_back(from_hex(hex.text()).value_or(""));
+    }
+    return items;
+}
+
 void Value::write(JsonWriter& json) const {
     const cpcq_type type = cpcq_value_type(value_);
     if (type == CPCQ_MAP) {

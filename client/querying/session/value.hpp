@@ -38,6 +38,11 @@ public:
     /// Empty unless it is text.
     std::string text() const;
 
+    /// The bytes of a map's member `name`, from `name`_hex if that is there.
+    std::optional<std::string> bytes(const std::string& name) const;
+    /// The texts in a map's list `name`, and then the bytes in `name`_hex.
+    std::vector<std::string> bytes_list(const std::string& name) const;
+
     void write(JsonWriter& json) const;
 
 private:

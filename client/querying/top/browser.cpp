@@ -11,14 +11,16 @@
 namespace cpc::client::top {
 namespace {
 
-constexpr std::array<std::array<const char*, 2>, 16> help = {{
-    {"1-6, Tab", "threads, processes, commands, users, cgroups, cores"},
+constexpr std::array<std::array<const char*, 2>, 18> help = {{
+    {"1-6", "threads, processes, commands, users, cgroups, cores"},
+    {"7-0, Tab", "units, containers, pods, namespaces; then jobs and vms"},
+    {"Enter", "show the processes of a cgroup, pod or user; Esc goes back"},
     {"H", "threads or processes"},
     {"Up Down PgUp PgDn", "select a row; also j, k, Home and End"},
     {"+ - Enter", "expand or collapse a process; F5, t or * for all"},
     {"< > F6", "sort by the column to the left or right"},
     {"P N I", "sort by CPU, sort by id, invert the order"},
-    {"F4 \\ F3 /", "filter by name, user or id; Esc clears"},
+    {"F4 \\ F3 /", "filter by name, user, id, unit or pod; Esc clears"},
     {"Z", "freeze"},
     {"d", "change the interval"},
     {"r", "rates or totals"},
@@ -109,10 +111,17 @@ bool Browser::on_move_key(int key) {
 }
 
 void Browser::on_command_key(int key) {
-    if (key >= '1' && key < '1' + static_cast<int>(views.size())) {
-        show_view(key - '1');
+    const std::size_t views = settings_.views.size();
+    if (key >= '0' && key <= '9') {
+        show_view(key == '0' ? 9 : key - '1');
     } else if (among(key, {'\t', back_tab})) {
-        show_view((settings_.view + (key == '\t' ? 1 : views.size() - 1)) % views.size());
+        show_view((settings_.view + (key == '\t' ? 1 : views - 1)) % views);
+    } else if (key == enter && !settings_.lists_tasks()) {
+        enter_line();
+    } else if (settings_.scope && (key == backspace || (key == escape && settings_.search.empty()))) {
+        const Scope scope = *settings_.scope;
+        show_view(scope.view);
+        selected_key_ = scope.key;
     } else if (key == 'H') {
         show_view(settings_.view == 0 ? 1 : 0);
     } else if (among(key, {'+', '-', '=', enter, f5, 't', '*'})) {
@@ -140,11 +149,23 @@ void Browser::on_command_key(int key) {
 
 void Browser::show_view(std::size_t view) {
     settings_.view = view;
+    if (!settings_.lists_tasks()) {
+        settings_.scope.reset();
+    }
     selected_key_.clear();
     selected_ = 0;
     if (settings_.totals) {
         // A frozen picture has the totals of one view only.
         frozen_.reset();
+    }
+}
+
+void Browser::enter_line() {
+    const LineTable table(picture(), settings_);
+    if (settings_.by() != "core" && selected_ < table.lines.size() && !table.lines[selected_].entry.other) {
+        settings_.scope = {settings_.view, table.lines[selected_].key, table.lines[selected_].title};
+        settings_.search.clear();
+        show_view(1);
     }
 }
 
@@ -194,7 +215,7 @@ Row Browser::draw_sparkline(const Line& line, std::size_t width) {
             {" peak " + fixed(100 * peak, 1) + "%"}};
 }
 
-Row Browser::draw_keys() const {
+Row Browser::draw_keys(std::size_t width) const {
     if (prompt_ != Prompt::none) {
         return {{prompt_ == Prompt::search ? "Filter: " : "Interval: ", Ink::strong},
                 {printable(typed_).text + "_"}};
@@ -202,13 +223,25 @@ Row Browser::draw_keys() const {
     if (!message_.empty()) {
         return {{printable(message_).text, Ink::warning}};
     }
+    const auto label = [&](std::size_t view) {
+        return (view < 10 ? std::to_string((view + 1) % 10) + " " : "") + settings_.views[view].name;
+    };
+    constexpr std::string_view ending = "Tab  ? help q quit";
+    // The views come in pages, of which the one with the current view is shown.
     Row row;
-    for (std::size_t view = 0; view < views.size(); ++view) {
-        row.push_back({std::to_string(view + 1) + " " + views.at(view).name,
-                       view == settings_.view ? Ink::selected : Ink::plain});
+    for (std::size_t view = 0, used = 0; view < settings_.views.size(); ++view) {
+        if (used + label(view).size() + 1 + ending.size() > width) {
+            if (view > settings_.view) {
+                break;
+            }
+            row.clear();
+            used = 0;
+        }
+        row.push_back({label(view), view == settings_.view ? Ink::selected : Ink::plain});
         row.push_back({" "});
+        used += label(view).size() + 1;
     }
-    row.push_back({" ? help  q quit", Ink::strong});
+    row.push_back({std::string(ending), Ink::strong});
     return row;
 }
 
@@ -224,6 +257,9 @@ Screen Browser::draw(std::size_t width, std::size_t height) {
                     : std::min(selected_, std::max<std::size_t>(table.lines.size(), 1) - 1);
 
     std::string mode = feed_.replays() ? "REPLAY" : frozen_ ? "FROZEN" : "";
+    if (settings_.scope) {
+        mode += (mode.empty() ? "in: " : " in: ") + printable(settings_.scope->title, width / 2).text;
+    }
     if (!settings_.search.empty()) {
         mode += (mode.empty() ? "filter: " : " filter: ") + printable(settings_.search).text;
     }
@@ -233,7 +269,7 @@ Screen Browser::draw(std::size_t width, std::size_t height) {
     if (!frozen_) {
         footer.push_back(table.lines.empty() ? Row{} : draw_sparkline(table.lines[selected_], width));
     }
-    footer.push_back(draw_keys());
+    footer.push_back(draw_keys(width));
 
     page_ = std::max<std::size_t>(height - std::min(height, screen.size() + footer.size() + 1), 1);
     first_ = std::clamp(std::min(first_, table.lines.size() - std::min(table.lines.size(), page_)),

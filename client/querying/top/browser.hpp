@@ -26,10 +26,11 @@ private:
     bool on_move_key(int key);
     void on_command_key(int key);
     void show_view(std::size_t view);
+    void enter_line();
     void shift_sort(int by);
     void expand(int key);
     Row draw_sparkline(const Line& line, std::size_t width);
-    Row draw_keys() const;
+    Row draw_keys(std::size_t width) const;
 
     Feed& feed_;
     Settings settings_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "output/readable.hpp"
+#include "output/short_names.hpp"
 #include "querying/listing/columns.hpp"
 
 namespace cpc::client::top {
@@ -46,8 +46,8 @@ public:
         if (settings_.by() == "thread") {
             add_id("last-cpu", "CPU", &Entry::cpu, 3, 6);
         }
-        fields_.push_back(
-            {"name", "NAME", Style::name, 20, 0, [](const Line& line) { return Cell{line.title}; }});
+        fields_.push_back({"name", "NAME", Style::name, has_long_names(settings_) ? table_name_columns : 20,
+                           0, [](const Line& line) { return Cell{line.title}; }});
         return std::move(fields_);
     }
 
@@ -62,13 +62,13 @@ private:
     }
 
     void add_id(const char* key, const char* heading, std::optional<std::int64_t> Entry::*id,
-                std::size_t width, int expendable, Style style = Style::number) {
-        fields_.push_back({key, heading, style, width, expendable,
+                std::size_t width, int expendable) {
+        fields_.push_back({key, heading, Style::number, width, expendable,
                            [id](const Line& line) { return cell_of(line.entry.*id); }});
     }
 
     void add_ids() {
-        if (settings_.by() != "thread" && settings_.by() != "process") {
+        if (!settings_.lists_tasks()) {
             return;
         }
         fields_.push_back(
@@ -76,7 +76,9 @@ private:
                  return line.exited_tasks != 0 ? Cell{std::string("exited")}
                                                : cell_of(line.entry.tid ? line.entry.tid : line.entry.pid);
              }});
-        add_id("user", "USER", &Entry::uid, 8, 4, Style::user);
+        fields_.push_back({"user", "USER", Style::user, 8, 4, [](const Line& line) {
+                               return line.entry.uid ? Cell{user_text(line.entry)} : Cell{};
+                           }});
     }
 
     void add_event(std::size_t event, const std::string& key, std::string heading, int expendable) {
@@ -125,6 +127,10 @@ private:
 
 }  // namespace
 
+bool has_long_names(const Settings& settings) {
+    return settings.by() == "cgroup" || is_workload(settings.by());
+}
+
 std::vector<LineField> fields_of(const Frame& frame, const Settings& settings) {
     return FieldList(frame, settings).build();
 }
@@ -144,9 +150,7 @@ void sort_lines(std::vector<Line>& lines, const std::vector<LineField>& fields, 
     std::vector<std::pair<Cell, Line*>> ranks;
     for (Line& line : lines) {
         sort_lines(line.threads, fields, settings);
-        ranks.emplace_back(field.style == Style::user && line.entry.uid ? Cell{user_name(*line.entry.uid)}
-                                                                        : field.cell(line),
-                           &line);
+        ranks.emplace_back(field.cell(line), &line);
     }
     std::ranges::sort(ranks, [&](const auto& a, const auto& b) {
         if (a.first.value == b.first.value) {

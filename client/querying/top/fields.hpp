@@ -22,6 +22,9 @@ struct LineField {
     bool is_text() const { return style == Style::user || style == Style::name; }
 };
 
+/// Whether the view has cgroups, pods or the like, whose names may differ only far from their start.
+bool has_long_names(const Settings& settings);
+
 /// The columns that the frame's events allow. The last is the name.
 std::vector<LineField> fields_of(const Frame& frame, const Settings& settings);
 

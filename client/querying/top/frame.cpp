@@ -4,11 +4,12 @@
 #include <tuple>
 
 #include "output/readable.hpp"
+#include "querying/top/settings.hpp"
 
 namespace cpc::client::top {
 namespace {
 
-Entry entry_of(const Table& answer, std::size_t row) {
+Entry entry_of(const Table& answer, std::size_t row, const std::vector<std::string>& workload_fields) {
     const auto number = [&](const char* field) { return answer.integer(row, field); };
     const auto text = [&](const char* field) { return answer.text(row, field).value_or(""); };
     Entry entry = {number("thread_id"), number("process_id"),
@@ -18,7 +19,13 @@ Entry entry_of(const Table& answer, std::size_t row) {
                    text("cgroup")};
     entry.exited_threads = number("exited_threads").value_or(0);
     entry.exited_processes = number("exited_processes").value_or(0);
-    entry.other = number("other") == 1 && entry.exited_threads == 0;
+    entry.lost = answer.lost_keys(row);
+    entry.in_container = text("in_containers") == "all";
+    for (const std::string& field : workload_fields) {
+        if (auto value = answer.text(row, field.c_str())) {
+            entry.workload.emplace(field, std::move(*value));
+        }
+    }
     for (std::size_t event = 0; event < answer.events.size(); ++event) {
         entry.counts.push_back(answer.count(row, event));
     }
@@ -35,21 +42,28 @@ void Entry::add(const Entry& more) {
     }
 }
 
+std::optional<std::string> Entry::value_of(std::string_view field) const {
+    const auto found = workload.find(field);
+    return found != workload.end() ? std::optional(found->second) : std::nullopt;
+}
+
 Frame::Frame(const Table& answer)
     : by(answer.keys.front()),
       start_ns(answer.period.start.time_since_epoch().count()),
       end_ns(answer.period.end.time_since_epoch().count()),
       elapsed_ns(answer.elapsed.count()),
       events(answer.events),
-      notes(explain_events(events)) {
+      event_notes(explain_events(events)),
+      notes(answer.notes) {
+    std::vector<std::string> workload_fields = {"cgroup_name", "container_in"};
+    std::ranges::copy_if(answer.keys, std::back_inserter(workload_fields), is_workload);
     entries.reserve(answer.rows());
     for (std::size_t row = 0; row < answer.rows(); ++row) {
-        entries.push_back(entry_of(answer, row));
+        entries.push_back(entry_of(answer, row, workload_fields));
     }
     if (has_much_unattributed(answer)) {
         unattributed = {.counts = answer.unattributed};
     }
-    notes.insert(notes.end(), answer.notes.begin(), answer.notes.end());
 }
 
 std::optional<std::size_t> Frame::find_event(std::string_view name) const {

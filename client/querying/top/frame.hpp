@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,10 @@ struct Entry {
     std::optional<std::int64_t> thread_id, process_id, tid, pid, uid, cpu;
     std::string name, command, cgroup;
     bool other = false;
+    bool in_container = false;
+    /// The labels and WorkloadKeys that the work has, and cgroup_name, by the name of the field.
+    std::map<std::string, std::string, std::less<>> workload;
+    std::vector<std::string> lost;  ///< as Table::lost_keys gives them
     /// How many exited tasks the entry sums. Such a sum has a pid only while the process lives.
     std::size_t exited_threads = 0;
     std::size_t exited_processes = 0;
@@ -21,6 +26,8 @@ struct Entry {
     Count idle_ns = 0;
 
     void add(const Entry& more);
+    /// A field of `workload`.
+    std::optional<std::string> value_of(std::string_view field) const;
 };
 
 /// A copy of the rows of one answer.
@@ -35,7 +42,8 @@ struct Frame {
     std::vector<EventStatus> events;
     std::vector<Entry> entries;
     std::optional<Entry> unattributed;
-    std::vector<std::string> notes;
+    /// Why some events are not counted in full, and the daemon's notes.
+    std::vector<std::string> event_notes, notes;
 
     std::optional<std::size_t> find_event(std::string_view name) const;
 };

@@ -8,7 +8,10 @@
 #include <utility>
 
 #include "base/ids.hpp"
+#include "model/cgroup_name.hpp"
 #include "output/readable.hpp"
+#include "output/short_names.hpp"
+#include "querying/session/row_names.hpp"
 
 namespace cpc::client::top {
 namespace {
@@ -28,9 +31,15 @@ public:
     }
 
     void add_exited(const Entry& entry, std::size_t tasks) {
-        const std::string key = fmt::format("gone {} {}", entry.uid.value_or(-1), entry.command);
-        Line& line =
-            add({key, "", {.uid = entry.uid, .name = entry.command, .command = entry.command}}, entry);
+        const std::string key =
+            fmt::format("gone {} {} {}", entry.uid.value_or(-1), entry.in_container, entry.command);
+        Line& line = add({key,
+                          "",
+                          {.uid = entry.uid,
+                           .name = entry.command,
+                           .command = entry.command,
+                           .in_container = entry.in_container}},
+                         entry);
         line.title = fmt::format("{} x{}", entry.command, line.exited_tasks += tasks);
     }
 
@@ -44,8 +53,37 @@ std::string process_key(const Entry& entry) {
     return "process " + std::to_string(entry.process_id.value_or(0));
 }
 
+/// The line of a label's value, a unit, a pod or the like.
+Line workload_line(const Entry& entry, std::string_view by) {
+    const auto value = entry.value_of(by);
+    if (!value) {
+        return {fmt::format("no {}", by), "(none)"};
+    }
+    Line line = {std::string(by)};
+    const auto add = [&](std::string_view field, const char* before, const char* after) {
+        if (const auto part = entry.value_of(field)) {
+            line.key += fmt::format(" {} {}", part->size(), *part);
+            line.title +=
+                before + (field == "pod" || field == "container" ? without_long_id(*part) : *part) + after;
+            line.entry.workload.emplace(field, *part);
+        }
+    };
+    if (by == "pod" || by == "container") {
+        add("namespace", "", "/");
+    }
+    if (by == "container") {
+        add("pod", "", ": ");
+    }
+    add(by, "", "");
+    if (by == "container") {
+        add("container_in", " in ", "");
+    }
+    line.title = without_posing(line.title);
+    return line;
+}
+
 Line line_for(const Entry& entry, std::string_view by) {
-    if (entry.other) {
+    if (std::ranges::count(entry.lost, by) != 0) {
         return {"other", "(other)", {.other = true}};
     }
     const auto line = [&](const std::string& id, const std::string& title, const Entry& description) {
@@ -62,18 +100,23 @@ Line line_for(const Entry& entry, std::string_view by) {
                      .uid = entry.uid,
                      .name = entry.command,
                      .command = entry.command,
-                     .cgroup = entry.cgroup});
+                     .cgroup = entry.cgroup,
+                     .in_container = entry.in_container,
+                     .workload = entry.workload});
     }
     if (by == "command") {
         return line(entry.command, entry.command, {.name = entry.command, .command = entry.command});
     }
     if (by == "user") {
-        return line(text(entry.uid), user_name(entry.uid.value_or(0)), {.uid = entry.uid});
+        const std::string number = text(entry.uid) + (entry.in_container ? " (container)" : "");
+        return line(number, entry.in_container ? number : user_name(entry.uid.value_or(0)),
+                    {.uid = entry.uid, .in_container = entry.in_container});
     }
     if (by == "cgroup") {
-        return line(entry.cgroup, entry.cgroup, {.cgroup = entry.cgroup});
+        return line(entry.cgroup, entry.cgroup, {.cgroup = entry.cgroup, .workload = entry.workload});
     }
-    return line(text(entry.cpu.value()), "CPU " + text(entry.cpu), entry);
+    return by == "core" ? line(text(entry.cpu.value()), "CPU " + text(entry.cpu), entry)
+                        : workload_line(entry, by);
 }
 
 bool contains_in_any_case(std::string_view text, std::string_view part) {
@@ -101,6 +144,28 @@ std::vector<Line> group(const Frame& frame, std::string_view by) {
     return std::move(sums.lines);
 }
 
+void name_cgroups(std::vector<Line>& lines) {
+    std::map<std::string, std::vector<std::string>> choices;
+    for (const Line& line : lines) {
+        if (const std::string& path = line.entry.cgroup; !path.empty()) {
+            choices[path] = cgroup_names(path, line.entry.value_of("cgroup_name"), Origin::live);
+        }
+    }
+    const auto names = unambiguous_names(choices);
+    for (Line& line : lines) {
+        line.title = line.entry.cgroup.empty() ? line.title : names.at(line.entry.cgroup);
+    }
+}
+
+bool matches_workload(const Entry& entry, const std::string& search) {
+    const auto has_it = [&](const auto& field) {
+        return field.first != "cgroup_name" && contains_in_any_case(field.second, search);
+    };
+    // Nearly every path has "slice" or "s" in it.
+    return std::ranges::any_of(entry.workload, has_it) ||
+           (search.find('/') != std::string::npos && contains_in_any_case(entry.cgroup, search));
+}
+
 std::string key_of(const Entry& entry, std::string_view by) {
     return line_for(entry, by).key;
 }
@@ -120,6 +185,10 @@ void attach_threads(std::vector<Line>& lines, const Frame& threads) {
     }
 }
 
+std::string user_text(const Entry& entry) {
+    return entry.in_container ? std::to_string(entry.uid.value_or(0)) : user_name(entry.uid.value_or(0));
+}
+
 bool matches(const Line& line, const std::string& search) {
     const Entry& entry = line.entry;
     const auto is_id = [&](const std::optional<std::int64_t>& id) {
@@ -128,7 +197,10 @@ bool matches(const Line& line, const std::string& search) {
     const std::string_view name = std::string_view(search).substr(0, longest_name);
     return search.empty() || contains_in_any_case(line.title, search) ||
            contains_in_any_case(entry.name, name) || contains_in_any_case(entry.command, name) ||
-           is_id(entry.tid) || is_id(entry.pid) || (entry.uid && user_name(*entry.uid) == search) ||
+           is_id(entry.tid) || is_id(entry.pid) || (entry.uid && user_text(entry) == search) ||
+           (entry.process_id ? matches_workload(entry, search)
+                             : contains_in_any_case(entry.cgroup, search) ||
+                                   (entry.cgroup.empty() && matches_workload(entry, search))) ||
            std::ranges::any_of(line.threads, [&](const Line& thread) { return matches(thread, search); });
 }
 

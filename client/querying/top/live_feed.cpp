@@ -94,8 +94,8 @@ private:
                              settings.live_interval(), settings.sleepers});
         read_status();
         links_->cores.watch({.by = "core", .interval = links_->interval});
-        // With these keys beside `thread`, sums of exited threads keep their user, cgroup and command.
-        links_->threads.watch({.by = "thread,process,command,cgroup,user",
+        // With these keys beside `thread`, sums of exited threads keep their user, command and workload.
+        links_->threads.watch({.by = settings.keys_for("thread"),
                                .interval = links_->interval,
                                .active = !settings.sleepers,
                                .sum_exited = true});
@@ -122,7 +122,7 @@ private:
             picture_.trouble.clear();
             picture_.refused = false;
             receive_cores();
-            remember_loads();
+            remember_loads(settings);
             fresh = true;
         }
         receive_cores();
@@ -134,17 +134,17 @@ private:
         } else if (fresh || !picture_.grouped || picture_.grouped->by != settings.by()) {
             // Threads first, so that none seems to have more than its process.
             if (settings.by() == "process" && (settings.expand_all || !settings.toggled.empty())) {
-                picture_.thread_totals = Frame(links_->calls.totals({.by = "thread"}));
+                picture_.thread_totals = Frame(links_->calls.totals({.by = settings.keys_for("thread")}));
             }
-            picture_.grouped = Frame(links_->calls.totals({.by = Grouping(settings.by())}));
+            picture_.grouped = Frame(links_->calls.totals({.by = settings.keys_for(settings.by())}));
             fresh = true;
         }
         return fresh;
     }
 
-    void remember_loads() {
+    void remember_loads(const Settings& settings) {
         auto& loads = loads_.emplace_back(std::in_place);
-        for (const View& view : views) {
+        for (const View& view : settings.views) {
             const Frame& frame = view.by == "core" ? picture_.cores : picture_.threads;
             for (const Line& line : group(frame, view.by)) {
                 if (const double load = load_of(line, frame); load > 0) {

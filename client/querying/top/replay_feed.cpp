@@ -152,7 +152,7 @@ private:
         shown_by_ = settings.by();
         interval_ = settings.interval;
         const auto frame = [&](std::string_view by) {
-            return Frame(ask(session, {.by = Grouping(by)}, window_));
+            return Frame(ask(session, {.by = settings.keys_for(by)}, window_));
         };
         picture_ = {.host = picture_.host, .cores = frame("core"), .other_time = other_time_};
         if (shown_by_ == "thread" || shown_by_ == "process") {
@@ -169,7 +169,8 @@ private:
             step_for(Duration(std::max(picture_.cores.elapsed_ns, picture_.host.rollup_ns)));
         const auto count = static_cast<std::int64_t>(past_.size());
         const std::string_view by = line.entry.thread_id ? "thread" : settings.by();
-        Query query = {.by = Grouping(by), .period = {.step = step}};
+        Query query = {.by = by == "thread" || by == "process" ? Grouping(by) : settings.keys_for(by),
+                       .period = {.step = step}};
         if (line.entry.pid) {
             query.pid = static_cast<Pid>(*line.entry.pid);
         }
@@ -206,7 +207,7 @@ private:
     Endpoint endpoint_;
     Window window_;
     std::string other_time_;  ///< for the picture, until the first step
-    std::string_view shown_by_ = "thread";
+    std::string shown_by_ = "thread";
     std::optional<Duration> interval_;
     bool fresh_ = false;
     std::string past_key_;

@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "output/formats.hpp"
 #include "output/printable.hpp"
+#include "output/short_names.hpp"
 
 namespace cpc::client::top {
 namespace {
@@ -68,6 +69,11 @@ Screen draw_table(const LineTable& table, const Settings& settings, std::size_t 
                   std::size_t count, std::optional<std::size_t> selected) {
     const auto shown = std::span(table.lines).subspan(first, std::min(count, table.lines.size() - first));
     const std::vector<LineField> fields = fit_fields(widen_fields(table.fields, shown), settings.sort, width);
+    std::set<std::string> titles;
+    for (const Line& line : has_long_names(settings) ? std::span(table.lines) : std::span<const Line>()) {
+        titles.insert(line.title);
+    }
+    const auto short_titles = shortened_names(titles, fields.back().width);
     Screen screen(1);
     for (const LineField& field : fields) {
         screen[0].push_back(
@@ -78,7 +84,10 @@ Screen draw_table(const LineTable& table, const Settings& settings, std::size_t 
         const Line& line = table.lines[index];
         std::string text;
         for (const LineField& field : fields) {
-            text += (text.empty() ? "" : " ") + place(table_text(field.cell(line), field.style), field);
+            const bool shortened = &field == &fields.back() && short_titles.contains(line.title);
+            text += (text.empty() ? "" : " ") +
+                    place(shortened ? short_titles.at(line.title) : table_text(field.cell(line), field.style),
+                          field);
         }
         screen.push_back({{text, index == selected        ? Ink::selected
                                  : line.exited_tasks != 0 ? Ink::warning
@@ -99,6 +108,11 @@ Screen draw_notes(const Picture& picture, const LineTable& table, std::size_t wi
     }
     for (const std::string& warning : picture.host.warnings) {
         add_wrapped(screen, warning, Ink::warning, width);
+    }
+    for (const std::string& note : table.frame.event_notes) {
+        // The header names the events already, so a note that is too long for one line leaves them out.
+        const std::size_t names = note.size() > width ? note.find(": ") + 2 : 0;
+        screen.push_back({{fitted(note.substr(names), width), Ink::faint}});
     }
     for (const std::string& note : table.frame.notes) {
         add_wrapped(screen, note, Ink::faint, width);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <array>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
@@ -11,16 +11,31 @@
 namespace cpc::client::top {
 
 struct View {
-    const char* name;
-    std::string_view by;  ///< the name of a dimension
+    std::string name;
+    std::string by;  ///< the name of a dimension
 };
 
-inline constexpr std::array<View, 6> views = {{{"threads", "thread"},
-                                               {"processes", "process"},
-                                               {"commands", "command"},
-                                               {"users", "user"},
-                                               {"cgroups", "cgroup"},
-                                               {"cores", "core"}}};
+/// The first ten have the keys 1 to 9 and 0.
+inline std::vector<View> standard_views() {
+    return {{"threads", "thread"},   {"processes", "process"},
+            {"commands", "command"}, {"users", "user"},
+            {"cgroups", "cgroup"},   {"cores", "core"},
+            {"units", "unit"},       {"containers", "container"},
+            {"pods", "pod"},         {"namespaces", "namespace"},
+            {"jobs", "job"},         {"vms", "vm"}};
+}
+
+/// Whether the key is a label, or comes from the cgroup like one.
+inline bool is_workload(std::string_view by) {
+    return dimension_named(by)->key.type == FieldType::workload;
+}
+
+/// A line of another view, whose work alone is shown.
+struct Scope {
+    std::size_t view = 0;
+    std::string key;
+    std::string title;
+};
 
 /// Returns the interval, or throws Error if it is out of range.
 inline Duration checked_interval(Duration interval) {
@@ -32,7 +47,9 @@ inline Duration checked_interval(Duration interval) {
 
 /// What the user has chosen to see.
 struct Settings {
+    std::vector<View> views = standard_views();
     std::size_t view = 0;
+    std::optional<Scope> scope;
     /// Empty: a second when live, and one rollup in a replay.
     std::optional<Duration> interval;
     bool totals = false;
@@ -45,6 +62,10 @@ struct Settings {
     bool expand_all = false;
 
     std::string_view by() const { return views.at(view).by; }
+    bool lists_tasks() const { return by() == "thread" || by() == "process"; }
+    /// The keys to ask for, to list rows by `first`. Tasks get those of all views, for the scope and the
+    /// filter.
+    Grouping keys_for(std::string_view first) const;
     Duration live_interval() const { return interval.value_or(std::chrono::seconds(1)); }
 };
 

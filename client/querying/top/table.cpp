@@ -1,25 +1,67 @@
 #include "querying/top/table.hpp"
 
+#include <algorithm>
+
 #include "output/readable.hpp"
 #include "wire/json_writer.hpp"
 
 namespace cpc::client::top {
+namespace {
+
+/// The frame's entries that are within the scope and that `keep` accepts.
+template <class Keep>
+Frame part_of(const Frame& frame, const Settings& settings, Keep keep) {
+    Frame part;
+    std::ranges::copy_if(frame.entries, std::back_inserter(part.entries), [&](const Entry& entry) {
+        const std::optional<Scope>& scope = settings.scope;
+        return (!scope || key_of(entry, settings.views.at(scope->view).by) == scope->key) && keep(entry);
+    });
+    return part;
+}
+
+std::vector<Line> task_lines(const Picture& picture, const Frame& frame, const Settings& settings) {
+    const auto all = [](const Entry&) { return true; };
+    std::vector<Line> lines =
+        settings.scope ? group(part_of(frame, settings, all), settings.by()) : group(frame, settings.by());
+    if (settings.by() == "process") {
+        const Frame& threads = picture.grouped ? picture.thread_totals : picture.threads;
+        settings.scope ? attach_threads(lines, part_of(threads, settings, all))
+                       : attach_threads(lines, threads);
+    }
+    std::erase_if(lines, [&](const Line& line) { return !matches(line, settings.search); });
+    if (!settings.search.empty()) {
+        // A line of exited tasks sums many workloads. If its name does not match, a part of it still may.
+        const auto exited_there = [&](const Entry& entry) {
+            return entry.exited_threads != 0 && matches_workload(entry, settings.search);
+        };
+        for (Line& line : group(part_of(frame, settings, exited_there), settings.by())) {
+            if (std::ranges::count(lines, line.key, &Line::key) == 0) {
+                lines.push_back(std::move(line));
+            }
+        }
+    }
+    return lines;
+}
+
+}  // namespace
 
 LineTable::LineTable(const Picture& picture, const Settings& settings)
-    : frame(picture.rows(settings.by())), fields(fields_of(frame, settings)) {
+    : frame(picture.rows(settings.by())), fields(fields_of(frame, settings)), by(settings.by()) {
     if (!picture.other_time.empty()) {
         caveats.push_back(picture.other_time);
     }
-    const bool lists_names =
-        settings.by() == "thread" || settings.by() == "process" || settings.by() == "command";
+    const bool lists_names = settings.lists_tasks() || by == "command";
     if (const auto note = note_on_cut_name(settings.search); note && lists_names) {
         caveats.push_back(*note);
     }
-    std::vector<Line> groups = group(frame, settings.by());
-    if (settings.by() == "process") {
-        attach_threads(groups, picture.grouped ? picture.thread_totals : picture.threads);
+    std::vector<Line> groups =
+        settings.lists_tasks() ? task_lines(picture, frame, settings) : group(frame, by);
+    if (by == "cgroup") {
+        name_cgroups(groups);
     }
-    std::erase_if(groups, [&](const Line& line) { return !matches(line, settings.search); });
+    if (!settings.lists_tasks()) {
+        std::erase_if(groups, [&](const Line& line) { return !matches(line, settings.search); });
+    }
     sort_lines(groups, fields, settings);
     for (Line& line : groups) {
         std::vector<Line> threads = std::move(line.threads);
@@ -34,7 +76,9 @@ LineTable::LineTable(const Picture& picture, const Settings& settings)
 
 Sheet sheet_of(const LineTable& table) {
     Sheet sheet = {.rows = table.lines.size(), .marks = true, .notes = table.caveats};
-    sheet.notes.insert(sheet.notes.end(), table.frame.notes.begin(), table.frame.notes.end());
+    for (const auto* notes : {&table.frame.event_notes, &table.frame.notes}) {
+        sheet.notes.insert(sheet.notes.end(), notes->begin(), notes->end());
+    }
     const auto add = [&](const std::string& key, Style style, auto read, const char* group = "") {
         sheet.columns.push_back(
             {key, "", style, [&table, read](std::size_t row) { return read(table.lines[row]); }, group});
@@ -55,6 +99,16 @@ Sheet sheet_of(const LineTable& table) {
             table.frame.events[event].name, Style::count,
             [event](const Line& line) { return cell_of(line.entry.counts.at(event)); }, "counts");
     }
+    for (const SharedDimension& key :
+         is_workload(table.by) ? Settings().keys_for(table.by).keys : std::vector<SharedDimension>()) {
+        for (const Field& field : key->fields) {
+            add(field.name, Style::name,
+                [name = field.name](const Line& line) { return cell_of(line.entry.value_of(name)); });
+        }
+    }
+    sheet.late_columns = {{"in_containers", "", Style::text, [&table](std::size_t row) {
+                               return table.lines[row].entry.in_container ? Cell{std::string("all")} : Cell{};
+                           }}};
     const Frame& frame = table.frame;
     const Span period = {WallTime(Duration(frame.start_ns)), WallTime(Duration(frame.end_ns))};
     sheet.members = [&frame, period, notes = sheet.notes](JsonWriter& json) {

@@ -14,6 +14,7 @@ struct LineTable {
 
     const Frame& frame;
     std::vector<LineField> fields;
+    std::string by;
     std::vector<Line> lines;
     /// Sentences on how the lines differ from what was asked for.
     std::vector<std::string> caveats;

@@ -13,10 +13,6 @@ constexpr std::size_t max_account_levels = 32;
 
 }  // namespace
 
-std::string describe(const User& user) {
-    return "the user " + (user.name.empty() ? std::to_string(user.uid.value_or(0)) : quote(user.name));
-}
-
 std::optional<Duration> parse_half_life(std::string_view text) {
     if (lower_case(text) == "none") {
         return std::nullopt;
@@ -29,10 +25,11 @@ std::optional<Duration> parse_half_life(std::string_view text) {
     return half_life;
 }
 
-Shares::Shares(std::string file, std::vector<Account> accounts, std::optional<Duration> half_life)
-    : file_(std::move(file)), half_life_(half_life) {
-    arrange(std::move(accounts));
-
+Shares::Shares(std::string file, std::vector<Account> accounts, std::optional<Duration> half_life,
+               InGroup in_group)
+    : file_(std::move(file)),
+      half_life_(half_life),
+      claims_(arrange(std::move(accounts)), file_, std::move(in_group)) {
     fractions_.resize(accounts_.size());
     const auto divide = [&](const std::vector<std::size_t>& family) {
         double all = 0;
@@ -44,23 +41,12 @@ Shares::Shares(std::string file, std::vector<Account> accounts, std::optional<Du
         }
     };
     divide(top_level_);
-
-    for (std::size_t index = 0; index < accounts_.size(); ++index) {
-        divide(accounts_[index].children);
-        for (const auto& [user, line] : accounts_[index].users) {
-            if (user.uid) {
-                claim(by_uid_, *user.uid, {index, line}, describe(user));
-            } else {
-                claim(by_name_, user.name, {index, line}, describe(user));
-            }
-        }
-        for (const auto& [cgroup, line] : accounts_[index].cgroups) {
-            claim(by_cgroup_, cgroup, {index, line}, "the cgroup " + quote(cgroup));
-        }
+    for (const Account& account : accounts_) {
+        divide(account.children);
     }
 }
 
-void Shares::arrange(std::vector<Account> accounts) {
+const std::vector<Account>& Shares::arrange(std::vector<Account> accounts) {
     std::vector<std::vector<std::size_t>> children(accounts.size());
     std::vector<std::size_t> waiting;
     for (std::size_t index = accounts.size(); index-- > 0;) {
@@ -97,22 +83,7 @@ void Shares::arrange(std::vector<Account> accounts) {
         throw Error("use the account " + quote(accounts[lost].name), "its parents lead back to it")
             .within(place(accounts[lost].line));
     }
-}
-
-template <class Key>
-void Shares::claim(Claims<Key>& claims, const Key& key, Listed<std::size_t> account,
-                   const std::string& what) {
-    Listed<std::size_t> other = claims.try_emplace(key, account).first->second;
-    if (other.value == account.value) {
-        return;
-    }
-    if (other.line > account.line) {
-        std::swap(other, account);
-    }
-    throw Error("give " + what + " to " + quote(accounts_[account.value].name),
-                "line " + std::to_string(other.line) + " gives it to " + quote(accounts_[other.value].name),
-                0, "Work is charged to one account only.")
-        .within(place(account.line));
+    return accounts_;
 }
 
 double Shares::entitled(std::size_t account) const {
@@ -123,23 +94,13 @@ double Shares::entitled(std::size_t account) const {
     return product;
 }
 
-std::optional<std::size_t> Shares::account_of(const User& user, std::string_view cgroup) const {
-    const auto claimant = [](const auto& claims, const auto& key) {
-        const auto found = claims.find(key);
-        return found != claims.end() ? std::optional(found->second.value) : std::nullopt;
-    };
-    for (; cgroup.size() > 1 && cgroup.starts_with('/'); cgroup = cgroup.substr(0, cgroup.rfind('/'))) {
-        if (const auto account = claimant(by_cgroup_, cgroup)) {
-            return account;
-        }
-    }
-    if (const auto account = user.uid ? claimant(by_uid_, *user.uid) : std::nullopt) {
-        return account;
-    }
-    if (const auto account = claimant(by_name_, user.name)) {
-        return account;
-    }
-    return claimant(by_cgroup_, std::string_view("/"));
+std::optional<std::size_t> Shares::account_of(const Claimable& work) const {
+    std::optional<std::size_t> account;
+    claims_.for_each_fit(work, [&](std::size_t entry) {
+        account = claims_.entries()[entry].account;
+        return false;
+    });
+    return account;
 }
 
 }  // namespace cpc::client

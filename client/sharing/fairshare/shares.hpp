@@ -1,45 +1,17 @@
-// The tree of accounts that a shares file declares, and the rule that assigns usage to an account.
+// The tree of accounts that a shares file declares.
 #pragma once
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/units.hpp"
+#include "sharing/fairshare/claims.hpp"
 
 namespace cpc::client {
-
-/// A uid identifies a user on one host, and a name across hosts. Either may be missing.
-struct User {
-    std::optional<std::uint32_t> uid;
-    std::string name;
-};
-
-/// For a message: `the user "alice"` or `the user 4201`.
-std::string describe(const User& user);
-
-/// An item of an account's list, with its line in the file.
-template <class T>
-struct Listed {
-    T value;
-    std::size_t line = 0;
-};
-
-struct Account {
-    std::string name;
-    std::uint32_t shares = 1;  ///< at least 1
-    std::optional<std::size_t> parent;
-    std::vector<std::size_t> children;
-    std::size_t depth = 0;  ///< 0 at the top
-    std::vector<Listed<User>> users;
-    /// Paths from the root of the hierarchy, without a slash at the end.
-    std::vector<Listed<std::string>> cgroups;
-    std::size_t line = 0;
-};
 
 constexpr Duration default_half_life = std::chrono::days(7);
 
@@ -49,8 +21,9 @@ std::optional<Duration> parse_half_life(std::string_view text);
 class Shares {
 public:
     /// `accounts` may be in any order; their children and depths are worked out here. Throws an Error that
-    /// begins FILE:LINE at a loop of parents, or at a user or cgroup that two accounts claim.
-    Shares(std::string file, std::vector<Account> accounts, std::optional<Duration> half_life);
+    /// begins FILE:LINE at a loop of parents, or at an entry that two accounts have.
+    Shares(std::string file, std::vector<Account> accounts, std::optional<Duration> half_life,
+           InGroup in_group = {});
 
     /// Depth first, with siblings in the file's order, so a parent comes before its children. An account's
     /// index is its position in this list.
@@ -66,27 +39,20 @@ public:
     /// The account's fraction of the whole: the product of `fraction` over it and its ancestors.
     double entitled(std::size_t account) const;
 
-    /// The account that names the deepest cgroup at or above `cgroup`, else the one that names the user, else
-    /// the one that names "/".
-    std::optional<std::size_t> account_of(const User& user, std::string_view cgroup) const;
-    bool names_uids() const { return !by_uid_.empty(); }
+    const Claims& claims() const { return claims_; }
+    /// The account of the strongest entry that fits the work.
+    std::optional<std::size_t> account_of(const Claimable& work) const;
 
 private:
-    template <class Key>
-    using Claims = std::map<Key, Listed<std::size_t>, std::less<>>;
-
-    void arrange(std::vector<Account> accounts);
-    template <class Key>
-    void claim(Claims<Key>& claims, const Key& key, Listed<std::size_t> account, const std::string& what);
+    /// Fills `accounts_` and `top_level_`, and returns the first.
+    const std::vector<Account>& arrange(std::vector<Account> accounts);
 
     std::string file_;
     std::optional<Duration> half_life_;
     std::vector<Account> accounts_;
     std::vector<std::size_t> top_level_;
     std::vector<double> fractions_;
-    Claims<std::uint32_t> by_uid_;
-    Claims<std::string> by_name_;
-    Claims<std::string> by_cgroup_;
+    Claims claims_;
 };
 
 /// The uid of a user's name, if there is such a user.
@@ -94,6 +60,7 @@ using FindUser = std::function<std::optional<std::uint32_t>(const std::string& n
 
 /// Reads the text of a shares file. Without `find_user`, users' names stay names. Throws an Error that begins
 /// FILE:LINE.
-Shares parse_shares(std::string_view text, const std::string& file, const FindUser& find_user);
+Shares parse_shares(std::string_view text, const std::string& file, const FindUser& find_user,
+                    InGroup in_group = {});
 
 }  // namespace cpc::client

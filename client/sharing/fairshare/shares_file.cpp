@@ -2,17 +2,22 @@
 
 #include <algorithm>
 #include <limits>
+#include <map>
 
 #include "base/count.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/toml_file.hpp"
+#include "base/words.hpp"
+#include "model/filter.hpp"
 #include "sharing/fairshare/shares.hpp"
 
 namespace cpc::client {
 namespace {
 
 constexpr std::size_t max_accounts = 10'000;
+constexpr std::size_t max_matches = 20'000;
+constexpr std::size_t longest_match = 1024;
 constexpr std::int64_t max_shares = 1'000'000'000;
 /// (uid_t)-1 is no user.
 constexpr std::int64_t highest_uid = std::numeric_limits<std::uint32_t>::max() - 1;
@@ -21,7 +26,7 @@ class SharesReader {
 public:
     SharesReader(const std::string& file, const FindUser& find_user) : file_(file), find_user_(find_user) {}
 
-    Shares read(std::string_view text) {
+    Shares read(std::string_view text, InGroup in_group) {
         const toml::table root = parse_toml(text, file_);
         check_keys(root, {"half-life", "account"}, "A shares file has half-life and [[account]] tables.");
 
@@ -44,7 +49,7 @@ public:
         }
         const toml::node* half_life = root.get("half-life");
         return {file_, std::move(accounts_),
-                half_life != nullptr ? half_life_of(*half_life) : default_half_life};
+                half_life != nullptr ? half_life_of(*half_life) : default_half_life, std::move(in_group)};
     }
 
 private:
@@ -131,11 +136,63 @@ private:
         }
         const std::string& name = text_of(value, "user");
         const auto uid = find_user_ ? find_user_(name) : std::nullopt;
-        if (find_user_ && !uid) {
-            fail(value, {"find the user " + quote(name), "there is none of that name", 0,
-                         "Give a name from `getent passwd`, or a uid."});
+        return {.uid = uid, .name = name, .unknown = find_user_ && !uid};
+    }
+
+    /// Empty unless the value is like "1000-1999".
+    std::optional<UidRange> range_of(const toml::node& value) const {
+        const std::vector<std::string> ends = split(value.value_or(std::string_view()), '-');
+        const auto first = ends.size() == 2 ? parse_count(ends[0]) : std::nullopt;
+        const auto last = ends.size() == 2 ? parse_count(ends[1]) : std::nullopt;
+        if (!first || !last) {
+            return std::nullopt;
         }
-        return {uid, name};
+        if (*first > *last || *last > highest_uid) {
+            fail(value, {"use the range of uids",
+                         "it must begin with the lower one, and end by " + std::to_string(highest_uid)});
+        }
+        return UidRange{static_cast<std::uint32_t>(*first), static_cast<std::uint32_t>(*last)};
+    }
+
+    KeyPattern pattern_of(const toml::node& value) const {
+        const std::string& text = text_of(value, "match");
+        const std::size_t sign = text.find('=');
+        const std::string typed(trimmed(text.substr(0, sign)));
+        const std::string pattern(sign != std::string::npos ? trimmed(text.substr(sign + 1)) : "");
+        if (pattern.empty() || text.size() > longest_match || typed.ends_with('!') ||
+            pattern.starts_with('=') || pattern.starts_with('~')) {
+            fail(value, {"use the match " + quote(text.substr(0, longest_match)),
+                         fmt::format("it is not KEY=PATTERN, in at most {} bytes", longest_match), 0,
+                         "An example is \"namespace=shop-*\"."});
+        }
+        try {
+            const std::size_t fixed = std::min(typed.find(':'), typed.size());
+            const SharedDimension key =
+                dimension_named(lower_case(typed.substr(0, fixed)) + typed.substr(fixed));
+            if (key->key.detail != Detail::cgroup && key->key.detail != Detail::command) {
+                throw Error(
+                    "match by " + key->name(), "an account cannot go by that key", 0,
+                    "Use a label, a key that comes from the cgroup, or the command. Users go in `users`.");
+            }
+            const bool lacks_root = key->key.type == FieldType::path && pattern.find_first_of("/*") != 0;
+            return {key->name(), key->key.type == FieldType::task_name ? kept_name_pattern(pattern)
+                                 : lacks_root                          ? '/' + pattern
+                                                                       : pattern};
+        } catch (const Error& error) {
+            fail(value, error);
+        }
+    }
+
+    /// One pattern, or a list of them that must all match.
+    std::vector<KeyPattern> match_of(const toml::node& value) const {
+        std::vector<KeyPattern> patterns;
+        for (const toml::node* item : items_of(&value)) {
+            patterns.push_back(pattern_of(*item));
+        }
+        if (patterns.empty()) {
+            fail(value, {"use the match", "the list is empty"});
+        }
+        return patterns;
     }
 
     /// Refuses a path that could never match, since its usage would silently go to another account.
@@ -155,7 +212,7 @@ private:
         } else if (closed.starts_with("/sys/fs/cgroup/")) {
             refuse("it begins with the mount point");
         } else if (path.find('*') != std::string::npos) {
-            refuse("there are no wildcards");
+            refuse("there are no wildcards here, as there are in `match`");
         }
         for (const char* part : {"//", "/./", "/../"}) {
             if (path != "/" && closed.find(part) != std::string::npos) {
@@ -169,9 +226,9 @@ private:
         if (accounts_.size() == max_accounts) {
             fail(table, {"add the account", "a file may have only " + std::to_string(max_accounts)});
         }
-        check_keys(
-            table, {"name", "shares", "parent", "users", "cgroups"},
-            "An account has name, shares, parent, users and cgroups; half-life goes above the first one.");
+        check_keys(table, {"name", "shares", "parent", "users", "groups", "cgroups", "match"},
+                   "An account has name, shares, parent, users, groups, cgroups and match; half-life goes "
+                   "above the first one.");
         const toml::node& name = required(table, "name");
         Account account = {.name = text_of(name, "name"), .line = table.source().begin.line};
         if (account.name.starts_with('(')) {
@@ -193,7 +250,20 @@ private:
         account.shares = static_cast<std::uint32_t>(number);
 
         for (const toml::node* user : items_of(table.get("users"))) {
-            account.users.push_back({user_of(*user), user->source().begin.line});
+            if (const auto range = range_of(*user)) {
+                account.uid_ranges.push_back({*range, user->source().begin.line});
+            } else {
+                account.users.push_back({user_of(*user), user->source().begin.line});
+            }
+        }
+        for (const toml::node* group : items_of(table.get("groups"))) {
+            account.groups.push_back({text_of(*group, "group"), group->source().begin.line});
+        }
+        for (const toml::node* match : items_of(table.get("match"))) {
+            account.matches.push_back({match_of(*match), match->source().begin.line});
+            if (++matches_ > max_matches) {
+                fail(*match, {"add the match", "a file may have only " + std::to_string(max_matches)});
+            }
         }
         for (const toml::node* cgroup : items_of(table.get("cgroups"))) {
             account.cgroups.push_back({cgroup_of(*cgroup), cgroup->source().begin.line});
@@ -205,12 +275,14 @@ private:
     const FindUser& find_user_;
     std::vector<Account> accounts_;
     std::map<std::string, std::size_t> by_name_;
+    std::size_t matches_ = 0;
 };
 
 }  // namespace
 
-Shares parse_shares(std::string_view text, const std::string& file, const FindUser& find_user) {
-    return SharesReader(file, find_user).read(text);
+Shares parse_shares(std::string_view text, const std::string& file, const FindUser& find_user,
+                    InGroup in_group) {
+    return SharesReader(file, find_user).read(text, std::move(in_group));
 }
 
 }  // namespace cpc::client

@@ -1,53 +1,32 @@
 #include "sharing/fairshare/unused_entries.hpp"
 
+#include <fmt/core.h>
+
 #include <map>
 
 #include "base/text.hpp"
 
 namespace cpc::client {
 
-UnusedEntries::UnusedEntries(const Shares& shares) : shares_(shares) {
-    for (const Account& account : shares.accounts()) {
-        for (const auto& [user, line] : account.users) {
-            if (user.uid) {
-                uids_.insert(*user.uid);
-            } else {
-                user_names_.insert(user.name);
-            }
-        }
-        for (const auto& [cgroup, line] : account.cgroups) {
-            cgroups_.insert(cgroup);
-        }
-    }
-}
-
-void UnusedEntries::add_work(const User& user, std::string_view cgroup) {
-    if (user.uid) {
-        uids_.erase(*user.uid);
-    }
-    user_names_.erase(user.name);
-    for (; cgroup.starts_with('/'); cgroup = cgroup.substr(0, cgroup.rfind('/'))) {
-        cgroups_.erase(cgroup);
-    }
-    cgroups_.erase("/");
+void UnusedEntries::add_work(const Claimable& work) {
+    shares_.claims().for_each_fit(work, [&](std::size_t entry) {
+        used_[entry] = true;
+        return true;
+    });
 }
 
 std::vector<std::string> UnusedEntries::notes() const {
     std::multimap<std::size_t, std::string> by_line;
-    for (const Account& account : shares_.accounts()) {
-        const auto add = [&](std::size_t line, const std::string& entry) {
-            by_line.emplace(line, shares_.place(line) + ": " + entry + " of the account " +
-                                      quote(account.name) + " matches no work in this report.");
-        };
-        for (const auto& [user, line] : account.users) {
-            if (user.uid ? uids_.contains(*user.uid) : user_names_.contains(user.name)) {
-                add(line, describe(user));
-            }
-        }
-        for (const auto& [cgroup, line] : account.cgroups) {
-            if (cgroups_.contains(cgroup)) {
-                add(line, "the cgroup " + quote(cgroup));
-            }
+    for (std::size_t index = 0; index < used_.size(); ++index) {
+        const Claims::Entry& entry = shares_.claims().entries()[index];
+        if (!used_[index]) {
+            by_line.emplace(
+                entry.line,
+                fmt::format("{}: {} of the account {} {}", shares_.place(entry.line), entry.what,
+                            quote(shares_.accounts()[entry.account].name),
+                            entry.unknown ? "does not exist on this host. To charge the work of a user "
+                                            "who has left, give their uid."
+                                          : "matches no work in this report."));
         }
     }
     std::vector<std::string> notes;

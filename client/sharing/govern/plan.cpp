@@ -85,10 +85,16 @@ Plan plan_of(const Shares& shares) {
         for (const auto& [path, line] : account.cgroups) {
             named[path] = {index, line, path == "/" ? "the root has no weight" : ""};
         }
-        if (!account.users.empty()) {
-            notes.emplace(account.users.front().line, "the users of account " + quote(account.name) +
-                                                          " are not governed: only cgroups have a weight");
-        }
+        const auto note_on = [&](const auto& items, const char* what) {
+            if (!items.empty()) {
+                notes.emplace(items.front().line, std::string(what) + " of account " + quote(account.name) +
+                                                      " are not governed: only cgroups have a weight");
+            }
+        };
+        note_on(account.users, "the users");
+        note_on(account.uid_ranges, "the ranges of uids");
+        note_on(account.groups, "the groups");
+        note_on(account.matches, "the matches");
         ++index;
     }
     exclude_mixed(shares, named);

@@ -5,17 +5,26 @@
 #include <algorithm>
 #include <tuple>
 
-#include "base/text.hpp"
+#include "querying/session/row_names.hpp"
 
 namespace cpc::client {
+namespace {
 
 User user_in(const Table& table, std::size_t row) {
-    User user = {table.integer(row, "uid"), table.key_text(row, "user").value_or("")};
+    User user = {table.integer(row, "uid"), table.key_text(row, "user").value_or(""),
+                 table.text(row, "in_containers") == "all"};
     // In a fleet a user is known by name, and by number only if it has no name.
     if (table.origin == Origin::fleet && user.name != std::to_string(user.uid.value_or(0))) {
         user.uid.reset();
     }
     return user;
+}
+
+}  // namespace
+
+Claimable claimable_in(const Table& table, std::size_t row) {
+    return {user_in(table, row), table.text(row, "cgroup").value_or(""),
+            [&table, row](const std::string& key) { return table.text(row, key.c_str()); }};
 }
 
 std::string Line::name() const {
@@ -30,7 +39,7 @@ std::string Line::name() const {
         case Kind::party:
             return names;
         case Kind::unmatched:
-            return "(unmatched)";
+            return keys.empty() ? "(unmatched)" : "(none)";
         case Kind::other:
             return keys.empty() ? "(other)" : names;
         case Kind::more:
@@ -51,42 +60,43 @@ std::string Line::shown_name() const {
     return is_party() ? without_posing(name()) : name();
 }
 
-std::string without_posing(const std::string& name) {
-    const bool poses = name.empty() || name == "(total)" || name == "(unmatched)" || name == "(other)" ||
-                       name == "(unattributed)" || name == "(interrupts)" || name == "(stolen)";
-    return poses ? quote(name) : name;
-}
-
 bool identity_before(const Line& a, const Line& b) {
     const auto head = [](const Line& line) { return std::tie(line.kind, line.account, line.unique_id); };
-    return head(a) != head(b)
-               ? head(a) < head(b)
-               : std::ranges::lexicographical_compare(a.keys, b.keys, {}, &Line::Key::text, &Line::Key::text);
+    const auto whole = [](const Line::Key& key) { return std::tie(key.text, key.lost, key.qualifier); };
+    return head(a) != head(b) ? head(a) < head(b)
+                              : std::ranges::lexicographical_compare(a.keys, b.keys, {}, whole, whole);
 }
 
 Line line_for(const Table& table, std::size_t row, const Shares* shares) {
     const Row::Kind kind = table.head(row).kind;
-    Line line = {kind == Row::Kind::keyed          ? Line::Kind::party
-                 : kind == Row::Kind::unattributed ? Line::Kind::unattributed
-                                                   : Line::Kind::other};
-    if (shares != nullptr && line.is_party()) {
-        const auto account = shares->account_of(user_in(table, row), table.text(row, "cgroup").value_or(""));
-        line.kind = account ? Line::Kind::party : Line::Kind::unmatched;
-        line.account = account ? &shares->accounts()[*account] : nullptr;
+    if (kind == Row::Kind::rest || kind == Row::Kind::unattributed) {
+        return {kind == Row::Kind::rest ? Line::Kind::other : Line::Kind::unattributed};
     }
-    if (shares != nullptr || kind == Row::Kind::rest || kind == Row::Kind::unattributed) {
+    const std::vector<std::string> lost = table.lost_keys(row);
+    const auto has_lost = [&](const std::string& key) {
+        return table.has_key(key) && std::ranges::count(lost, key) != 0;
+    };
+    Line line = {std::ranges::any_of(table.keys, has_lost) ? Line::Kind::other : Line::Kind::party};
+    if (shares != nullptr) {
+        // Work that has lost its pod still has its namespace, its user and the cgroups above it.
+        const auto account = has_lost("user") || has_lost("cgroup")
+                                 ? std::nullopt
+                                 : shares->account_of(claimable_in(table, row));
+        line.kind = account ? Line::Kind::party : line.is_party() ? Line::Kind::unmatched : line.kind;
+        line.account = account ? &shares->accounts()[*account] : nullptr;
         return line;
     }
     for (const std::string& key : table.keys) {
-        Line::Key& added = line.keys.emplace_back(Line::Key{table.key_text(row, key)});
-        if (std::string name = table.key_name(row, key); name != added.name()) {
-            added.short_name = std::move(name);
-        }
+        Line::Key& added = line.keys.emplace_back(Line::Key{table.key_text(row, key), has_lost(key)});
+        added.qualifier = key == "container" ? table.text(row, "container_in").value_or("") : "";
+        const auto name = key == "cgroup" ? table.text(row, "cgroup_name") : table.key_name(row, key);
+        added.short_name = name != added.name() ? name.value_or("") : "";
     }
     // Folded work that has lost all of the keys shares its line with the parties past a limit.
-    if (!line.is_party() &&
-        std::ranges::none_of(line.keys, [](const Line::Key& key) { return key.text.has_value(); })) {
-        line.keys.clear();
+    if (std::ranges::none_of(line.keys,
+                             [](const Line::Key& key) { return key.text || !key.short_name.empty(); })) {
+        line.kind = line.is_party() ? Line::Kind::unmatched : line.kind;
+        line.keys.resize(line.kind == Line::Kind::other ? 0 : line.keys.size());
     }
     line.unique_id = table.unique_id(row);
     line.uid = table.has_key("user") ? user_in(table, row).uid : std::nullopt;

@@ -15,7 +15,7 @@ struct Line {
     /// In the order in which they are listed.
     enum class Kind {
         party,      ///< somebody's: an account, or else one combination of the keys
-        unmatched,  ///< work that no account claims
+        unmatched,  ///< work that no account claims, or that has none of the keys
         other,      ///< work that has lost a key, and the parties past a limit
         more,       ///< on a page, the parties past the limit
         unattributed,
@@ -26,9 +26,13 @@ struct Line {
 
     struct Key {
         std::optional<std::string> text;  ///< as Table::key_text gives it
-        std::string short_name;           ///< empty if the text is the best name
+        bool lost = false;
+        std::string qualifier;   ///< keeps a nested container apart from others with its id
+        std::string short_name;  ///< empty if the text is the best name
 
-        std::string name() const { return short_name.empty() ? text.value_or("(other)") : short_name; }
+        std::string name() const {
+            return !short_name.empty() ? short_name : text.value_or(lost ? "(other)" : "(none)");
+        }
     };
 
     // Whose it is.
@@ -47,11 +51,17 @@ struct Line {
     Amount raw, charged;
     /// What was charged to this line itself. These add up to the total, as do the costs.
     Amount own;
+    /// The charged CPU time in `charged` and in `own`.
+    Amount charged_ns, own_ns;
+    /// `own` and `own_ns` after others' have been spread. The costs follow `billed`.
+    Count billed = 0, billed_ns = 0;
     /// `own`, weighted by its age.
     double decayed = 0;
     std::optional<Count> cost, subtotal;
     std::optional<double> entitled, used, factor;
 
+    /// In the tree of accounts.
+    std::size_t depth() const { return account != nullptr ? account->depth : 0; }
     bool is_party() const { return kind == Kind::party; }
     bool is_withheld() const { return kind == Kind::interrupts || kind == Kind::stolen; }
     std::string name() const;
@@ -77,13 +87,10 @@ const Line* greatest_party(const Lines& lines, Measure measure) {
 /// An order in which two lines are equal if they are the same party's, or the same line of nobody's.
 bool identity_before(const Line& a, const Line& b);
 
-/// The user of a row of history, as a shares file is matched against it.
-User user_in(const Table& table, std::size_t row);
+/// A row of history as a shares file is matched against it. It refers to the table.
+Claimable claimable_in(const Table& table, std::size_t row);
 
 /// The line to which a row of history belongs, with no amounts yet. With `shares`, parties are its accounts.
 Line line_for(const Table& table, std::size_t row, const Shares* shares);
-
-/// `name`, in quotes if it is empty or is that of one of a report's own lines.
-std::string without_posing(const std::string& name);
 
 }  // namespace cpc::client

@@ -64,7 +64,8 @@ Html largest_card(const Report& report, const Line& largest) {
         detail += ", with the accounts below it";
     }
     // The chart of shares shows usage after decay, in which another may lead.
-    if (const auto& lately = report.largest_lately; lately && lately->used > largest.used) {
+    if (const auto& lately = report.largest_lately;
+        report.request.compares && lately && lately->used > largest.used) {
         detail += ". Lately " + name_html(*lately) + " used more: " + percent_text(lately->used.value_or(0));
     }
     return card("Largest " + noun_of(report.request), element("div", "name", name_html(largest)), detail);
@@ -73,6 +74,10 @@ Html largest_card(const Report& report, const Line& largest) {
 Html cards_of(const Report& report) {
     const ReportScope& scope = report.scope;
     Html cards = card("Charged in all", in_words(report.total.charged, scope.unit), unit_text(scope.unit));
+    cards +=
+        card("Core-hours", hours_text(report.total.charged_ns),
+             report.request.spread ? hours_text({report.total.billed_ns}) + " billed, with what is spread"
+                                   : "of charged CPU time");
     if (const std::string missing = missing_text(scope); !missing.empty()) {
         const double part = fraction_of(scope.missing().value().count(), scope.period.length().count());
         cards += card(
@@ -81,7 +86,9 @@ Html cards_of(const Report& report) {
     }
     if (report.total.cost) {
         cards += card("Cost", cost_text(*report.total.cost),
-                      report.request.price->per ? "at " + report.request.price_text : "divided by charges");
+                      report.request.price->per ? "at " + report.request.price_text
+                      : report.request.only     ? "its part of the whole cost"
+                                                : "divided by charges");
     }
     if (report.largest) {
         cards += largest_card(report, *report.largest);
@@ -135,7 +142,9 @@ Html consumers_of(const Report& report) {
                                               : "Commands";
         lists += element("div", element("h3", title) + ranking_chart(lines, most, report.scope.unit));
     }
-    const Html rows = report.request.shares ? Html() : ranking_chart(report.lines, 12, report.scope.unit);
+    const Html rows = report.request.shares || report.request.only
+                          ? Html()
+                          : ranking_chart(report.lines, 12, report.scope.unit);
     return element("p", "caption",
                    "Parts of all that was charged in the period. Each list divides the same total.") +
            rows + element("div", "lists", lists);
@@ -156,7 +165,11 @@ Html glossary_of(const Report& report) {
            "What was received: neither interrupts nor time that a hypervisor stole. Time on a core that "
            "other work was using too is split between them, and kinds "
            "of core may be weighted.");
-    if (report.scope.complete) {
+    define("Core-hours", "The CPU time that was charged. One core that is busy for an hour makes one.");
+    if (request.spread) {
+        define("Billed hours", "The row's own core-hours, and its part of those that are spread.");
+    }
+    if (report.scope.complete && request.compares) {
         define("Entitled", request.shares ? "The part of all usage that the account's shares stand for."
                                           : "An equal part for each row, as no shares were given.");
         define("Used", "The part of all usage that it took; idle time is nobody's. " + decay_text(request));
@@ -170,7 +183,7 @@ Html glossary_of(const Report& report) {
                "In proportion to the row's own charges, whatever their age. The column adds up to the total "
                "exactly.");
     }
-    if (request.shares) {
+    if (request.shares && !request.only) {
         define("(unmatched)", "Work of users and services that belong to no account.");
     }
     if (const Amount all = report.total.charged; all.estimated() || all.partial()) {
@@ -183,7 +196,8 @@ Html body_of(const Report& report) {
     const Span& period = report.scope.period;
     const bool brief = period.length() < std::chrono::hours(1);
     Html body = element(
-        "header", element("h1", "CPU usage by " + noun_of(report.request)) +
+        "header", element("h1", report.request.only ? "CPU usage of " + element("bdi", *report.request.only)
+                                                    : Html("CPU usage by " + noun_of(report.request))) +
                       element("p", "caption",
                               element("bdi", report.scope.subject) + " · " + date_text(period.start, brief) +
                                   " to " + date_text(period.end, brief)));

@@ -25,8 +25,9 @@ Html placed(const char* classes, const char* property, double fraction) {
         "i", {{"class", classes}, {"style", std::string(property) + ':' + fixed(fraction * 100, 2) + "%"}});
 }
 
-Html indented_name(const Line& line, NameLength length) {
-    const std::size_t depth = line.account != nullptr ? std::min<std::size_t>(line.account->depth, 6) : 0;
+Html indented_name(const Line& line, const Report& report, NameLength length) {
+    const std::size_t depth =
+        std::min<std::size_t>(line.depth() - std::min(line.depth(), report.top_depth()), 6);
     return Html::element("div", {{"class", "name"}, {"style", fmt::format("padding-left:{}em", depth)}},
                          name_html(line, length));
 }
@@ -80,6 +81,11 @@ std::string amount_text(const Amount& sum, const EventStatus& unit) {
     return table_text(cell, unit.style());
 }
 
+std::string hours_text(const Amount& time) {
+    const std::string hours = core_hours_text(time.value);
+    return time.known() ? grouped(hours, hours.find('.')) : "-";
+}
+
 std::string percent_text(double fraction) {
     return fraction > 0 && fraction < 0.0005 ? "<0.1%" : fixed(fraction * 100, 1) + "%";
 }
@@ -122,7 +128,7 @@ Html shares_chart(const Report& report) {
             track += placed("mark", "left", *line.entitled / widest);
         }
         rows += element("div", "row " + class_of(line),
-                        indented_name(line, NameLength::label) + element("div", "track", track) +
+                        indented_name(line, report, NameLength::label) + element("div", "track", track) +
                             element("div", "number", line.entitled ? percent_text(*line.entitled) : "-") +
                             element("div", "number", line.used ? percent_text(*line.used) : "-") +
                             element("div", "verdict", verdict_of(line)));
@@ -166,10 +172,18 @@ Html figures_table(const Report& report) {
     const bool nested = std::ranges::any_of(
         report.lines, [](const Line& line) { return line.own.value != line.charged.value; });
     const auto cells = [&](const char* tag, const std::vector<std::string>& texts) {
-        const bool compared = report.scope.complete;
-        const std::vector<bool> wanted = {
-            request.shares != nullptr, true, true, compared, compared, compared, request.price.has_value(),
-            request.price && nested};
+        const bool compared = report.scope.complete && request.compares;
+        const std::vector<bool> wanted = {request.shares != nullptr,
+                                          true,
+                                          true,
+                                          true,
+                                          bool(request.spread),
+                                          !compared,
+                                          compared,
+                                          compared,
+                                          compared,
+                                          request.price.has_value(),
+                                          request.price && nested};
         Html html;
         for (std::size_t column = 0; column < texts.size(); ++column) {
             html += wanted.at(column) ? element(tag, texts[column]) : Html();
@@ -185,6 +199,11 @@ Html figures_table(const Report& report) {
                 cells("td",
                       {account != nullptr ? std::to_string(account->shares) : "",
                        amount_text(line.raw, report.scope.unit), amount_text(line.charged, report.scope.unit),
+                       hours_text(line.charged_ns),
+                       only_holds ? "" : hours_text({line.billed_ns, line.own_ns.marks}),
+                       line.charged.known()
+                           ? percent_text(fraction_of(line.charged.value, report.total.charged.value))
+                           : "",
                        line.entitled ? percent_text(*line.entitled) : "",
                        line.used ? percent_text(*line.used) : "", line.factor ? fixed(*line.factor, 3) : "",
                        line.cost && !only_holds ? cost_text(*line.cost) : "",
@@ -193,11 +212,12 @@ Html figures_table(const Report& report) {
 
     Html body;
     for (const Line& line : report.lines) {
-        body += is_shown(line) ? row(class_of(line), indented_name(line, NameLength::whole), line) : Html();
+        body += is_shown(line) ? row(class_of(line), indented_name(line, report, NameLength::whole), line)
+                               : Html();
     }
-    const Html head =
-        element("th", "noun", noun_of(request)) +
-        cells("th", {"Shares", "Raw", "Charged", "Entitled", "Used", "Factor", "Cost", "Subtotal"});
+    const Html head = element("th", "noun", noun_of(request)) +
+                      cells("th", {"Shares", "Raw", "Charged", "Core-hours", "Billed hours", "Of total",
+                                   "Entitled", "Used", "Factor", "Cost", "Subtotal"});
     const std::string missing = missing_text(report.scope);
     const std::string total = missing.empty() ? "Total" : "Total, with " + missing + " missing";
     return element("div", "scroll",

@@ -4,14 +4,13 @@
 #include <cerrno>
 #include <map>
 #include <set>
-#include <unordered_map>
 
 #include "base/calendar.hpp"
 #include "base/error.hpp"
-#include "output/readable.hpp"
+#include "output/short_names.hpp"
 #include "querying/options.hpp"
+#include "querying/session/row_names.hpp"
 #include "sharing/fairshare/unused_entries.hpp"
-#include "sharing/report/cgroup_names.hpp"
 
 namespace cpc::client {
 namespace {
@@ -79,34 +78,44 @@ private:
     std::set<Line*, ByIdentity> index_;
 };
 
-/// Gives cgroups short names. Two paths that would get the same one keep their paths.
-void name_cgroups(std::vector<Lines>& steps, std::size_t position, Origin origin) {
-    // This host's names say nothing of other hosts' users.
-    const auto name_of_user = [&](std::uint32_t uid) {
-        return origin == Origin::fleet ? std::to_string(uid) : user_name(uid);
-    };
-    const auto for_each_cgroup = [&](const auto& visit) {
+/// Gives the values of one key their short names. Two that would get the same one keep longer ones.
+void name_key(std::vector<Lines>& steps, std::size_t position, bool is_path, Origin origin) {
+    const auto for_each_value = [&](const auto& visit) {
         for (Lines& lines : steps) {
             for (Line& line : lines) {
-                if (position < line.keys.size() && line.keys[position].text) {
-                    visit(line.keys[position].short_name, *line.keys[position].text);
+                if (Line::Key* key = position < line.keys.size() ? &line.keys[position] : nullptr;
+                    key && key->text) {
+                    visit(*key,
+                          key->text.value_or("") + (key->qualifier.empty() ? "" : " in " + key->qualifier));
                 }
             }
         }
     };
-    std::unordered_map<std::string_view, const std::string*> first_paths;
-    std::set<std::string> ambiguous;
-    for_each_cgroup([&](std::string& name, const std::string& path) {
-        name = readable_cgroup(path, name_of_user);
-        if (*first_paths.try_emplace(name, &path).first->second != path) {
-            ambiguous.insert(name);
+    std::map<std::string, std::vector<std::string>> choices;
+    for_each_value([&](const Line::Key& key, const std::string& identity) {
+        const auto given = key.short_name.empty() ? std::nullopt : std::optional(key.short_name);
+        if (given || !choices.contains(identity)) {
+            choices[identity] = is_path ? cgroup_names(identity, given, origin) : std::vector{key.name()};
         }
     });
-    for_each_cgroup([&](std::string& name, const std::string& path) {
-        if (name == path || ambiguous.contains(name)) {
-            name = std::string();
-        }
+    const std::map<std::string, std::string> names = unambiguous_names(choices);
+    for_each_value([&](Line::Key& key, const std::string& identity) {
+        key.short_name = names.at(identity) != key.text ? names.at(identity) : "";
     });
+}
+
+/// The keys that tell the accounts apart.
+void group_for(const Claims& claims, Origin origin, Query& query) {
+    std::string keys = claims.names_users() && origin != Origin::fleet ? "user,uid-space" : "user";
+    for (const std::string& key : claims.keys()) {
+        keys += ',' + key;
+    }
+    // Cgroups can be very many, so they are read only as deep as accounts name them. Even at depth 0 they
+    // show which work has lost its cgroup, and with it all that a match could go by.
+    const bool by_cgroup = claims.depth() != 0 || !claims.keys().empty();
+    query.by = Grouping(by_cgroup ? keys + ",cgroup" : keys);
+    query.depth =
+        by_cgroup && !claims.keys().contains("cgroup") ? std::optional(claims.depth()) : std::nullopt;
 }
 
 bool listed_before(const Line& a, const Line& b) {
@@ -121,18 +130,11 @@ Query report_query(Query asked, const ReportScope& scope, const Shares* shares) 
     const Span period = scope.recorded.value_or(scope.period);
     asked.period = {period.start, period.end, asked.period.step};
     asked.rank_by = scope.unit.name;
+    asked.more_events = {"cpu-time"};
     // A filter cannot tell whose unattributed work is.
     asked.unattributed = scope.complete && !is_filtered(asked);
     if (shares != nullptr) {
-        // Cgroups can be very many, so they are read only as deep as accounts name them.
-        std::size_t depth = 0;
-        for (const Account& account : shares->accounts()) {
-            for (const auto& [path, line] : account.cgroups) {
-                depth = std::max<std::size_t>(depth, path == "/" ? 0 : std::ranges::count(path, '/'));
-            }
-        }
-        asked.by = depth == 0 ? "user" : "user,cgroup";
-        asked.depth = depth == 0 ? std::nullopt : std::optional(depth);
+        group_for(shares->claims(), scope.origin, asked);
         asked.limit.reset();
     }
     return asked;
@@ -169,17 +171,22 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
     if (shares != nullptr && scope.recorded) {
         unused.emplace(*shares);
     }
+    ContainerUids containers;
     const auto add = [&](const Table& table, WallTime end) {
         const std::size_t unit = table.event_index(scope.unit.name);
         for (std::size_t row = 0; row < table.rows(); ++row) {
             const RowStore::Head head = table.head(row);
             Line& line = builder_for(head.step).line_like(line_for(table, row, shares));
             if (unused && head.kind != Row::Kind::unattributed) {
-                unused->add_work(user_in(table, row), table.text(row, "cgroup").value_or(""));
+                unused->add_work(claimable_in(table, row));
+            }
+            if (shares == nullptr && !table.has_key("uid-space")) {
+                containers.add(table, row);
             }
             const Amount charged = table.count(row, unit, Part::charged);
             line.raw += table.count(row, unit);
             line.own += charged;
+            line.own_ns += table.count(row, cpu_time_column, Part::charged);
             line.omitted += head.omitted;
             // The source's ages count back from the end of the step or of the part, whichever is first. A
             // part ends within a step if the daemon has another time zone.
@@ -206,22 +213,31 @@ std::vector<Lines> read_lines(HistorySource& source, const Query& query, const S
         builder_for(line.step).line_like(line);
     }
     if (unused) {
-        std::ranges::move(unused->notes(), std::back_inserter(scope.notes));
+        std::ranges::move(unused->notes(), std::back_inserter(scope.entry_notes));
+    }
+    if (const auto note = containers.note(); note && std::ranges::count(scope.entry_notes, *note) == 0) {
+        scope.entry_notes.push_back(*note);
     }
 
     std::vector<Lines> steps;
     for (auto& [start, builder] : builders) {
         steps.push_back(builder.take());
     }
-    name_cgroups(steps, std::ranges::find(query.by.keys, "cgroup", &Dimension::name) - query.by.keys.begin(),
-                 scope.origin);
+    for (std::size_t position = 0; position < query.by.keys.size(); ++position) {
+        if (const Field& key = query.by.keys[position]->key; key.detail == Detail::cgroup) {
+            name_key(steps, position, key.type == FieldType::path, scope.origin);
+        }
+    }
     for (Lines& lines : steps) {
         std::ranges::sort(lines, listed_before);
         for (Line& line : lines) {
             if (!scope.recorded) {
-                line.raw = line.own = Amount::unknown();
+                line.raw = line.own = line.own_ns = Amount::unknown();
             }
             line.charged = line.own;
+            line.charged_ns = line.own_ns;
+            line.billed = line.own.value;
+            line.billed_ns = line.own_ns.value;
         }
     }
     return steps;

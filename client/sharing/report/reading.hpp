@@ -18,9 +18,9 @@ void read_in_parts(HistorySource& source, Query query,
                    const std::function<void(const Table&, WallTime end)>& take);
 
 /// A set of lines for each step that has work, or one set for the whole period. A set has the accounts in
-/// their order, or else the largest parties first, and then the lines of nobody's, with `withheld`. Only
-/// `raw`, `own` and `decayed` are summed, and not up the tree. The scope gains the source's notes, and one
-/// for each entry of `shares` that matches no work.
+/// their order, or else the largest parties first, and then the lines of nobody's, with `withheld`. No amount
+/// is summed up the tree. The scope gains the source's notes, and one for each entry of `shares` that matches
+/// no work.
 std::vector<Lines> read_lines(HistorySource& source, const Query& query, const Shares* shares,
                               const std::vector<Line>& withheld, ReportScope& scope);
 

@@ -6,9 +6,10 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "output/printable.hpp"
+#include "base/text.hpp"
 #include "output/readable.hpp"
-#include "sharing/report/labels.hpp"
+#include "output/short_names.hpp"
+#include "sharing/report/chosen_work.hpp"
 #include "sharing/report/withheld.hpp"
 #include "sharing/report/wording.hpp"
 
@@ -19,6 +20,7 @@ namespace {
 /// same as without the limit.
 constexpr std::size_t parties_read = 10'000;
 constexpr std::size_t parties_on_a_page = 50;
+constexpr std::size_t longest_chart_label = 56;
 
 /// Calls `add(parent, child)` for each account, children first. The first lines are the accounts.
 template <class Add>
@@ -59,11 +61,10 @@ void compare_with_shares(Lines& lines, const ReportRequest& request) {
 }
 
 /// One price is divided over the lines of all steps.
-void add_costs(std::vector<Lines>& steps, const Price& price, Line& total) {
+void add_costs(std::vector<Lines>& steps, const Price& price) {
     std::vector<Count> charges;
     for (const Lines& lines : steps) {
-        std::ranges::transform(lines, std::back_inserter(charges),
-                               [](const Line& line) { return line.own.value; });
+        std::ranges::transform(lines, std::back_inserter(charges), &Line::billed);
     }
     const std::vector<Count> costs = costs_of(charges, price);
     auto cost = costs.begin();
@@ -79,9 +80,54 @@ void add_costs(std::vector<Lines>& steps, const Price& price, Line& total) {
             line.subtotal = line.charged.known() ? line.subtotal : std::nullopt;
         }
     }
-    if (total.charged.known()) {
-        total.cost = total.subtotal = std::accumulate(costs.begin(), costs.end(), Count{0});
+}
+
+Line total_of(const std::vector<Lines>& steps, const Report& report) {
+    Line total = {Line::Kind::total};
+    if (!report.scope.recorded) {
+        total.raw = total.own = total.own_ns = Amount::unknown();
     }
+    Count cost = 0;
+    for (const Lines& lines : steps) {
+        for (const Line& line : lines) {
+            // The first line of a step is at the top of what is shown.
+            const bool at_top = line.depth() <= lines.front().depth();
+            total.raw += at_top ? line.raw : Amount();
+            total.own += line.own;
+            total.own_ns += line.own_ns;
+            total.billed += line.billed;
+            total.billed_ns += line.billed_ns;
+            cost += line.cost.value_or(0);
+        }
+    }
+    total.charged = total.own;
+    total.charged_ns = total.own_ns;
+    total.cost = total.subtotal =
+        report.request.price && total.charged.known() ? std::optional(cost) : std::nullopt;
+    return total;
+}
+
+/// Throws Error if what is asked for needs work that the reader does not see.
+void check_sees_enough(const ReportRequest& request, const ReportScope& scope) {
+    if (!scope.complete && (request.shares || request.spread || (request.price && !request.price->per))) {
+        throw Error(request.shares   ? "report by account"
+                    : request.spread ? "spread anything"
+                                     : "divide the price",
+                    "that takes everybody's work, and you see only your own", 0,
+                    "Run this as root, or as a member of group cpc.");
+    }
+}
+
+void keep_chosen(std::vector<Lines>& steps, const Choice& choice, Report& report) {
+    for (Lines& lines : steps) {
+        std::erase_if(lines, [&](const Line& line) { return !choice.has(line); });
+    }
+    if (report.scope.recorded && std::ranges::all_of(steps, &Lines::empty)) {
+        throw Error("report on " + quote(report.request.only.value_or("")),
+                    fmt::format("no {} of that name has work in this period", noun_of(report.request)), 0,
+                    "Give it as CSV does, with commas between the keys.");
+    }
+    report.scope.entry_notes.clear();
 }
 
 /// Which lines stay under a limit: the parties with the largest charges of their own, the accounts above
@@ -121,11 +167,15 @@ void apply_limit(Lines& lines, std::size_t limit, Line::Kind into) {
         rest.step = line.step;
         rest.omitted += joins ? line.omitted : 1;
         rest.own += line.own;
+        rest.own_ns += line.own_ns;
+        rest.billed += line.billed;
+        rest.billed_ns += line.billed_ns;
         add(rest.cost, line.cost);
         // An account's other figures include those of the accounts below it.
         if (line.account == nullptr || !line.account->parent || kept[*line.account->parent]) {
             rest.raw += line.raw;
             rest.charged += line.charged;
+            rest.charged_ns += line.charged_ns;
             add(rest.used, line.used);
             add(rest.subtotal, line.subtotal);
         }
@@ -178,11 +228,11 @@ void label_lines(Report& report) {
     }
     std::set<std::string> names;
     for (const Line* line : lines) {
-        names.insert(printable(line->shown_name()).text);
+        names.insert(line->shown_name());
     }
-    auto labels = short_labels(names);
+    auto labels = shortened_names(names, longest_chart_label);
     for (Line* line : lines) {
-        line->label = labels[printable(line->shown_name()).text];
+        line->label = labels[line->shown_name()];
     }
 }
 
@@ -207,6 +257,7 @@ void read_page_parts(HistorySource& source, const Query& query, const std::vecto
                 key, std::move(read_lines(source, largest, nullptr, withheld, report.scope).front()));
         }
     }
+    label_lines(report);
 }
 
 }  // namespace
@@ -215,11 +266,9 @@ Report make_report(HistorySource& source, ReportRequest asked) {
     Report report = {.request = std::move(asked)};
     const ReportRequest& request = report.request;
     ReportScope& scope = report.scope = scope_of(source, request.unit);
-    if (!scope.complete && (request.shares || (request.price && !request.price->per))) {
-        throw Error(request.shares ? "report by account" : "divide the price",
-                    "that takes everybody's work, and you see only your own", 0,
-                    "Run this as root, or as a member of group cpc.");
-    }
+    check_sees_enough(request, scope);
+    const auto choice =
+        request.only ? std::optional(Choice(*request.only, request.shares.get())) : std::nullopt;
 
     // Accounts are all listed on a page, since somebody chose them. Other parties can run to many thousands.
     const std::optional<std::size_t> limit = request.for_page && !request.shares
@@ -228,7 +277,8 @@ Report make_report(HistorySource& source, ReportRequest asked) {
     Query query = request.query;
     query.period.step = request.for_page ? std::nullopt : query.period.step;
     // Fair Tree's factor is a rank among all parties.
-    const bool reads_all = !limit || limit > parties_read || request.algorithm == Algorithm::fair_tree;
+    const bool reads_all = !limit || limit > parties_read || request.algorithm == Algorithm::fair_tree ||
+                           request.spread || choice;
     query.limit = reads_all ? std::nullopt : std::optional(parties_read);
     query = report_query(query, scope, request.shares.get());
     // Like unattributed work, these are the whole host's.
@@ -237,31 +287,36 @@ Report make_report(HistorySource& source, ReportRequest asked) {
                                            : std::vector<Line>();
     std::vector<Lines> steps = read_lines(source, query, request.shares.get(), withheld, scope);
 
+    std::optional<std::string> spread_note;
+    if (request.spread && scope.recorded) {
+        spread_note = spread_over_parties(steps, request.spread,
+                                          request.spread.idle ? source.capacity(*scope.recorded) : 0);
+    }
     for (Lines& lines : steps) {
-        for (const Line& line : lines) {
-            report.total.raw += line.raw;
-            report.total.own += line.own;
-        }
         up_the_tree(lines, [](Line& parent, const Line& child) {
             parent.raw += child.raw;
             parent.charged += child.charged;
+            parent.charged_ns += child.charged_ns;
         });
         if (scope.complete) {
             compare_with_shares(lines, request);
         }
     }
-    if (!scope.recorded) {
-        report.total.raw = report.total.own = Amount::unknown();
-    }
-    report.total.charged = report.total.own;
     if (request.price) {
-        add_costs(steps, *request.price, report.total);
+        add_costs(steps, *request.price);
     }
+    if (choice) {
+        keep_chosen(steps, *choice, report);
+    }
+    report.total = total_of(steps, report);
 
     const bool decays = scope.complete && scope.recorded && query.half_life;
     report.notes =
         notes_on(report, steps, decays ? recent_resolution(source, scope, *query.half_life) : Duration());
-    if (request.for_page) {
+    if (spread_note) {
+        report.notes.push_back(*spread_note);
+    }
+    if (request.for_page && !choice) {
         find_largest(steps.front(), report);
     }
     std::uint64_t omitted = 0;
@@ -276,11 +331,15 @@ Report make_report(HistorySource& source, ReportRequest asked) {
     if (omitted != 0 && !request.for_page) {
         report.notes.push_back(fmt::format("(other) includes the {} rows that --limit leaves out.", omitted));
     }
-    if (request.for_page && scope.recorded) {
+    if (request.for_page && scope.recorded && choice) {
+        query.unattributed = false;
+        ChosenWork own(source, query, request.shares.get(), *choice);
+        read_page_parts(own, query, {}, report);
+    } else if (request.for_page && scope.recorded) {
         read_page_parts(source, query, withheld, report);
-        label_lines(report);
     }
     report.notes.insert(report.notes.end(), scope.notes.begin(), scope.notes.end());
+    report.notes.insert(report.notes.end(), scope.entry_notes.begin(), scope.entry_notes.end());
     return report;
 }
 

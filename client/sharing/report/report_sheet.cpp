@@ -1,10 +1,14 @@
 #include "sharing/report/report_sheet.hpp"
 
+#include <fmt/chrono.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
 #include "output/readable.hpp"
+#include "output/short_names.hpp"
 #include "querying/listing/columns.hpp"
+#include "querying/session/row_names.hpp"
 #include "sharing/report/wording.hpp"
 #include "wire/json_writer.hpp"
 
@@ -29,19 +33,45 @@ std::string kind_of(const Line& line, const ReportRequest& request) {
 }
 
 /// What a table shows in the column of one key. A line without keys has its name in the first.
-Cell key_name_cell(const Line& line, std::size_t position) {
+std::string key_name(const Line& line, std::size_t position, std::size_t top_depth) {
     if (position < line.keys.size()) {
         const Line::Key& key = line.keys[position];
-        return {key.text ? without_posing(key.name()) : key.name()};
+        return key.text ? without_posing(key.name()) : key.name();
     }
-    return {position == 0
-                ? std::string(line.account != nullptr ? 2 * line.account->depth : 0, ' ') + line.shown_name()
-                : ""};
+    return position == 0
+               ? std::string(2 * (line.depth() - std::min(line.depth(), top_depth)), ' ') + line.shown_name()
+               : "";
+}
+
+/// Long names of pods, cgroups and the like are cut. Those of accounts were chosen for the report.
+std::function<Cell(const Line&)> key_name_cells(const Report& report, std::size_t position) {
+    std::set<std::string> names;
+    for (const Line& line : report.lines) {
+        if (position < line.keys.size()) {
+            names.insert(key_name(line, position, 0));
+        }
+    }
+    return [position, top_depth = report.top_depth(),
+            shortened = shortened_names(names, table_name_columns)](const Line& line) {
+        const std::string name = key_name(line, position, top_depth);
+        return Cell{shortened.contains(name) ? shortened.at(name) : name};
+    };
+}
+
+Cell hours_cell(Count nanoseconds, const Amount& basis) {
+    return basis.known() ? Cell{static_cast<double>(nanoseconds) / 3600e9} : Cell{};
 }
 
 /// Money is text, since a parser would make a double of a number with a point.
 Cell money_cell(const std::optional<Count>& hundredths, const Amount& basis) {
     return hundredths ? Cell{money_text(*hundredths), basis.estimated(), basis.partial()} : Cell{};
+}
+
+/// Like 2026-12-01T00:00:00+01:00, in local time.
+std::string rfc_3339(WallTime time) {
+    const std::time_t seconds = std::chrono::floor<std::chrono::seconds>(time).time_since_epoch().count();
+    std::string text = fmt::format("{:%FT%T%z}", fmt::localtime(seconds));
+    return text.insert(text.size() - 2, 1, ':');
 }
 
 bool has_parents(const ReportRequest& request) {
@@ -71,12 +101,12 @@ std::vector<Column> columns_of(const Report& report) {
     add("account", "", Style::name, [](const Line& line) { return Cell{line.name()}; });
     for (std::size_t position = 0; position < std::max<std::size_t>(keys.size(), 1); ++position) {
         add("", heading_for(request.shares ? "account" : keys[position]), Style::name,
-            [position](const Line& line) { return key_name_cell(line, position); });
+            key_name_cells(report, position));
     }
     add("kind", "", Style::text, [&request](const Line& line) { return Cell{kind_of(line, request)}; });
     if (request.shares) {
-        add("parent", "", Style::name, [&request](const Line& line) {
-            const auto parent = line.account != nullptr ? line.account->parent : std::nullopt;
+        add("parent", "", Style::name, [&request, top_depth = report.top_depth()](const Line& line) {
+            const auto parent = line.depth() > top_depth ? line.account->parent : std::nullopt;
             return parent ? Cell{request.shares->accounts()[*parent].name} : Cell{};
         });
         add("shares", "SHARES", Style::number, [](const Line& line) {
@@ -96,12 +126,26 @@ std::vector<Column> columns_of(const Report& report) {
     if (request.shares) {
         add("own", "", counts, [](const Line& line) { return cell_of(line.own); });
     }
-    const auto if_complete = [&](const char* heading) { return report.scope.complete ? heading : ""; };
-    add("entitled", if_complete("%ENTITLED"), Style::percent,
+    const auto add_hours = [&](const char* heading, auto amount_of) {
+        add("", heading, Style::number, [amount_of](const Line& line) {
+            const Amount time = amount_of(line);
+            return time.known() ? Cell{core_hours_text(time.value), time.estimated(), time.partial()}
+                                : Cell{};
+        });
+    };
+    add_hours("CORE-HOURS", [](const Line& line) { return line.charged_ns; });
+    if (request.spread) {
+        add_hours("BILLED-HOURS", [](const Line& line) { return Amount{line.billed_ns, line.own_ns.marks}; });
+    }
+    const bool compared = report.scope.complete && request.compares;
+    add("", compared ? "" : "%TOTAL", Style::percent,
+        [&report](const Line& line) { return quotient(line.charged, report.total.charged); });
+    const auto if_compared = [&](const char* heading) { return compared ? heading : ""; };
+    add("entitled", if_compared("%ENTITLED"), Style::percent,
         [](const Line& line) { return cell_of(line.entitled); });
-    add("used", if_complete("%USED"), Style::percent, [](const Line& line) { return cell_of(line.used); });
+    add("used", if_compared("%USED"), Style::percent, [](const Line& line) { return cell_of(line.used); });
     add("factor", "", Style::ratio, [](const Line& line) { return cell_of(line.factor); });
-    add("", if_complete("FACTOR"), Style::ratio,
+    add("", if_compared("FACTOR"), Style::ratio,
         [](const Line& line) { return line.factor ? Cell{fixed(*line.factor, 6)} : Cell{}; });
     if (request.price) {
         add("cost", "COST", Style::number, [](const Line& line) { return money_cell(line.cost, line.own); });
@@ -122,27 +166,63 @@ std::vector<Column> columns_of(const Report& report) {
     return columns;
 }
 
+/// The columns that CSV has at its end, so that those of the first release keep their places.
+std::vector<Column> bill_columns(const Report& report) {
+    std::vector<Column> columns;
+    const auto add = [&](const char* key, Style style, auto cell) {
+        columns.push_back(
+            {key, "", style, [&report, cell](std::size_t row) { return cell(report.lines.at(row)); }});
+    };
+    add("core_hours", Style::ratio,
+        [](const Line& line) { return hours_cell(line.charged_ns.value, line.charged_ns); });
+    if (report.request.spread) {
+        add("billed", Style::count,
+            [](const Line& line) { return line.own.known() ? Cell{line.billed} : Cell{}; });
+        add("billed_core_hours", Style::ratio,
+            [](const Line& line) { return hours_cell(line.billed_ns, line.own_ns); });
+    }
+    return columns;
+}
+
+/// What JSON says once, and CSV in every row.
+std::vector<Column> scope_columns(const Report& report) {
+    const ReportScope& scope = report.scope;
+    std::vector<Column> columns;
+    const auto add = [&](const char* key, const Cell& cell) {
+        columns.push_back({key, "", Style::text, [cell](std::size_t) { return cell; }});
+    };
+    const std::optional<Duration> missing = scope.missing();
+    add("missing_ns", missing ? Cell{missing->count()} : Cell{});
+    if (report.request.shares || !report.request.query.by.has("host")) {
+        add("host", {scope.subject});
+    }
+    add("period_start", {rfc_3339(scope.period.start)});
+    add("period_end", {rfc_3339(scope.period.end)});
+    return columns;
+}
+
 std::vector<std::string> heading_of(const Report& report) {
     const ReportRequest& request = report.request;
     const ReportScope& scope = report.scope;
     std::string terms = "Unit: " + scope.unit.name + ", coverage " + coverage_text(scope.unit.coverage) +
                         " of the recorded time.";
-    if (scope.complete) {
+    if (scope.complete && request.compares) {
         terms += " Half-life: " + (request.query.half_life ? length_text(*request.query.half_life) : "none") +
                  ". Factor: " + name_of(request.algorithm) + (request.shares ? "." : ", with equal shares.");
     }
     if (request.price) {
         terms += " Price: " + request.price_text + ".";
     }
-    return {
-        "Report, " + span_text(scope.period) + " (" + readable_duration(scope.elapsed.count()) + " recorded)",
-        terms};
+    return {"Report" + (request.only ? " on " + quote(*request.only) : "") + ", " + span_text(scope.period) +
+                " (" + readable_duration(scope.elapsed.count()) + " recorded)",
+            terms};
 }
 
 void write_members(JsonWriter& json, const Report& report) {
     const ReportRequest& request = report.request;
     const ReportScope& scope = report.scope;
     json.key("unit").string(scope.unit.name).key("coverage").real(scope.unit.coverage);
+    json.key("host").string(scope.subject);
     write_period_members(json, scope);
     json.key("algorithm").string(name_of(request.algorithm)).key("half_life_ns");
     request.query.half_life ? json.integer(request.query.half_life->count()) : json.null();
@@ -151,6 +231,16 @@ void write_members(JsonWriter& json, const Report& report) {
     for (const auto& [key, sum] :
          {std::pair{"raw", report.total.raw}, std::pair{"charged", report.total.charged}}) {
         sum.known() ? json.key(key).count(sum.value) : json.key(key).null();
+    }
+    const Line& total = report.total;
+    const auto write_hours = [&](const char* key, Count nanoseconds) {
+        total.charged_ns.known() ? json.key(key).real(static_cast<double>(nanoseconds) / 3600e9)
+                                 : json.key(key).null();
+    };
+    write_hours("core_hours", total.charged_ns.value);
+    if (request.spread) {
+        json.key("billed").count(total.billed);
+        write_hours("billed_core_hours", total.billed_ns);
     }
     report.total.cost ? json.key("cost").string(money_text(*report.total.cost)) : json.key("cost").null();
     const std::optional<Duration> missing = scope.missing();
@@ -162,8 +252,6 @@ void write_members(JsonWriter& json, const Report& report) {
 
 Sheet sheet_of(const Report& report) {
     const EventStatus& unit = report.scope.unit;
-    const std::optional<Duration> missing = report.scope.missing();
-    const Cell missing_ns = missing ? Cell{missing->count()} : Cell{};
     return {
         .columns = columns_of(report),
         .rows = report.lines.size(),
@@ -172,10 +260,12 @@ Sheet sheet_of(const Report& report) {
         .heading = heading_of(report),
         .notes = report.notes,
         .members = [&report](JsonWriter& json) { write_members(json, report); },
-        .csv_columns = {{"unit", "", Style::text, [&unit](std::size_t) { return Cell{unit.name}; }},
+        .csv_columns = {{report.request.query.by.has("unit") && !report.request.shares ? "charged_in"
+                                                                                       : "unit",
+                         "", Style::text, [&unit](std::size_t) { return Cell{unit.name}; }},
                         {"coverage", "", Style::ratio, [&unit](std::size_t) { return Cell{unit.coverage}; }}},
-        .csv_last_columns = {{"missing_ns", "", Style::duration,
-                              [missing_ns](std::size_t) { return Cell{missing_ns}; }}},
+        .late_columns = bill_columns(report),
+        .csv_last_columns = scope_columns(report),
     };
 }
 

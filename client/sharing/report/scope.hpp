@@ -17,6 +17,8 @@ struct ReportScope : Table {
     EventStatus unit;
     /// Whether the reader sees everybody's work.
     bool complete = true;
+    /// The notes that name accounts or users.
+    std::vector<std::string> entry_notes;
 
     /// The time in the period for which nothing was recorded. Empty for a fleet, whose gaps are not known.
     std::optional<Duration> missing() const;

@@ -75,7 +75,12 @@ std::vector<Line> Withheld::lines() const {
             amount -= share;
             time -= part;
             if (share != 0) {
-                lines.push_back({.kind = kind, .step = times.step, .own = {share}});
+                lines.push_back(
+                    {.kind = kind,
+                     .step = times.step,
+                     .own = {share},
+                     .own_ns = {charged_ != 0 ? multiply_divide(share, charged_time_, charged_).quotient
+                                              : part}});
             }
         }
     }

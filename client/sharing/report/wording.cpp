@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <array>
 
-#include "base/text.hpp"
+#include "model/workload_keys.hpp"
 #include "output/formats.hpp"
+#include "output/printable.hpp"
 #include "output/readable.hpp"
 #include "querying/options.hpp"
 
@@ -16,7 +17,7 @@ std::string noun_of(const ReportRequest& request) {
     if (request.shares) {
         return "account";
     }
-    return fmt::format("{}", fmt::join(split(request.query.by.names(), ','), ", "));
+    return replace_all(replace_all(request.query.by.names(), label_prefix, ""), ",", ", ");
 }
 
 std::string name_of(Algorithm algorithm) {
@@ -96,8 +97,7 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
         }
     };
     if (report.request.shares) {
-        note_on(Line::Kind::other,
-                "has lost its cgroup or user to the cap on disk space, so no account has it");
+        note_on(Line::Kind::other, "has been folded, and has lost what an account could claim it by");
     }
     note_on(Line::Kind::unattributed, unattributed_text);
     if (std::ranges::any_of(
@@ -106,9 +106,11 @@ std::vector<std::string> notes_on(const Report& report, const std::vector<Lines>
             "Interrupts and time that the hypervisor stole are in the raw counts of those who were running, "
             "and are charged to nobody.");
     }
-    if (report.request.shares && scope.origin == Origin::fleet && report.request.shares->names_uids()) {
+    if (report.request.shares && scope.origin == Origin::fleet &&
+        report.request.shares->claims().names_uids()) {
         notes.emplace_back(
-            "Uids differ between hosts, so those in the shares file match only users that have no name.");
+            "Uids differ between hosts, so those in the shares file match only users that have no name, and "
+            "those in containers.");
     }
     return notes;
 }

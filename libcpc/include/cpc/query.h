@@ -104,8 +104,8 @@ typedef enum cpcq_option {
 } cpcq_option;
 
 /* Makes a query that groups by `keys`: names separated by commas, such as "user,cgroup". The keys include
- * thread, process, core, core-kind, user, cgroup and command. The daemon checks the names when it is asked.
- */
+ * thread, process, core, core-kind, user, cgroup, command, unit, container, pod, namespace, job, vm and
+ * label:NAME. The daemon checks the names when it is asked. */
 cpcq_result cpcq_query_new_by(const char* keys, cpcq_query** query);
 cpcq_result cpcq_query_new(cpcq_grouping by, cpcq_query** query);
 
@@ -132,6 +132,28 @@ cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_
  * cpcq_value_free. */
 cpcq_result cpcq_get_batch(cpcq_client* client, int64_t after, int64_t through, int64_t step_ns,
                            cpcq_value** reply);
+/* The same, but the reply says if labels have come for rollups up to `after` since that `revision`. */
+cpcq_result cpcq_get_revised_batch(cpcq_client* client, int64_t after, int64_t through, int64_t step_ns,
+                                   int64_t revision, cpcq_value** reply);
+
+typedef enum cpcq_subject {
+    CPCQ_SUBJECT_CGROUP = 0,   /* by its path, with all below it */
+    CPCQ_SUBJECT_POD = 1,      /* by its uid */
+    CPCQ_SUBJECT_CONTAINER = 2 /* of a pod, by at least 12 digits of its id */
+} cpcq_subject;
+
+typedef struct cpcq_labelling {
+    cpcq_subject kind;
+    const char* name;
+    const char* const* labels; /* each is KEY=VALUE, or KEY= to remove one */
+    size_t count;
+} cpcq_labelling;
+
+/* For root and group cpc-label. Sets these labels and keeps the others, and returns once they are stored. One
+ * call has room for about 16 kB. */
+cpcq_result cpcq_set_labels(cpcq_client* client, const cpcq_labelling* subjects, size_t count);
+/* A map with the reply to GetLabels in the varlink interface. Free it with cpcq_value_free. */
+cpcq_result cpcq_get_labels(cpcq_client* client, cpcq_value** reply);
 
 /* Until `client` disconnects, the daemon keeps the totals of every process that the caller starts from now
  * on, and of their descendants. cpcq_get_descendants gives them, a row for each thread. wait() can return

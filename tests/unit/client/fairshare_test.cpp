@@ -1,12 +1,13 @@
 #include <catch2/catch.hpp>
 
 #include "base/error.hpp"
+#include "model/cgroup_name.hpp"
+#include "output/printable.hpp"
+#include "output/short_names.hpp"
 #include "sharing/charging.hpp"
 #include "sharing/fairshare/factors.hpp"
 #include "sharing/fairshare/price.hpp"
 #include "sharing/fairshare/unused_entries.hpp"
-#include "sharing/report/cgroup_names.hpp"
-#include "sharing/report/labels.hpp"
 
 using namespace cpc;
 using namespace cpc::client;
@@ -129,7 +130,7 @@ TEST_CASE("work goes to the deepest cgroup, then to the user, then to the root c
               account("person", "1", "users = ['alice', '7', 8]") + account("outer", "1", "cgroups = '/a'") +
               account("rest", "1", "cgroups = ['/']"));
     const auto owner = [&](std::uint32_t uid, const char* cgroup) {
-        return shares.accounts().at(shares.account_of({uid}, cgroup).value_or(99)).name;
+        return shares.accounts().at(shares.account_of({{uid}, cgroup}).value_or(99)).name;
     };
     CHECK(owner(1000, "/a/b/c") == "inner");
     CHECK(owner(1000, "/a/b") == "inner");
@@ -139,13 +140,13 @@ TEST_CASE("work goes to the deepest cgroup, then to the user, then to the root c
     CHECK(owner(8, "") == "person");
     CHECK(owner(9, "/ab") == "rest");
     CHECK(shares.half_life() == 7 * 24h);
-    CHECK(!parse(account("a", "1", "users = [1]")).account_of({2}, "/a"));
+    CHECK(!parse(account("a", "1", "users = [1]")).account_of({{2}, "/a"}));
 }
 
 TEST_CASE("users who are not looked up match by name") {
     const Shares shares = parse_shares(account("a", "1", "users = ['carol']"), "f", nullptr);
-    CHECK(shares.account_of({std::nullopt, "carol"}, "/") == 0U);
-    CHECK(!shares.account_of({std::nullopt, "dave"}, "/"));
+    CHECK(shares.account_of({{std::nullopt, "carol"}, "/"}) == 0U);
+    CHECK(!shares.account_of({{std::nullopt, "dave"}, "/"}));
 }
 
 TEST_CASE("an entry is unused unless some work is its user's, or in or below its cgroup") {
@@ -154,8 +155,8 @@ TEST_CASE("an entry is unused unless some work is its user's, or in or below its
         "f", nullptr);
     UnusedEntries unused(shares);
     CHECK(unused.notes().size() == 9);
-    unused.add_work({7}, "/a/b/c");
-    unused.add_work({std::nullopt, "carol"}, "/web");
+    unused.add_work({{7}, "/a/b/c"});
+    unused.add_work({{std::nullopt, "carol"}, "/web"});
     const std::string rest = R"( of the account "a" matches no work in this report.)";
     CHECK(unused.notes() == std::vector{R"(f:4: the cgroup "/a/b/c/d")" + rest,
                                         R"(f:4: the cgroup "/we")" + rest, "f:5: the user 8" + rest,
@@ -261,28 +262,35 @@ TEST_CASE("units and containers get the names that their owners know") {
          "pod 1a2b3c4d: containerd 0123456789ab"},
         {"/kubepods/besteffort/pod1a2b3c4d-0000-4000-8000-000000000000/" + id,
          "pod 1a2b3c4d: container 0123456789ab"},
-        {"/machine.slice/machine-qemu\\x2d1\\x2dweb.scope/libvirt/vcpu0", "machine qemu-1-web/libvirt/vcpu0"},
+        {"/machine.slice/machine-qemu\\x2d1\\x2dweb.scope/libvirt/vcpu0", "vm web/libvirt/vcpu0"},
         {"/lxc.payload.db/init.scope", "lxc db/init.scope"},
     };
     for (const auto& [path, name] : names) {
-        CHECK(readable_cgroup(path, [](std::uint32_t uid) { return "u" + std::to_string(uid); }) == name);
+        CHECK(readable_cgroup({path}, [](std::string_view uid) { return "u" + std::string(uid); }) == name);
     }
 }
 
-TEST_CASE("a long name's label has its ends, and what tells it from names with the same ends") {
-    using Labels = std::map<std::string, std::string>;
+TEST_CASE("a long name keeps its ends, and what tells it from names with the same ends") {
+    using Names = std::map<std::string, std::string>;
     const auto padded = [](const std::string& middle) {
         return std::string(50, 'a') + middle + std::string(50, 'z');
     };
-    const std::string head = std::string(16, 'a') + "…";
-    const std::string tail = std::string(32, 'z');
-    CHECK(short_labels({"short", padded("1")}) == Labels{{padded("1"), head + tail}});
-    CHECK(short_labels({padded("é"), padded("è")}) ==
-          Labels{{padded("é"), head + "aaaaaaaézzzzzzz…" + tail},
-                 {padded("è"), head + "aaaaaaaèzzzzzzz…" + tail}});
-    SECTION("a name stays whole if its label would be another's") {
-        CHECK(short_labels({padded("1"), head + tail}).empty());
-        const Labels labels = short_labels({padded("z"), padded("zz")});
-        CHECK(labels.empty());
+    CHECK(shortened_names({"short", padded("1")}, 20) == Names{{padded("1"), "aaaaaaaa…zzzzzzzzzzz"}});
+    CHECK(shortened_names({padded("é"), padded("è")}, 20) ==
+          Names{{padded("é"), "aaaaaa…aézzz…zzzzzz"}, {padded("è"), "aaaaaa…aèzzz…zzzzzz"}});
+}
+
+TEST_CASE("shortened names are distinct and fit, however alike the names are") {
+    std::set<std::string> names = {"aaaaaaaa…aaaaaaaaaaa"};
+    for (std::size_t length = 21; length < 300; ++length) {
+        names.insert(std::string(length, 'a'));
+        names.insert("日本語" + std::string(length / 2, 'a') + "\x1b" + std::string(length / 2, 'a'));
     }
+    std::set<std::string> shown = {"aaaaaaaa…aaaaaaaaaaa"};
+    for (const auto& [name, text] : shortened_names(names, 20)) {
+        CHECK(printable(text).text == text);
+        CHECK(printable(text).width <= 20);
+        shown.insert(text);
+    }
+    CHECK(shown.size() == names.size());
 }

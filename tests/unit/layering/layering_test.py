@@ -15,7 +15,7 @@ PUBLIC = {"libcpc/include"}
 # The client reaches the daemon only through libcpc's public API.
 CLIENT_BASE = INTERNALS | PUBLIC | {"client/output", "client/cli", "client/system"}
 CLIENT_GROUPS = {"client/querying", "client/sharing", "client/export", "client/profiling", "client/doctor",
-                 "client/selftest"}
+                 "client/selftest", "client/kubernetes"}
 
 # A directory that is not named here follows the rule of the nearest one above it.
 MAY_INCLUDE = {
@@ -47,7 +47,8 @@ MAY_INCLUDE = {
     "client/selftest": CLIENT_BASE | {"client/querying"},
     "client/export": CLIENT_BASE | {"client/querying"},
     "client/sharing": CLIENT_BASE | {"client/querying", "client/sharing/fairshare"},
-    "client/sharing/fairshare": BASE,
+    "client/kubernetes": CLIENT_BASE | {"client/querying"},
+    "client/sharing/fairshare": BASE | {"libcpc/model"},
     # It needs no daemon.
     "client/profiling": CLIENT_BASE - PUBLIC | {"libcpc/kernel"},
     "client": CLIENT_BASE | CLIENT_GROUPS | {"client/sharing/fairshare", "libcpc/kernel"},

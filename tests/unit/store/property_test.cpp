@@ -131,7 +131,7 @@ Totals expected_of(const Query& query, const RandomHost& host) {
     Totals totals;
     for (const auto& [tid, thread] : host.work) {
         std::string row;
-        for (const Dimension* dimension : query.by.keys) {
+        for (const SharedDimension& dimension : query.by.keys) {
             const std::string& key = thread.first.at(std::string(dimension->name()));
             row += (dimension->name() == "cgroup" && query.depth ? cut_to(*query.depth, key) : key) + " ";
         }
@@ -169,7 +169,7 @@ void expect_rows(const Query& query, const Answer& answer, Totals expected) {
             continue;
         }
         std::string key;
-        for (const Dimension* dimension : query.by.keys) {
+        for (const SharedDimension& dimension : query.by.keys) {
             const auto field = dimension->name() == "command" ? "command" : dimension->fields.front().name;
             key += field_text(query, row, field).value() + " ";
         }

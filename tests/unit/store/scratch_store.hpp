@@ -59,7 +59,7 @@ struct Asked : Answer {
 /// A row's field, as the daemon would send it.
 inline std::optional<std::string> field_text(const Query& query, const Row& row, std::string_view name) {
     for (const KeyColumn& column : key_columns(query, Origin::live)) {
-        if (column.field->name == name) {
+        if (column.field.name == name) {
             return text_of(column.value(row.work));
         }
     }

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/units.hpp"
 
@@ -18,7 +20,7 @@ struct HttpServer {
     Duration timeout = std::chrono::seconds(30);
 };
 
-/// Posts to one server. TLS is always verified, and redirects are not followed.
+/// Talks to one server. TLS is always verified, and redirects are not followed.
 class HttpClient {
 public:
     struct Response {
@@ -33,7 +35,15 @@ public:
     /// `query` is the URL's query string, already escaped. Throws Error unless a whole response arrives.
     Response post(const std::string& query, std::string_view body);
 
+    /// Passes the body of a response with status 200 to `receive` as it arrives, and returns any other.
+    /// `path` is appended to the URL. It gives up within about a second once `stopped` is true. Throws Error,
+    /// also what `receive` throws.
+    Response get(const std::string& path, const std::vector<std::string>& headers,
+                 const std::function<void(std::string_view)>& receive, const std::function<bool()>& stopped);
+
 private:
+    void check(int curl_code) const;
+
     struct Handle;
 
     HttpServer server_;

@@ -1,11 +1,12 @@
 // The only file that uses libcurl. The library is loaded on first use, since linking it and its 30
 // dependencies would slow the start of every command.
-#include "querying/fleet/http.hpp"
+#include "system/http.hpp"
 
 #include <curl/curl.h>
 #include <dlfcn.h>
 
 #include <array>
+#include <exception>
 
 #include "base/error.hpp"
 
@@ -36,6 +37,36 @@ std::size_t append_to_body(char* data, std::size_t /*one*/, std::size_t size, vo
     return size;
 }
 
+std::shared_ptr<curl_slist> header_list(const std::vector<std::string>& headers) {
+    curl_slist* list = nullptr;
+    for (const std::string& header : headers) {
+        list = CPC_CURL(slist_append)(list, header.c_str());
+    }
+    return {list, CPC_CURL(slist_free_all)};
+}
+
+/// A GET in progress. No exception may pass through libcurl.
+struct Download {
+    std::function<void(std::string_view)> take;
+    const std::function<bool()>& stopped;
+    std::exception_ptr failure;
+
+    static std::size_t on_data(char* data, std::size_t /*one*/, std::size_t size, void* self) {
+        auto& download = *static_cast<Download*>(self);
+        try {
+            download.take({data, size});
+            return size;
+        } catch (const std::exception&) {
+            download.failure = std::current_exception();
+            return 0;
+        }
+    }
+
+    static int on_progress(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) {
+        return static_cast<Download*>(self)->stopped() ? 1 : 0;
+    }
+};
+
 }  // namespace
 
 struct HttpClient::Handle {
@@ -46,12 +77,13 @@ struct HttpClient::Handle {
         }
     }
 
+    long status() const {
+        long code = 0;
+        CPC_CURL(easy_getinfo)(easy.get(), CURLINFO_RESPONSE_CODE, &code);
+        return code;
+    }
+
     std::array<char, CURL_ERROR_SIZE> error{};
-    // With curl's default Content-Type, the server would parse the body as a form.
-    std::unique_ptr<curl_slist, void (*)(curl_slist*)> headers{
-        CPC_CURL(slist_append)(CPC_CURL(slist_append)(nullptr, "Content-Type: application/octet-stream"),
-                               "Expect:"),
-        CPC_CURL(slist_free_all)};
     std::unique_ptr<CURL, void (*)(CURL*)> easy{CPC_CURL(easy_init)(), CPC_CURL(easy_cleanup)};
 };
 
@@ -59,8 +91,7 @@ HttpClient::HttpClient(HttpServer server) : server_(std::move(server)), handle_(
     const long seconds =
         std::min<long>(std::chrono::ceil<std::chrono::seconds>(server_.timeout).count(), 32'000);
     handle_->set(CURLOPT_ERRORBUFFER, handle_->error.data());
-    handle_->set(CURLOPT_HTTPHEADER, handle_->headers.get());
-    handle_->set(CURLOPT_WRITEFUNCTION, append_to_body);
+    handle_->set(CURLOPT_NOSIGNAL, 1L);
     handle_->set(CURLOPT_CONNECTTIMEOUT, seconds);
     handle_->set(CURLOPT_LOW_SPEED_LIMIT, 1L);
     handle_->set(CURLOPT_LOW_SPEED_TIME, seconds);
@@ -78,11 +109,53 @@ HttpClient::~HttpClient() = default;
 
 HttpClient::Response HttpClient::post(const std::string& query, std::string_view body) {
     Response response;
+    // With curl's default Content-Type, the server would parse the body as a form.
+    const auto headers = header_list({"Content-Type: application/octet-stream", "Expect:"});
+    handle_->set(CURLOPT_HTTPHEADER, headers.get());
+    handle_->set(CURLOPT_NOPROGRESS, 1L);
+    handle_->set(CURLOPT_WRITEFUNCTION, append_to_body);
     handle_->set(CURLOPT_URL, (server_.url + "?" + query).c_str());
     handle_->set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
     handle_->set(CURLOPT_POSTFIELDS, body.data());
     handle_->set(CURLOPT_WRITEDATA, &response.body);
+    check(CPC_CURL(easy_perform)(handle_->easy.get()));
+    response.status = handle_->status();
+    return response;
+}
+
+HttpClient::Response HttpClient::get(const std::string& path, const std::vector<std::string>& headers,
+                                     const std::function<void(std::string_view)>& receive,
+                                     const std::function<bool()>& stopped) {
+    constexpr std::size_t longest_refusal = 65536;
+    Response response;
+    const auto take = [&](std::string_view data) {
+        if (handle_->status() == 200) {
+            receive(data);
+        } else {
+            response.body += data.substr(0, longest_refusal - response.body.size());
+        }
+    };
+    Download download = {take, stopped};
+    const auto list = header_list(headers);
+    handle_->set(CURLOPT_HTTPHEADER, list.get());
+    handle_->set(CURLOPT_URL, (server_.url + path).c_str());
+    handle_->set(CURLOPT_HTTPGET, 1L);
+    handle_->set(CURLOPT_WRITEFUNCTION, Download::on_data);
+    handle_->set(CURLOPT_WRITEDATA, &download);
+    handle_->set(CURLOPT_NOPROGRESS, 0L);
+    handle_->set(CURLOPT_XFERINFOFUNCTION, Download::on_progress);
+    handle_->set(CURLOPT_XFERINFODATA, &download);
     const CURLcode code = CPC_CURL(easy_perform)(handle_->easy.get());
+    if (download.failure) {
+        std::rethrow_exception(download.failure);
+    }
+    check(code);
+    response.status = handle_->status();
+    return response;
+}
+
+void HttpClient::check(int curl_code) const {
+    const auto code = static_cast<CURLcode>(curl_code);
     if (code != CURLE_OK) {
         throw Error("reach " + server_.url,
                     code == CURLE_WRITE_ERROR   ? "its answer is longer than 1 GiB"
@@ -93,8 +166,6 @@ HttpClient::Response HttpClient::post(const std::string& query, std::string_view
                     : code == CURLE_OPERATION_TIMEDOUT     ? "A longer --timeout waits longer."
                                                            : "");
     }
-    CPC_CURL(easy_getinfo)(handle_->easy.get(), CURLINFO_RESPONSE_CODE, &response.status);
-    return response;
 }
 
 }  // namespace cpc::client
