@@ -37,6 +37,10 @@ std::string key_in(const CgroupForm& form, WorkloadKey key) {
 
 }  // namespace
 
+bool is_workload_key(std::string_view name) {
+    return name.starts_with(label_prefix) || std::ranges::count(workload_key_names, name) != 0;
+}
+
 std::string internal_label_for(WorkloadKey key) {
     return ':' + std::string(workload_key_names.at(raw(key)));
 }

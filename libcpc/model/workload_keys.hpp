@@ -50,6 +50,9 @@ struct Place {
     Labels folded_below(std::string_view ancestor) const;
 };
 
+/// Whether the name of a dimension is that of a label or a WorkloadKey.
+bool is_workload_key(std::string_view name);
+
 /// The name of the internal label that holds a key in place of the path. An empty value there is null.
 std::string internal_label_for(WorkloadKey key);
 

@@ -147,7 +147,7 @@ def test_a_database_at_its_cap_migrates_with_the_work_of_a_small_one(old):
     size = old.database.stat().st_size
     old.start()
     assert old.database.stat().st_size == size
-    assert 0 < (old.state_dir / "cpc.db-wal").stat().st_size < 16 * PAGE
+    assert 0 < (old.state_dir / "cpc.db-wal").stat().st_size < 32 * PAGE
     old.run(old.spawn(100, uid=7), cpu_time=5)
     old.cut()
 

@@ -77,8 +77,9 @@ std::string Table::key_name(std::size_t row, const std::string& key) const {
     if (!plain) {
         return std::ranges::count(lost_keys(row), key) != 0 ? "(other)" : "(none)";
     }
-    if (key == "user" && text(row, "in_containers") == "all") {
-        return text(row, "uid").value_or("") + " (container)";
+    if (const auto containers = key == "user" ? text(row, "in_containers") : std::nullopt) {
+        return containers == "all" ? text(row, "uid").value_or("") + " (container)"
+                                   : *plain + " (and containers)";
     }
     if (key == "container" || key == "pod") {
         const auto unit = key == "container" ? text(row, "container_in") : std::nullopt;

@@ -128,7 +128,7 @@ private:
 }  // namespace
 
 bool has_long_names(const Settings& settings) {
-    return settings.by() == "cgroup" || is_workload(settings.by());
+    return settings.by() == "cgroup" || is_workload_key(settings.by());
 }
 
 std::vector<LineField> fields_of(const Frame& frame, const Settings& settings) {

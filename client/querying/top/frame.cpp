@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "model/workload_keys.hpp"
 #include "output/readable.hpp"
-#include "querying/top/settings.hpp"
 
 namespace cpc::client::top {
 namespace {
@@ -56,7 +56,7 @@ Frame::Frame(const Table& answer)
       event_notes(explain_events(events)),
       notes(answer.notes) {
     std::vector<std::string> workload_fields = {"cgroup_name", "container_in"};
-    std::ranges::copy_if(answer.keys, std::back_inserter(workload_fields), is_workload);
+    std::ranges::copy_if(answer.keys, std::back_inserter(workload_fields), is_workload_key);
     entries.reserve(answer.rows());
     for (std::size_t row = 0; row < answer.rows(); ++row) {
         entries.push_back(entry_of(answer, row, workload_fields));

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "model/workload_keys.hpp"
 #include "querying/session/session.hpp"
 
 namespace cpc::client::top {
@@ -23,11 +24,6 @@ inline std::vector<View> standard_views() {
             {"units", "unit"},       {"containers", "container"},
             {"pods", "pod"},         {"namespaces", "namespace"},
             {"jobs", "job"},         {"vms", "vm"}};
-}
-
-/// Whether the key is a label, or comes from the cgroup like one.
-inline bool is_workload(std::string_view by) {
-    return dimension_named(by)->key.type == FieldType::workload;
 }
 
 /// A line of another view, whose work alone is shown.

@@ -100,7 +100,7 @@ Sheet sheet_of(const LineTable& table) {
             [event](const Line& line) { return cell_of(line.entry.counts.at(event)); }, "counts");
     }
     for (const SharedDimension& key :
-         is_workload(table.by) ? Settings().keys_for(table.by).keys : std::vector<SharedDimension>()) {
+         is_workload_key(table.by) ? Settings().keys_for(table.by).keys : std::vector<SharedDimension>()) {
         for (const Field& field : key->fields) {
             add(field.name, Style::name,
                 [name = field.name](const Line& line) { return cell_of(line.entry.value_of(name)); });

@@ -247,6 +247,8 @@ void read_page_parts(HistorySource& source, const Query& query, const std::vecto
                         length_text(report.timeline->step), length_text(*asked),
                         readable_duration(report.scope.resolution.value().count())));
     }
+    // The list of users names those in containers as such, and needs no note.
+    const std::vector<std::string> entry_notes = report.scope.entry_notes;
     for (const char* key : {"user", "cgroup", "command"}) {
         if (request.shares || request.query.by.names() != key) {
             Query largest = query;
@@ -257,6 +259,7 @@ void read_page_parts(HistorySource& source, const Query& query, const std::vecto
                 key, std::move(read_lines(source, largest, nullptr, withheld, report.scope).front()));
         }
     }
+    report.scope.entry_notes = entry_notes;
     label_lines(report);
 }
 
