@@ -24,6 +24,7 @@ using Json = nlohmann::json;
 /// The server ends a watch after this long. One that is silent for much longer has lost its connection.
 constexpr std::chrono::seconds watch_length = 240s;
 constexpr std::size_t longest_document = 64 << 20;
+constexpr Duration longest_pause = 16s;
 constexpr long gone = 410;
 
 /// Null where the member is missing, or `object` is none.
@@ -220,12 +221,12 @@ void PodWatch::run() {
             listed = true;
             listed = api_.watch(take);
             trouble.clear();
-            pause = 1s;
+            pause = listed ? 1s : std::min<Duration>(2 * pause, longest_pause);
         } catch (const Error& error) {
             if (!stopped_ && std::exchange(trouble, error.what()) != error.what()) {
                 tell_user(error.what());
             }
-            pause = std::min<Duration>(2 * pause, 16s);
+            pause = std::min<Duration>(2 * pause, longest_pause);
         }
         // At random, so that a cluster's nodes do not all come back at once.
         const auto until =

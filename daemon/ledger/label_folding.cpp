@@ -1,6 +1,7 @@
 #include "ledger/label_folding.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 #include <vector>
@@ -10,7 +11,7 @@ namespace {
 
 /// Of the units that were too short-lived to keep their cgroups. Most have a number that never comes again.
 constexpr std::size_t most_folded_units = 32;
-constexpr std::size_t namespaces_for_each_set = 4;
+constexpr std::size_t most_namespaces = 4096;
 
 struct LabelSet {
     Labels labels;
@@ -32,7 +33,8 @@ std::map<std::string, std::map<std::string, Count>> values_in(const LabelSets& s
     return values;
 }
 
-void keep_busiest_values(const LabelSets& sets, const std::string& key, std::size_t most) {
+void keep_busiest_values(const LabelSets& sets, const std::string& key, std::size_t most,
+                         const std::function<std::string(std::string_view)>& fold = {}) {
     const std::map<std::string, Count> values = std::move(values_in(sets)[key]);
     std::vector<std::pair<std::string_view, Count>> ranked(values.begin(), values.end());
     std::ranges::stable_sort(ranked, std::greater(), &decltype(ranked)::value_type::second);
@@ -41,7 +43,7 @@ void keep_busiest_values(const LabelSets& sets, const std::string& key, std::siz
     for (LabelSet* set : sets) {
         const auto label = set->labels.find(key);
         if (label != set->labels.end() && !kept.contains(label->second.value)) {
-            label->second.value = lost_value;
+            label->second.value = fold ? fold(label->second.value) : std::string(lost_value);
         }
     }
 }
@@ -55,7 +57,9 @@ std::size_t count_distinct(const LabelSets& sets) {
 }
 
 void limit_namespace(const LabelSets& sets, std::size_t most_sets) {
-    keep_busiest_values(sets, internal_label_for(WorkloadKey::unit), most_folded_units);
+    const std::string unit = internal_label_for(WorkloadKey::unit);
+    keep_busiest_values(sets, unit, most_folded_units, folded_unit);
+    keep_busiest_values(sets, unit, 4 * most_folded_units);
     while (sets.size() > most_sets && count_distinct(sets) > most_sets) {
         auto values = values_in(sets);
         values.erase("namespace");
@@ -84,7 +88,7 @@ void limit_label_sets(std::span<LabelledWork> work, std::size_t most_sets) {
         set.labels = most_sets != 0 ? unpack_labels(text) : Labels();
         all.push_back(&set);
     }
-    keep_busiest_values(all, "namespace", namespaces_for_each_set * most_sets);
+    keep_busiest_values(all, "namespace", std::min(most_namespaces, 16 * most_sets));
     std::map<std::string, LabelSets> by_namespace;
     for (LabelSet* set : all) {
         const auto space = set->labels.find("namespace");

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cerrno>
 #include <set>
-#include <tuple>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -154,8 +153,8 @@ LabelUpdate LabelTable::set(const LabelsBySubject& values, const std::vector<Cgr
     return update;
 }
 
-/// When room is short, subjects go from the largest families of like names first, and there the oldest. So
-/// ten thousand jobs do not cost a stopped service its labels.
+/// When room is short, subjects go from the fullest folder first, there from the largest family of like
+/// names, and there the oldest. So ten thousand jobs do not cost a stopped service its labels.
 void LabelTable::forget_some(Duration uptime, LabelUpdate& update) {
     using Entries = decltype(entries_);
     std::size_t bytes = 0;
@@ -180,15 +179,19 @@ void LabelTable::forget_some(Duration uptime, LabelUpdate& update) {
     std::ranges::stable_sort(idle, std::greater(),
                              [](Entries::iterator entry) { return entry->second.used; });
     std::map<std::string, std::size_t> in_family;
-    std::map<std::string_view, std::size_t> in_folder;
-    std::set<std::tuple<std::size_t, std::size_t, std::size_t>, std::greater<>> order;
+    std::vector<std::pair<std::size_t, std::size_t>> by_family_turn;
     for (std::size_t index = 0; index < idle.size(); ++index) {
-        const std::string& subject = idle[index]->first;
-        order.emplace(in_family[family_name(subject)]++, in_folder[parent_of(subject)]++, index);
+        by_family_turn.emplace_back(in_family[family_name(idle[index]->first)]++, index);
+    }
+    std::ranges::sort(by_family_turn);
+    std::map<std::string_view, std::size_t> in_folder;
+    std::set<std::pair<std::size_t, std::size_t>, std::greater<>> order;
+    for (const auto& [turn, index] : by_family_turn) {
+        order.emplace(in_folder[parent_of(idle[index]->first)]++, index);
     }
     // More than is needed, so that the next call need not rank them all again.
     for (auto next = order.begin(); next != order.end() && bytes > room_ / 8 * 7; ++next) {
-        forget(idle[std::get<2>(*next)]);
+        forget(idle[next->second]);
     }
 }
 

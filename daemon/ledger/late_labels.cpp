@@ -1,5 +1,6 @@
 #include "ledger/late_labels.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "ledger/label_subjects.hpp"
@@ -13,6 +14,11 @@ void LateLabels::add(const LateLabels& later) {
         std::vector<Value>& own = by_subject[subject];
         own.insert(own.end(), values.begin(), values.end());
     }
+}
+
+bool LateLabels::concerns(std::string_view path) const {
+    return std::ranges::any_of(subjects_of(path, node),
+                               [&](const RankedSubject& each) { return by_subject.contains(each.subject); });
 }
 
 SharedText LateLabels::cover(std::string_view path, const SharedText& labels, WallTime end,

@@ -31,6 +31,8 @@ public:
     bool empty() const { return by_subject.empty(); }
     void add(const LateLabels& later);
 
+    /// Whether any value is for a subject of that cgroup.
+    bool concerns(std::string_view path) const;
     /// The `labels` of work in `path`, with the values that cover it. The same pointer if there are no new
     /// ones.
     SharedText cover(std::string_view path, const SharedText& labels, WallTime end = WallTime::max(),

@@ -109,6 +109,9 @@ void Workloads::removals_missed() {
 
 void Workloads::relabel(const LateLabels& late) {
     for (auto& [path, cgroup] : cgroups_) {
+        if (!late.concerns(path)) {
+            continue;
+        }
         // A total that this moves may be met again, and then has its labels already.
         for (auto total = cgroup.totals.begin(); total != cgroup.totals.end();) {
             const Key& key = (total++)->first;

@@ -29,7 +29,7 @@ public:
     static constexpr std::size_t most_live = 1 << 18;
     static constexpr std::size_t most_commands = 16384;  ///< and two for each live process
     static constexpr std::size_t most_users = 4096;
-    static constexpr std::size_t most_label_sets = 256;  ///< of each user, cgroup and namespace
+    static constexpr std::size_t most_label_sets = 64;  ///< of each user, cgroup and namespace
 
     struct Key {
         Owner owner;

@@ -65,7 +65,9 @@ inline FoldLimits squeezed_limits(std::size_t level, const Space& space) {
             .commands = {0, commands},
             .cgroups = {0, cgroups},
             .lasting_cgroups = level == squeeze::users_only ? 0 : crowd,
-            .label_sets = level == squeeze::users_only ? 0 : std::min(crowd, usual_label_sets),
+            .label_sets = level == squeeze::users_only
+                              ? 0
+                              : std::min(crowd, usual_label_sets >> std::min<std::size_t>(level - 1, 2)),
             .users = crowd};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "ledger/label_subjects.hpp"
 #include "model/cgroup_form.hpp"
@@ -12,6 +13,17 @@ namespace {
 
 /// At about 50 bytes each. A pod takes three.
 constexpr std::size_t most_recent_subjects = 131'072;
+
+/// A workload stands for all the cgroups in it, of which a tenant can make any number.
+std::size_t workload_end(const CgroupForm& form, std::string_view path) {
+    for (const CgroupForm::Part& part :
+         {form.is_nested() ? form.unit : form.container, form.pod, form.job, form.vm, form.unit}) {
+        if (part) {
+            return part.end;
+        }
+    }
+    return path.size();
+}
 
 template <class Key>
 void widen(std::unordered_map<Key, Span>& spans, Key key, const Span& span) {
@@ -41,35 +53,37 @@ void RecentSubjects::catch_up(WallTime since) {
     flush();
     last_read_ = database_.integer("SELECT max(id) FROM rollup");
     std::erase_if(by_hash_, [&](const auto& entry) { return entry.second.end <= since; });
-    if (forgotten_until_ <= since) {
-        forgotten_until_.reset();
-    }
 }
 
 void RecentSubjects::note(std::string_view path, const Span& ends) {
     const CgroupForm form = form_of(path, root_within(path, node_));
-    for (const auto& [subject, rank] : subjects_of(path, node_)) {
-        // `work_of` lets the pod stand for the cgroups in it.
+    for (const auto& [subject, rank] : subjects_of(path.substr(0, workload_end(form, path)), node_)) {
         if (!form.pod || !is_cgroup_subject(subject) || subject.size() < form.pod.end) {
             widen(by_hash_, std::hash<std::string>()(subject), ends);
         }
     }
     if (by_hash_.size() > most_recent_subjects) {
-        for (const auto& [hash, known] : std::exchange(by_hash_, {})) {
-            forgotten_until_ = std::max(forgotten_until_.value_or(known.end), known.end);
-        }
+        forget_older_half();
+    }
+}
+
+void RecentSubjects::forget_older_half() {
+    std::vector<std::pair<WallTime, std::size_t>> by_end;
+    by_end.reserve(by_hash_.size());
+    for (const auto& [hash, ends] : by_hash_) {
+        by_end.emplace_back(ends.end, hash);
+    }
+    std::ranges::sort(by_end);
+    for (std::size_t index = 0; index < by_end.size() / 2; ++index) {
+        by_hash_.erase(by_end[index].second);
     }
 }
 
 std::optional<Span> RecentSubjects::work_of(const std::string& subject) const {
     const CgroupForm form =
         is_cgroup_subject(subject) ? form_of(subject, root_within(subject, node_)) : CgroupForm();
-    const auto known =
-        by_hash_.find(std::hash<std::string>()(form.pod ? pod_subject(form.pod.name) : subject));
-    if (forgotten_until_) {
-        return Span{WallTime::min(), std::max(*forgotten_until_,
-                                              known != by_hash_.end() ? known->second.end : WallTime::min())};
-    }
+    const auto known = by_hash_.find(std::hash<std::string>()(
+        form.pod ? pod_subject(form.pod.name) : subject.substr(0, workload_end(form, subject))));
     return known != by_hash_.end() ? std::optional(known->second) : std::nullopt;
 }
 

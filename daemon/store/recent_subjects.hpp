@@ -23,13 +23,12 @@ public:
 
 private:
     void note(std::string_view path, const Span& ends);
+    void forget_older_half();
 
     Database& database_;
     std::string_view node_;
     std::unordered_map<std::size_t, Span> by_hash_;
     std::int64_t last_read_ = 0;
-    /// Set after there were too many subjects. Any subject may have had work until then.
-    std::optional<WallTime> forgotten_until_;
 };
 
 }  // namespace cpc

@@ -49,6 +49,11 @@ std::uint64_t hash_of(const std::string& key) {
 
 /// Whether work that fails the filter may have been folded from a cgroup that would pass.
 bool may_hide_match(const Filter& filter, const Work& work) {
+    if (filter.dimension->name() == "unit" && work.labels) {
+        const std::string unit = Place::of(work).key(WorkloadKey::unit);
+        const auto hidden = [&](const std::string& pattern) { return may_hide_unit(unit, pattern); };
+        return std::ranges::any_of(filter.literals, hidden) || std::ranges::any_of(filter.wildcards, hidden);
+    }
     if (filter.fields.back()->type != FieldType::path || !work.cgroup || !is_folded(*work.cgroup)) {
         return false;
     }
@@ -113,22 +118,23 @@ Detail Aggregator::read_key(const Work& work) {
     key_.clear();
     key_lost_ = false;
     for (const auto& [dimension, column] : keys_) {
-        // Such work still has its labels, which tell a key that it has lost from one that it never had.
-        if (column.field.type == FieldType::workload && work.detail >= column.detail) {
+        const bool lost = column.field.name == dimension->name() && dimension->is_lost(work);
+        // Work that has lost a pod or a label keeps its cgroup and labels, which say so.
+        if (work.detail >= column.detail && (!lost || column.field.type == FieldType::workload)) {
             known = std::max(known, column.detail);
         }
-        if (dimension->is_lost(work)) {
+        if (lost) {
             key_lost_ = true;
             key_ += '?';
             continue;
         }
-        known = std::max(known, column.detail);
         const FieldValue value = column.value(work);
         key_ += static_cast<char>(value.index());
         if (const auto* text = std::get_if<std::string>(&value)) {
             append_number(key_, std::ssize(*text));
             key_ += *text;
-            cgroups_folded_ = cgroups_folded_ || (column.field.type == FieldType::path && is_folded(*text));
+            cgroups_folded_ = cgroups_folded_ || (column.field.type == FieldType::path && is_folded(*text)) ||
+                              (column.field.name == "unit" && may_hide_unit(*text, "*"));
         } else if (const auto* number = std::get_if<std::int64_t>(&value)) {
             append_number(key_, *number);
         } else if (column.field.name == "namespace" && !unnamed_pods_) {

@@ -113,6 +113,8 @@ std::vector<Dimension> make_dimensions() {
     const Field cgroup_name = {"cgroup_name", Detail::cgroup, cgroup_name_of, path_name};
     const Field container = workload_field(WorkloadKey::container);
     const Field container_in = workload_field(WorkloadKey::container_in);
+    const Field pod = workload_field(WorkloadKey::pod);
+    const Field pod_namespace = workload_field(WorkloadKey::kubernetes_namespace);
     const Field removed = {"removed_ns", Detail::cgroup, member_of<&Work::removed>, number, Origin::live};
     const Field user_id = {"uid", Detail::user, member_of<&Work::uid>, uid};
     const Field user_name = {"user", Detail::user, member_of<&Work::user_name>, text, Origin::fleet};
@@ -140,8 +142,8 @@ std::vector<Dimension> make_dimensions() {
         {.key = command, .fields = {process_name, command}},
         {.key = workload_field(WorkloadKey::unit)},
         {.key = container, .fields = {container, container_in}, .qualifier = container_in},
-        {.key = workload_field(WorkloadKey::pod)},
-        {.key = workload_field(WorkloadKey::kubernetes_namespace)},
+        {.key = pod, .fields = {pod, pod_namespace}, .qualifier = pod_namespace},
+        {.key = pod_namespace},
         {.key = workload_field(WorkloadKey::job)},
         {.key = workload_field(WorkloadKey::vm)},
         {.key = {"host", Detail::none, member_of<&Work::host>}, .subject = Subject::hosts},

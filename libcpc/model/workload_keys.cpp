@@ -37,6 +37,32 @@ std::string key_in(const CgroupForm& form, WorkloadKey key) {
 
 }  // namespace
 
+std::string folded_unit(std::string_view name) {
+    const std::size_t type = name.rfind('.');
+    const std::size_t instance = name.find('@');
+    const std::size_t digit = name.find_first_of("0123456789");
+    const std::size_t cut = instance != std::string_view::npos ? instance
+                            : digit != std::string_view::npos  ? name.rfind('-', digit)
+                                                               : name.rfind('-');
+    return cut < type && type != std::string_view::npos
+               ? std::string(name.substr(0, cut + 1)).append(lost_value).append(name.substr(type))
+               : std::string(lost_value);
+}
+
+bool may_hide_unit(std::string_view value, std::string_view pattern) {
+    const std::size_t at = value.find(lost_value);
+    if (at == std::string_view::npos) {
+        return false;
+    }
+    const std::string_view head = value.substr(0, at);
+    const std::string_view tail = value.substr(at + lost_value.size());
+    const std::string_view start = pattern.substr(0, pattern.find_first_of("*?"));
+    const std::string_view end = pattern.substr(pattern.find_last_of("*?") + 1);
+    const bool literal = start.size() == pattern.size();
+    return (start.starts_with(head) || (!literal && head.starts_with(start))) &&
+           (end.ends_with(tail) || (!literal && tail.ends_with(end)));
+}
+
 bool is_workload_key(std::string_view name) {
     return name.starts_with(label_prefix) || std::ranges::count(workload_key_names, name) != 0;
 }
@@ -100,8 +126,8 @@ Labels Place::folded_below(std::string_view ancestor) const {
         }
     }
     if (form.unit && form.unit.end > ancestor.size()) {
-        note(unit, form.unit.end == form.container.end || form.unit.end == form.vm.end ? lost_value
-                                                                                       : form.unit.name);
+        const bool scope = form.unit.end == form.container.end || form.unit.end == form.vm.end;
+        note(unit, scope ? folded_unit(form.unit.name) : std::string(form.unit.name));
     }
     if (form.vm && form.vm.end > ancestor.size()) {
         note(vm, key_in(form, vm));

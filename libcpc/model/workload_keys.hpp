@@ -50,6 +50,12 @@ struct Place {
     Labels folded_below(std::string_view ancestor) const;
 };
 
+/// What a unit is called once a fold has given up its number or instance: "session-(other).scope". A name
+/// without one becomes `lost_value`.
+std::string folded_unit(std::string_view name);
+/// Whether `value` is such a name, and some unit that was folded into it could match `pattern`.
+bool may_hide_unit(std::string_view value, std::string_view pattern);
+
 /// Whether the name of a dimension is that of a label or a WorkloadKey.
 bool is_workload_key(std::string_view name);
 

@@ -15,18 +15,18 @@ from harness import Daemon, cpc, program_path, run_cpc
 from harness.clickhouse import clickhouse_servers
 from harness.kubelet import Pod, name_pods
 from harness.machine import cgroup_root
-from scenario.machine import DAY, SECOND, Machine
+from scenario.machine import DAY, SECOND, Machine, cycles_by
 from scenario.reports import needs_root, shares_file
 
 pytestmark = needs_root
 
 RELEASE = Path(__file__).parent / "release_0_1"
+HOUR = 3600 * SECOND
 KEYS = ["unit", "container", "pod", "namespace", "job", "vm", "label:team", "label:none"]
 
 
 def fleet_bill(server, key, *flags):
-    rows = cpc("history", "--fleet", server.url, "--by", key, *flags)["rows"]
-    return {"other" if row["other"] else row[key]: row["counts"]["cycles"] for row in rows}
+    return cycles_by(key, cpc("history", "--fleet", server.url, "--by", key, *flags)["rows"])
 
 
 @pytest.mark.parametrize("aged", [False, True])
@@ -46,12 +46,13 @@ def test_the_fleet_agrees_with_the_host_by_every_key(server, aged):
             machine.age(40 * DAY)
         ship(machine, server)
         for key in KEYS:
-            for flags in [], ["--where", "namespace=ns-1"], ["--where", "label:team=it's*", "--where", "pod=*9"]:
+            for filters in [], ["namespace=ns-1"], ["label:team=it's*", "pod=*9"]:
+                flags = [f"--where={each}" for each in filters]
                 assert fleet_bill(server, key, *flags) == machine.bill(key, *flags), (key, flags)
         shares = shares_file(machine, {"name": "a", "match": ["namespace=ns-0", "job=7"]},
                              {"name": "b", "cgroups": ["/machine.slice"]}, {"name": "c", "users": ["daemon"]})
-        for flags in ["--shares", shares, "--spread", "all", "--price", "9/total"], ["--by", "namespace,cgroup",
-                                                                                     "--depth", 1]:
+        for flags in [["--shares", shares, "--spread", "all", "--price", "9/total"],
+                      ["--by", "namespace,cgroup", "--depth", 1]]:
             here, there = (cpc("report", "--half-life", "none", *flags, *source)["rows"]
                            for source in [("--socket", machine.socket), ("--fleet", server.url)])
             assert here == there
@@ -68,7 +69,7 @@ def test_names_that_come_after_shipping_reach_the_fleet_and_move_no_work_in_time
             machine.job(pod.cgroup, 2**number)
             machine.cut(chance.choice([10, 200, 400]))
             expected[pod.namespace] += 2**number
-            by_hour[(machine.time_ns - 1) // (3600 * SECOND)] += 2**number
+            by_hour[(machine.time_ns - 1) // HOUR] += 2**number
             unnamed.append(pod)
             if chance.random() < 0.6:
                 ship(machine, server)
@@ -83,7 +84,7 @@ def test_names_that_come_after_shipping_reach_the_fleet_and_move_no_work_in_time
         assert fleet_bill(server, "namespace") == expected
         rows = cpc("history", "--fleet", server.url, "--by", "user", "--step", "1h",
                    env=os.environ | {"TZ": "UTC"})["rows"]
-        assert {row["step"]["start_ns"] // (3600 * SECOND): row["counts"]["cycles"] for row in rows} == by_hour
+        assert {row["step"]["start_ns"] // HOUR: row["counts"]["cycles"] for row in rows} == by_hour
         before = server.sql("SELECT count() FROM cpc.usage")
         name_pods(machine, [Pod("ns-0", "not-yet-running")])
         ship(machine, server)
@@ -98,15 +99,17 @@ def create_version_1(server):
 
 def insert_as_released(server, run, cgroup, cycles):
     """One batch with one workload, in the columns that the shipper of 0.1 names."""
-    batch = f"'2026-11-01', {run}, 0, 1, {run}, {run}, 'old', 1793530000000000000, 1793530300000000000, 300000000000"
+    end = 1_793_530_000 * SECOND
+    batch = f"'2026-11-01', {run}, 0, 1, {run}, {run}, 'old', {end - HOUR}, {end}, {HOUR}"
     rows = [f"('batch', '', {batch}, 0, 0, '', 'unattributed', '', '', 0, 0, 0)"]
+    counts = f"1, {cycles}, {cycles}"
     for event in "cpu-time", "cycles":
         rows += [f"('event', '{event}', {batch}, 1e9, 1, 'counting', 'unattributed', '', '', 0, 0, 0)",
-                 f"('user', '{event}', {batch}, 0, 0, '', 'user', 'root', '', 1, {cycles}, {cycles})",
-                 f"('workload', '{event}', {batch}, 0, 0, '', 'command', 'root', '{cgroup}', 1, {cycles}, {cycles})"]
-    server.sql("INSERT INTO cpc.usage (level, event, day, run, after_rollup, last_rollup, batch, host_id, host, "
-               "start_ns, end_ns, elapsed_ns, cores_ns, coverage, state, detail, user_name, cgroup, marks, raw, "
-               "charged) VALUES " + ", ".join(rows))
+                 f"('user', '{event}', {batch}, 0, 0, '', 'user', 'root', '', {counts})",
+                 f"('workload', '{event}', {batch}, 0, 0, '', 'command', 'root', '{cgroup}', {counts})"]
+    server.sql("INSERT INTO cpc.usage (level, event, day, run, after_rollup, last_rollup, batch, host_id, "
+               "host, start_ns, end_ns, elapsed_ns, cores_ns, coverage, state, detail, user_name, cgroup, "
+               "marks, raw, charged) VALUES " + ", ".join(rows))
 
 
 def test_a_table_of_version_1_is_read_as_it_is_and_upgraded_by_the_first_shipper(server):
@@ -133,7 +136,8 @@ def test_a_cluster_of_version_1_is_upgraded_server_by_server():
     with clickhouse_servers(2) as servers, Machine() as machine:
         for run, server in enumerate(servers, 1):
             create_version_1(server)
-            server.sql("CREATE TABLE cpc.all_usage AS cpc.usage ENGINE = Distributed('both', 'cpc', 'usage', run)")
+            server.sql("CREATE TABLE cpc.all_usage AS cpc.usage "
+                       "ENGINE = Distributed('both', 'cpc', 'usage', run)")
             insert_as_released(server, run, "/system.slice/web.service", run)
         assert fleet_bill(servers[0], "unit") == {"web.service": 3}
         machine.job("/system.slice/db.service", 4)
@@ -187,7 +191,7 @@ def test_2000_real_pods_that_are_gone_before_their_names_come_are_billed_by_name
         first = bill("--socket", daemon.socket)
         print({name: [amount / used[name] for amount in amounts] for name, amounts in first.items()})
         assert first.keys() == used.keys() and len(used) == 5
-        # By its configuration, a kernel's own count has interrupts and stolen time, or one of them, or neither.
+        # Whether cpu.stat has interrupts and stolen time depends on the kernel's configuration.
         for name, (raw, charged) in first.items():
             assert charged * 0.99 < used[name] < raw * 1.01
         daemon.restart()

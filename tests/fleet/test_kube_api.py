@@ -10,7 +10,7 @@ from scenario.machine import Machine
 from scenario.reports import needs_root
 
 pytestmark = [needs_root, pytest.mark.skipif(not (PROGRAMS / "kube-apiserver").exists(),
-                                             reason="kube-apiserver is fetched by micromamba, which is missing")]
+                                             reason="fetching kube-apiserver takes micromamba")]
 
 ACCOUNTS = "/api/v1/namespaces/kube-system/serviceaccounts"
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
@@ -30,7 +30,8 @@ def api():
 
 def write_token(api, path, account="cpc"):
     """As the kubelet does, by renaming."""
-    path.with_suffix(".new").write_text(api.call("POST", f"{ACCOUNTS}/{account}/token", {})["status"]["token"])
+    token = api.call("POST", f"{ACCOUNTS}/{account}/token", {})["status"]["token"]
+    path.with_suffix(".new").write_text(token)
     path.with_suffix(".new").rename(path)
 
 
@@ -70,8 +71,8 @@ def test_the_watch_survives_a_restart_of_the_server_and_a_new_token(api, scratch
         machine.job(brief.cgroup, 2)
         machine.cut()
 
-        # A new account of the same name voids the old token. A restarted server has no earlier changes, so the
-        # watch has expired too.
+        # A new account of the same name voids the old token. A restarted server has no earlier changes, so
+        # the watch has expired too.
         api.call("DELETE", f"{ACCOUNTS}/cpc")
         api.call("POST", ACCOUNTS, ACCOUNT)
         api.kill()

@@ -24,7 +24,8 @@ def instructions(service, key, value):
 
 
 def test_units_and_pods_that_systemd_has_made_go_by_name(guest, service):
-    guest.output("systemd-run", "--wait", "--unit=night-ly@x.service", "--slice=batch-low.slice", "loops", LENGTH)
+    guest.output("systemd-run", "--wait", "--unit=night-ly@x.service", "--slice=batch-low.slice",
+                 "loops", LENGTH)
     assert instructions(service, "unit", "night-ly@x.service") == pytest.approx(LENGTH, 0.02)
 
     pod = Pod("shop", "api")

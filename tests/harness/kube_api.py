@@ -23,7 +23,8 @@ class KubeApi:
 
     def __enter__(self):
         subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test",
-                        "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "server.key", "-out", self.ca_file],
+                        "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "server.key",
+                        "-out", self.ca_file],
                        cwd=self.directory, check=True, capture_output=True)
         (self.directory / "tokens").write_text(f"{ADMIN_TOKEN},admin,1,system:masters\n")
         with contextlib.ExitStack() as stack:
@@ -49,10 +50,10 @@ class KubeApi:
         self._spawn("kube-apiserver", f"--etcd-servers={self._etcd}", "--bind-address=127.0.0.1",
                     f"--secure-port={self.port}", "--advertise-address=127.0.0.1",
                     "--endpoint-reconciler-type=none", "--service-cluster-ip-range=10.0.0.0/24",
-                    "--tls-cert-file=server.crt", "--tls-private-key-file=server.key", "--token-auth-file=tokens",
+                    "--tls-cert-file=server.crt", "--tls-private-key-file=server.key",
+                    "--token-auth-file=tokens", "--authorization-mode=RBAC",
                     "--service-account-key-file=server.key", "--service-account-signing-key-file=server.key",
-                    "--service-account-issuer=test", "--authorization-mode=RBAC",
-                    "--disable-admission-plugins=ServiceAccount")
+                    "--service-account-issuer=test", "--disable-admission-plugins=ServiceAccount")
 
         def ready():
             log = self.directory / "kube-apiserver.log"
@@ -70,7 +71,8 @@ class KubeApi:
         context = ssl.create_default_context(cafile=self.ca_file)
         connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=context, timeout=TIMEOUT)
         with contextlib.closing(connection):
-            connection.request(method, path, body, {"Authorization": f"Bearer {ADMIN_TOKEN}", "Content-Type": type})
+            headers = {"Authorization": f"Bearer {ADMIN_TOKEN}", "Content-Type": type}
+            connection.request(method, path, body, headers)
             response = connection.getresponse()
             return response.status, response.read()
 
@@ -78,6 +80,7 @@ class KubeApi:
         """As the administrator. `body` is YAML, or what becomes JSON."""
         type = ("application/yaml" if isinstance(body, str)
                 else "application/merge-patch+json" if method == "PATCH" else "application/json")
-        status, text = self._request(method, path, body if isinstance(body, str) else json.dumps(body or {}), type)
+        sent = body if isinstance(body, str) else json.dumps(body or {})
+        status, text = self._request(method, path, sent, type)
         assert status < 300, text
         return json.loads(text)

@@ -24,7 +24,8 @@ class Pod:
         folder = root / "pods" / f"{self.namespace}_{self.name}_{self.uid}"
         (folder / self.container).mkdir(parents=True)
         (root / "containers").mkdir(exist_ok=True)
-        link = root / "containers" / (f"{self.name}_{self.namespace}_{self.container}-{self.id}"[:251] + ".log")
+        name = f"{self.name}_{self.namespace}_{self.container}-{self.id}"[:251]
+        link = root / "containers" / f"{name}.log"
         link.symlink_to(folder / self.container / "0.log")
         return folder, link
 

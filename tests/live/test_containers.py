@@ -19,11 +19,12 @@ def test_podmans_containers_go_by_their_ids(daemon, new_cgroup, scratch):
     (scratch / "root/bin").mkdir(parents=True)
     shutil.copy("/bin/busybox", scratch / "root/bin")
     podman = ["podman", "--runtime=runc", f"--root={scratch}/store", f"--runroot={scratch}/run",
-              f"--tmpdir={scratch}/tmp", "--storage-driver=vfs", "--cgroup-manager=cgroupfs", "--events-backend=none"]
+              f"--tmpdir={scratch}/tmp", "--storage-driver=vfs", "--cgroup-manager=cgroupfs",
+              "--events-backend=none"]
     used = {}
     for loops in 20_000, 60_000:
-        script = f"i=0; while [ $i -lt {loops} ]; do i=$((i + 1)); done; read -r _ used </sys/fs/cgroup/cpu.stat; " \
-                 "echo $used"
+        script = (f"i=0; while [ $i -lt {loops} ]; do i=$((i + 1)); done; "
+                  "read -r _ used </sys/fs/cgroup/cpu.stat; echo $used")
         done = subprocess.run(
             ["sh", "-c", CONFINED, "sh", new_cgroup(f"{folder.name}/{loops}")[0], *podman, "run", "--rm",
              "--network=none", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024", "--pids-limit=0",
@@ -49,8 +50,8 @@ def test_only_root_and_group_cpc_label_may_set_labels(scratch, new_cgroup, event
     with Daemon(events_flag, wrapper=with_bind_mount(scratch / "group", "/etc/group")) as daemon:
         enter = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', folder]
         report = run_program("churn", "forks", 1, 1000, 1, wrapper=enter)
-        assert daemon.run_cpc("label", folder, "team=a", wrapper=as_user(42051, groups=[free])).returncode == 1
-        labeller = as_user(42051, groups=[free + 1])
+        reader, labeller = (as_user(42051, groups=[group]) for group in [free, free + 1])
+        assert daemon.run_cpc("label", folder, "team=a", wrapper=reader).returncode == 1
         done = daemon.run_cpc("label", folder, "team=b", wrapper=labeller)
         assert (done.returncode, done.stderr) == (0, "")
         # The right to label is no right to see.

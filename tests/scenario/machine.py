@@ -46,6 +46,16 @@ class Thread:
                 "name_hex": self.name.hex(), "cgroup_hex": self.cgroup.hex()}
 
 
+def cycles_by(key, rows):
+    """Work that has lost the key is under "other"."""
+    sums = collections.Counter()
+    for row in rows:
+        name = "other" if row["other"] else row[key]
+        assert name == "other" or name not in sums, rows
+        sums[name] += row["counts"]["cycles"]
+    return dict(sums)
+
+
 class Machine(Daemon):
     """Plays the kernel. Nothing reaches the daemon until `cut`, and each cut makes one rollup."""
 
@@ -170,11 +180,8 @@ class Machine(Daemon):
         assert done.returncode == 0, done.stderr
 
     def bill(self, key, *flags, **options):
-        """Stored cycles by one key. Work that has lost it is under "other"."""
-        rows = self.rows("history", "--by", key, *flags, **options)
-        bill = {"other" if row["other"] else row[key]: row["counts"]["cycles"] for row in rows}
-        assert len(bill) == len(rows), rows
-        return bill
+        """Stored cycles by one key."""
+        return cycles_by(key, self.rows("history", "--by", key, *flags, **options))
 
     def live_bill(self, key, uid=None):
         """The same of the live totals."""

@@ -69,6 +69,45 @@ def test_a_mistake_is_refused_with_its_line(machine, entry, cause):
     assert done.returncode == 1 and "shares.toml:8: " in done.stderr and cause in done.stderr
 
 
+def test_folded_work_is_never_given_to_a_weaker_entry_nor_spread_over_others(machine):
+    pods = [Pod("shop" if number % 4 else "search", f"etl-{number}") for number in range(400)]
+    for number, pod in enumerate(pods):
+        machine.job(pod.cgroup, 1)
+        machine.job(f"/system.slice/backup@{number}.service", 10)
+        machine.job(f"/system.slice/run-r{number}.scope", 100)
+    machine.cut()
+    name_pods(machine, pods)
+    shares = shares_file(
+        machine, {"name": "web", "match": ["unit=nginx.service", "unit=php@*"]},
+        {"name": "backup", "match": ["unit=backup@*"]}, {"name": "search", "match": ["namespace=search"]},
+        {"name": "data", "match": ["pod=etl-*"]}, {"name": "rest", "cgroups": ["/"]})
+
+    def bill():
+        answer = machine.cpc("report", "--shares", shares, "--spread", "nobody")
+        return {row["account"]: row["billed"] for row in answer["rows"] if row["billed"]}, answer["notes"]
+    exact = {"backup": 4000, "search": 100, "rest": 40_000}
+    assert bill()[0] == exact | {"data": 300}
+    machine.age(40 * DAY)
+    billed, notes = bill()
+    assert billed.pop("data", 0) + billed.pop("(other)") == 300 and billed == exact
+    assert sum("cannot tell" in note for note in notes) == 1 and any('"pod=etl-*"' in note for note in notes)
+
+
+def test_pods_of_one_name_in_two_namespaces_are_two_parties(machine):
+    pods = [Pod("shop", "db-0"), Pod("rival", "db-0")]
+    for cycles, pod in enumerate(pods, 1):
+        machine.job(pod.cgroup, cycles)
+    machine.cut()
+    name_pods(machine, pods)
+    assert {(row["namespace"], row["pod"]): row["counts"]["cycles"]
+            for row in machine.rows("history", "--by", "pod")} == {("shop", "db-0"): 1, ("rival", "db-0"): 2}
+    assert only(machine.rows("report", "--by", "pod"), namespace="shop", pod="db-0")["charged"] == 1
+    assert "db-0 in rival" in machine.run_cpc("report", "--by", "pod").stdout
+    assert "several owners" in machine.run_cpc("report", "--by", "pod", "--only", "db-0").stderr
+    page = machine.run_cpc("report", "--by", "namespace,pod", "--only", "shop,db-0", format="html").stdout
+    assert "db-0" in page and "rival" not in page
+
+
 @pytest.fixture
 def month(machine):
     """Of ten core-hours, shop has used one, search three and the system two."""
@@ -90,7 +129,8 @@ def test_idle_time_and_nobodys_work_are_spread_in_proportion(month, spread, hour
     for price in ["--unit", "cpu-time", "--price", "1/1h"], ["--unit", "cycles", "--price", "1/1k"]:
         answer = month.cpc("report", *flags, *price)
         rows = answer["rows"][:3]
-        assert [(row["namespace"], row["core_hours"]) for row in rows] == [("search", 3), ("shop", 1), (None, 2)]
+        assert [(row["namespace"], row["core_hours"]) for row in rows] == [
+            ("search", 3), ("shop", 1), (None, 2)]
         assert [row["cost"] for row in rows] == costs
         assert [row.get("billed_core_hours") for row in rows] == (hours or [None] * 3)
         assert (answer["total"]["core_hours"], float(answer["total"]["cost"])) == (6, sum(map(float, costs)))
@@ -162,5 +202,6 @@ def test_the_guide_leads_to_a_bill(month):
         assert done.returncode == 0, done.stderr
     rows = csv.DictReader((month.directory / "bill.csv").open())
     assert {row["account"]: row["cost"] for row in rows} == {
-        "shop": "200.00", "search": "600.00", "platform": "400.00", "(unmatched)": "0.00", "(unattributed)": "0.00"}
+        "shop": "200.00", "search": "600.00", "platform": "400.00",
+        "(unmatched)": "0.00", "(unattributed)": "0.00"}
     assert "200.00" in (month.directory / "shop.html").read_text()

@@ -52,7 +52,8 @@ def test_the_folder_of_containers_is_enough(machine, scratch, links):
     assert machine.run_cpc("kubernetes", "--log-dir", scratch, "--once").returncode == 0
     machine.job(pod.cgroup, 1)
     machine.cut()
-    only(machine.rows("history", "--by", "namespace,pod,container"), namespace="shop", pod="api", container="app")
+    only(machine.rows("history", "--by", "namespace,pod,container"),
+         namespace="shop", pod="api", container="app")
 
 
 def test_it_follows_folders_that_come_late_and_a_daemon_that_restarts(machine, scratch):

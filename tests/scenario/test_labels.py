@@ -59,27 +59,46 @@ def test_the_nearest_label_holds_whichever_comes_first(machine):
         machine.label(path, f"team={team}")
     expected = {"outer": 1, "inner": 2, "all": 4, "deep": 8}
     assert machine.bill(TEAM) == machine.live_bill(TEAM) == expected
-    wait_until(lambda: machine.stored("SELECT count(*) FROM late_label") == 0, "the rollup to be written anew")
+    wait_until(lambda: machine.stored("SELECT count(*) FROM late_label") == 0, "the relabelling")
     assert machine.bill(TEAM) == expected
     assert len(machine.rows("processes", "--exited", "--where", "label:team=inner")) == 1
-    assert machine.stored("SELECT sum(count) FROM workload_counts WHERE cgroup = '/a/b/c' AND event = 'cycles'") == 2
+    assert machine.stored("SELECT count FROM workload_counts WHERE (cgroup, event) = ('/x', 'cycles')") == 4
 
 
-def test_ten_times_the_labels_that_fit_cost_no_bill_and_no_service_its_own():
+@pytest.mark.parametrize("folder, alphabet", [("/system.slice", "0123456789"), ("/jobs", "ghjkmnpqrs")])
+def test_ten_times_the_labels_that_fit_cost_no_bill_and_no_service_its_own(folder, alphabet):
+    def job(number):
+        return f"{folder}/job-" + "".join(alphabet[int(digit)] for digit in str(number))
+
+    services = ["/system.slice/nightly.service", *(f"/user.slice/user-{uid}.slice" for uid in range(20))]
     with Machine("--max-disk", "8M") as machine, machine.connect() as connection:
-        machine.label("/system.slice/nightly.service", "team=batch")
-        machine.spawn(5, uid=0, cgroup=b"/jobs/job-0")
+        connection.call("SetLabels", subjects=[{"cgroup": path, "labels": ["team=it"]} for path in services])
+        machine.spawn(5, uid=0, cgroup=job(0).encode())
         machine.cut()
         room = (8 << 20) // 16 // 250
         for start in range(0, 10 * room, 200):
-            jobs = [f"/jobs/job-{number}" for number in range(start, start + 200)]
+            jobs = [job(number) for number in range(start, start + 200)]
             machine.job(jobs[-1], 1)
             machine.cut()
-            connection.call("SetLabels", subjects=[{"cgroup": job, "labels": ["team=ci"]} for job in jobs])
+            connection.call("SetLabels", subjects=[{"cgroup": path, "labels": ["team=ci"]} for path in jobs])
         assert room / 2 < machine.stored("SELECT count(*) FROM cgroup_label") < room * 1.1
-        work(machine, "/system.slice/nightly.service", 1000)
-        work(machine, "/jobs/job-0", 2000)
-        assert machine.bill(TEAM) == {"ci": 2000 + len(range(0, 10 * room, 200)), "batch": 1000}
+        for path in [*services, job(0)]:
+            machine.job(path, 1000)
+        machine.cut()
+        assert machine.bill(TEAM) == {"ci": 1000 + len(range(0, 10 * room, 200)), "it": 21_000}
+
+
+def test_a_tenants_cgroups_do_not_make_new_pods_revise_old_rollups(machine):
+    late, unborn = Pod("a", "late"), Pod("a", "unborn")
+    work(machine, late.cgroup, 1)
+    for number in range(5000):
+        machine.job(f"/user.slice/user-1000.slice/user@1000.service/{number}" + "/x" * 28, 0, uid=1000)
+    machine.cut()
+    name_pods(machine, [unborn])
+    assert machine.stored("SELECT count(*) FROM rollup WHERE revision > 0") == 0
+    name_pods(machine, [late])
+    assert machine.stored("SELECT count(*) FROM rollup WHERE revision > 0") == 1
+    assert machine.bill("namespace")["a"] == 1
 
 
 def test_a_flood_of_values_costs_neither_other_keys_nor_other_namespaces_anything(machine):
@@ -87,7 +106,8 @@ def test_a_flood_of_values_costs_neither_other_keys_nor_other_namespaces_anythin
     with machine.connect() as connection:
         for start in range(0, len(pods), 100):
             connection.call("SetLabels", subjects=[
-                {"pod": pod.uid, "labels": [f"namespace={pod.namespace}", f"owner={pod.name}", f"team=t{index % 2}"]}
+                {"pod": pod.uid,
+                 "labels": [f"namespace={pod.namespace}", f"owner={pod.name}", f"team=t{index % 2}"]}
                 for index, pod in enumerate(pods[start:start + 100])])
     for pod in pods:
         machine.job(pod.cgroup, 1)
@@ -131,7 +151,8 @@ def test_a_label_as_people_type_it(machine, words):
     (["web.service", "team=web"], "not a whole path"), (["team=web"], "not a whole path"),
     (["/system.slice/*", "team=web"], "not a whole path"), (["/a//b", "team=web"], "empty"),
     ([WEB, "team"], "not KEY=VALUE"), ([WEB, "=web"], "label key"), ([WEB, "my team=web"], "label key"),
-    ([WEB, "a=1", "a=2"], "two values"), ([WEB, "a=" + "x" * 257], "256 bytes"), ([WEB, "a=(other)"], "folded"),
+    ([WEB, "a=1", "a=2"], "two values"), ([WEB, "a=" + "x" * 257], "256 bytes"),
+    ([WEB, "a=(other)"], "folded"),
     (["/a" * 33, "a=1"], "32 levels"), ([WEB, *(f"k{number}=1" for number in range(33))], "32 labels")])
 def test_a_wrong_label_is_refused_whole_with_its_cause(machine, words, cause):
     done = machine.run_cpc("label", *words)
@@ -141,15 +162,16 @@ def test_a_wrong_label_is_refused_whole_with_its_cause(machine, words, cause):
 
 @pytest.mark.parametrize("subject", [
     {"labels": ["a=1"]}, {"cgroup": "/a", "pod": "0" * 32}, {"pod": "x"}, {"container": "abc"}, {"cgroup": 1},
-    {"cgroup": "/a", "labels": [":unit=x"]}, {"cgroup": "/a", "labels": ["a=\0"]}, {"cgroup": "/a", "tags": []}])
+    {"cgroup": "/a", "labels": [":unit=x"]}, {"cgroup": "/a", "labels": ["a=\0"]},
+    {"cgroup": "/a", "tags": []}])
 def test_the_daemon_checks_what_other_clients_send(machine, subject):
     with machine.connect() as connection, pytest.raises(VarlinkError, match="Refused|InvalidParameter"):
         connection.call("SetLabels", subjects=[{"cgroup": "/b", "labels": ["a=1"]}, subject])
     assert machine.rows("label") == []
 
 
-HOSTILE = [b"\x1b[2J\x07", b"<script>alert(1)<", b"=cmd|' C calc'!A0", b'a"} 1\ncpc_up 0', b"\xff\xfe", b"(total)",
-           b"'); DROP TABLE usage; --", "\u202egpj.exe".encode()]
+HOSTILE = [b"\x1b[2J\x07", b"<script>alert(1)<", b"=cmd|' C calc'!A0", b'a"} 1\ncpc_up 0', b"\xff\xfe",
+           b"(total)", b"'); DROP TABLE usage; --", "\u202egpj.exe".encode()]
 
 
 def test_hostile_names_and_labels_stay_text(machine):
@@ -179,7 +201,8 @@ def test_hostile_names_and_labels_stay_text(machine):
             (row,) = machine.rows("history", "--by", key, "--where", f"{key}=*".encode() + name)
             assert bytes_in(row, key) == name
     tables = [["label"], ["threads", "--exited"], ["top", *at, "--view", "containers"],
-              *([command, "--by", key] for command in ["history", "report"] for key in [TEAM, "cgroup", "pod"])]
+              *([command, "--by", key] for command in ["history", "report"]
+                for key in [TEAM, "cgroup", "pod"])]
     for words in tables:
         table = machine.run_cpc(*words).stdout
         assert "\\x1b" in table and table.replace("\n", "").isprintable()

@@ -14,6 +14,7 @@ from scenario.reports import needs_root, shares_file
 
 pytestmark = needs_root
 
+AT = ["--at", f"@{NOON // SECOND}"]
 KEYS = ["unit", "container", "pod", "job", "vm"]
 ID = "0123456789ab" + "c" * 52
 OTHER_ID = "f" * 64
@@ -140,6 +141,8 @@ def test_short_lived_cgroups_keep_their_unit_and_say_what_they_have_lost(machine
     machine.age(40 * DAY)
     units = machine.bill("unit")
     assert (units["ci.service"], units["run-r5000.scope"], units[None]) == (3000, 7, 5)
+    assert units["docker-(other).scope"] > 2800 < units["run-(other).scope"] and "other" not in units
+    assert machine.cpc("history", "--by", "unit", "--where", "unit=run-r77*")["notes"]
     assert len(units) < 200 and sum(units.values()) == 9012
     containers = machine.bill("container")
     assert containers.pop(None) == 6012 and sum(containers.values()) == 3000 and containers["other"] > 2800
@@ -156,13 +159,13 @@ def test_a_process_has_the_parent_that_it_was_born_to(machine):
     machine.cut()
     machine.exit(make)
     machine.cut()
-    for _ in range(2):
+    for restarted in False, True:
         for command in ["processes", "--exited"], ["history"]:
             def parents(**who):
                 return {row["pid"]: (row["ppid"], row["parent"])
                         for row in machine.rows(*command, "--uid", 1000, **who)}
             assert parents()[11] == (10, "sshd") and parents(wrapper=as_user(1000))[11] == (10, None)
-            assert parents().get(12, (11, "make")) == (11, "make") and (12 in parents() or command[0] != "history")
+            assert parents().get(12) == (None if restarted and "--exited" in command else (11, "make"))
         machine.restart()
     machine.age(40 * DAY)
     assert only(machine.rows("history"), pid=12)["parent"] == "make"
@@ -172,7 +175,7 @@ def test_a_containers_uid_is_not_shown_or_billed_as_the_hosts_user(machine):
     name = pwd.getpwuid(1).pw_name
     machine.run(machine.spawn(7, b"php", uid=1, cgroup=f"/docker/{ID}".encode()), cpu_time=SECOND, cycles=1)
     machine.cut()
-    for command in ["threads"], ["history", "--by", "user"], ["report"], ["top", "--at", f"@{NOON // SECOND}"]:
+    for command in ["threads"], ["history", "--by", "user"], ["report"], ["top", *AT]:
         rows = machine.run_cpc(*command).stdout.split("\n\n")[0]
         assert name not in rows and re.search(r"(^| )1 ", rows, re.M), rows
     machine.job("/", 2, uid=1)
@@ -221,7 +224,7 @@ def test_tables_tell_rows_apart_within_80_columns(machine, command, key):
 def test_top_goes_from_a_pod_to_its_processes_and_back(machine, scratch):
     cluster(machine)
     with Terminal(scratch, 80, 24) as terminal:
-        terminal.start(cpc_command("top", "--at", f"@{NOON // SECOND}", socket=machine.socket))
+        terminal.start(cpc_command("top", *AT, socket=machine.socket))
         terminal.wait_for("server-2")
         terminal.press("9")
         screen = terminal.wait_for("search/indexer-0")
@@ -234,7 +237,7 @@ def test_top_goes_from_a_pod_to_its_processes_and_back(machine, scratch):
         terminal.press("2", "/", "payments", "Enter")
         screen = terminal.wait_for(lambda screen: "filter: payments" in screen and "server-1" in screen)
         assert "server-0" in screen and "server-2" not in screen
-    rows = machine.rows("top", "--by", "namespace", "--totals", "--at", f"@{NOON // SECOND}")
+    rows = machine.rows("top", "--by", "namespace", "--totals", *AT)
     assert {row["namespace"]: row["counts"]["cycles"] for row in rows} == {
         "payments-production": 2, "search": 1, None: 1}
 

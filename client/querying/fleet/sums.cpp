@@ -149,7 +149,9 @@ private:
         const Field& key = dimension.key;
         grouped_.insert(key.detail);
         if (key.type == FieldType::workload) {
-            workload_.insert(workload_.end(), dimension.fields.begin(), dimension.fields.end());
+            std::ranges::copy_if(dimension.fields, std::back_inserter(workload_), [&](const Field& field) {
+                return std::ranges::count(workload_, field.name, &Field::name) == 0;
+            });
         } else if (key.detail == Detail::cgroup) {
             path_depth_ = std::max(path_depth_,
                                    key.type == FieldType::path ? rest_.depth.value_or(SIZE_MAX) : SIZE_MAX);

@@ -8,7 +8,7 @@ namespace cpc::client {
 
 std::function<Cell(std::size_t row)> short_name_cells(const Table& table, const std::string& field) {
     const bool is_path = field == "cgroup";
-    if (!is_path && !(table.has_key(field) && is_workload_key(field))) {
+    if (!is_path && !is_workload_key(field)) {
         return {};
     }
     const auto identity_of = [&table, field](std::size_t row) -> std::optional<std::string> {

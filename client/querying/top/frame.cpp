@@ -55,8 +55,12 @@ Frame::Frame(const Table& answer)
       events(answer.events),
       event_notes(explain_events(events)),
       notes(answer.notes) {
-    std::vector<std::string> workload_fields = {"cgroup_name", "container_in"};
-    std::ranges::copy_if(answer.keys, std::back_inserter(workload_fields), is_workload_key);
+    std::vector<std::string> workload_fields;
+    for (const auto& [name, type] : answer.columns) {
+        if (is_workload_key(name) || name == "cgroup_name") {
+            workload_fields.push_back(name);
+        }
+    }
     entries.reserve(answer.rows());
     for (std::size_t row = 0; row < answer.rows(); ++row) {
         entries.push_back(entry_of(answer, row, workload_fields));

@@ -9,8 +9,8 @@ Grouping Settings::keys_for(std::string_view first) const {
             keys += other.by != "thread" && other.by != "core" ? ',' + other.by : "";
         }
     }
-    // Names of pods are unique only in a namespace, and those of containers in a pod.
-    keys += first == "pod" ? ",namespace" : first == "container" ? ",pod,namespace" : "";
+    // Names of containers are unique only in a pod.
+    keys += first == "container" ? ",pod" : "";
     keys += first == "user" ? ",uid-space" : "";
     return Grouping(keys);
 }

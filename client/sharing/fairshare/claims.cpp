@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "model/filter.hpp"
+#include "model/workload_keys.hpp"
 
 namespace cpc::client {
 namespace {
@@ -20,17 +21,33 @@ std::string match_text(const std::vector<KeyPattern>& patterns) {
     return fmt::format("the match {}", fmt::join(texts, " and "));
 }
 
-bool fits(const std::vector<KeyPattern>& patterns, const Claimable& work) {
+Fit fit_of(const KeyPattern& wanted, const Claimable& work) {
+    const auto value = work.value_of(wanted.key);
+    if (value && wildcard_match(wanted.pattern, *value)) {
+        return Fit::yes;
+    }
+    const bool lost = std::ranges::count(work.lost, wanted.key) != 0;
+    if (wanted.key != "unit") {
+        return lost ? Fit::maybe : Fit::no;
+    }
+    // As with `cgroups`, one that is named in full is taken to last.
+    return has_wildcard(wanted.pattern) && (lost || may_hide_unit(value.value_or(""), wanted.pattern))
+               ? Fit::maybe
+               : Fit::no;
+}
+
+Fit fit_of(const std::vector<KeyPattern>& patterns, const Claimable& work) {
     const auto has = [&](std::string_view key) {
         return std::ranges::count(patterns, key, &KeyPattern::key) != 0;
     };
-    const auto matches = [&](const KeyPattern& wanted) {
-        const auto value = work.value_of(wanted.key);
-        return value && wildcard_match(wanted.pattern, *value);
-    };
     // A nested container has whatever id its unit chose, which may be that of another's container.
-    return work.value_of && std::ranges::all_of(patterns, matches) &&
-           !(has("container") && work.value_of("container_in") && !has("unit"));
+    Fit fit = !work.value_of || (has("container") && !has("unit") && work.value_of("container_in"))
+                  ? Fit::no
+                  : Fit::yes;
+    for (auto wanted = patterns.begin(); wanted != patterns.end() && fit != Fit::no; ++wanted) {
+        fit = std::min(fit, fit_of(*wanted, work));
+    }
+    return fit;
 }
 
 /// Calls `visit` for each entry under `key`, until it returns false. Returns false if it did.
@@ -133,9 +150,10 @@ const std::vector<std::size_t>& Claims::entries_of(const User& user) const {
     return found;
 }
 
-void Claims::for_each_fit(const Claimable& work, const std::function<bool(std::size_t)>& visit) const {
+void Claims::for_each_fit(const Claimable& work, const std::function<bool(std::size_t, Fit)>& take) const {
+    const auto visit = [&](std::size_t entry) { return take(entry, Fit::yes); };
     for (const auto& [patterns, entry] : matches_) {
-        if (fits(patterns, work) && !visit(entry)) {
+        if (const Fit fit = fit_of(patterns, work); fit != Fit::no && !take(entry, fit)) {
             return;
         }
     }

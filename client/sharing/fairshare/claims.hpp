@@ -19,7 +19,12 @@ struct Claimable {
     std::string cgroup;
     /// The value of a key, or of the field container_in. Empty where the work has none.
     std::function<std::optional<std::string>(const std::string& key)> value_of;
+    /// The keys that a fold has taken from it.
+    std::vector<std::string> lost;
 };
+
+/// `maybe`: the work has lost a key that the entry goes by.
+enum class Fit { no, maybe, yes };
 
 class Claims {
 public:
@@ -35,10 +40,10 @@ public:
     Claims(const std::vector<Account>& accounts, const std::string& file, InGroup in_group);
 
     const std::vector<Entry>& entries() const { return entries_; }
-    /// Calls `visit` with the index of each entry that fits the work, the strongest first, until it returns
-    /// false: `match` in the file's order; cgroups, the deepest first; the user; uid ranges, the narrowest
-    /// first; groups in the file's order; and the cgroup "/".
-    void for_each_fit(const Claimable& work, const std::function<bool(std::size_t)>& visit) const;
+    /// Calls `take` with the index of each entry that fits the work or may, the strongest first, until it
+    /// returns false: `match` in the file's order; cgroups, the deepest first; the user; uid ranges, the
+    /// narrowest first; groups in the file's order; and the cgroup "/".
+    void for_each_fit(const Claimable& work, const std::function<bool(std::size_t, Fit)>& take) const;
 
     /// The keys that `match` needs.
     const std::set<std::string>& keys() const { return keys_; }

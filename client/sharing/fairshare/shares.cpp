@@ -94,13 +94,23 @@ double Shares::entitled(std::size_t account) const {
     return product;
 }
 
-std::optional<std::size_t> Shares::account_of(const Claimable& work) const {
+Shares::Verdict Shares::judge(const Claimable& work) const {
     std::optional<std::size_t> account;
-    claims_.for_each_fit(work, [&](std::size_t entry) {
-        account = claims_.entries()[entry].account;
-        return false;
+    std::vector<std::size_t> possible;
+    claims_.for_each_fit(work, [&](std::size_t entry, Fit fit) {
+        if (fit == Fit::maybe) {
+            possible.push_back(entry);
+        } else {
+            account = claims_.entries()[entry].account;
+        }
+        return !account;
     });
-    return account;
+    for (const std::size_t entry : possible) {
+        if (claims_.entries()[entry].account != account) {
+            return {.undecided = entry};
+        }
+    }
+    return {account};
 }
 
 }  // namespace cpc::client

@@ -40,8 +40,14 @@ public:
     double entitled(std::size_t account) const;
 
     const Claims& claims() const { return claims_; }
-    /// The account of the strongest entry that fits the work.
-    std::optional<std::size_t> account_of(const Claimable& work) const;
+    struct Verdict {
+        /// That of the strongest entry that fits the work.
+        std::optional<std::size_t> account;
+        /// An entry that may have fitted before the work was folded, and would then have given it to another.
+        /// The work then has no account.
+        std::optional<std::size_t> undecided;
+    };
+    Verdict judge(const Claimable& work) const;
 
 private:
     /// Fills `accounts_` and `top_level_`, and returns the first.

@@ -4,11 +4,13 @@
 
 namespace cpc::client {
 
-/// Finds the entries of a shares file that match no work, as a mistyped one never does.
+/// Finds the entries of a shares file that match no work, as a mistyped one never does, and those
+/// that folded work is beyond.
 class UnusedEntries {
 public:
     /// `shares` must outlive this object.
-    explicit UnusedEntries(const Shares& shares) : shares_(shares), used_(shares.claims().entries().size()) {}
+    explicit UnusedEntries(const Shares& shares)
+        : shares_(shares), used_(shares.claims().entries().size()), undecided_(used_) {}
 
     /// Strikes off every entry that the work matches, even one that loses the work to a stronger entry.
     void add_work(const Claimable& work);
@@ -17,7 +19,7 @@ public:
 
 private:
     const Shares& shares_;
-    std::vector<bool> used_;
+    std::vector<bool> used_, undecided_;
 };
 
 }  // namespace cpc::client

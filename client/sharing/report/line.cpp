@@ -24,7 +24,14 @@ User user_in(const Table& table, std::size_t row) {
 
 Claimable claimable_in(const Table& table, std::size_t row) {
     return {user_in(table, row), table.text(row, "cgroup").value_or(""),
-            [&table, row](const std::string& key) { return table.text(row, key.c_str()); }};
+            [&table, row](const std::string& key) { return table.text(row, key.c_str()); },
+            table.lost_keys(row)};
+}
+
+const char* qualifier_of(const std::string& key, const std::vector<std::string>& keys) {
+    return key == "container"                                           ? "container_in"
+           : key == "pod" && std::ranges::count(keys, "namespace") == 0 ? "namespace"
+                                                                        : nullptr;
 }
 
 std::string Line::name() const {
@@ -78,17 +85,20 @@ Line line_for(const Table& table, std::size_t row, const Shares* shares) {
     };
     Line line = {std::ranges::any_of(table.keys, has_lost) ? Line::Kind::other : Line::Kind::party};
     if (shares != nullptr) {
-        // Work that has lost its pod still has its namespace, its user and the cgroups above it.
-        const auto account = has_lost("user") || has_lost("cgroup")
-                                 ? std::nullopt
-                                 : shares->account_of(claimable_in(table, row));
-        line.kind = account ? Line::Kind::party : line.is_party() ? Line::Kind::unmatched : line.kind;
-        line.account = account ? &shares->accounts()[*account] : nullptr;
+        const Shares::Verdict verdict = has_lost("user") || has_lost("cgroup")
+                                            ? Shares::Verdict()
+                                            : shares->judge(claimable_in(table, row));
+        line.kind = verdict.account                                               ? Line::Kind::party
+                    : verdict.undecided || has_lost("user") || has_lost("cgroup") ? Line::Kind::other
+                                                                                  : Line::Kind::unmatched;
+        line.account = verdict.account ? &shares->accounts()[*verdict.account] : nullptr;
         return line;
     }
     for (const std::string& key : table.keys) {
         Line::Key& added = line.keys.emplace_back(Line::Key{table.key_text(row, key), has_lost(key)});
-        added.qualifier = key == "container" ? table.text(row, "container_in").value_or("") : "";
+        if (const char* qualifier = qualifier_of(key, table.keys); qualifier != nullptr && added.text) {
+            added.qualifier = table.text(row, qualifier).value_or("");
+        }
         const auto name = key == "cgroup" ? table.text(row, "cgroup_name") : table.key_name(row, key);
         added.short_name = name != added.name() ? name.value_or("") : "";
     }

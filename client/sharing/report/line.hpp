@@ -27,9 +27,13 @@ struct Line {
     struct Key {
         std::optional<std::string> text;  ///< as Table::key_text gives it
         bool lost = false;
-        std::string qualifier;   ///< keeps a nested container apart from others with its id
+        std::string qualifier;   ///< see qualifier_of
         std::string short_name;  ///< empty if the text is the best name
 
+        /// The text, and any qualifier.
+        std::string identity() const {
+            return text.value_or("") + (qualifier.empty() ? "" : " in " + qualifier);
+        }
         std::string name() const {
             return !short_name.empty() ? short_name : text.value_or(lost ? "(other)" : "(none)");
         }
@@ -86,6 +90,10 @@ const Line* greatest_party(const Lines& lines, Measure measure) {
 
 /// An order in which two lines are equal if they are the same party's, or the same line of nobody's.
 bool identity_before(const Line& a, const Line& b);
+
+/// The field that keeps apart the pods of one name, or containers of one id, in a report by `keys`. Null if
+/// the key needs none.
+const char* qualifier_of(const std::string& key, const std::vector<std::string>& keys);
 
 /// A row of history as a shares file is matched against it. It refers to the table.
 Claimable claimable_in(const Table& table, std::size_t row);

@@ -85,8 +85,7 @@ void name_key(std::vector<Lines>& steps, std::size_t position, bool is_path, Ori
             for (Line& line : lines) {
                 if (Line::Key* key = position < line.keys.size() ? &line.keys[position] : nullptr;
                     key && key->text) {
-                    visit(*key,
-                          key->text.value_or("") + (key->qualifier.empty() ? "" : " in " + key->qualifier));
+                    visit(*key, key->identity());
                 }
             }
         }

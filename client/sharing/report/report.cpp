@@ -127,6 +127,19 @@ void keep_chosen(std::vector<Lines>& steps, const Choice& choice, Report& report
                     fmt::format("no {} of that name has work in this period", noun_of(report.request)), 0,
                     "Give it as CSV does, with commas between the keys.");
     }
+    std::set<std::vector<std::string>> qualifiers;
+    for (const Lines& lines : steps) {
+        for (const Line& line : lines) {
+            std::vector<std::string> own;
+            std::ranges::transform(line.keys, std::back_inserter(own), &Line::Key::qualifier);
+            qualifiers.insert(own);
+        }
+    }
+    if (qualifiers.size() > 1) {
+        throw Error("report on " + quote(report.request.only.value_or("")),
+                    "several owners have one of that name", 0,
+                    "Add namespace or unit to --by, and its value here.");
+    }
     report.scope.entry_notes.clear();
 }
 

@@ -173,6 +173,16 @@ std::vector<Column> bill_columns(const Report& report) {
         columns.push_back(
             {key, "", style, [&report, cell](std::size_t row) { return cell(report.lines.at(row)); }});
     };
+    const std::vector<std::string> keys =
+        split(report.request.shares ? "" : report.request.query.by.names(), ',');
+    for (std::size_t position = 0; position < keys.size(); ++position) {
+        if (const char* qualifier = qualifier_of(keys[position], keys)) {
+            add(qualifier, Style::name, [position](const Line& line) {
+                const bool has = position < line.keys.size() && !line.keys[position].qualifier.empty();
+                return has ? Cell{line.keys[position].qualifier} : Cell{};
+            });
+        }
+    }
     add("core_hours", Style::ratio,
         [](const Line& line) { return hours_cell(line.charged_ns.value, line.charged_ns); });
     if (report.request.spread) {

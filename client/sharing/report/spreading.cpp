@@ -30,8 +30,8 @@ std::string spread_over_parties(std::vector<Lines>& steps, Spread what, Count ca
     Count all_ns = 0;
     for (Lines& lines : steps) {
         for (Line& line : lines) {
-            // A line that has lost only some of its keys is still somebody's.
-            const bool somebodys = line.is_party() || (line.kind == Line::Kind::other && !line.keys.empty());
+            // Folded work is somebody's, although it no longer says whose. Others must not pay for it.
+            const bool somebodys = line.is_party() || line.kind == Line::Kind::other;
             (somebodys ? parties : nobodys).push_back(&line);
             of_parties += somebodys ? line.own.value : 0;
             all += line.own.value;

@@ -130,7 +130,7 @@ TEST_CASE("work goes to the deepest cgroup, then to the user, then to the root c
               account("person", "1", "users = ['alice', '7', 8]") + account("outer", "1", "cgroups = '/a'") +
               account("rest", "1", "cgroups = ['/']"));
     const auto owner = [&](std::uint32_t uid, const char* cgroup) {
-        return shares.accounts().at(shares.account_of({{uid}, cgroup}).value_or(99)).name;
+        return shares.accounts().at(shares.judge({{uid}, cgroup}).account.value_or(99)).name;
     };
     CHECK(owner(1000, "/a/b/c") == "inner");
     CHECK(owner(1000, "/a/b") == "inner");
@@ -140,13 +140,13 @@ TEST_CASE("work goes to the deepest cgroup, then to the user, then to the root c
     CHECK(owner(8, "") == "person");
     CHECK(owner(9, "/ab") == "rest");
     CHECK(shares.half_life() == 7 * 24h);
-    CHECK(!parse(account("a", "1", "users = [1]")).account_of({{2}, "/a"}));
+    CHECK(!parse(account("a", "1", "users = [1]")).judge({{2}, "/a"}).account);
 }
 
 TEST_CASE("users who are not looked up match by name") {
     const Shares shares = parse_shares(account("a", "1", "users = ['carol']"), "f", nullptr);
-    CHECK(shares.account_of({{std::nullopt, "carol"}, "/"}) == 0U);
-    CHECK(!shares.account_of({{std::nullopt, "dave"}, "/"}));
+    CHECK(shares.judge({{std::nullopt, "carol"}, "/"}).account == 0U);
+    CHECK(!shares.judge({{std::nullopt, "dave"}, "/"}).account);
 }
 
 TEST_CASE("an entry is unused unless some work is its user's, or in or below its cgroup") {
@@ -191,7 +191,7 @@ TEST_CASE("a mistake in a shares file is named with its line") {
         {account("below", "1", "parent = 'a'") + account("a", "1", "parent = 'a'"), 5,
          "\"a\": its parents lead back"},
         {deep, 128, "32 levels"},
-        {account("a", "1", "users = [\n1,\n'nobody here']"), 6, "nobody here"},
+        {account("a", "1", "users = [\n1,\n'9-1']"), 6, "range"},
         {account("a", "1", "users = [-1]"), 4, "uid"},
         {account("a", "1", "users = [true]"), 4, "or a uid"},
         {account("a", "1", "users = [1000]") + account("b", "1", "users = ['alice']"), 8,

@@ -102,8 +102,8 @@ TEST_CASE_METHOD(ChurningHost, "a removed cgroup folds into its nearest live anc
     restart();
     CHECK(totals("cgroup") == TimeByKey{{"/pods/(other)", 3}});
     cut(1min);
-    // The head, one path and one total.
-    CHECK(disk.entries.size() == 3);
+    // The head, one path, its labels and one total.
+    CHECK(disk.entries.size() == 4);
 }
 
 TEST_CASE_METHOD(ChurningHost, "a service that restarts keeps its total, in any order of the news") {

@@ -48,12 +48,14 @@ TEST_CASE_METHOD(ScratchStore, "a reused pid gives two rows, and pid 0 gives non
 TEST_CASE_METHOD(ScratchStore, "names and cgroups may be any bytes") {
     const auto name = GENERATE(std::string(), std::string("a\0b", 3), std::string("\xff\xfe\x1b[2J"),
                                std::string("';DROP TABLE a;"), std::string("007"));
-    append(life(task(1, name, 4'294'967'294, "/" + name), 5));
+    // No path has a NUL.
+    const std::string path = "/" + name.substr(0, name.find('\0'));
+    append(life(task(1, name, 4'294'967'294, path), 5));
     append(life(task(2, "a"), 6));
-    const Query selection{.name = name, .cgroup = "/" + name};
+    const Query selection{.name = name, .cgroup = path};
     for (const Asked& answer : {history(selection), exited(selection)}) {
         CHECK(summary(answer) == name + "=5 ");
-        CHECK(*answer.rows.at(0).work.cgroup == "/" + name);
+        CHECK(*answer.rows.at(0).work.cgroup == path);
         CHECK(answer.rows.at(0).work.uid == Uid{4'294'967'294});
     }
 }
