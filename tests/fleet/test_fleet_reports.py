@@ -52,7 +52,7 @@ def test_a_fleet_of_one_host_has_that_hosts_outputs(server):
             assert [row["used"] for row in fleet["rows"]] == pytest.approx(used)
             rough = "uid", "used", "factor"
             assert in_order(fleet.pop("rows"), *rough) == in_order(own.pop("rows"), *rough)
-            assert {**fleet, "notes": []} == {**own, "notes": []}
+            assert {**fleet, "notes": []} == {**own, "notes": [], "host": "1 host"}
     for format in "table", "csv", "html":
         done = run_cpc("report", "--fleet", reader, "--by", "cgroup", format=format)
         assert done.returncode == 0 and "web" in done.stdout

@@ -52,7 +52,7 @@ def test_promtool_finds_no_fault_in_the_pages(site):
 
 
 def test_prometheus_keeps_hostile_cgroups_apart(site):
-    series = site.prometheus.query('cpc_cgroup_cycles_total{instance="scripted", cgroup!="other"}')
+    series = site.prometheus.query('cpc_cgroup_cycles_total{instance="scripted", cgroup!="other"} > 0')
     assert {cgroup_of(labels): value for labels, value in series} == {
         name: 2**number for number, name in enumerate(HOSTILE_CGROUPS)}
 

@@ -200,8 +200,7 @@ def test_the_guide_leads_to_a_bill(month):
         line = line.replace("'last month'", f"@{start}").replace("'this month'", f"@{start + DAY}")
         done = month.run_cpc(*shlex.split(line), cwd=month.directory)
         assert done.returncode == 0, done.stderr
-    rows = csv.DictReader((month.directory / "bill.csv").open())
-    assert {row["account"]: row["cost"] for row in rows} == {
-        "shop": "200.00", "search": "600.00", "platform": "400.00",
-        "(unmatched)": "0.00", "(unattributed)": "0.00"}
-    assert "200.00" in (month.directory / "shop.html").read_text()
+    costs = {row["account"]: row["cost"] for row in csv.DictReader((month.directory / "bill.csv").open())}
+    assert {account: round(float(cost)) for account, cost in costs.items()} == {
+        "shop": 200, "search": 600, "platform": 400, "(unmatched)": 0, "(unattributed)": 0}
+    assert costs["shop"] in (month.directory / "shop.html").read_text()

@@ -74,16 +74,16 @@ Html largest_card(const Report& report, const Line& largest) {
 Html cards_of(const Report& report) {
     const ReportScope& scope = report.scope;
     Html cards = card("Charged in all", in_words(report.total.charged, scope.unit), unit_text(scope.unit));
-    cards +=
-        card("Core-hours", hours_text(report.total.charged_ns),
-             report.request.spread ? hours_text({report.total.billed_ns}) + " billed, with what is spread"
-                                   : "of charged CPU time");
     if (const std::string missing = missing_text(scope); !missing.empty()) {
         const double part = fraction_of(scope.missing().value().count(), scope.period.length().count());
         cards += card(
             "Missing", element("span", "over", missing),
             (part < 0.0005 ? percent_text(part) : coverage_text(part)) + " of the period was not recorded");
     }
+    cards +=
+        card("Core-hours", hours_text(report.total.charged_ns),
+             report.request.spread ? hours_text({report.total.billed_ns}) + " billed, with what is spread"
+                                   : "of charged CPU time");
     if (report.total.cost) {
         cards += card("Cost", cost_text(*report.total.cost),
                       report.request.price->per ? "at " + report.request.price_text
