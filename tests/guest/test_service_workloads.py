@@ -24,13 +24,14 @@ def instructions(service, key, value):
 
 
 def test_units_and_pods_that_systemd_has_made_go_by_name(guest, service):
-    guest.output("systemd-run", "--wait", "--unit=night-ly@x.service", "--slice=batch-low.slice",
-                 "loops", LENGTH)
+    # The guest has no D-Bus for --wait, but the start of a oneshot lasts until it has ended.
+    guest.output("systemd-run", "--service-type=oneshot", "--unit=night-ly@x.service",
+                 "--slice=batch-low.slice", "loops", LENGTH)
     assert instructions(service, "unit", "night-ly@x.service") == pytest.approx(LENGTH, 0.02)
 
     pod = Pod("shop", "api")
     guest.output("systemd-run", "--scope", f"--slice={pod.slice.split('/')[-1]}",
-                 f"--unit=cri-containerd-{pod.id}.scope", "loops", LENGTH)
+                 f"--unit=cri-containerd-{pod.id}.scope", "sh", "-c", f"loops {LENGTH} & wait")
     # As newer kubelets do, this closes the folder of pods to all but root.
     folder = f"/var/log/pods/shop_api_{pod.uid}/app"
     guest.sh(f"mkdir -p {folder} /var/log/containers; chmod 750 /var/log/pods; "

@@ -83,7 +83,8 @@ def test_purging_disables_the_units_and_keeps_the_history(inside, debs):
 def test_the_contracts_are_there(inside):
     found = output_of(*inside, "find", "/usr/share/cpc", "-type", "f", "-printf", "%f ")
     assert sorted(found.split()) == ["alerts.yml", "dashboard.json", "io.cpc.Counters.varlink", "node.sql",
-                                     "sharded.sql", "thread_page.h"]
+                                     "prolog", "rbac.yaml", "sharded.sql", "thread_page.h",
+                                     "upgrade_from_1.sql"]
 
 
 def test_the_packages_have_the_programs_version(debs, prefix, version):

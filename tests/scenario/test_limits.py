@@ -119,10 +119,11 @@ def test_unread_answers_use_up_their_own_users_room_and_are_dropped_in_the_end(m
     spawn(machine, 1000, BOB)
     with Crowd(machine) as crowd:
         stalled = [crowd.connect(ALICE) for _ in range(3)]
-        for connection in stalled:
-            connection.send("GetHistory", {"by": "thread"}, more=True)
+        # In turn, since calls on different connections are not read in the order in which they were sent.
         for connection in stalled[:2]:
+            connection.send("GetHistory", {"by": "thread"}, more=True)
             assert len(connection.receive()["parameters"]["answer"]["rows"]) == 256
+        stalled[2].send("GetHistory", {"by": "thread"}, more=True)
         with over_limit("200000 rows.*room for 100000"):
             stalled[2].receive()
         assert len(crowd.connect(BOB).call("GetHistory", by="thread")["answer"]["rows"]) == 1000
