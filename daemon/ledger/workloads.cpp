@@ -34,7 +34,11 @@ void Workloads::note_change(const Cgroup& cgroup, const Key& key) {
     }
 }
 
-void Workloads::note_change(const Cgroup& cgroup) {
+void Workloads::note_change(Cgroup& cgroup) {
+    // Only once, or a tenant who keeps making one cgroup anew would cost a pass over its totals each time.
+    if (!changes_ || std::exchange(cgroup.noted_for, next_checkpoint_) == next_checkpoint_) {
+        return;
+    }
     for (const auto& [key, total] : cgroup.totals) {
         note_change(cgroup, key);
     }
@@ -160,10 +164,12 @@ bool Workloads::sweep_due() const {
 Workloads::Changes Workloads::take_changes(bool whole) {
     if (whole) {
         changes_.emplace();
-        for (const auto& [path, cgroup] : cgroups_) {
+        ++next_checkpoint_;
+        for (auto& [path, cgroup] : cgroups_) {
             note_change(cgroup);
         }
     }
+    ++next_checkpoint_;
     return std::exchange(changes_.value(), {});
 }
 

@@ -58,6 +58,8 @@ public:
         /// Its removal may go untold, so it counts as removed once it has no thread.
         bool unwatched = false;
         std::map<Key, Total> totals;
+        /// The checkpoint for which all totals have been noted as changed.
+        std::uint64_t noted_for = 0;
     };
 
     /// What live threads have, which is in use even while they sleep.
@@ -99,7 +101,7 @@ private:
     Cgroup& cgroup_at(const CgroupPath& path);
     Total& total_of(Cgroup& cgroup, const Key& key);
     void note_change(const Cgroup& cgroup, const Key& key);
-    void note_change(const Cgroup& cgroup);
+    void note_change(Cgroup& cgroup);
     /// Adds a total to another, and drops it.
     void move_total(Cgroup& from, const Key& key, Cgroup& to, const Key& new_key);
     /// Moves all totals to "(other)" below the ancestor whose path has that length, and drops the cgroup.
@@ -112,6 +114,7 @@ private:
     std::map<std::string_view, Cgroup> cgroups_;
     std::size_t size_ = 0;
     std::optional<Changes> changes_;
+    std::uint64_t next_checkpoint_ = 1;
     Duration now_{};
     WallTime time_;
     Duration last_sweep_{};
