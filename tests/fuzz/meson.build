@@ -12,7 +12,8 @@ foreach name, sources : {
   'printable': files('../../client/output/printable.cpp'),
   'reply': files('../../libcpc/query/answer.cpp', '../../libcpc/query/reply.cpp',
     '../../libcpc/query/row_reader.cpp', '../../libcpc/query/value.cpp'),
-  'shares': files('../../client/sharing/fairshare/shares.cpp', '../../client/sharing/fairshare/shares_file.cpp'),
+  'shares': files('../../client/sharing/fairshare/claims.cpp', '../../client/sharing/fairshare/shares.cpp',
+    '../../client/sharing/fairshare/shares_file.cpp'),
   'size': [],
   'time': files('../../client/cli/times.cpp'),
 }
