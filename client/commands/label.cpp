@@ -7,6 +7,7 @@
 #include "commands/commands.hpp"
 #include "model/cgroup_path.hpp"
 #include "model/labels.hpp"
+#include "model/workload_keys.hpp"
 #include "querying/options.hpp"
 
 namespace cpc::client {
@@ -46,7 +47,7 @@ Labelling labelling_of(const std::vector<std::string>& words) {
             throw Error("use the label " + quote(word), "it is not KEY=VALUE", 0, "KEY= removes a label.");
         }
         std::string key(trimmed(word.substr(0, sign)));
-        key.erase(0, key.starts_with("label:") ? key.find(':') + 1 : 0);
+        key.erase(0, key.starts_with(label_prefix) ? label_prefix.size() : 0);
         const std::string value(trimmed(word.substr(sign + 1)));
         check_label_key(key);
         check_label_value(key, value);

@@ -102,9 +102,12 @@ void fold_users(std::span<Usage* const> entries, std::size_t limit, Lifetimes* l
 }
 
 void fold_labels(std::span<Usage* const> entries, std::size_t most_sets) {
+    if (most_sets == SIZE_MAX) {
+        return;
+    }
     std::map<std::pair<Uid, std::string_view>, std::vector<Usage*>> by_cgroup;
     for (Usage* usage : entries) {
-        if (usage->thread.labels && usage->detail >= Detail::cgroup && most_sets != SIZE_MAX) {
+        if (usage->thread.labels && usage->detail >= Detail::cgroup) {
             by_cgroup[{usage->thread.owner.uid, *usage->thread.cgroup}].push_back(usage);
         }
     }

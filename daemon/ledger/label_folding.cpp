@@ -76,7 +76,7 @@ void limit_namespace(const LabelSets& sets, std::size_t most_sets) {
 }  // namespace
 
 void limit_label_sets(std::span<LabelledWork> work, std::size_t most_sets) {
-    if (most_sets == SIZE_MAX || work.size() <= std::min(most_sets, most_folded_units)) {
+    if (work.size() <= std::min(most_sets, most_folded_units)) {
         return;
     }
     std::map<std::string, LabelSet, std::less<>> by_text;

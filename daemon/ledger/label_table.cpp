@@ -67,7 +67,10 @@ SharedText LabelTable::of(const CgroupPath& path) const {
         Labels labels;
         for (const auto& [subject, rank] : subjects_of(*path, node_)) {
             const auto entry = entries_.find(subject);
-            for (const auto& [key, value] : entry != entries_.end() ? entry->second.values : Values()) {
+            if (entry == entries_.end()) {
+                continue;
+            }
+            for (const auto& [key, value] : entry->second.values) {
                 if (!value.empty()) {
                     labels[key] = {value, rank};
                 }

@@ -34,7 +34,6 @@ std::string Value::text() const {
     return bytes != nullptr ? bytes : "";
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): libcpc bounds the depth.
 std::optional<std::string> Value::bytes(const std::string& name) const {
     const Value text(cpcq_value_get(value_, name.c_str()));
     const Value hex(cpcq_value_get(value_, (name + "_hex").c_str()));
@@ -52,6 +51,7 @@ std::vector<std::string> Value::bytes_list(const std::string& name) const {
     return items;
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): libcpc bounds the depth.
 void Value::write(JsonWriter& json) const {
     const cpcq_type type = cpcq_value_type(value_);
     if (type == CPCQ_MAP) {

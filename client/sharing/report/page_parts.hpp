@@ -11,9 +11,9 @@ enum class NameLength { label, whole };
 Html name_html(const Line& line, NameLength length = NameLength::label);
 /// "12.3T", or for a time "1,250 h", with the marks that a table gives it.
 std::string amount_text(const Amount& sum, const EventStatus& unit);
-/// "12.3%"
 /// In core-hours, without a unit.
 std::string hours_text(const Amount& time);
+/// "12.3%"
 std::string percent_text(double fraction);
 /// "1,200.50"
 std::string cost_text(Count hundredths);

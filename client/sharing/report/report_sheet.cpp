@@ -59,7 +59,7 @@ std::function<Cell(const Line&)> key_name_cells(const Report& report, std::size_
 }
 
 Cell hours_cell(Count nanoseconds, const Amount& basis) {
-    return basis.known() ? Cell{static_cast<double>(nanoseconds) / 3600e9} : Cell{};
+    return basis.known() ? Cell{core_hours(nanoseconds)} : Cell{};
 }
 
 /// Money is text, since a parser would make a double of a number with a point.
@@ -244,8 +244,7 @@ void write_members(JsonWriter& json, const Report& report) {
     }
     const Line& total = report.total;
     const auto write_hours = [&](const char* key, Count nanoseconds) {
-        total.charged_ns.known() ? json.key(key).real(static_cast<double>(nanoseconds) / 3600e9)
-                                 : json.key(key).null();
+        total.charged_ns.known() ? json.key(key).real(core_hours(nanoseconds)) : json.key(key).null();
     };
     write_hours("core_hours", total.charged_ns.value);
     if (request.spread) {

@@ -62,8 +62,12 @@ std::string spread_over_parties(std::vector<Lines>& steps, Spread what, Count ca
     return fmt::format("In all, {} are spread in proportion to the charges.", fmt::join(parts, " and "));
 }
 
+double core_hours(Count nanoseconds) {
+    return static_cast<double>(nanoseconds) / 3600e9;
+}
+
 std::string core_hours_text(Count nanoseconds) {
-    return fixed(static_cast<double>(nanoseconds) / 3600e9, 3);
+    return fixed(core_hours(nanoseconds), 3);
 }
 
 }  // namespace cpc::client

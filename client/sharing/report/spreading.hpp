@@ -17,6 +17,7 @@ struct Spread {
 /// amounts.
 std::string spread_over_parties(std::vector<Lines>& steps, Spread what, Count capacity_ns);
 
+double core_hours(Count nanoseconds);
 /// "12.345"
 std::string core_hours_text(Count nanoseconds);
 
