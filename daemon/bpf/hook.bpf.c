@@ -85,6 +85,7 @@ int cpc_flush(struct bpf_raw_tracepoint_args* context) {
     publish(running_slot());
     cpu->at_cut = cpu->sums;
     cpu->epoch = context->args[0];
+    begin_wait_set(cpu, cpu->epoch);
     cpu->generation = generation;
     return 0;
 }

@@ -83,6 +83,12 @@ static __always_inline __u64 lesser(__u64 one, __u64 other) {
     return one < other ? one : other;
 }
 
+// A step of a hash. Its high bits are the best.
+static __always_inline __u64 mixed(__u64 hash, __u64 word) {
+    hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15;
+    return (hash ^ word) * 0xd6e8feb86659fd93;
+}
+
 // How far a sum has risen past `before`. One that has fallen has gained nothing.
 static __always_inline __u64 gain_over(__u64 now, __u64 before) {
     return (__s64)(now - before) > 0 ? now - before : 0;

@@ -9,9 +9,11 @@
 
 #include <linux/types.h>
 
+#include "wait_records.h"
+
 // Raise CPC_FORMAT with any change to these types, to the maps, or to their meaning. A daemon cannot take
 // over pinned maps of another format, so such an upgrade leaves a gap in history.
-#define CPC_FORMAT 3
+#define CPC_FORMAT 4
 #define CPC_FORMAT_BUILTINS 7  // how many built-in quantities a record of this format has
 
 #define CPC_MAX_EVENTS 8
@@ -30,13 +32,6 @@ enum cpc_column {
     CPC_FIRST_EVENT,
     CPC_MAX_RAW_COLUMNS = CPC_FIRST_EVENT + CPC_MAX_EVENTS,
     CPC_MAX_COLUMNS = CPC_MAX_RAW_COLUMNS + 1 + CPC_MAX_EVENTS,
-};
-
-// Who pays for a slice. At every switch the hook compares the task's key with its record's.
-struct cpc_charge_key {
-    __u64 cgroup;
-    __u32 uid;
-    __u32 restricted;
 };
 
 // Each hierarchy numbers its cgroups by itself, so those of v1 get this bit. All roots have the id 1.
@@ -70,6 +65,13 @@ struct cpc_booked {
     __u64 wait_ns, system_ns;
 };
 
+// A thread as its last slice ended.
+struct cpc_departure {
+    __u64 at_ns;
+    __u64 migrations;
+    __u64 queue, throttled_ns;  // the address of its cfs_rq, and that one's sum
+};
+
 // One thread under one charge key. A change of user or cgroup closes the record and opens the next, so that
 // earlier counts never move.
 //
@@ -86,6 +88,8 @@ struct cpc_record {
     __u64 partial_events;  // a bit for each of those
     // A switch touches only what follows.
     struct cpc_booked booked;
+    struct cpc_departure departure;
+    __u64 waiter;    // stands for the process and the charge key
     __u64 open_for;  // the task's address, from its first switch until the record is closed
     __u32 sequence;  // of this record among its thread's
     __u32 cpu;
@@ -128,7 +132,7 @@ struct cpc_interrupts {
 
 // The task that was last seen to come onto a CPU, and its sums at that time. See unseen.h.
 struct cpc_expected {
-    __u64 task, switches, migrations, runtime_ns;
+    __u64 task, switches, migrations, runtime_ns, wait_ns;
 };
 
 struct cpc_cpu {
@@ -146,6 +150,7 @@ struct cpc_cpu {
     // The slice that is being booked, and the part of it that an unseen switch has left without an owner.
     __u64 gains[CPC_MAX_COLUMNS];
     __u64 unknown_gains[CPC_MAX_COLUMNS];
+    struct cpc_wait_set wait_sets[2];
     struct cpc_core_sums sums;
     struct cpc_core_sums at_cut;
     __u64 timed_ns, timed_switches;  // the hook's own cost, over the switches that it timed

@@ -6,6 +6,7 @@
 #include "spares.h"
 #include "steal.h"
 #include "unseen.h"
+#include "waits.h"
 
 // The clocks are compared after a slice of this length, and so often enough that they do not drift.
 #define LONG_SLICE_NS 1000000
@@ -141,6 +142,7 @@ static __always_inline __u32 book_slice(struct task_struct* task, int switching,
     if (own_record != 0) {
         measure_thread(task, switching, own_record, cpu);
     }
+    follow_waits(task, switching, cpu, cpu_number, booked_slot, expected);
     charge(cpu, cpu_number, share);
     book_gains(cpu, cpu_number, booked_slot);
     return slot;

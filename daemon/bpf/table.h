@@ -92,6 +92,11 @@ static __always_inline void end_thread(struct task_struct* task, __u32 slot, str
     }
 }
 
+static __always_inline __u64 waiter_of(const struct cpc_record* record) {
+    const struct cpc_charge_key* key = &record->charge_key;
+    return mixed(mixed(record->identity.process, key->cgroup), (__u64)key->uid << 1 | key->restricted);
+}
+
 static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 old_slot, __u32 parents_slot,
                                     struct cpc_cpu* cpu) {
     struct cpc_record* record = record_in(slot);
@@ -130,6 +135,9 @@ static __noinline __u32 fill_record(struct task_struct* task, __u32 slot, __u32 
     read_lineage(task, record->lineage);
     record->charge_key.cgroup = record->lineage[0].id;
     read_name(task, 0, record->name);
+    record->waiter = waiter_of(record);
+    // A cgroup that the task has left may take its queues with it.
+    record->departure = (struct cpc_departure){.migrations = BPF_CORE_READ(task, se.nr_migrations)};
 
     if (bpf_map_update_elem(&slots, &address, &slot, old != 0 ? BPF_EXIST : BPF_NOEXIST) != 0) {
         bpf_map_push_elem(&free_slots, &slot, 0);

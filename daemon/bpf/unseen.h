@@ -16,6 +16,7 @@ static __always_inline void expect(struct cpc_cpu* cpu, struct task_struct* task
     cpu->expected.migrations = FIELD(typed, task, se.nr_migrations);
     // At a flush the sum may lag by a tick, which must not pass for time that is yet to come.
     cpu->expected.runtime_ns = FIELD(typed, task, se.sum_exec_runtime) + (typed ? 0 : LONGEST_TICK_NS);
+    cpu->expected.wait_ns = wait_of(task, typed);
     cpu->interrupts.in_thread = runs_softirqs(task, typed);
 }
 

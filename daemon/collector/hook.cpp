@@ -8,6 +8,7 @@
 
 #include <array>
 #include <atomic>
+#include <bit>
 
 #include "base/error.hpp"
 #include "collector/bpf_errors.hpp"
@@ -26,10 +27,11 @@ namespace {
 constexpr const char* kernel_btf = "/sys/kernel/btf/vmlinux";
 
 /// The maps that are pinned. The control map is last, so its pin shows that all the others are there.
-std::array<bpf_map*, 11> shared_maps(const cpc_hook& hook) {
+std::array<bpf_map*, 13> shared_maps(const cpc_hook& hook) {
     const auto& maps = hook.maps;
-    return {maps.cpus,        maps.records,  maps.changed,  maps.slots,    maps.free_slots, maps.spares,
-            maps.free_spares, maps.counters, maps.removals, maps.doorbell, maps.control};
+    return {maps.cpus,    maps.records,     maps.changed,  maps.slots,    maps.free_slots,
+            maps.spares,  maps.free_spares, maps.counters, maps.removals, maps.doorbell,
+            maps.waiters, maps.blames,      maps.control};
 }
 
 constexpr std::string_view link_prefix = "link-";
@@ -58,6 +60,8 @@ Hook::Hook(const cpc_plan& plan, std::optional<std::uint32_t> tsc_event, BpfPins
     changed_ = map_array(skeleton_->maps.changed, PROT_READ | PROT_WRITE);
     control_ = map_array(skeleton_->maps.control, PROT_READ | PROT_WRITE);
     places_ = map_array(skeleton_->maps.places, PROT_READ | PROT_WRITE);
+    waiters_ = map_array(skeleton_->maps.waiters, PROT_READ);
+    blames_ = map_array(skeleton_->maps.blames, PROT_READ);
     doorbell_.reset(ring_buffer__new(
         doorbell_fd(), [](void*, void*, std::size_t) { return 0; }, nullptr, nullptr));
     check_bpf(doorbell_ ? 0 : -errno, "map the hook's doorbell");
@@ -98,6 +102,8 @@ void Hook::load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept) {
     skeleton_->rodata->cpu_count = plan_.cpus;
     skeleton_->rodata->thread_slots = plan_.slots;
     skeleton_->rodata->spare_slots = plan_.spare_slots;
+    skeleton_->rodata->waiter_room = waiter_room();
+    skeleton_->rodata->throttled_queues = std::bit_ceil(std::max(128 * plan_.cpus, 1024U));
     skeleton_->rodata->loaders_namespace = plan_.pid_namespace;
 
     const auto& maps = skeleton_->maps;
@@ -110,6 +116,11 @@ void Hook::load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept) {
     bpf_map__set_max_entries(maps.spares, 2 * plan_.spare_slots);
     bpf_map__set_max_entries(maps.free_spares, plan_.spare_slots);
     bpf_map__set_max_entries(maps.cpus, plan_.cpus);
+    bpf_map__set_max_entries(maps.holds, plan_.cpus);
+    bpf_map__set_max_entries(maps.throttles, skeleton_->rodata->throttled_queues);
+    bpf_map__set_max_entries(maps.waiters, 2 * plan_.cpus * waiter_room());
+    bpf_map__set_max_entries(maps.blames, 2 * plan_.cpus * CPC_BLAME_ROOM(waiter_room()));
+    bpf_map__set_max_entries(maps.wait_index, 2 * plan_.cpus * waiter_room());
     bpf_map__set_max_entries(maps.counters, std::max(plan_.event_count, 1U) * plan_.cpus);
     for (bpf_map* map : shared_maps(*skeleton_)) {
         if (kept != nullptr) {
@@ -244,6 +255,21 @@ void Hook::release(std::uint32_t slot) {
 std::span<const __u64> Hook::set(std::uint32_t slot, std::uint64_t epoch) const {
     const std::size_t words = CPC_SET_WORDS(columns());
     return {reinterpret_cast<const __u64*>(&record(slot) + 1) + (epoch & 1) * words, words};
+}
+
+std::uint32_t Hook::waiter_room() const {
+    // Few CPUs must have room for the same processes as many.
+    return std::clamp(std::bit_floor(16384 / plan_.cpus), 512U, 2048U);
+}
+
+Hook::WaitSet Hook::waits(std::uint32_t cpu, std::uint64_t epoch) const {
+    const cpc_wait_set& set = all_cpus()[cpu].wait_sets[epoch & 1];
+    if (set.epoch != epoch) {
+        return {};
+    }
+    return {{waiters_.at<cpc_waiter>() + CPC_WAIT_SET_START(cpu, epoch, waiter_room()), set.waiters},
+            {blames_.at<cpc_blame>() + CPC_WAIT_SET_START(cpu, epoch, CPC_BLAME_ROOM(waiter_room())),
+             set.blames}};
 }
 
 Hook::Location Hook::locate(std::uint32_t slot) {

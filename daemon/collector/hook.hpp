@@ -49,6 +49,14 @@ public:
     std::span<cpc_changed> changed() const { return {changed_.at<cpc_changed>(), all_slots()}; }
     bool is_spare(std::uint32_t slot) const { return slot >= plan_.slots; }
 
+    struct WaitSet {
+        std::span<const cpc_waiter> waiters;
+        std::span<const cpc_blame> blames;
+    };
+    /// What a CPU has summed in an epoch that it has just left.
+    WaitSet waits(std::uint32_t cpu, std::uint64_t epoch) const;
+    std::uint32_t cpus() const { return plan_.cpus; }
+
     cpc_control& control() const override { return *control_.at<cpc_control>(); }
 
     /// A thread's number in the kernel, and the CPU that it is running on.
@@ -76,6 +84,7 @@ private:
     std::uint32_t all_slots() const { return plan_.slots + plan_.spare_slots; }
     std::size_t columns() const { return CPC_FIRST_EVENT + plan_.event_count + plan_.charged_count; }
     std::span<cpc_cpu> all_cpus() const { return {cpus_.at<cpc_cpu>(), plan_.cpus}; }
+    std::uint32_t waiter_room() const;
     void load(std::optional<std::uint32_t> tsc_event, const BpfPins* kept);
     std::string own_link_prefix() const;
     void attach();
@@ -94,6 +103,8 @@ private:
     Mapping changed_;
     Mapping control_;
     Mapping places_;
+    Mapping waiters_;
+    Mapping blames_;
 };
 
 }  // namespace cpc

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "collector/wait_reader.hpp"
 #include "model/cgroup_path.hpp"
 
 namespace cpc {
@@ -54,6 +55,7 @@ void ThreadTable::read(Snapshot& snapshot) {
         }
     }
     long_bytes_left_ += long_bytes_freed;
+    read_waits(hook_, cgroups_, snapshot);
     cgroups_.tell_removals(snapshot);
 }
 

@@ -12,6 +12,12 @@ void Descendants::follow(const Advance& advance) {
     const Interval& interval = advance.interval;
     overall_.add_cores(interval);
     admit(advance.born);
+    for (const auto& [key, gain] : interval.usage) {
+        if (gain.detail >= Detail::process && contains(gain.thread.process) &&
+            selection_.may_see(gain.thread.owner)) {
+            add_work(gain);
+        }
+    }
     for (const ThreadTotals& totals : interval.exited_threads) {
         if (!contains(totals.thread.process)) {
             continue;
@@ -32,6 +38,17 @@ void Descendants::follow(const Advance& advance) {
         if (contains(process.leader.process)) {
             departed_.push_back(process.leader.process);
         }
+    }
+}
+
+void Descendants::add_work(const Usage& gain) {
+    constexpr std::size_t most_workloads = 256;
+    const Holder key = {.owner = gain.thread.owner, .cgroup = gain.thread.cgroup, .command = gain.command};
+    const bool fits = workloads_.size() < most_workloads || workloads_.contains(key);
+    const auto [entry, fresh] = workloads_.try_emplace(fits ? key : Holder(), gain);
+    if (Usage& sum = entry->second; !fresh) {
+        sum.add_sums(gain);
+        sum.detail = sum.thread.process != gain.thread.process ? Detail::command : sum.detail;
     }
 }
 

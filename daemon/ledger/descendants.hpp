@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_set>
 #include <vector>
 
@@ -24,12 +25,15 @@ public:
     const std::vector<ThreadTotals>& exited() const { return exited_; }
     /// The sum of the exited threads that there was no room for.
     const std::optional<Counts>& overflow() const { return overflow_; }
+    /// The work of the whole tree. An entry is of one process, or has less detail if there were several.
+    const std::map<Holder, Usage>& workloads() const { return workloads_; }
     /// Whether a thread was left out because the selection's viewer may not see it.
     bool withheld() const { return withheld_; }
     /// The period and the cores since the start.
     const Interval& overall() const { return overall_; }
 
 private:
+    void add_work(const Usage& gain);
     void admit(const std::vector<ProcessBirth>& born);
 
     ProcessKey root_;
@@ -40,6 +44,7 @@ private:
     std::vector<ProcessKey> departed_;    ///< members that exited in the last snapshot
     std::vector<ThreadTotals> exited_;
     std::optional<Counts> overflow_;
+    std::map<Holder, Usage> workloads_;
     bool withheld_ = false;
     Interval overall_;
 };

@@ -175,8 +175,9 @@ bool Interval::fold(const FoldLimits& limits, Lifetimes* lifetimes, std::string_
         if (sum == nullptr) {
             sum = &add_apart(entry);
         } else {
-            sum->thread = entry.thread;
-            sum->counts += entry.counts;
+            // An entry that has only waits knows less of its task.
+            sum->thread = entry.counts.zero() ? sum->thread : entry.thread;
+            sum->add_sums(entry);
         }
     }
     exits_lost |= keep_latest(exited_threads, &ThreadTotals::thread, limits.exits);

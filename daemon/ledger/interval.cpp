@@ -2,6 +2,17 @@
 
 namespace cpc {
 
+void Usage::add_sums(const Usage& more) {
+    counts += more.counts;
+    traced_ns += more.traced_ns;
+    if (waits && more.waits) {
+        Waits both = *waits;
+        waits = std::make_shared<const Waits>(std::move(both += *more.waits));
+    } else if (more.waits) {
+        waits = more.waits;
+    }
+}
+
 Counts CoreUsage::busy() const {
     Counts counts = total;
     for (std::size_t column = 0; column < counts.values.size(); ++column) {
@@ -34,7 +45,7 @@ void Interval::add(const Usage& gain) {
         usage[{gain.thread.key, gain.thread.owner, gain.thread.cgroup.get(), gain.thread.labels.get()}];
     entry.thread = gain.thread;
     entry.command = gain.command;
-    entry.counts += gain.counts;
+    entry.add_sums(gain);
 }
 
 Usage& Interval::add_apart(const Usage& entry) {

@@ -9,7 +9,7 @@
 #include "ledger/checkpoint.hpp"
 #include "ledger/fold_limits.hpp"
 #include "ledger/quality.hpp"
-#include "ledger/tasks.hpp"
+#include "ledger/waits.hpp"
 
 namespace cpc {
 
@@ -20,6 +20,13 @@ struct Usage {
     Counts counts;
     /// After a fold this may be the sum of many threads, and the finer fields then mean nothing.
     Detail detail = Detail::thread;
+    /// As in ThreadReading, so they are right only for a whole process.
+    SharedWaits waits;
+    /// The wait-time whose causes were looked for. Of any more, neither the causes nor the lengths are known.
+    Count traced_ns = 0;
+
+    /// Adds the counts and the waits.
+    void add_sums(const Usage& more);
 };
 
 /// What one CPU gained. Each of the three sums is counted on its own in the kernel.

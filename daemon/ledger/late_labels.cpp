@@ -49,7 +49,8 @@ SharedText LateLabels::cover(std::string_view path, const SharedText& labels, Wa
 
 void LateLabels::cover(Interval& interval) const {
     std::map<std::pair<CgroupPath, SharedText>, SharedText> known;
-    const auto relabel = [&](ThreadInfo& thread) {
+    // Of a thread or a holder.
+    const auto relabel = [&](auto& thread) {
         const auto [entry, fresh] = known.try_emplace({thread.cgroup, thread.labels});
         if (fresh) {
             entry->second = cover(*thread.cgroup, thread.labels);
@@ -59,6 +60,7 @@ void LateLabels::cover(Interval& interval) const {
     // An entry's labels are part of its key.
     std::vector<Usage> moved;
     for (auto entry = interval.usage.begin(); entry != interval.usage.end();) {
+        entry->second.waits = with_holders(entry->second.waits, relabel);
         if (relabel(entry->second.thread)) {
             moved.push_back(std::move(entry->second));
             entry = interval.usage.erase(entry);

@@ -121,7 +121,7 @@ Advance Ledger::advance(const Snapshot& snapshot) {
         note_parent(birth);
     }
     for (const ThreadReading& reading : snapshot.threads) {
-        book_thread(reading, interval);
+        book_thread(reading, !snapshot.released, interval);
     }
     for (const ThreadReading& reading : snapshot.threads) {
         if (reading.thread.ended) {
@@ -246,6 +246,13 @@ ThreadInfo Ledger::as_booked(const ThreadInfo& thread, const ProcessTotals* proc
     return booked;
 }
 
+SharedWaits Ledger::as_booked(const SharedWaits& waits) {
+    return with_holders(waits, [&](Holder& holder) {
+        holder.cgroup = cgroups_.intern(holder.cgroup);
+        holder.labels = labels_.of(holder.cgroup);
+    });
+}
+
 void Ledger::note_parent(const ProcessBirth& birth) {
     if (const auto parent = processes_.find(birth.parent); parent != processes_.end()) {
         const ThreadInfo& leader = parent->second.leader;
@@ -309,7 +316,7 @@ void Ledger::update_identity(const ThreadReading& reading, Advance& advance) {
     }
 }
 
-void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
+void Ledger::book_thread(const ThreadReading& reading, bool traced, Interval& interval) {
     const ThreadInfo& info = reading.thread;
     const auto [last, first_seen] = last_readings_.try_emplace(reading.slot);
     Counts gain = difference(reading.counts, last->second.counts);
@@ -333,8 +340,12 @@ void Ledger::book_thread(const ThreadReading& reading, Interval& interval) {
     book_to_owner(threads_.at(info.key).parts, info.owner, gain);
     book_to_owner(process.parts, info.owner, gain);
     if (!gain.zero()) {
-        const Usage usage{as_booked(info, &process), info.leader ? info.name : process.leader.name,
-                          std::move(gain)};
+        const Count traced_ns = traced ? gain[wait_column] : 0;
+        const Usage usage = {.thread = as_booked(info, &process),
+                             .command = info.leader ? info.name : process.leader.name,
+                             .counts = std::move(gain),
+                             .waits = as_booked(reading.waits),
+                             .traced_ns = traced_ns};
         workloads_.add(usage, reading.cgroup_id);
         interval.add(usage);
     }

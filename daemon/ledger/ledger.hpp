@@ -100,7 +100,9 @@ private:
     ThreadInfo interned(ThreadInfo thread);
     /// The thread as a gain or an exit has it.
     ThreadInfo as_booked(const ThreadInfo& thread, const ProcessTotals* process);
-    void book_thread(const ThreadReading& reading, Interval& interval);
+    SharedWaits as_booked(const SharedWaits& waits);
+    /// `traced`: the reading has the causes of all its new waits, as the first after a restart may not.
+    void book_thread(const ThreadReading& reading, bool traced, Interval& interval);
     void book_overflow(const ThreadReading& reading, Interval& interval);
     void forget_the_dead(const Snapshot& snapshot);
     void retire(ThreadKey key, Interval& interval);

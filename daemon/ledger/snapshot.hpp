@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "ledger/tasks.hpp"
+#include "ledger/waits.hpp"
 
 namespace cpc {
 
@@ -29,6 +29,9 @@ struct ThreadReading {
     std::uint64_t cgroup_id = 0;
     /// A bit for each raw column that has left out some of the thread's work since its last reading.
     std::uint64_t partial = 0;
+    /// Since the last snapshot, and not cumulative. One reading may have those of all threads of its process
+    /// that have its owner and cgroup.
+    SharedWaits waits;
 };
 
 struct RemovedCgroup {

@@ -162,6 +162,20 @@ const ThreadInfo& Client::own_process() const {
         "The daemon has no record of this process, because its thread table is full. Raise max-threads.");
 }
 
+const Descendants& Client::tracked_tree() const {
+    if (!descendants_follower) {
+        throw Refusal::named(
+            "Refused",
+            "No descendants are tracked. Call TrackDescendants on this connection before starting them.");
+    }
+    if (!descendants) {
+        throw Refusal::named("LimitExceeded",
+                             "This user's streams and trees took too much of the daemon's time, so this tree "
+                             "was given up. Keep fewer at once.");
+    }
+    return *descendants;
+}
+
 Selection Client::select(Call& call, Origin origin) const {
     Selection selection = take_selection(call, peer, origin);
     selection.node_cgroup = service.config.node_cgroup;

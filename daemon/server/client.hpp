@@ -43,6 +43,8 @@ public:
     const ThreadInfo* find_own_process() const;
     /// The peer's own process. Throws Refusal if the ledger does not have it.
     const ThreadInfo& own_process() const;
+    /// Throws Refusal if there is none, or it has been given up.
+    const Descendants& tracked_tree() const;
     /// Takes the parameters of a query from the call. Throws Refusal.
     Selection select(Call& call, Origin origin) const;
     /// Lists what `selection` asks for, numbered as the peer numbers it. Throws Refusal.

@@ -32,20 +32,9 @@ void track_descendants(Client& client, Call& call) {
 
 void get_descendants(Client& client, Call& call) {
     call.expect_no_more();
-    if (!client.descendants_follower) {
-        throw Refusal::named(
-            "Refused",
-            "No descendants are tracked. Call TrackDescendants on this connection before starting them.");
-    }
     client.service.recorder.after_cut(client.later([&client] {
-        if (!client.descendants) {
-            throw Refusal::named(
-                "LimitExceeded",
-                "This user's streams and trees took too much of the daemon's time, so this tree "
-                "was given up. Keep fewer at once.");
-        }
-        const Selection& selection = client.descendants->selection();
-        client.reply(selection, client.listing(selection).descendants(*client.descendants));
+        const Descendants& tree = client.tracked_tree();
+        client.reply(tree.selection(), client.listing(tree.selection()).descendants(tree));
     }));
 }
 

@@ -23,5 +23,6 @@ server_sources = [interfaces, files(
   'status.cpp',
   'totals.cpp',
   'user_quota.cpp',
+  'waits.cpp',
   'watch.cpp',
 )]

@@ -57,6 +57,8 @@ void dispatch(Client& client, Call& call) {
         {"io.cpc.Counters.ReadThread", read_thread},
         {"io.cpc.Counters.MapThread", map_thread},
         {"io.cpc.Counters.GetHistory", get_history},
+        {"io.cpc.Counters.GetWaits", get_waits},
+        {"io.cpc.Counters.GetCauses", get_causes},
         {"io.cpc.Counters.GetBatch", get_batch},
         {"io.cpc.Counters.Watch", watch},
         {"io.cpc.Counters.TrackDescendants", track_descendants},

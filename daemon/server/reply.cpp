@@ -66,6 +66,27 @@ void write_all_labels(JsonWriter& writer, const Place& place) {
     }
 }
 
+void write_waits(JsonWriter& writer, const WaitSummary& waits) {
+    writer.key("own_ns").count(waits.own_ns).key("neighbour_ns").count(waits.neighbour_ns);
+    writer.key("throttled_ns").count(waits.throttled_ns).key("unknown_ns").count(waits.unknown_ns);
+    writer.key("other_users_ns").count(waits.other_users_ns);
+    if (waits.p99_ns && waits.longest_ns) {
+        writer.key("p99_ns").count(*waits.p99_ns).key("longest_ns").count(*waits.longest_ns);
+    }
+    if (waits.command) {
+        writer.bytes_member("waiter_command", *waits.command);
+    }
+    if (waits.culprit) {
+        writer.key("culprit_ns").count(waits.culprit_ns);
+        for (const KeyColumn& column : key_columns({.by = "user,cgroup,command"}, Origin::history)) {
+            const std::string& name = column.field.name;
+            if (name == "uid" || name == "command" || name.starts_with("cgroup")) {
+                write_field(writer, "culprit_" + name, column.value(*waits.culprit));
+            }
+        }
+    }
+}
+
 void write_keys(JsonWriter& writer, const RowFormat& format) {
     writer.key("keys").begin_array();
     for (const SharedDimension& dimension : format.by.keys) {
@@ -151,6 +172,9 @@ void write_row(JsonWriter& writer, const Row& row, const RowFormat& format) {
         if (number != 0) {
             writer.key(name).count(number);
         }
+    }
+    if (row.waits) {
+        write_waits(writer, *row.waits);
     }
     if (format.decayed) {
         writer.key("decayed").real(row.decayed);

@@ -6,13 +6,6 @@
 namespace cpc {
 namespace {
 
-/// The database can hold far more rows than memory can.
-Selection with_row_cap(Selection selection) {
-    const std::size_t most = selection.viewer ? 250'000 : 500'000;
-    selection.max_rows = std::min(most, selection.max_rows.value_or(most));
-    return selection;
-}
-
 void answer_with_exited(Client& client, const Selection& selection, const UserQuota::Turn& turn) {
     const Listing listing = client.listing(selection);
     const std::vector<const Interval*> unstored = client.service.recorder.unstored();
@@ -24,6 +17,12 @@ void answer_with_exited(Client& client, const Selection& selection, const UserQu
 }
 
 }  // namespace
+
+Selection with_row_cap(Selection selection) {
+    const std::size_t most = selection.viewer ? 250'000 : 500'000;
+    selection.max_rows = std::min(most, selection.max_rows.value_or(most));
+    return selection;
+}
 
 void get_totals(Client& client, Call& call) {
     Selection selection = client.select(call, Origin::live);

@@ -99,6 +99,8 @@ void remove_orphans(Database& database, bool all_exits) {
     database.execute(
         "DELETE FROM workload WHERE (cgroup != 0 AND cgroup NOT IN (SELECT id FROM string)) "
         "OR (command != 0 AND command NOT IN (SELECT id FROM string)); "
+        "DELETE FROM waiter WHERE workload NOT IN (SELECT id FROM workload); "
+        "DELETE FROM blame WHERE holder NOT IN (SELECT id FROM workload); "
         "UPDATE quality SET reason = 0 WHERE reason NOT IN (SELECT id FROM string); "
         "UPDATE thread_exit SET name = 0 WHERE name NOT IN (SELECT id FROM string)");
     for (const char* table : {"thread_usage", "process_usage", "process_exit"}) {

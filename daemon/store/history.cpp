@@ -12,6 +12,7 @@
 #include "store/stored_books.hpp"
 #include "store/stored_labels.hpp"
 #include "store/stored_quality.hpp"
+#include "store/stored_waits.hpp"
 #include "store/usage_reader.hpp"
 
 namespace cpc {
@@ -40,6 +41,12 @@ void extend_layout(Answer& answer, const std::vector<Rollup>& rollups,
     }
 }
 
+/// The latest intervals, which the store may not have yet.
+struct Unstored {
+    std::span<const Interval> intervals;
+    std::int64_t boot = 0;
+};
+
 /// Sums rollups into an answer whose period and layout are settled.
 class HistoryReader {
 public:
@@ -61,7 +68,7 @@ public:
     }
 
     /// Adds a set of rows. Without steps, there is one set for the whole period.
-    void add_step(std::span<const Rollup> rollups, std::optional<Span> step) {
+    void add_step(std::span<const Rollup> rollups, std::optional<Span> step, const Unstored& unstored = {}) {
         const WallTime until = selection_.period.until.value_or(answer_.period.end);
         ages_from_ = step ? std::min(step->end, until) : until;
         Row unattributed = {.kind = Row::Kind::unattributed, .step = step};
@@ -75,6 +82,11 @@ public:
         rows_.gather([&] {
             for (const Rollup& rollup : rollups) {
                 selection_.by.of_cores() ? add_cores(rollup) : add_usage(rollup);
+            }
+            for (const Interval& interval : unstored.intervals) {
+                for (const auto& [key, usage] : interval.usage) {
+                    add_part(usage, unstored.boot, INT64_MAX / 2, 0);
+                }
             }
         });
         rows_.finish(answer_, step);
@@ -137,19 +149,22 @@ private:
     }
 
     void add_usage(const Rollup& rollup) {
-        Row part;
         usage_.read(rollup, projections_.at(rollup.layout), [&](const Usage& usage) {
-            if (!selection_.may_see(usage.thread.owner)) {
-                return;
-            }
-            part.work = selection_.work_of(usage.thread, usage.command, usage.detail);
-            part.work.boot = rollup.boot;
-            part.counts = usage.counts;
-            part.decayed = decayed(rollup, usage.counts);
-            // A task is described by its latest rollup, and there by its leading thread if that ran.
-            part.precedence = 2 * rollup.id + (raw(usage.thread.tid) == raw(usage.thread.pid) ? 1 : 0);
-            rows_.add(part);
+            add_part(usage, rollup.boot, rollup.id, decayed(rollup, usage.counts));
         });
+    }
+
+    void add_part(const Usage& usage, std::int64_t boot, std::int64_t rollup, double decayed_charge) {
+        if (!selection_.may_see(usage.thread.owner)) {
+            return;
+        }
+        part_.work = selection_.work_of(usage.thread, usage.command, usage.detail);
+        part_.work.boot = boot;
+        part_.counts = usage.counts;
+        part_.decayed = decayed_charge;
+        // A task is described by its latest rollup, and there by its leading thread if that ran.
+        part_.precedence = 2 * rollup + (raw(usage.thread.tid) == raw(usage.thread.pid) ? 1 : 0);
+        rows_.add(part_);
     }
 
     const Selection& selection_;
@@ -164,24 +179,36 @@ private:
     std::vector<Loss> unbalanced_;
     std::map<std::int64_t, Projection> projections_;  ///< by the id of a stored layout
     WallTime ages_from_;
+    Row part_;  ///< kept for its buffers
 };
 
-}  // namespace
-
-Answer read_history(Database& database, const Layout& layout, const Selection& selection) {
-    const std::optional<Duration> step = selection.period.step;
-    if (step && *step <= Duration{}) {
-        throw Error("read history", "the step is not positive", EINVAL);
+/// An unstored interval covers its time as a rollup does.
+void describe_coverage(Database& database, const HistoryPeriod& period, std::vector<Rollup> rollups,
+                       const Unstored& unstored, Answer& answer) {
+    for (const Interval& interval : unstored.intervals) {
+        rollups.push_back({.span = {interval.start, interval.end}, .elapsed = interval.elapsed});
     }
-    std::vector<Rollup> rollups = read_rollups(database, selection.period);
+    describe_coverage(database, period, rollups, answer);
+}
+
+/// `unstored` goes only with a query that has no steps.
+Answer sum_rollups(Database& database, const Layout& layout, const Selection& selection,
+                   std::vector<Rollup> rollups, const Unstored& unstored) {
+    const std::optional<Duration> step = selection.period.step;
+    const bool empty = rollups.empty() && unstored.intervals.empty();
     const auto layouts = read_layouts(database);
     Answer answer{.origin = Origin::history, .layout = layout};
-    describe_coverage(database, selection.period, rollups, answer);
+    describe_coverage(database, selection.period, rollups, unstored, answer);
     extend_layout(answer, rollups, layouts);
-    answer.quality.resize(answer.layout.size(),
-                          {.reason = rollups.empty() ? "no rollup in this period" : ""});
+    answer.quality.resize(answer.layout.size(), {.reason = empty ? "no rollup in this period" : ""});
+    for (const Interval& interval : unstored.intervals) {
+        const std::vector<Quality> quality = interval.all_cores().quality;
+        for (std::size_t column = 0; column < quality.size(); ++column) {
+            answer.quality.at(column) += quality[column];
+        }
+    }
     if (!selection.viewer) {
-        answer.unattributed = {.marks = {.missed = rollups.empty() ? UINT64_MAX : 0}};
+        answer.unattributed = {.marks = {.missed = empty ? UINT64_MAX : 0}};
     }
 
     const auto step_start = [&](const Rollup& rollup) {
@@ -190,9 +217,12 @@ Answer read_history(Database& database, const Layout& layout, const Selection& s
     // After the wall clock was set back, one step's rollups need not be neighbours.
     std::ranges::stable_sort(rollups, {}, step_start);
     HistoryReader reader(database, selection, layouts, answer);
-    for (auto first = rollups.begin(); first != rollups.end();) {
+    if (!step && !empty) {
+        reader.add_step(rollups, std::nullopt, unstored);
+    }
+    for (auto first = rollups.begin(); step && first != rollups.end();) {
         const auto end = std::ranges::upper_bound(first, rollups.end(), step_start(*first), {}, step_start);
-        reader.add_step({first, end}, step ? std::optional(step_of(first->span.end, *step)) : std::nullopt);
+        reader.add_step({first, end}, step_of(first->span.end, *step));
         first = end;
     }
     std::vector<Loss> losses = read_losses(database, selection.period);
@@ -201,6 +231,44 @@ Answer read_history(Database& database, const Layout& layout, const Selection& s
     });
     losses.insert(losses.end(), reader.unbalanced().begin(), reader.unbalanced().end());
     note_losses(std::move(losses), answer);
+    return answer;
+}
+
+}  // namespace
+
+Answer read_history(Database& database, const Layout& layout, const Selection& selection) {
+    if (const std::optional<Duration> step = selection.period.step; step && *step <= Duration{}) {
+        throw Error("read history", "the step is not positive", EINVAL);
+    }
+    return sum_rollups(database, layout, selection, read_rollups(database, selection.period), {});
+}
+
+Answer read_waits(Database& database, const StoreOptions& options, WaitQuestion question,
+                  const Selection& selection, std::span<const Interval> latest) {
+    std::vector<Rollup> rollups = read_rollups(database, selection.period);
+    Statement boot(database, "SELECT id FROM boot WHERE uuid = CAST(? AS TEXT)");
+    const Unstored unstored = {latest, boot.with(options.boot_id).first().value_or(0)};
+    // Those may have been stored since they were copied, and others after them.
+    const auto again = std::ranges::find_if(rollups, [&](const Rollup& rollup) {
+        return !latest.empty() && rollup.boot == unstored.boot && rollup.span.start == latest.front().start;
+    });
+    rollups.erase(again, rollups.end());
+
+    Answer answer =
+        sum_rollups(database, options.layout, WaitSums::first_pass(question, selection), rollups, unstored);
+    WaitSums sums(question, selection, answer);
+    Catalog catalog(database);
+    const LateLabels late = read_late_labels(database, selection.node_cgroup);
+    WaitReader reader(database, catalog, Detail::process, late);
+    for (const Rollup& rollup : rollups) {
+        reader.read(rollup, [&](const Usage& usage) { sums.add(usage, rollup.boot); });
+    }
+    for (const Interval& interval : latest) {
+        for (const auto& [key, usage] : interval.usage) {
+            sums.add(usage, unstored.boot);
+        }
+    }
+    sums.finish();
     return answer;
 }
 

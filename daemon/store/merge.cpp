@@ -6,6 +6,7 @@
 #include "store/stored_books.hpp"
 #include "store/stored_labels.hpp"
 #include "store/stored_quality.hpp"
+#include "store/stored_waits.hpp"
 #include "store/writer.hpp"
 
 namespace cpc {
@@ -81,6 +82,8 @@ void merge_rollups(Database& database, std::span<const Rollup> rollups, Merge ho
     UsageReader usage(database, catalog, how.detail);
     const LateLabels late = read_late_labels(database, how.node);
     usage.cover_with(late);
+    WaitReader waits(database, catalog, how.detail == Detail::cgroup ? Detail::command : how.detail, late);
+    const auto add = [&](const Usage& entry) { sum.add_apart(entry); };
     for (const Rollup& rollup : rollups) {
         if (&rollup != &rollups.front()) {
             extend(header, rollup, gaps);
@@ -91,9 +94,13 @@ void merge_rollups(Database& database, std::span<const Rollup> rollups, Merge ho
         }
         read_gaps(database, rollup, gaps);
         add_cores(database, catalog, rollup, layout, sum);
-        usage.read(rollup, identity, [&](const Usage& entry) { sum.add_apart(entry); });
+        usage.read(rollup, identity, add);
+        if (how.detail != Detail::user) {
+            waits.read(rollup, add);
+        }
     }
-    const bool changed = sum.fold(how.limits, how.lifetimes, how.node) || usage.relabelled();
+    const bool changed =
+        sum.fold(how.limits, how.lifetimes, how.node) || usage.relabelled() || waits.relabelled();
     if (!changed && !how.repairs && rollups.size() == 1 && header.checksums && header.detail <= how.detail) {
         Statement(database, "UPDATE rollup SET tier = ?, squeezed = ? WHERE id = ?")
             .with(header.tier, header.squeezed, header.id)

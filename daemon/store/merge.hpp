@@ -9,8 +9,8 @@ namespace cpc {
 
 /// The tables whose rows belong to one rollup.
 inline constexpr std::array rollup_tables = {
-    "thread_usage", "process_usage",      "workload_usage", "user_usage",
-    "core_usage",   "unattributed_usage", "quality",        "gap"};
+    "thread_usage", "process_usage", "workload_usage", "user_usage", "core_usage", "unattributed_usage",
+    "quality",      "gap",           "waiter",         "blame"};
 
 /// What a merge makes of its rollups.
 struct Merge {

@@ -31,10 +31,16 @@ bool NameSweep::step() {
 /// Notes the ids that the next few rollups use. True if there are more rollups to mark.
 bool NameSweep::mark() {
     constexpr std::int64_t rows_per_step = 20'000;
-    constexpr std::array sources = {"workload, name FROM thread_usage",   "workload, 0 FROM workload_usage",
-                                    "workload, 0 FROM user_usage",        "workload, name FROM thread_exit",
-                                    "workload, parent FROM process_exit", "0, reason FROM quality",
-                                    "0, parent FROM thread_usage",        "0, parent FROM process_usage"};
+    constexpr std::array sources = {"workload, name FROM thread_usage",
+                                    "workload, 0 FROM workload_usage",
+                                    "workload, 0 FROM user_usage",
+                                    "workload, name FROM thread_exit",
+                                    "workload, parent FROM process_exit",
+                                    "0, reason FROM quality",
+                                    "0, parent FROM thread_usage",
+                                    "0, parent FROM process_usage",
+                                    "workload, 0 FROM waiter",
+                                    "holder, 0 FROM blame"};
     const std::string where = " WHERE rollup > ?1 AND rollup <= ?2";
     Statement references(database_,
                          fmt::format("SELECT {}{}", fmt::join(sources, where + " UNION ALL SELECT "), where));

@@ -40,7 +40,8 @@ bool is_count(const StoredValue& value) {
 bool holds_counts(const std::string& column) {
     return (column.size() > 1 && column[0] == 'c' && std::isdigit(column[1]) != 0) || column == "cpu_ns" ||
            column == "measured_ns" || column == "estimated_ns" || column == "paused_ns" ||
-           column == "unavailable_ns";
+           column == "unavailable_ns" || column == "own_ns" || column == "neighbour_ns" ||
+           column == "throttled_ns" || column == "ns";
 }
 
 void bind_stored(Statement& insert, const StoredValue& value) {

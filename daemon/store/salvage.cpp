@@ -67,8 +67,9 @@ std::size_t copy_readable(const std::string& from, const std::string& to, Extent
         }
     }
     if (extent == Extent::all) {
-        copier.copy("process_usage");
-        copier.copy("thread_usage");
+        for (const char* table : {"process_usage", "thread_usage", "waiter", "blame"}) {
+            copier.copy(table);
+        }
         const bool all_processes = copier.copy("process_exit");
         copied.all_exits = copier.copy("thread_exit") && all_processes;
     }

@@ -246,6 +246,16 @@ void Store::history(Selection selection, Answered done, QueryLimits limits) {
                     std::move(done), std::move(limits));
 }
 
+void Store::waits(WaitQuestion question, Selection selection, std::vector<Interval> latest, Answered done,
+                  QueryLimits limits) {
+    workers_->query(
+        [&options = workers_->options, question, selection = std::move(selection),
+         latest = std::move(latest)](Database& database) {
+            return read_waits(database, options, question, selection, latest);
+        },
+        std::move(done), std::move(limits));
+}
+
 void Store::add_exited(Selection selection, Answer live, std::unordered_set<std::uint64_t> listed,
                        Answered done, QueryLimits limits) {
     workers_->query(

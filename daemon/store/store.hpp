@@ -14,6 +14,7 @@
 #include "ledger/interval.hpp"
 #include "ledger/label_table.hpp"
 #include "ledger/selection.hpp"
+#include "ledger/wait_sums.hpp"
 #include "store/retention.hpp"
 
 namespace cpc {
@@ -73,6 +74,11 @@ public:
 
     /// Sums of rollups. The layout is that of the options, then any other event that the period has.
     void history(Selection selection, Answered done, QueryLimits limits = {});
+
+    /// As `history`, with the causes of waits. `latest` are the period's intervals that may not be stored
+    /// yet, the oldest first.
+    void waits(WaitQuestion question, Selection selection, std::vector<Interval> latest, Answered done,
+               QueryLimits limits = {});
 
     /// Adds the lifetime totals of this boot's exited threads or processes to an answer of live ones, which
     /// has the layout of the options. It leaves out the tasks whose keys are in `listed`.

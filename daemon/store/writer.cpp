@@ -10,6 +10,8 @@
 #include "store/catalog.hpp"
 #include "store/columns.hpp"
 #include "store/stored_quality.hpp"
+#include "store/stored_waits.hpp"
+#include "store/wait_budget.hpp"
 
 namespace cpc {
 namespace {
@@ -60,6 +62,7 @@ public:
         write_quality(database_, interner_, header_.id, interval_, width_);
         write_cores();
         write_usage();
+        write_causes();
         write_header();
         write_thread_exits();
         write_process_exits();
@@ -169,6 +172,14 @@ private:
         for (const auto& [workload, sum] : sums) {
             write_sum(insert.with(header_.id, workload), workload, sum, checksum);
         }
+    }
+
+    void write_causes() {
+        // A row of counts that are mostly small takes no less.
+        const std::size_t least_row_bytes = 36 + width_;
+        const auto entries =
+            waits_to_store(interval_, (rows_ + 2 * interval_.cores.size()) * least_row_bytes);
+        rows_ += entries.empty() ? 0 : write_waits(database_, interner_, header_.id, entries) / 2;
     }
 
     void write_thread_exits() {

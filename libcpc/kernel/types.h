@@ -99,8 +99,25 @@ struct rq {
     __u64 prev_steal_time;
 };
 
+struct hrtimer {
+    __s64 _softexpires;
+};
+
+struct cfs_bandwidth {
+    __s64 period;
+    __u64 quota;
+    struct hrtimer period_timer;
+};
+
+struct task_group {
+    struct task_group* parent;
+    struct cfs_bandwidth cfs_bandwidth;
+};
+
 struct cfs_rq {
     struct rq* rq;
+    struct task_group* tg;
+    __u64 throttled_clock_self_time, throttled_clock_pelt_time, throttled_clock_task_time;
 };
 
 struct sched_entity {

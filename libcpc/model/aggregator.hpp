@@ -61,8 +61,15 @@ public:
 
     void reserve(std::size_t whole_rows);
 
-private:
+    /// False too for work that has lost the key of a filter.
     bool passes(const Work& work);
+    /// The same for all work that goes to one row. It lasts until the next call.
+    const std::string& key_of(const Work& work) {
+        read_key(work);
+        return key_;
+    }
+
+private:
     /// Sets `key_` and `key_lost_`, and returns the finest detail among the keys that the work has.
     Detail read_key(const Work& work);
     void check_size() const;

@@ -68,6 +68,19 @@ struct Work {
     std::string name;
 };
 
+/// Why a row's work has waited. The four causes add up to its wait-time.
+struct WaitSummary {
+    Count own_ns = 0, neighbour_ns = 0, throttled_ns = 0, unknown_ns = 0;
+    Count other_users_ns = 0;  ///< the part of `neighbour_ns` whose holders the reader may not see
+    /// Upper bounds. Empty if too much of the waits was not stored.
+    std::optional<std::uint64_t> p99_ns, longest_ns;
+    /// The neighbour that has caused the most, if one is known.
+    std::optional<Work> culprit;
+    Count culprit_ns = 0;
+    /// The name of the process, where the filters have chosen just one.
+    std::optional<std::string> command;
+};
+
 /// Some work with its counts: a row of an answer, or a part that is added to one.
 struct Row {
     enum class Kind {
@@ -91,6 +104,7 @@ struct Row {
     std::uint64_t exited_processes = 0;
     /// Of a task's parts, the last with the highest precedence gives the row its name, user and cgroup.
     std::int64_t precedence = 0;
+    std::shared_ptr<const WaitSummary> waits;
 };
 
 }  // namespace cpc

@@ -12,6 +12,8 @@ constexpr int default_timeout_ms = 30'000;
 constexpr Method get_status = {"GetStatus", "get the daemon's status", false};
 constexpr Method get_totals = {"GetTotals", "get the totals", true};
 constexpr Method get_history = {"GetHistory", "get the history", true};
+constexpr Method get_waits = {"GetWaits", "get the waits", true};
+constexpr Method get_causes = {"GetCauses", "get the causes of waits", true};
 constexpr Method get_batch = {"GetBatch", "get a batch of rollups", false};
 constexpr Method watch = {"Watch", "watch the counts", true};
 constexpr Method track_descendants = {"TrackDescendants", "track this process's descendants", false};
@@ -32,10 +34,11 @@ cpcq_result tell(cpcq_client* client, const Method& method, std::int64_t duratio
     });
 }
 
-cpcq_result ask(cpcq_client* client, const Method& method, const cpcq_query* query, cpcq_answer** answer) {
+cpcq_result ask(cpcq_client* client, const Method& method, const cpcq_query* query, cpcq_answer** answer,
+                const JsonMembers& members = {}) {
     return guarded([&] {
         required(answer) = nullptr;
-        required(client).call(method, &method == &get_descendants ? nullptr : &required(query));
+        required(client).call(method, &method == &get_descendants ? nullptr : &required(query), members);
         *answer = client->answer().release();
         return CPCQ_OK;
     });
@@ -76,6 +79,16 @@ cpcq_result cpcq_get_totals(cpcq_client* client, const cpcq_query* query, cpcq_a
 
 cpcq_result cpcq_get_history(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer) {
     return ask(client, get_history, query, answer);
+}
+
+cpcq_result cpcq_get_waits(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer) {
+    return ask(client, get_waits, query, answer);
+}
+
+cpcq_result cpcq_get_causes(cpcq_client* client, const cpcq_query* query, bool descendants,
+                            cpcq_answer** answer) {
+    return ask(client, get_causes, query, answer,
+               descendants ? JsonMembers{{"descendants", "true"}} : JsonMembers{});
 }
 
 cpcq_result cpcq_get_batch(cpcq_client* client, int64_t after, int64_t through, int64_t step_ns,

@@ -1,5 +1,5 @@
--- Makes room for 24 counts in a row, renames the table label to string, and adds labels, processes' parents, and what it
--- takes to find damage and to recover from it.
+-- Makes room for 24 counts in a row, renames the table label to string, and adds labels, processes' parents, the causes
+-- of waits, and what it takes to find damage and to recover from it.
 --
 -- Columns c16 to c23 follow the rules of c0 to c15. high_marks is to them what marks is to c0 to c15.
 --
@@ -101,6 +101,31 @@ ALTER TABLE process_usage ADD ppid INTEGER; ALTER TABLE process_usage ADD parent
 ALTER TABLE process_usage ADD own_parent INTEGER;
 ALTER TABLE process_exit ADD ppid INTEGER; ALTER TABLE process_exit ADD parent INTEGER;
 ALTER TABLE process_exit ADD own_parent INTEGER;
+
+-- The causes of the largest waits in a rollup. What is left of a workload's wait-time is of unknown cause. A row with the
+-- process 0 has the workload's other processes.
+CREATE TABLE waiter (
+    rollup INTEGER NOT NULL REFERENCES rollup,
+    place INTEGER NOT NULL,
+    workload INTEGER NOT NULL REFERENCES workload,
+    process INTEGER NOT NULL,
+    pid INTEGER NOT NULL,
+    traced_ns NOT NULL,        -- the wait-time that this row tells of
+    own_ns NOT NULL, neighbour_ns NOT NULL, throttled_ns NOT NULL,
+    longest_ns INTEGER NOT NULL,
+    histogram TEXT NOT NULL,   -- how many waits lasted 2^16 ns or more, 2^17 or more and so on, each short of the next
+    checksum INTEGER NOT NULL, -- of this row and its blame
+    PRIMARY KEY (rollup, place)
+) WITHOUT ROWID;
+
+-- The largest parts of a waiter's neighbour_ns.
+CREATE TABLE blame (
+    rollup INTEGER NOT NULL REFERENCES rollup,
+    place INTEGER NOT NULL,
+    holder INTEGER NOT NULL REFERENCES workload,
+    ns NOT NULL,
+    PRIMARY KEY (rollup, place, holder)
+) WITHOUT ROWID;
 
 -- What damage has cost, so that every later answer about that time can say so.
 CREATE TABLE loss (

@@ -39,6 +39,7 @@ class Thread:
     threaded: bool = False
     partial: int = 0
     parent: int = 0
+    waits: tuple = ()
 
     def reading(self):
         fields = dict(vars(self), counts=[count % 2**64 for count in self.counts])
@@ -124,6 +125,12 @@ class Machine(Daemon):
             self.cores[cpu]["total"][column] += count
             (who.counts if isinstance(who, Thread) else self.cores[cpu][who])[column] += count
 
+    def wait(self, thread, ns, cause=None):
+        """One wait before a slice: behind a Thread, "own", "throttled", or else of unknown cause."""
+        self.run(thread, thread.cpu, wait_time=ns, context_switches=1)
+        holder = dataclasses.replace(cause, waits=()).reading() if isinstance(cause, Thread) else None
+        thread.waits += ({"ns": ns, "cause": holder or cause},)
+
     def hinder(self, event, cpu, reason, *, missed_ns=0, estimated_ns=0):
         """Keeps an event off its counter. The reason "paused" is a pause."""
         for name in [event, f"charged:{event}"] if event in self.charged else [event]:
@@ -141,7 +148,8 @@ class Machine(Daemon):
         """Changes a thread. As in the kernel, a new owner or cgroup starts a new reading."""
         if fields.keys() & {"uid", "restricted", "cgroup"}:
             self._changed[thread.slot] = dataclasses.replace(thread, final=True)
-            fields.update(slot=next(self._slots), sequence=thread.sequence + 1, counts=self._zeros())
+            fields.update(slot=next(self._slots), sequence=thread.sequence + 1, counts=self._zeros(),
+                          waits=())
         if "cgroup" in fields:
             fields.update(cgroup_id=self._cgroup_ids[fields["cgroup"]])
         vars(thread).update(fields)
@@ -204,6 +212,8 @@ class Machine(Daemon):
         snapshot = {"time_ns": self.time_ns, "uptime_ns": self.uptime_ns, "cores": cores,
                     "threads": [thread.reading() for thread in self._changed.values()],
                     "removed_cgroups": self._removed}
+        for thread in self._changed.values():
+            thread.waits = ()
         self._changed, self._removed = {}, []
         before = self.rollups()
         self.process.stdin.write(json.dumps(snapshot).encode() + b"\n")

@@ -4,6 +4,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
@@ -123,7 +124,33 @@ private:
                                                              : std::optional(time_of(thread["ended_ns"]))},
             .counts = readings_of(thread["counts"]),
             .cgroup_id = thread["cgroup_id"],
-            .partial = thread["partial"]};
+            .partial = thread["partial"],
+            .waits = waits_of(thread["waits"])};
+    }
+
+    /// Each wait has a length, a cause, and for a neighbour its holder.
+    static SharedWaits waits_of(const Json& list) {
+        Waits sum;
+        for (const Json& wait : list) {
+            const std::uint64_t ns = wait["ns"];
+            Waits one = {.own_ns = wait["cause"] == "own" ? ns : 0,
+                         .throttled_ns = wait["cause"] == "throttled" ? ns : 0};
+            if (const Json& holder = wait["cause"]; holder.is_object()) {
+                one.neighbour_ns = ns;
+                one.blames = {{{.owner = {holder["uid"], holder["restricted"]},
+                                .cgroup = path_of(holder),
+                                .command = from_hex(holder["name_hex"].get<std::string>()).value()},
+                               ns}};
+            }
+            if (ns >= shortest_counted_wait_ns) {
+                one.longest_ns = ns;
+                one.counts.at(
+                    std::min<std::size_t>(std::bit_width(ns / shortest_counted_wait_ns), wait_buckets) - 1) =
+                    1;
+            }
+            sum += one;
+        }
+        return list.empty() ? nullptr : std::make_shared<const Waits>(sum);
     }
 
     Layout layout_;

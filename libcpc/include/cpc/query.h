@@ -161,6 +161,12 @@ cpcq_result cpcq_get_labels(cpcq_client* client, cpcq_value** reply);
 cpcq_result cpcq_track_descendants(cpcq_client* client);
 cpcq_result cpcq_get_descendants(cpcq_client* client, cpcq_answer** answer);
 
+/* Who has waited for a CPU, and why, as GetWaits and GetCauses in the varlink interface. Read the parts of a
+ * wait with cpcq_row_get_int. With `descendants`, the waiters are those of cpcq_track_descendants. */
+cpcq_result cpcq_get_waits(cpcq_client* client, const cpcq_query* query, cpcq_answer** answer);
+cpcq_result cpcq_get_causes(cpcq_client* client, const cpcq_query* query, bool descendants,
+                            cpcq_answer** answer);
+
 /* For root only. cpcq_pause returns once the CPU's counters are free for other tools. The pause lasts until
  * cpcq_resume, or for a `duration_ns` other than 0. */
 cpcq_result cpcq_pause(cpcq_client* client, int64_t duration_ns);
