@@ -20,9 +20,9 @@ struct Printing {
     std::size_t limit;
 };
 
-int browse(Feed& feed, const Settings& settings) {
+int browse(Feed& feed, const Endpoint& endpoint, const Settings& settings) {
     const Terminal terminal;
-    Browser browser(feed, settings);
+    Browser browser(feed, endpoint, settings);
     for (bool changed = true;; changed = false) {
         while (const auto key = terminal.key()) {
             if (!browser.press(*key)) {
@@ -134,7 +134,7 @@ Action prepare(const Arguments& arguments) {
         const auto feed = at ? replay_feed(endpoint, settings, *at) : live_feed(endpoint, settings);
         const bool interactive = isatty(STDIN_FILENO) != 0 && isatty(STDOUT_FILENO) != 0 &&
                                  printing.format == Format::table && !printing.frames;
-        return interactive ? browse(*feed, settings) : print_frames(*feed, settings, printing);
+        return interactive ? browse(*feed, endpoint, settings) : print_frames(*feed, settings, printing);
     };
 }
 

@@ -60,6 +60,14 @@ groups:
           summary: "{{ $labels.event }} has been {{ $labels.state }} for an hour on {{ $labels.instance }}."
           description: "A paused event's counters stand still, and a scaled one's are estimates."
 
+      - alert: CpcCgroupWaits
+        expr: cpc_cgroup_waiting_threads{cause=~"neighbour|throttled"} > 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.cgroup }} on {{ $labels.instance }} keeps waiting for a CPU: {{ $labels.cause }}."
+          description: "`cpc why --cgroup PATH` says who has it instead."
+
       - alert: CpcDaemonWarns
         expr: cpc_warnings > 0
         for: 15m

@@ -29,8 +29,9 @@ class Report:
         self.skipped = 0
 
     def skip(self, package):
+        """The scripts install no peer, since some start services of their own."""
         self.skipped += 1
-        print(f"  skipped: install Debian's {package} yourself, since it starts services of its own")
+        print(f"  skipped: install Debian's {package} first")
 
     def figure(self, label, values, unit, at_most=None):
         """`at_most` is a target for the median."""

@@ -145,6 +145,7 @@ def test_each_alert_fires_for_its_fault_and_not_for_a_sound_host(scratch):
                                      "cpc_threads_limit{": ("100x90",) * 2},
         "CpcEventLost": {state("unavailable"): ("1x90", "0 1x90"), state("counting"): ("0x90", "1 0x90")},
         "CpcEventInexact": {state("paused"): ("0x60 1x30", "1x90")},
+        "CpcCgroupWaits": {'cpc_cgroup_waiting_threads{cause="neighbour", ': ("0.5x90", "3x90")},
         "CpcDaemonWarns": {"cpc_warnings{": ("0x90", "1x90")},
         "CpcShippingBehind": {"cpc_ship_lag_seconds{": ("60x90", "0+60x90"),
                               "cpc_rollup_interval_seconds{": ("10x90",) * 2},

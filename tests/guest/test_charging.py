@@ -54,6 +54,13 @@ def test_time_together_is_charged_half_to_each(daemon, times_ms):
     assert whole == pytest.approx(max(ends) - min(starts), 0.03)
 
 
+def test_a_busy_sibling_is_a_cause(daemon):
+    *turns, answer = daemon.cpc_lines("why", "--", "overlap", *(LEAD_MS + ms for ms in (0, 2000, 0, 2000)))
+    together = min(turn["until_ns"] for turn in turns) - max(turn["from_ns"] for turn in turns)
+    # Each of the two threads loses half.
+    assert only(answer["rows"], cause="sibling")["time_ns"] == pytest.approx(together, 0.1)
+
+
 def test_the_selftest_checks_the_siblings_charge(daemon):
     rows = json.loads(daemon.run_cpc("selftest", format="json").stdout)["rows"]
     only(rows, check="smt charge", result="ok")

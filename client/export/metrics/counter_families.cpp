@@ -94,6 +94,16 @@ std::vector<std::string_view> write_largest(Exposition& page, const Measure& mea
 }
 
 /// Empty for a row that gets no series of its own. kube-state-metrics has the same names and values.
+void write_unattributed(Exposition& page, const Measure& measure, const Table& table) {
+    const auto& amounts = measure.part == Part::charged ? table.unattributed_charged : table.unattributed;
+    if (const Amount& amount = amounts.at(measure.event.column); amount.known()) {
+        measure.begin(page, "unattributed", "of threads whose user is not known");
+        page.sample(measure.text(amount.value));
+    }
+}
+
+}  // namespace
+
 std::string cgroup_labels(const Table& owners, std::size_t row) {
     const auto path = owners.text(row, "cgroup");
     if (!path || path->size() >= longest_cgroup_labels || is_folded(*path)) {
@@ -110,16 +120,6 @@ std::string cgroup_labels(const Table& owners, std::size_t row) {
     }
     return labels;
 }
-
-void write_unattributed(Exposition& page, const Measure& measure, const Table& table) {
-    const auto& amounts = measure.part == Part::charged ? table.unattributed_charged : table.unattributed;
-    if (const Amount& amount = amounts.at(measure.event.column); amount.known()) {
-        measure.begin(page, "unattributed", "of threads whose user is not known");
-        page.sample(measure.text(amount.value));
-    }
-}
-
-}  // namespace
 
 void write_core_families(Exposition& page, const std::vector<EventMetric>& events, const Table& cores) {
     const auto write = [&](const Measure& measure, const std::string& of_what) {

@@ -20,4 +20,7 @@ void write_core_families(Exposition& page, const std::vector<EventMetric>& event
 void write_owner_families(Exposition& page, const std::vector<EventMetric>& events, const Table& owners,
                           std::size_t limit);
 
+/// The labels of a row by cgroup, namespace, pod, container and unit. Empty for work that goes to "other".
+std::string cgroup_labels(const Table& owners, std::size_t row);
+
 }  // namespace cpc::client

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "export/metrics/counter_families.hpp"
 #include "export/metrics/health_families.hpp"
+#include "export/metrics/wait_families.hpp"
 #include "export/ship/ship_state.hpp"
 #include "output/output.hpp"
 
@@ -45,6 +46,7 @@ std::string Scraper::page() const {
     write_health_families(page, status, read_shipped_until(ship_directory_));
     write_core_families(page, events, cores);
     write_owner_families(page, events, owners, limit_);
+    write_wait_families(page, session, status, limit_);
     return page.take();
 }
 

@@ -23,8 +23,17 @@ std::vector<std::string> cgroup_names(const std::string& path, const std::option
 }
 
 std::string without_posing(const std::string& name) {
-    constexpr std::array<std::string_view, 8> own = {"",        "(total)",        "(unmatched)",  "(none)",
-                                                     "(other)", "(unattributed)", "(interrupts)", "(stolen)"};
+    constexpr std::array<std::string_view, 11> own = {"",
+                                                      "(total)",
+                                                      "(unmatched)",
+                                                      "(none)",
+                                                      "(other)",
+                                                      "(unattributed)",
+                                                      "(interrupts)",
+                                                      "(stolen)",
+                                                      "another user",
+                                                      "its own threads",
+                                                      "its CPU limit"};
     return std::ranges::count(own, name) != 0 ? quote(name) : name;
 }
 

@@ -130,6 +130,18 @@ Table Session::history(const Query& query) {
     return table_of(answer, Origin::history);
 }
 
+Table Session::waits(const Query& query) {
+    cpcq_answer* answer = nullptr;
+    check(cpcq_get_waits(client_.get(), request_for(query, Origin::history).get(), &answer));
+    return table_of(answer, Origin::history);
+}
+
+Table Session::causes(const Query& query, bool of_descendants) {
+    cpcq_answer* answer = nullptr;
+    check(cpcq_get_causes(client_.get(), request_for(query, Origin::history).get(), of_descendants, &answer));
+    return table_of(answer, Origin::history);
+}
+
 Document Session::batch(std::int64_t after, std::int64_t through, std::int64_t step_ns,
                         std::int64_t revision) {
     cpcq_value* reply = nullptr;

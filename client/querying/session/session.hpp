@@ -42,6 +42,9 @@ public:
     Document status();
     Table totals(const Query& query);
     Table history(const Query& query);
+    Table waits(const Query& query);
+    /// With `of_descendants`, the query has only keys and a limit.
+    Table causes(const Query& query, bool of_descendants = false);
     Document batch(std::int64_t after, std::int64_t through, std::int64_t step_ns,
                    std::int64_t revision = INT64_MAX);
 

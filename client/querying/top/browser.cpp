@@ -6,15 +6,17 @@
 #include "output/printable.hpp"
 #include "output/readable.hpp"
 #include "output/sparkline.hpp"
+#include "querying/top/causes_page.hpp"
 #include "querying/top/terminal.hpp"
 
 namespace cpc::client::top {
 namespace {
 
-constexpr std::array<std::array<const char*, 2>, 18> help = {{
+constexpr std::array<std::array<const char*, 2>, 19> help = {{
     {"1-6", "threads, processes, commands, users, cgroups, cores"},
     {"7-0, Tab", "units, containers, pods, namespaces; then jobs and vms"},
     {"Enter", "show the processes of a cgroup, pod or user; Esc goes back"},
+    {"w", "why the selected row waited for a CPU"},
     {"H", "threads or processes"},
     {"Up Down PgUp PgDn", "select a row; also j, k, Home and End"},
     {"+ - Enter", "expand or collapse a process; F5, t or * for all"},
@@ -84,7 +86,7 @@ void Browser::on_prompt_key(int key) {
             message_ = error.what();
         }
     }
-    if (prompt_ == Prompt::help || among(key, {enter, escape})) {
+    if (prompt_ == Prompt::help || prompt_ == Prompt::causes || among(key, {enter, escape})) {
         prompt_ = Prompt::none;
     }
 }
@@ -122,6 +124,8 @@ void Browser::on_command_key(int key) {
         const Scope scope = *settings_.scope;
         show_view(scope.view);
         selected_key_ = scope.key;
+    } else if (key == 'w') {
+        open_causes();
     } else if (key == 'H') {
         show_view(settings_.view == 0 ? 1 : 0);
     } else if (among(key, {'+', '-', '=', enter, f5, 't', '*'})) {
@@ -166,6 +170,18 @@ void Browser::enter_line() {
         settings_.scope = {settings_.view, table.lines[selected_].key, table.lines[selected_].title};
         settings_.search.clear();
         show_view(1);
+    }
+}
+
+void Browser::open_causes() {
+    const LineTable table(picture(), settings_);
+    try {
+        if (selected_ < table.lines.size()) {
+            causes_ = causes_page(endpoint_, feed_, table.lines[selected_], settings_.by());
+            prompt_ = Prompt::causes;
+        }
+    } catch (const Error& error) {
+        message_ = error.what();
     }
 }
 
@@ -248,6 +264,9 @@ Row Browser::draw_keys(std::size_t width) const {
 Screen Browser::draw(std::size_t width, std::size_t height) {
     if (prompt_ == Prompt::help) {
         return draw_help();
+    }
+    if (prompt_ == Prompt::causes) {
+        return draw_page(causes_, width, height);
     }
     const LineTable table(picture(), settings_);
     const auto followed = std::find_if(table.lines.begin(), table.lines.end(),

@@ -96,6 +96,21 @@ Screen draw_table(const LineTable& table, const Settings& settings, std::size_t 
     return screen;
 }
 
+Screen draw_page(const std::vector<std::string>& lines, std::size_t width, std::size_t height) {
+    Screen screen;
+    for (const std::string& line : lines) {
+        const Ink ink = screen.empty() ? Ink::strong : Ink::plain;
+        if (printable(line).width <= width) {
+            screen.push_back({{line, ink}});
+        } else {
+            add_wrapped(screen, line, ink, width);
+        }
+    }
+    screen.resize(std::min(screen.size(), std::max<std::size_t>(height, 1) - 1));
+    screen.push_back({{"Press any key.", Ink::faint}});
+    return screen;
+}
+
 Screen draw_notes(const Picture& picture, const LineTable& table, std::size_t width) {
     Screen screen;
     if (!picture.trouble.empty()) {

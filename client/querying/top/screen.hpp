@@ -27,6 +27,9 @@ Screen draw_header(const Picture& picture, const Settings& settings, const std::
 Screen draw_table(const LineTable& table, const Settings& settings, std::size_t width, std::size_t first,
                   std::size_t count, std::optional<std::size_t> selected);
 
+/// Lines of text, wrapped where they are too long, which any key closes.
+Screen draw_page(const std::vector<std::string>& lines, std::size_t width, std::size_t height);
+
 /// Errors, warnings, and why columns are missing or marked.
 Screen draw_notes(const Picture& picture, const LineTable& table, std::size_t width);
 
