@@ -152,21 +152,22 @@ static __always_inline void follow_waits(struct task_struct* task, int typed, st
         struct cfs_rq* queue = queue_of(task, typed);
         const __u64 throttled_ns = queue != 0 ? throttled_time_of(queue, typed) : 0;
         const __u64 migrations = FIELD(typed, task, se.nr_migrations);
-        // Through the map, since a global function takes no typed pointer, not even as a number.
+        // Through the map, since the verifier takes a typed pointer for no number.
         own->queue = (__u64)queue;
+        const __u64 address = *(volatile __u64*)&own->queue;
         if (cpu->gains[CPC_WAIT_TIME] != 0) {
             own->blame.waiter = record->waiter;
             own->blame.slot = slot;
             own->own_ns = own->throttled_ns = 0;
             const struct cpc_departure* left = &record->departure;
             const int undisturbed = ((migrations ^ left->migrations) | (throttled_ns ^ left->throttled_ns) |
-                                     (own->queue ^ left->queue)) == 0;
+                                     (address ^ left->queue)) == 0;
             if (seen && !(undisturbed && explain_short_wait(cpu, cpu_number, own, left))) {
-                explain_wait(cpu_number, slot, migrations, *(volatile __u64*)&own->queue, throttled_ns);
+                explain_wait(cpu_number, slot, migrations, address, throttled_ns);
             }
             book_wait(cpu_number, cpu->gains[CPC_WAIT_TIME]);
         }
-        record->departure = (struct cpc_departure){cpu->last_ns, migrations, own->queue, throttled_ns};
+        record->departure = (struct cpc_departure){cpu->last_ns, migrations, address, throttled_ns};
     }
     note_hold(own, task, typed, record, cpu->last_ns - cpu->gains[CPC_CPU_TIME], cpu->last_ns);
 }
