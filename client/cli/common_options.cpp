@@ -14,6 +14,12 @@ Output output_of(const Arguments& arguments) {
     return path && path != "-" ? Output(*path) : Output();
 }
 
+Output output_beside_program(const Arguments& arguments) {
+    return arguments.operands.empty() || arguments.has("--output") || arguments.has("--format")
+               ? output_of(arguments)
+               : Output::standard_error();
+}
+
 std::pair<std::optional<WallTime>, std::optional<WallTime>> bounds_of(const Arguments& arguments) {
     const WallTime now = std::chrono::system_clock::now();
     const auto since = arguments.time("--since", now);

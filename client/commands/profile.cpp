@@ -97,7 +97,7 @@ int profile(const Arguments& arguments, const Target& target, const SamplingOpti
     std::vector<std::string> notes;
     const SamplingOptions sampling = with_fallbacks(wanted, notes);
     const Scope scope = scope_to_sample(target);
-    Output output = output_of(arguments);
+    Output output = output_beside_program(arguments);
     Profiler profiler(sampling, target);
     const LoopResult result = run_sampling_loop(target, scope, profiler);
     if (!result.ran) {

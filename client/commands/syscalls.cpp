@@ -47,7 +47,7 @@ void print_call_stacks(const Trace& trace, const CallStacks& gathered, LoopResul
 int trace_calls(const Arguments& arguments, const Target& target, const CallSet& calls) {
     const Scope scope = scope_of(target);
     Tracer tracer(target, scope, calls, wants_stacks(arguments));
-    Output output = output_of(arguments);
+    Output output = output_beside_program(arguments);
     const LoopResult result = run_sampling_loop(target, scope, tracer);
     if (!result.ran) {
         return result.status;

@@ -51,7 +51,10 @@ int explain_past(const Endpoint& endpoint, Query query, Printer printer) {
 int explain_command(const Endpoint& endpoint, const std::vector<std::string>& command, const Query& query,
                     Printer printer) {
     Session session(endpoint);
-    return run_tracked(session, command, true, [&](const Table&, std::vector<std::string> notes) {
+    session.track_descendants();
+    const CommandEnd end = run_command_to_end(command, true);
+    return status_after(end, [&] {
+        std::vector<std::string> notes = final_descendants(session, end).notes;
         Explanation explanation = {.subject = command[0].substr(command[0].rfind('/') + 1),
                                    .answer = session.causes(query, true),
                                    .siblings = siblings_of(session),
@@ -76,9 +79,8 @@ Action prepare(const Arguments& arguments) {
     if (!command.empty() && (is_filtered(query) || query.period.since || query.period.until)) {
         throw Error("run " + quote(command[0]), "a command takes no filter and no period");
     }
-    return [query, command, endpoint = endpoint_of(arguments), format = format_of(arguments),
-            file = arguments.text("--output")] {
-        Printer printer(format, file ? Output(*file) : Output());
+    return [query, command, arguments, endpoint = endpoint_of(arguments)] {
+        Printer printer(format_of(arguments), output_beside_program(arguments));
         return command.empty() ? explain_past(endpoint, query, std::move(printer))
                                : explain_command(endpoint, command, query, std::move(printer));
     };

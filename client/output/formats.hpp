@@ -12,6 +12,8 @@ using Sink = std::function<void(std::string_view)>;
 void render_table(const Sheet& sheet, const Sink& sink);
 /// Renders the sheet as one line.
 void render_json(const Sheet& sheet, const Sink& sink);
+/// A table for a pull request, with the heading above it and the notes below.
+std::string markdown_of(const Sheet& sheet);
 std::string csv_header(const Sheet& sheet);
 void render_csv_rows(const Sheet& sheet, const Sink& sink);
 

@@ -1,6 +1,7 @@
 #include "output/output.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,16 +14,33 @@
 namespace cpc::client {
 
 Output::Output(const std::string& path) : name_(quote(path)) {
+    // Opening /dev/stderr anew would empty the log that it leads to.
+    struct stat named {};
+    struct stat stream {};
+    for (const int fd : {STDOUT_FILENO, STDERR_FILENO}) {
+        if (stat(path.c_str(), &named) == 0 && fstat(fd, &stream) == 0 && named.st_dev == stream.st_dev &&
+            named.st_ino == stream.st_ino) {
+            stream_ = fd;
+            return;
+        }
+    }
     file_ = Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, 0666));
     if (!file_) {
         throw Error::from_errno("write to " + name_, "Name a file that you may create.");
     }
 }
 
+Output Output::standard_error() {
+    Output output;
+    output.stream_ = STDERR_FILENO;
+    output.name_ = "standard error";
+    return output;
+}
+
 void Output::write(std::string_view text) const {
     while (!text.empty()) {
         const ssize_t written =
-            TEMP_FAILURE_RETRY(::write(file_ ? file_.get() : STDOUT_FILENO, text.data(), text.size()));
+            TEMP_FAILURE_RETRY(::write(file_ ? file_.get() : stream_, text.data(), text.size()));
         if (written < 0) {
             throw Error::from_errno("write to " + name_);
         }

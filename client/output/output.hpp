@@ -12,13 +12,15 @@ class Output {
 public:
     /// Standard output.
     Output() = default;
-    /// Creates or empties the file.
+    /// Creates or empties the file, unless standard output or standard error is that file.
     explicit Output(const std::string& path);
+    static Output standard_error();
 
     void write(std::string_view text) const;
 
 private:
     Descriptor file_;
+    int stream_ = 1;  ///< without a file
     std::string name_ = "standard output";
 };
 

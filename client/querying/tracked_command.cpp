@@ -3,32 +3,11 @@
 #include <thread>
 
 #include "output/output.hpp"
-#include "system/process_tree.hpp"
 
 namespace cpc::client {
 namespace {
 
 using namespace std::chrono_literals;
-
-struct Outcome {
-    int status = 0;
-    bool ran = false;
-    /// Set where orphans live on: then only this process's rows can be expected to have exited.
-    std::optional<pid_t> only_ended;
-};
-
-Outcome execute(const std::vector<std::string>& command, bool wait_for_orphans) {
-    ProcessTree tree(command);
-    const int status = tree.wait_for_command();
-    if (const auto& error = tree.exec_error()) {
-        tell_user(error->what());
-        return {status};
-    }
-    if (wait_for_orphans) {
-        tree.wait_for_orphans();
-    }
-    return {status, true, tree.alive() ? std::optional(tree.pid()) : std::nullopt};
-}
 
 std::size_t running_threads(const Table& answer, std::optional<pid_t> pid) {
     std::size_t running = 0;
@@ -55,26 +34,46 @@ Table settled_descendants(Session& session, std::optional<pid_t> pid) {
 
 }  // namespace
 
-int run_tracked(Session& session, const std::vector<std::string>& command, bool wait_for_orphans,
-                const TreeReport& report) {
-    session.track_descendants();
-    const Outcome outcome = execute(command, wait_for_orphans);
-    if (!outcome.ran) {
-        return outcome.status;
+CommandEnd run_command_to_end(const std::vector<std::string>& command, bool wait_for_orphans,
+                              const ProcessTree::Streams& streams) {
+    const WallTime start = std::chrono::system_clock::now();
+    ProcessTree tree(command, {}, streams);
+    const int status = tree.wait_for_command();
+    if (const auto& error = tree.exec_error()) {
+        tell_user(error->what());
+        return {status};
     }
+    if (wait_for_orphans) {
+        tree.wait_for_orphans();
+    }
+    return {.status = status,
+            .ran = true,
+            .signalled = tree.signalled(),
+            .only_ended = tree.alive() ? std::optional(tree.pid()) : std::nullopt,
+            .period = {start, std::chrono::system_clock::now()},
+            .wall_time = tree.wall_time(),
+            .usage = tree.usage()};
+}
+
+Table final_descendants(Session& session, const CommandEnd& end) {
+    Table threads = settled_descendants(session, end.only_ended);
+    if (const std::size_t running = running_threads(threads, std::nullopt); running != 0) {
+        threads.notes.push_back(
+            "Threads still running, whose counts are not final: " + std::to_string(running) + ".");
+    }
+    return threads;
+}
+
+int status_after(const CommandEnd& end, const std::function<void()>& report) {
     try {
-        const Table threads = settled_descendants(session, outcome.only_ended);
-        std::vector<std::string> notes;
-        if (const std::size_t running = running_threads(threads, std::nullopt); running != 0) {
-            notes.push_back("Threads still running, whose counts are not final: " + std::to_string(running) +
-                            ".");
+        if (end.ran) {
+            report();
         }
-        report(threads, std::move(notes));
     } catch (const Error& error) {
         tell_user(error.what());
-        return outcome.status != 0 ? outcome.status : 1;
+        return end.status != 0 ? end.status : 1;
     }
-    return outcome.status;
+    return end.status;
 }
 
 }  // namespace cpc::client

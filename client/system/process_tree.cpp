@@ -2,20 +2,34 @@
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
+#include <algorithm>
 #include <cerrno>
-#include <chrono>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
 #include "output/output.hpp"
 
 namespace cpc::client {
+namespace {
 
-ProcessTree::ProcessTree(std::vector<std::string> command, const std::function<void(pid_t)>& before_exec) {
+void add_usage(rusage& sum, const rusage& more) {
+    timeradd(&sum.ru_utime, &more.ru_utime, &sum.ru_utime);
+    timeradd(&sum.ru_stime, &more.ru_stime, &sum.ru_stime);
+    sum.ru_maxrss = std::max(sum.ru_maxrss, more.ru_maxrss);
+    sum.ru_minflt += more.ru_minflt;
+    sum.ru_majflt += more.ru_majflt;
+    sum.ru_nvcsw += more.ru_nvcsw;
+    sum.ru_nivcsw += more.ru_nivcsw;
+}
+
+}  // namespace
+
+ProcessTree::ProcessTree(std::vector<std::string> command, const std::function<void(pid_t)>& before_exec,
+                         const Streams& streams) {
     const std::string operation = "run " + quote(command.front());
     std::vector<char*> argv;
     argv.reserve(command.size() + 1);
@@ -38,6 +52,9 @@ ProcessTree::ProcessTree(std::vector<std::string> command, const std::function<v
     if (pid_ == 0) {
         close(own_end.get());
         signals_.restore();
+        for (const int fd : own_streams) {
+            dup2(streams.at(fd), fd);
+        }
         if (TEMP_FAILURE_RETRY(::read(childs_end.get(), &code, sizeof code)) == sizeof code) {
             execvp(argv.front(), argv.data());
             code = errno;
@@ -52,6 +69,7 @@ ProcessTree::ProcessTree(std::vector<std::string> command, const std::function<v
     if (before_exec) {
         before_exec(pid_);
     }
+    started_ = std::chrono::steady_clock::now();
     send(own_end.get(), &code, sizeof code, MSG_NOSIGNAL);
     if (TEMP_FAILURE_RETRY(::read(own_end.get(), &code, sizeof code)) == sizeof code) {
         exec_error_.emplace(operation, "", code,
@@ -62,8 +80,11 @@ ProcessTree::ProcessTree(std::vector<std::string> command, const std::function<v
 bool ProcessTree::alive() {
     int status = 0;
     pid_t ended = 0;
-    while ((ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+    rusage used{};
+    while ((ended = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0) {
+        add_usage(usage_, used);
         if (ended == pid_ && !status_) {
+            ended_ = std::chrono::steady_clock::now();
             status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
         }
     }
@@ -110,6 +131,7 @@ void ProcessTree::wait_for_orphans() {
             told = true;
         }
         if (signals_.take(told ? std::nullopt : std::optional<Duration>(100ms))) {
+            signalled_ = true;
             return;
         }
     }

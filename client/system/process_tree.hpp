@@ -1,7 +1,10 @@
 #pragma once
 
+#include <sys/resource.h>
 #include <sys/types.h>
 
+#include <array>
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -17,9 +20,13 @@ namespace cpc::client {
 /// HeldSignals), and the functions that wait handle them.
 class ProcessTree {
 public:
+    /// The descriptors that become the command's standard input, output and error.
+    using Streams = std::array<int, 3>;
+    static constexpr Streams own_streams = {0, 1, 2};
+
     /// Starts the command, looking for it in PATH. If `before_exec` throws, the command is not run.
-    explicit ProcessTree(std::vector<std::string> command,
-                         const std::function<void(pid_t)>& before_exec = {});
+    explicit ProcessTree(std::vector<std::string> command, const std::function<void(pid_t)>& before_exec = {},
+                         const Streams& streams = own_streams);
 
     pid_t pid() const { return pid_; }
     /// Why the command could not be run. Its status is then 127 if it was not found, else 126.
@@ -36,6 +43,11 @@ public:
 
     /// Whether any process of the tree is still there.
     bool alive();
+    bool signalled() const { return signalled_ || HeldSignals::stop_is_pending(); }
+    /// From the command's start to its end.
+    Duration wall_time() const { return ended_ - started_; }
+    /// Of the processes that have ended: their times, faults and switches, and the largest one's memory.
+    const rusage& usage() const { return usage_; }
 
 private:
     HeldSignals signals_;
@@ -43,6 +55,8 @@ private:
     std::optional<Error> exec_error_;
     std::optional<int> status_;
     bool signalled_ = false;
+    std::chrono::steady_clock::time_point started_, ended_;
+    rusage usage_{};
 };
 
 }  // namespace cpc::client

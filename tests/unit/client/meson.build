@@ -1,5 +1,5 @@
 test('client',
-  executable('test-client', 'api_test.cpp', 'fairshare_test.cpp', 'step_axis_test.cpp', 'text_test.cpp', dependencies: [catch2, client], override_options: unoptimized),
+  executable('test-client', 'api_test.cpp', 'fairshare_test.cpp', 'statistics_test.cpp', 'step_axis_test.cpp', 'text_test.cpp', dependencies: [catch2, client], override_options: unoptimized),
   suite: 'unit',
 )
 python_tests = {'cli': []}

@@ -302,7 +302,8 @@ def test_run_with_an_orphan(serve, end):
 
 def test_run_passes_on_a_signal_and_still_reports(serve):
     command = cpc_command("run", "--", "sh", "-c", "echo; exec cat", socket=serve([{}], [answer([])]))
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          stderr=subprocess.STDOUT) as process:
         process.stdout.readline()
         process.terminate()
         assert process.wait(TIMEOUT) == 128 + signal.SIGTERM

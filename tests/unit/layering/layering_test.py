@@ -15,7 +15,7 @@ PUBLIC = {"libcpc/include"}
 # The client reaches the daemon only through libcpc's public API.
 CLIENT_BASE = INTERNALS | PUBLIC | {"client/output", "client/cli", "client/system"}
 CLIENT_GROUPS = {"client/querying", "client/sharing", "client/export", "client/profiling", "client/doctor",
-                 "client/selftest", "client/kubernetes"}
+                 "client/selftest", "client/kubernetes", "client/measuring"}
 
 # A directory that is not named here follows the rule of the nearest one above it.
 MAY_INCLUDE = {
@@ -44,6 +44,7 @@ MAY_INCLUDE = {
     "client/system": BASE | {"client/output"},
     "client/querying": CLIENT_BASE,
     "client/doctor": CLIENT_BASE | {"client/querying"},
+    "client/measuring": CLIENT_BASE | {"client/querying"},
     "client/selftest": CLIENT_BASE | {"client/querying"},
     "client/export": CLIENT_BASE | {"client/querying"},
     "client/sharing": CLIENT_BASE | {"client/querying", "client/sharing/fairshare"},
