@@ -106,7 +106,7 @@ Command why_command() {
                      "cpc why --where pod=api-0 --by namespace", "cpc why -- make -j8"},
         .options = options + task_filter_options() +
                    Options{{"--limit", "N", "Only the N largest neighbours or victims (default: 15)"},
-                           {"--output", "FILE", "Write the report there, in place of standard output"}},
+                           {"--output", "FILE", "Write the report there; - is standard output"}},
         .operands = "[CMD [ARG...]]",
         .prepare = prepare,
     };

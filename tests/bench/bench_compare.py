@@ -60,7 +60,8 @@ def run(report):
         return
     with scratch_directory() as directory, quiet_daemon() as daemon, loaded_machine():
         for percent in 0, 5:
-            commands = [f"{program_path('loops')} {INSTRUCTIONS // 100 * size}" for size in (100, 100 + percent)]
+            lengths = INSTRUCTIONS, INSTRUCTIONS * (100 + percent) // 100
+            commands = [f"{program_path('loops')} {length}" for length in lengths]
             wrong = {}
             for _ in range(COMPARISONS):
                 intervals = {"cpc compare": cpc_interval(commands, daemon.socket),

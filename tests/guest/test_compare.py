@@ -23,7 +23,8 @@ def test_an_ordinary_user_counts_user_mode_under_that_name(guest):
     before = guest.read("/proc/sys/kernel/perf_event_paranoid")
     guest.write("/proc/sys/kernel/perf_event_paranoid", "2")
     try:
-        text = guest.output(*AS_USER, "cpc", "run", "--json", "--event", "instructions", "--", "loops", LOOP, LOOP)
+        text = guest.output(*AS_USER, "cpc", "run", "--json", "--event", "instructions", "--",
+                            "loops", LOOP, LOOP)
     finally:
         guest.write("/proc/sys/kernel/perf_event_paranoid", before)
     counts = only(json.loads(text.splitlines()[-1])["rows"], name="loops")["counts"]

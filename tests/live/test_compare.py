@@ -23,8 +23,8 @@ def compare(*words, **options):
 
 @pytest.fixture
 def baseline(scratch):
-    done = run_cpc("run", *FAULTS, "--save", scratch / "main.json", "--", *touching(2000).split(), format="json",
-                   wrapper=NO_DAEMON)
+    done = run_cpc("run", *FAULTS, "--save", scratch / "main.json", "--", *touching(2000).split(),
+                   format="json", wrapper=NO_DAEMON)
     faults = only(json.loads(done.stdout)["rows"], event="page-faults")
     assert 2000 < faults["min"] <= faults["median"] <= faults["max"] < 2200
     return scratch / "main.json"

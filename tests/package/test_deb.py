@@ -8,6 +8,7 @@ import pytest
 from harness import SOURCE, Daemon, scratch_directory
 from package.building import fresh_copy, try_build
 from package.main_job import assert_counts_a_users_job, output_of
+from package.python_job import MEASURE_PAGES
 
 # The mounts exist only in the namespace, and end with its last process. /run is empty, so the packages'
 # scripts find no systemd to talk to. Of /tmp, which has the daemon's scratch folder, nothing is hidden.
@@ -57,6 +58,14 @@ def test_the_packages_count_a_job_as_their_own_user(inside):
         assert re.search(r"(?m)^ *[1-9]\d* ns  main$", said)
 
 
+def test_the_python_package_is_whole_and_counts_with_the_installed_library(inside, debs):
+    listed = re.findall(r"(?m)\./usr/lib/python3/dist-packages/cpc/(.+)$",
+                        output_of("dpkg-deb", "--contents", debs["python3-cpc"]))
+    assert sorted(listed) == sorted(["py.typed", *(f.name for f in SOURCE.glob("libcpc/python/cpc/*.py"))])
+    assert "libcpc0 (>= " in output_of("dpkg-deb", "--field", debs["python3-cpc"], "Depends")
+    assert output_of(*inside, "env", "CPC_SOURCE=perf", "/usr/bin/python3", "-Ic", MEASURE_PAGES) == "1000\n"
+
+
 def test_the_java_package_needs_the_c_library_alone(debs):
     assert re.fullmatch(r"libc6 \(.*\)\n", output_of("dpkg-deb", "--field", debs["libcpc-java"], "Depends"))
     assert output_of("dpkg-deb", "--field", debs["libcpc-java"], "Built-Using").startswith("libpfm4 (= ")
@@ -88,7 +97,7 @@ def test_the_contracts_are_there(inside):
 
 
 def test_the_packages_have_the_programs_version(debs, prefix, version):
-    assert sorted(debs) == ["cpc", "libcpc-dev", "libcpc-java", "libcpc0"]
+    assert sorted(debs) == ["cpc", "libcpc-dev", "libcpc-java", "libcpc0", "python3-cpc"]
     assert {output_of("dpkg-deb", "--field", deb, "Version") for deb in debs.values()} == {f"{version}\n"}
     assert output_of(prefix / "bin/cpc", "--version") == f"cpc {version}\n"
 

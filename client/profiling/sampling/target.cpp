@@ -53,7 +53,7 @@ Options target_options() {
         {"--name", "NAME", "Only processes with this whole name"},
         {"--tid", "N", "Only this thread"},
         {"--duration", "DURATION", "Stop after this long (default: at Ctrl-C, or when the process ends)"},
-        {"--output", "FILE", "Write the report there, in place of standard output"},
+        {"--output", "FILE", "Write the report there; - is standard output"},
     };
 }
 
