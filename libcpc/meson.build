@@ -67,6 +67,8 @@ libcpc_static = declare_dependency(
 
 libcpc_so = shared_library('cpc',
   link_whole: libcpc_code,
+  # libcpc-uninstalled.pc takes the headers' folder from here.
+  include_directories: public_includes,
   link_args: [stay_loaded, '-Wl,--version-script=' + meson.current_source_dir() / 'libcpc.map'],
   link_depends: 'libcpc.map',
   version: meson.project_version(),
@@ -79,6 +81,7 @@ install_headers('include/cpc/query.h', subdir: 'cpc')
 install_data('examples/busiest.c', 'examples/measure.c', 'examples/scopes.cpp', 'examples/watch_cores.c',
   install_dir: get_option('datadir') / 'doc/libcpc/examples',
 )
+subdir('cmake')
 import('pkgconfig').generate(libcpc_so,
   name: 'libcpc',
   filebase: 'libcpc',
