@@ -1,6 +1,7 @@
 #include <fcntl.h>
 
 #include "bind/inheritance.hpp"
+#include "bind/process_context.hpp"
 #include "bind/thread_binding.hpp"
 
 using namespace cpc;
@@ -70,7 +71,15 @@ int cpc_bind_pctx(cpc_t* cpc, pctx_t* pctx, id_t id, cpc_set_t* set, uint_t flag
                         "process " + std::to_string(pctx->pid) + " has no such thread", ESRCH);
         }
         bind_remote(cpc, set, {.tid = static_cast<pid_t>(id)});
+        const auto lock = lock_library();
+        pctx->terminations.try_emplace(cpc->terminations, cpc->terminations->load());
     });
+}
+
+void cpc_terminate(cpc_t* cpc) {
+    if (cpc != nullptr) {
+        ++*cpc->terminations;
+    }
 }
 
 int cpc_bind_cpu(cpc_t* cpc, processorid_t id, cpc_set_t* set, uint_t flags) {

@@ -45,7 +45,7 @@ public:
     virtual void silence() noexcept {}
 };
 
-/// Uses the daemon if it counts every request, and otherwise private perf events. Throws Error.
+/// Tries private perf events and then the daemon, or the reverse for a set of clocks alone. Throws Error.
 std::unique_ptr<Counters> open_counters(const Requests& requests, const Target& target);
 
 std::unique_ptr<Counters> open_daemon_counters(const Requests& requests, const Target& target);

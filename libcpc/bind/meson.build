@@ -3,6 +3,7 @@ bind_sources = files(
   'binding_calls.cpp',
   'bound_counters.cpp',
   'buffer_calls.cpp',
+  'child_handover.cpp',
   'counters.cpp',
   'failure.cpp',
   'fast_reader.cpp',
@@ -11,8 +12,10 @@ bind_sources = files(
   'pctx_calls.cpp',
   'perf_counters.cpp',
   'perf_group.cpp',
+  'process_run.cpp',
   'request.cpp',
   'served_counters.cpp',
   'set_calls.cpp',
   'thread_binding.cpp',
+  'tracer.cpp',
 )

@@ -55,12 +55,8 @@ struct cpc_handle {
     std::atomic<unsigned> npic = 0;
     /// The connection to the daemon, kept between binds because a new one must wait for a new thread page.
     std::shared_ptr<void> connection;
+    /// Counts calls of cpc_terminate. Shared with each pctx_t through which a set was bound.
+    const std::shared_ptr<std::atomic<unsigned>> terminations = std::make_shared<std::atomic<unsigned>>(0);
     cpc::bind::Owned<cpc_set> sets;
     cpc::bind::Owned<cpc_buf> buffers;
-};
-
-struct cpc_pctx {
-    pid_t pid = 0;
-    /// The process's folder in /proc, which a later process with the same pid does not take over.
-    cpc::Descriptor folder;
 };

@@ -61,7 +61,8 @@ perf_event_attr attributes_for(const Request& request, [[maybe_unused]] const Ta
     Error error(operation, "", code);
     if (code == EACCES) {
         const std::string level = read_text("/proc/sys/kernel/perf_event_paranoid").value_or("unknown");
-        const bool user_would_do = level == "2" && target.is_caller() && request.clock == Clock::none;
+        const bool user_would_do = level == "2" && target.is_caller() && request.clock == Clock::none &&
+                                   !is_scheduler_event(request.event);
         error = Error(operation, "this process may not, with kernel.perf_event_paranoid at " + level, code,
                       user_would_do ? "CPC_COUNT_USER alone is allowed." : "See `cpc doctor`.");
     } else if (code == EPERM || code == ENOSYS) {

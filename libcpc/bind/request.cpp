@@ -46,6 +46,10 @@ void apply_flags(Request& request) {
         refuse(request, CPC_REQ_INVALID_FLAGS, "the flags leave it no mode to count in",
                "Give CPC_COUNT_USER, CPC_COUNT_SYSTEM or both.");
     }
+    if (event.exclude_kernel && is_scheduler_event(event)) {
+        refuse(request, CPC_REQ_INVALID_FLAGS, "it happens only in kernel mode, so user mode would count 0",
+               "Give CPC_COUNT_SYSTEM, and no \":u\".");
+    }
     if (request.notifies() && request.clock == Clock::ticks) {
         refuse(request, CPC_PIC_NOT_CAPABLE, "the time stamp counter has no overflow interrupt",
                "Put CPC_OVF_NOTIFY_EMT on \"cpu-time\".");
@@ -74,6 +78,11 @@ void apply_attribute(Request& request, const std::string& name, std::uint64_t va
 }
 
 }  // namespace
+
+bool is_scheduler_event(const EventSpec& event) {
+    return event.type == PERF_TYPE_SOFTWARE &&
+           (event.config == PERF_COUNT_SW_CONTEXT_SWITCHES || event.config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
 
 std::size_t first_with(const Requests& requests, Clock clock) {
     return std::ranges::find(requests, clock, &Request::clock) - requests.begin();

@@ -36,6 +36,9 @@ struct Request {
 };
 using Requests = std::vector<Request>;
 
+/// True for context switches and migrations, which happen only in kernel mode.
+bool is_scheduler_event(const EventSpec& event);
+
 /// The index of the first request for that clock, or the number of requests.
 std::size_t first_with(const Requests& requests, Clock clock);
 

@@ -17,14 +17,8 @@ std::string name_for_daemon(const Request& request) {
     if (request.clock != Clock::none) {
         return request.clock == Clock::ticks ? "tsc" : "cpu-time";
     }
-    // Switches and migrations happen only in kernel mode.
-    if (event.type == PERF_TYPE_SOFTWARE && !event.exclude_kernel) {
-        if (event.config == PERF_COUNT_SW_CONTEXT_SWITCHES) {
-            return "context-switches";
-        }
-        if (event.config == PERF_COUNT_SW_CPU_MIGRATIONS) {
-            return "migrations";
-        }
+    if (is_scheduler_event(event)) {
+        return event.config == PERF_COUNT_SW_CONTEXT_SWITCHES ? "context-switches" : "migrations";
     }
     const std::string mode = event.exclude_kernel ? ":u" : event.exclude_user ? ":k" : "";
     std::string name = event.name.ends_with(mode) ? event.name : event.name + mode;

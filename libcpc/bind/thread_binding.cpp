@@ -83,6 +83,9 @@ bool barrier_in_all_threads() {
 InheritedSet join_binding(cpc_t* cpc, cpc_set_t* address, const Target& target) {
     const auto lock = lock_library();
     cpc_set& set = owned_set(cpc, address);
+    if (target.tid != 0 && set.remote != nullptr && set.remote->tid == target.tid) {
+        unbind(set);
+    }
     InheritedSet inherited{set.binding.lock()};
     check_bindable(set.requests);
     if (inherited.binding && (set.remote != nullptr || !target.is_caller())) {
@@ -154,8 +157,9 @@ void bind_caller(cpc_t* cpc, cpc_set_t* set, bool inheritable) {
 
 void bind_remote(cpc_t* cpc, cpc_set_t* set, const Target& target) {
     const InheritedSet inherited = join_binding(cpc, set, target);
-    auto remote = std::make_unique<RemoteBinding>(RemoteBinding{
-        inherited.binding, nullptr, BoundCounters(inherited.binding->requests, inherited.presets, target)});
+    auto remote = std::make_unique<RemoteBinding>(
+        RemoteBinding{inherited.binding, nullptr,
+                      BoundCounters(inherited.binding->requests, inherited.presets, target), target.tid});
     auto lock = lock_library();
     if (target.cpu >= 0) {
         // One thread may bind several CPUs. Its affinity is restored when the last is unbound.
@@ -166,6 +170,11 @@ void bind_remote(cpc_t* cpc, cpc_set_t* set, const Target& target) {
             throw Refusal(CPC_PBIND_FAILED,
                           Error::from_errno("pin the thread to CPU " + std::to_string(target.cpu),
                                             "The CPU must be in its cpuset."));
+        }
+    }
+    for (const auto& [address, other] : cpc->sets) {
+        if (target.tid != 0 && other->remote != nullptr && other->remote->tid == target.tid) {
+            unbind(*other);
         }
     }
     set->remote = adopt(registry->remotes, std::move(remote));

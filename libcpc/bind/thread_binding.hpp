@@ -51,6 +51,8 @@ struct RemoteBinding {
     std::shared_ptr<SetBinding> binding;
     std::shared_ptr<CpuPin> pin;
     BoundCounters bound;
+    /// 0 for a CPU.
+    pid_t tid = 0;
 };
 
 /// Null until the thread first binds. Initial-exec TLS needs no function call, so it is quick and

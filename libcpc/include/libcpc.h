@@ -20,16 +20,11 @@ extern "C" {
 #endif
 #pragma GCC visibility push(default)
 
-/* Strict ISO C leaves id_t out of <sys/types.h>. */
-#if defined(__GLIBC__) && !defined(__id_t_defined)
-typedef __id_t id_t;
-#define __id_t_defined
-#endif
-
 /* ---- Types ---- */
 
-typedef unsigned int uint_t;
+#ifndef hrtime_t
 typedef long long hrtime_t;
+#endif
 typedef int processorid_t;
 
 typedef struct cpc_handle cpc_t;
@@ -40,6 +35,10 @@ typedef struct {
     char* ca_name;
     uint64_t ca_val;
 } cpc_attr_t;
+
+/* Room for any event's or attribute's name that the walks give, with its NUL. */
+#define CPC_MAX_EVENT_LEN 512
+#define CPC_MAX_ATTR_LEN 32
 
 /* ---- Handles ---- */
 
@@ -112,8 +111,9 @@ int cpc_set_destroy(cpc_t* cpc, cpc_set_t* set);
 #define CPC_COUNT_HV 8
 
 /* Returns the request's index, from 0. `event` is a name that cpcd takes, a PAPI name, or a number, which is
- * a raw code. `flags` needs a mode, and both user and system for the clocks `cpu-time` and `tsc`. Fails with
- * EINVAL for a wrong event, flag or attribute, and for a set that is bound or full. */
+ * a raw code. `flags` needs a mode: both user and system for the clocks `cpu-time` and `tsc`, and system for
+ * `context-switches` and `migrations`. Fails with EINVAL for a wrong event, flag or attribute, and for a set
+ * that is bound or full. */
 int cpc_set_add_request(cpc_t* cpc, cpc_set_t* set, const char* event, uint64_t preset, uint_t flags,
                         uint_t nattrs, const cpc_attr_t* attrs);
 
@@ -125,8 +125,8 @@ void cpc_walk_requests(cpc_t* cpc, cpc_set_t* set, void* arg,
 
 /* Counts start at the presets on every bind. A bind places every request or fails, and never multiplexes:
  * EINVAL for an empty set, or one that does not fit, EACCES where the caller may not count it, and EAGAIN
- * where others hold the counters. Several threads may bind one set, each for itself; any other second bind is
- * EINVAL. A forked child finds every set unbound. */
+ * where others hold the counters. Several threads may bind one set, each for itself; any other bind of a
+ * bound set to a second target is EINVAL. A forked child finds every set unbound. */
 
 /* Counts the calling thread until it exits, in place of any set that it had. With CPC_BIND_LWP_INHERIT, each
  * thread that it starts later, and each that those start, has counts of its own from the presets. That fails
@@ -134,8 +134,12 @@ void cpc_walk_requests(cpc_t* cpc, cpc_set_t* set, void* arg,
 #define CPC_BIND_LWP_INHERIT 1
 int cpc_bind_curlwp(cpc_t* cpc, cpc_set_t* set, uint_t flags);
 
-/* Counts a captured process's thread, by its Linux thread id, or fails with ESRCH. `flags` is 0. */
+/* Counts a captured process's thread, by its Linux thread id, or fails with ESRCH. `flags` is 0. A set that
+ * this handle had bound to the thread is unbound. */
 int cpc_bind_pctx(cpc_t* cpc, pctx_t* pctx, id_t id, cpc_set_t* set, uint_t flags);
+
+/* As pctx_terminate, for each process to which this handle has bound a set. */
+void cpc_terminate(cpc_t* cpc);
 
 /* Counts all that a CPU does, idling included, and pins the caller there until the set is unbound. Threads'
  * sets go on counting. `flags` is 0. Fails with EINVAL for no such CPU, and ENOSYS for an offline one. */
@@ -156,7 +160,8 @@ const char* cpc_set_source(cpc_t* cpc, cpc_set_t* set);
 /* A request with CPC_OVF_NOTIFY_EMT and a preset of UINT64_MAX - (N - 1) overflows after N events. The set
  * then freezes, and the thread that bound or inherited it gets SIGEMT with the si_code EMT_CPCOVF. Where
  * Linux has no SIGEMT it is SIGSTKFLT, which nothing else sends. The handler may call cpc_set_sample,
- * cpc_request_preset, cpc_set_restart, cpc_enable, cpc_disable and what reads or combines buffers. */
+ * cpc_request_preset, cpc_set_restart, cpc_enable, cpc_disable and what reads or combines buffers.
+ * Unlike on Solaris, si_addr is not the program counter: take that from the handler's third argument. */
 #ifndef SIGEMT
 #define SIGEMT SIGSTKFLT
 #endif

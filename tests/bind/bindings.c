@@ -166,7 +166,13 @@ TEST(a_captured_thread_is_counted_and_the_caller_is_not) {
     FAILS(cpc_bind_pctx(cpc, process, child, set, 1), EINVAL, NO_SUBCODE);
     FAILS(cpc_bind_pctx(cpc, NULL, child, set, 0), EINVAL, NO_SUBCODE);
     CHECK(cpc_bind_pctx(cpc, process, child, set, 0) == 0);
-    FAILS(cpc_bind_pctx(cpc, process, child, set, 0), EINVAL, NO_SUBCODE);
+    /* Sets take turns on a thread, as in `cputrack -c A -c B`. */
+    cpc_set_t* other = fault_set(0);
+    CHECK(cpc_bind_pctx(cpc, process, child, other, 0) == 0);
+    FAILS(cpc_unbind(cpc, set), EINVAL, NO_SUBCODE);
+    CHECK(cpc_bind_pctx(cpc, process, child, set, 0) == 0 && cpc_bind_pctx(cpc, process, child, set, 0) == 0);
+    FAILS(cpc_unbind(cpc, other), EINVAL, NO_SUBCODE);
+    FAILS(cpc_bind_curlwp(cpc, set, 0), EINVAL, NO_SUBCODE);
 
     touch_pages(3000);
     for (int round = 0; round < 2; ++round) {

@@ -1,6 +1,6 @@
 # Programs that use <libcpc.h> and <libcpc.hpp>, in the oldest language that each header promises.
 solaris_test = executable('test-solaris',
-  'bindings.c', 'buffers.c', 'check.c', 'overflow.c', 'sets.c', 'threads.c',
+  'bindings.c', 'buffers.c', 'check.c', 'overflow.c', 'processes.c', 'sets.c', 'threads.c',
   c_args: ['-D_GNU_SOURCE', '-pedantic'],
   override_options: 'c_std=c99',
   dependencies: [libcpc, programs],

@@ -88,6 +88,8 @@ TEST(a_wrong_request_is_refused_with_its_subcode) {
         {"page-faults", BOTH_MODES | 16, CPC_REQ_INVALID_FLAGS},
         {"page-faults:k", CPC_COUNT_USER, CPC_REQ_INVALID_FLAGS},
         {"cpu-time", CPC_COUNT_USER, CPC_REQ_INVALID_FLAGS},
+        {"context-switches", CPC_COUNT_USER, CPC_REQ_INVALID_FLAGS},
+        {"migrations:u", BOTH_MODES, CPC_REQ_INVALID_FLAGS},
         {"page-faults", CPC_COUNT_HV, CPC_HV_NO_ACCESS},
     };
     cpc_set_t* set = cpc_set_create(cpc);

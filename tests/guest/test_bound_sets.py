@@ -63,6 +63,13 @@ def test_an_ordinary_user_counts_each_threads_loop_through_the_daemon(guest):
         assert (sealed["source"], sealed["reads"]) == ("daemon", 0)
 
 
+def test_the_daemon_serves_a_set_for_which_it_has_left_no_counters(guest):
+    most = ",".join(["instructions/u"] * (COUNTERS - 1))
+    with GuestDaemon(guest, "--events=instructions:u", interval="1s") as daemon:
+        assert run_bound(guest, "instructions/u", "bind sample", through(daemon))[0]["source"] == "perf"
+        assert run_bound(guest, most, "bind sample", through(daemon))[0]["source"] == "daemon"
+
+
 @pytest.mark.parametrize("user_access", [0, 1])
 def test_an_ordinary_user_counts_each_threads_loop_with_private_events(guest, user_access):
     with kernel_setting(guest, "perf_event_paranoid", 2), reading_registers(guest, user_access):

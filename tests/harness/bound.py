@@ -11,6 +11,11 @@ def through(daemon):
     return ["env", f"CPC_SOCKET={daemon.socket if daemon else '/nonexistent'}"]
 
 
+def only_through(daemon):
+    """As `through`, and the command may not use perf events instead."""
+    return [*through(daemon), "CPC_SOURCE=daemon"]
+
+
 def reports_in(printed):
     return [json.loads(line) for line in printed.splitlines()[1:]]
 

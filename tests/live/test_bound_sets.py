@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from harness import BUILD, TIMEOUT, Daemon, Program, as_user, program_path
-from harness.bound import run_bound, through
+from harness.bound import only_through, run_bound, through
 from harness.checks import only
 from harness.machine import HAS_TSC
 
@@ -34,7 +34,7 @@ def source(request):
 
 @pytest.fixture
 def wrapper(source, daemon):
-    return through(daemon if source == "daemon" else None)
+    return only_through(daemon) if source == "daemon" else through(None)
 
 
 def without_perf():
@@ -48,7 +48,7 @@ def assert_faults(report, expected, source):
 
 @pytest.mark.parametrize("program", ["test-solaris", "test-wrapper"])
 def test_the_unit_tests_pass_through_the_daemon(daemon, program):
-    subprocess.run([*through(daemon), "CPC_SOURCE=daemon", BUILD / "tests/bind" / program], check=True,
+    subprocess.run([*only_through(daemon), BUILD / "tests/bind" / program], check=True,
                    timeout=3 * TIMEOUT)
 
 
@@ -77,16 +77,27 @@ def test_a_user_who_may_open_no_event_is_served_by_the_daemon(daemon):
     assert machine["caps"] == 0
 
 
-@pytest.mark.parametrize("requests", ["minor-faults", "page-faults,minor-faults", "page-faults@100000"])
-def test_what_the_daemon_does_not_count_falls_to_perf(daemon, requests):
+@pytest.mark.parametrize("requests", ["page-faults", "page-faults,cpu-time", "minor-faults",
+                                      "page-faults@100000"])
+def test_perf_comes_before_the_daemon(daemon, requests):
     (report,) = run_bound(requests, "bind mark touch=2000 sample", through(daemon))
     assert_faults(report, 2000, "perf")
 
 
+def test_clocks_alone_come_from_the_daemon(daemon):
+    assert run_bound(",".join(CLOCKS), "bind sample", through(daemon))[0]["source"] == "daemon"
+
+
+def test_empty_regions_have_no_context_switches(daemon):
+    reports = run_bound("context-switches", "bind" + " mark sample" * 1000, through(daemon))
+    # A busy machine may preempt a few. A call to the daemon would add one to each.
+    assert len(reports) == 1000 and sum(report["counts"][0] for report in reports) < 20
+
+
 def test_the_daemon_serves_only_the_mode_that_it_counts(start_daemon):
-    wrapper = through(start_daemon("--events=page-faults"))
+    wrapper = [*through(start_daemon("--events=page-faults")), *without_perf()]
     assert run_bound("faults", "bind sample", wrapper)[0]["source"] == "daemon"
-    assert run_bound("faults/u", "bind sample", wrapper)[0]["source"] == "perf"
+    assert run_bound("faults/u", "bind sample", wrapper)[0]["errno"] == "EACCES"
 
 
 @pytest.mark.parametrize("requests, steps, reason", [
@@ -192,7 +203,7 @@ def test_a_captured_thread_that_has_exited_gives_its_last_counts_or_says_so(wrap
 def test_a_daemon_that_loses_its_counts_gives_errors_until_the_next_bind(start_daemon, request_, ending):
     daemon = start_daemon("--events=page-faults")
     steps = "bind sample pause sample pause sample sample bind touch=2000 sample"
-    with Program("bound", request_, *steps.split(), wrapper=through(daemon)) as bound:
+    with Program("bound", request_, *steps.split(), wrapper=only_through(daemon)) as bound:
         bound.read(), bound.read()
         getattr(daemon, ending)()
         bound.resume()
@@ -208,7 +219,7 @@ def test_a_set_outlives_a_daemon_whose_counts_are_pinned(start_daemon, private_b
     folder, namespace = private_bpffs
     daemon = start_daemon("--events=page-faults", "--pin-dir", folder, wrapper=namespace)
     steps = "bind touch=1000 sample pause touch=2000 spin=50000000 say pause touch=4000 sample"
-    with Program("bound", "page-faults,cpu-time", *steps.split(), wrapper=through(daemon)) as bound:
+    with Program("bound", "page-faults,cpu-time", *steps.split(), wrapper=only_through(daemon)) as bound:
         bound.read(), bound.read()
         daemon.kill()
         bound.resume()

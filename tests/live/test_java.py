@@ -20,6 +20,7 @@ USER = as_user(42061)
 PID_NAMESPACE = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
 NO_DAEMON = "/nonexistent/cpcd.sock"
+DAEMON_ONLY = ["env", "CPC_SOURCE=daemon"]
 FAULTS = 3  # the event's place in a row
 # A new Java thread also touches its stack, its heap buffer and its arena, and may load classes.
 START_SLACK = 300
@@ -54,8 +55,8 @@ def test_a_thread_counts_its_own_work_and_allocates_nothing(java, daemon, served
     if wrapper and not served and PARANOID > 2:
         pytest.skip("this machine allows ordinary users no perf events")
     # Interpreted, so that no compiler can hide an allocation.
-    seen = java("Counting", event, socket=daemon.socket if served else NO_DAEMON, wrapper=wrapper,
-                options=["-Xint"])
+    seen = java("Counting", event, socket=daemon.socket if served else NO_DAEMON,
+                wrapper=[*(DAEMON_ONLY if served else ()), *wrapper], options=["-Xint"])
     assert (seen["descriptors"] == 0) == served
     assert seen["reopened"][0] == seen["reopened"][1]
     for count, expected in [(seen["outer"], 2000), (seen["inner"], 300), (seen["other thread"], 1500),
@@ -69,7 +70,8 @@ def test_a_thread_counts_its_own_work_and_allocates_nothing(java, daemon, served
 
 @pytest.mark.parametrize("served", [True, False], ids=["daemon", "alone"])
 def test_misused_counters_throw_and_leak_nothing(java, daemon, served):
-    seen = java("CounterMisuse", socket=daemon.socket if served else NO_DAEMON)
+    seen = java("CounterMisuse", socket=daemon.socket if served else NO_DAEMON,
+                wrapper=DAEMON_ONLY if served else ())
     closed = "IllegalStateException: these counters have been closed"
     foreign = "IllegalStateException: only the thread that opened"
     assert (seen.pop("leaked"), seen.pop("races")) == (0, [closed])

@@ -15,7 +15,8 @@ SOLARIS = """
     cpc_close cpc_cpuref cpc_disable cpc_enable cpc_npic cpc_open cpc_request_preset cpc_set_add_request
     cpc_set_create cpc_set_destroy cpc_set_restart cpc_set_sample cpc_seterrhndlr cpc_unbind cpc_walk_attrs
     cpc_walk_events_all cpc_walk_events_pic cpc_walk_generic_events_all cpc_walk_generic_events_pic
-    cpc_walk_requests pctx_capture pctx_release""".split()
+    cpc_terminate cpc_walk_requests pctx_capture pctx_create pctx_release pctx_run pctx_set_events
+    pctx_terminate""".split()
 
 
 def output_of(*words, **environment):
@@ -63,9 +64,8 @@ def test_an_example_says_why_it_cannot_connect(scratch, examples):
 
 
 @pytest.mark.parametrize("source", ["daemon", "perf"])
-def test_measure_finds_the_faults_of_its_memory(daemon, scratch, examples, source):
-    socket = daemon.socket if source == "daemon" else scratch / "absent"
-    printed = output_of(examples["measure"], CPC_SOCKET=socket)
+def test_measure_finds_the_faults_of_its_memory(daemon, examples, source):
+    printed = output_of(examples["measure"], CPC_SOCKET=daemon.socket, CPC_SOURCE=source)
     counts = dict(line.split(": ") for line in printed.splitlines())
     assert counts["source"] == source and int(counts["cpu-time"]) > 1e6
     # The kernel may use huge pages for all of it but the ends.
@@ -76,6 +76,20 @@ def test_scopes_accounts_for_its_loop(daemon, examples):
     printed = output_of(examples["scopes"], CPC_SOCKET=daemon.socket)
     drawing, sorting, everything = (int(line.split(": ")[1]) for line in printed.splitlines())
     assert 0 < drawing < sorting and 0.5 * everything < drawing + sorting < everything
+
+
+def test_a_port_with_its_own_hrtime_t_builds_against_the_uninstalled_library(scratch):
+    (scratch / "port.c").write_text("""#define hrtime_t long long
+#include <libcpc.h>
+int main(void) {
+    cpc_terminate(cpc_open(CPC_VER_CURRENT));
+    return CPC_MAX_EVENT_LEN != 512 || CPC_MAX_ATTR_LEN != 32;
+}
+""")
+    flags = output_of("pkg-config", "--cflags", "--libs", "libcpc",
+                      PKG_CONFIG_LIBDIR=BUILD / "meson-uninstalled").split()
+    output_of("cc", "-std=c99", "-pedantic", "-Werror", scratch / "port.c", *flags, "-o", scratch / "port")
+    output_of(scratch / "port", LD_LIBRARY_PATH=LIBRARY.parent)
 
 
 def test_exactly_the_declared_functions_are_exported_each_with_a_version():

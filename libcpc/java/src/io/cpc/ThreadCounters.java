@@ -5,7 +5,8 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
 /**
- * Counts events on one thread: through the daemon if it counts them all, and otherwise with perf events.
+ * Counts events on one thread: with perf events where it can, and otherwise through the daemon. Clocks alone
+ * go to the daemon first.
  *
  * <pre>{@code
  * long[] counts = new long[2];
