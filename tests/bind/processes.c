@@ -276,7 +276,7 @@ TEST(a_copy_of_the_caller_follows_a_forked_child_whose_parent_notices_nothing) {
 }
 
 TEST(wrong_uses_of_libpctx_fail) {
-    char* words[] = {"no-such-program", NULL};
+    char* words[] = {"/no-such-program", NULL};
     const int descriptors = open_descriptors();
     CHECK(pctx_create(words[0], words, NULL, 0, NULL) == NULL && errno == ENOENT);
     CHECK(pctx_create("/dev/null", words, NULL, 0, NULL) == NULL && errno == EACCES);
