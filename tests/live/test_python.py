@@ -84,7 +84,7 @@ def test_a_region_counts_its_pages_and_none_of_its_own(python, daemon, source, w
                 touch(pages)
             counts.append(region.counts["{event}"])
         say(counts, [block(cpc.measure("{event}"))["{event}"] for _ in range(5)], region.source)
-        """, wrapper, **({"CPC_SOCKET": daemon.socket} if source == "daemon" else {}))
+        """, wrapper, CPC_SOCKET=daemon.socket, CPC_SOURCE=source)
     assert_near(counts, [1000] * 5)
     assert (min(counts), min(empty), used) == (1000, 0, source)
 
@@ -211,7 +211,8 @@ def test_counts_that_are_lost_are_an_error_and_not_a_number(python, start_daemon
                 connection.sendall(b'{"method": "io.cpc.Counters.Pause"}\\0')
                 connection.recv(100)
         region = cpc.measure("page-faults")
-        say(outcome(lambda: block(region, pause)), region.counts)""", CPC_SOCKET=own.socket)
+        say(outcome(lambda: block(region, pause)), region.counts)""", CPC_SOCKET=own.socket,
+        CPC_SOURCE="daemon")
     assert said.startswith("NotCounted: ") and counts == {}
 
 
