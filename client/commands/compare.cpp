@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -58,6 +59,8 @@ std::vector<std::string> words_of(const std::string& line, bool shell) {
 struct Compare {
     Arguments arguments;
     std::vector<std::string> lines;
+    /// In place of a line: B as `cpc run` takes it.
+    std::vector<std::string> words;
     std::vector<std::string> events;
     Endpoint endpoint;
     Repeats repeats;
@@ -71,9 +74,11 @@ void print_comparison(const Compare& compare, Sheet sheet, Output output) {
     }
     // Command lines hold secrets, so they stay out of what is kept or posted.
     if (!compare.arguments.has("--output")) {
+        const auto baseline = compare.arguments.text("--baseline");
+        const std::string b =
+            compare.words.empty() ? compare.lines.back() : fmt::format("{}", fmt::join(compare.words, " "));
         sheet.heading.insert(sheet.heading.begin(),
-                             {"A: " + compare.arguments.text("--baseline").value_or(compare.lines.front()),
-                              "B: " + compare.lines.back()});
+                             {"A: " + (baseline ? *baseline : compare.lines.front()), "B: " + b});
     }
     Printer(format_of(compare.arguments), std::move(output)).print(sheet);
 }
@@ -87,27 +92,31 @@ int run_comparison(const Compare& compare) {
         if (shell && !baseline.shell) {
             throw Error("compare with the baseline",
                         "that ran without a shell, and this command needs one or is not in PATH", 0,
-                        "Put the command in a script, and save a baseline of that.");
+                        "Give it as it was given to `cpc run`, after --.");
         }
         shell = baseline.shell;
         match_baseline(meter, compare.events, baseline);
     } else {
         choose_measures(meter, compare.events);
     }
-    const auto saved = compare.arguments.text("--save");
-    if (saved) {
-        expect_savable(*saved);
-    }
     Output output = output_of(compare.arguments);
     std::vector<std::vector<std::string>> commands;
     for (const std::string& line : compare.lines) {
         commands.push_back(words_of(line, shell));
     }
+    if (!compare.words.empty()) {
+        commands.push_back(shell ? std::vector<std::string>{"/bin/sh", "-c", R"("$@")", "sh"}
+                                 : std::vector<std::string>());
+        std::ranges::copy(compare.words, std::back_inserter(commands.back()));
+    }
     std::ranges::move(run_series(meter, commands, compare.repeats), std::back_inserter(series));
     series.back().shell = shell;
-    const Comparison comparison(series.front(), series.back(), compare.fail_above);
+    const Comparison comparison(series.front(), series.back(), compare.fail_above,
+                                compare.arguments.has("--baseline"));
     print_comparison(compare, sheet_of_comparison(comparison, meter.notes()), std::move(output));
-    if (saved) {
+    if (comparison.fails() && name_one_file(compare.arguments, "--save", "--baseline")) {
+        tell_user("the baseline stays as it was, since the gate has failed.");
+    } else if (const auto saved = compare.arguments.text("--save")) {
         save_baseline(*saved, comparison.b);
     }
     return comparison.fails() ? gate_failed : 0;
@@ -119,6 +128,11 @@ Action prepare(const Arguments& arguments) {
                        .endpoint = endpoint_of(arguments),
                        .repeats = repeats_of(arguments, fewest_compared_runs, usual_repeats),
                        .fail_above = arguments.parsed("--fail-above", parse_limit)};
+    check_baseline_files(arguments);
+    if (arguments.has("--baseline") && arguments.operands.size() > 1) {
+        compare.words = arguments.operands;
+        return [compare] { return run_comparison(compare); };
+    }
     for (const std::string& line : arguments.operands) {
         if (compare.lines.emplace_back(trimmed(line)).empty()) {
             throw Error("compare the commands", "one of them is empty");

@@ -52,14 +52,10 @@ int run_once(const Run& run) {
 int run_repeatedly(const Run& run) {
     Meter meter(run.endpoint);
     choose_measures(meter, run.events);
-    const auto file = run.arguments.text("--save");
-    if (file) {
-        expect_savable(*file);
-    }
     Printer printer(run.listing.format, output_beside_program(run.arguments));
     const Series series = run_series(meter, {run.arguments.operands}, run.repeats).front();
     printer.print(sheet_of_series(series, meter.notes()));
-    if (file) {
+    if (const auto file = run.arguments.text("--save")) {
         save_baseline(*file, series);
     }
     return 0;
@@ -71,6 +67,7 @@ Action prepare(const Arguments& arguments) {
     }
     arguments.require_with("--warmup", "--repeat");
     arguments.require_with("--save", "--repeat");
+    check_baseline_files(arguments);
     for (const std::string option : {"--no-wait", "--limit", "--charged"}) {
         if (arguments.has(option) && arguments.has("--repeat")) {
             throw Error("use " + option, "it is for the list of one run's threads, and not for --repeat");

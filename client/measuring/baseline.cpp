@@ -67,10 +67,32 @@ Series series_in(const BaselineJson& file, const std::string& operation) {
 
 }  // namespace
 
-void expect_savable(const std::string& path) {
-    const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-    if (access(path.c_str(), W_OK) != 0 && (errno != ENOENT || access(folder.c_str(), W_OK) != 0)) {
-        throw Error::from_errno("write to " + quote(path), "Name a file that you may create.");
+bool name_one_file(const Arguments& arguments, const std::string& option, const std::string& other) {
+    const auto resolved = [&](const std::string& name) {
+        std::error_code ignored;
+        return std::filesystem::weakly_canonical(
+            std::filesystem::absolute(arguments.text(name).value_or(""), ignored), ignored);
+    };
+    return !resolved(option).empty() && resolved(option) == resolved(other);
+}
+
+void check_baseline_files(const Arguments& arguments) {
+    for (const std::string option : {"--baseline", "--save"}) {
+        if (name_one_file(arguments, "--output", option)) {
+            throw Error("use --output", "it names the same file as " + option);
+        }
+    }
+    const auto path = arguments.text("--save");
+    if (!path) {
+        return;
+    }
+    std::error_code ignored;
+    if (path->empty() || path == "-" || std::filesystem::is_directory(*path, ignored)) {
+        throw Error("use --save " + quote(*path), "it is not the name of a file");
+    }
+    const std::filesystem::path folder = std::filesystem::absolute(*path).parent_path();
+    if (access(path->c_str(), W_OK) != 0 && (errno != ENOENT || access(folder.c_str(), W_OK) != 0)) {
+        throw Error::from_errno("write to " + quote(*path), "Name a file that you may create.");
     }
 }
 

@@ -5,8 +5,11 @@
 
 namespace cpc::client {
 
-/// Throws Error if `save_baseline` is sure to, so that no runs are wasted.
-void expect_savable(const std::string& path);
+/// Whether both options are given, and name one file.
+bool name_one_file(const Arguments& arguments, const std::string& option, const std::string& other);
+
+/// Throws Error if --save is sure to fail, or --output would overwrite a baseline.
+void check_baseline_files(const Arguments& arguments);
 void save_baseline(const std::string& path, const Series& series);
 
 /// Throws Error for a file that is no baseline, or that is of another kind of host.

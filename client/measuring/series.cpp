@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <numeric>
 #include <random>
 
@@ -58,17 +58,17 @@ void show_last_lines(int fd) {
 Measurement run_quietly(Meter& meter, const std::vector<std::string>& command, const std::string& name,
                         const ProgressLine& progress) {
     const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
-    const Descriptor errors(memfd_create("stderr", MFD_CLOEXEC));
-    if (!nothing || !errors) {
+    const std::unique_ptr<FILE, int (*)(FILE*)> errors(std::tmpfile(), std::fclose);
+    if (!nothing || !errors || fcntl(fileno(errors.get()), F_SETFD, FD_CLOEXEC) != 0) {
         throw Error::from_errno("hide the command's output");
     }
-    Measurement measurement = meter.run(command, true, {nothing.get(), nothing.get(), errors.get()});
+    Measurement measurement = meter.run(command, true, {nothing.get(), nothing.get(), fileno(errors.get())});
     if (measurement.end.signalled) {
         throw Error("finish the runs", "a signal stopped them");
     }
     if (measurement.end.status != 0) {
         progress.show("");
-        show_last_lines(errors.get());
+        show_last_lines(fileno(errors.get()));
         throw Error("measure " + name, "it failed with status " + std::to_string(measurement.end.status));
     }
     meter.complete(measurement);

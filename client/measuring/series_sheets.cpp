@@ -12,6 +12,11 @@
 namespace cpc::client {
 namespace {
 
+// A command begins as a copy of cpc. So a smaller peak is cpc's own, and a few faults depend on how that one
+// run of cpc is laid out in memory.
+constexpr double own_memory_bytes = 4 << 20;
+constexpr double own_faults = 5;
+
 Cell quantile_cell(const Series& series, std::size_t row, double fraction) {
     return {static_cast<Count>(std::round(quantile(series.samples[row], fraction))),
             std::ranges::count(series.estimated, series.measures[row].name) != 0};
@@ -107,10 +112,22 @@ Sheet sheet_of_series(const Series& series, std::vector<std::string> notes) {
     return sheet;
 }
 
-Comparison::Comparison(Series first, Series second, std::optional<double> limit)
+Comparison::Comparison(Series first, Series second, std::optional<double> limit, bool apart)
     : a(std::move(first)), b(std::move(second)), fail_above(limit) {
     for (std::size_t index = 0; index < a.samples.size(); ++index) {
-        ratios.push_back(ratio_of(a.samples[index], b.samples[index]));
+        const std::string& name = a.measures[index].name;
+        const auto adjusted = [&](const Series& series, double more) {
+            std::vector<double> samples = series.samples[index];
+            for (double& sample : samples) {
+                sample = std::max(sample + more, name == peak_memory_name ? own_memory_bytes : 0);
+            }
+            return samples;
+        };
+        Ratio& ratio = ratios.emplace_back(ratio_of(adjusted(a, 0), adjusted(b, 0)));
+        if (apart && name.find("faults") != std::string::npos) {
+            ratio.low = ratio_of(adjusted(a, own_faults), adjusted(b, 0)).low;
+            ratio.high = ratio_of(adjusted(a, 0), adjusted(b, own_faults)).high;
+        }
     }
 }
 

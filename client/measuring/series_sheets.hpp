@@ -10,7 +10,8 @@ Sheet sheet_of_series(const Series& series, std::vector<std::string> notes);
 
 /// Two series with the same measures.
 struct Comparison {
-    Comparison(Series first, Series second, std::optional<double> limit);
+    /// `apart`: they are from different runs of cpc.
+    Comparison(Series first, Series second, std::optional<double> limit, bool apart);
 
     /// Whether the first measure is shown to be larger in B by more than the limit.
     bool fails() const { return fail_above && ratios.front().low > 1 + *fail_above; }

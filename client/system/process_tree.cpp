@@ -8,6 +8,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <iterator>
+#include <sstream>
 
 #include "base/file.hpp"
 #include "base/text.hpp"
@@ -15,6 +17,11 @@
 
 namespace cpc::client {
 namespace {
+
+std::set<pid_t> own_children() {
+    std::istringstream list(read_text("/proc/thread-self/children").value_or(""));
+    return {std::istream_iterator<pid_t>(list), {}};
+}
 
 void add_usage(rusage& sum, const rusage& more) {
     timeradd(&sum.ru_utime, &more.ru_utime, &sum.ru_utime);
@@ -29,7 +36,8 @@ void add_usage(rusage& sum, const rusage& more) {
 }  // namespace
 
 ProcessTree::ProcessTree(std::vector<std::string> command, const std::function<void(pid_t)>& before_exec,
-                         const Streams& streams) {
+                         const Streams& streams)
+    : strangers_(own_children()) {
     const std::string operation = "run " + quote(command.front());
     std::vector<char*> argv;
     argv.reserve(command.size() + 1);
@@ -82,13 +90,15 @@ bool ProcessTree::alive() {
     pid_t ended = 0;
     rusage used{};
     while ((ended = wait4(-1, &status, WNOHANG | __WALL, &used)) > 0) {
-        add_usage(usage_, used);
+        if (strangers_.erase(ended) == 0) {
+            add_usage(usage_, used);
+        }
         if (ended == pid_ && !status_) {
             ended_ = std::chrono::steady_clock::now();
             status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
         }
     }
-    return ended == 0;
+    return ended == 0 && (!status_ || strangers_.empty() || own_children() != strangers_);
 }
 
 std::optional<int> ProcessTree::command_status() {
@@ -125,9 +135,7 @@ void ProcessTree::wait_for_orphans() {
     const auto tell_at = std::chrono::steady_clock::now() + 1s;
     for (bool told = false; alive();) {
         if (!told && std::chrono::steady_clock::now() >= tell_at) {
-            tell_user(
-                "waiting for the processes that the command left running; Ctrl-C or --no-wait reports at "
-                "once.");
+            tell_user("waiting for the processes that the command left running; Ctrl-C stops that.");
             told = true;
         }
         if (signals_.take(told ? std::nullopt : std::optional<Duration>(100ms))) {

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -51,6 +52,8 @@ public:
 
 private:
     HeldSignals signals_;
+    /// Children from before the command, such as the `tee` of a shell's `> >(tee log)`.
+    std::set<pid_t> strangers_;
     pid_t pid_ = 0;
     std::optional<Error> exec_error_;
     std::optional<int> status_;

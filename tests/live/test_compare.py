@@ -80,6 +80,22 @@ def test_a_saved_baseline_gates_later_runs(baseline):
         assert compare("--baseline", baseline, "--fail-above", "5%", touching(pages)).returncode == status
 
 
+def test_a_small_command_equals_its_own_baseline(scratch):
+    command = ["--", "ls", "-d", "/proc/self/fd/."]
+    run_cpc("run", "--repeat", 20, "--save", "ls.json", *command, wrapper=NO_DAEMON, cwd=scratch, check=True)
+    for event in ["peak-memory", "page-faults"] * 3:
+        done = compare("--baseline", "ls.json", "--event", event, "--fail-above", "0%", *command, cwd=scratch)
+        assert done.returncode == 0 and f"{event}: no difference shown" in done.stdout, done
+
+
+def test_a_baseline_is_lost_neither_to_a_failed_gate_nor_to_the_report(baseline):
+    before = baseline.read_text()
+    for option, status in ("--save", 3), ("--output", 2):
+        done = compare("--baseline", baseline, option, "./main.json", "--fail-above", "5%", touching(3000),
+                       cwd=baseline.parent)
+        assert (done.returncode, baseline.read_text()) == (status, before)
+
+
 @pytest.mark.parametrize("change, words, cause", [
     (lambda file: file["host"].update(processor="Another"), ["true"], "another kind of host"),
     (lambda file: file["events"][0].update(source="daemon"), ["true"], 'source was "daemon"'),
@@ -104,6 +120,7 @@ def test_markdown_is_a_table_without_the_command_lines(scratch):
 
 
 @pytest.mark.parametrize("words, cause", [
+    (["--save", "/", "true", "true"], "name of a file"), (["--save", "", "true", "true"], "name of a file"),
     (["true"], "takes two"), (["true", " "], "empty"), (["--repeat", 3, "true", "true"], "--repeat"),
     (["--fail-above", "0.05", "true", "true"], "fraction"), (["--fail-above", "x%", "true", "true"], "5%")])
 def test_wrong_usage_names_its_cause(words, cause):

@@ -211,8 +211,8 @@ def test_counts_that_are_lost_are_an_error_and_not_a_number(python, start_daemon
                 connection.sendall(b'{"method": "io.cpc.Counters.Pause"}\\0')
                 connection.recv(100)
         region = cpc.measure("page-faults")
-        say(outcome(lambda: block(region, pause)), region.counts)""", CPC_SOCKET=own.socket,
-        CPC_SOURCE="daemon")
+        say(outcome(lambda: block(region, pause)), region.counts)
+        """, CPC_SOCKET=own.socket, CPC_SOURCE="daemon")
     assert said.startswith("NotCounted: ") and counts == {}
 
 

@@ -52,6 +52,13 @@ def test_it_reports_wall_time_memory_and_status():
     assert answer["wall_ns"] > 0.3e9 + 0.9 * own_ns and answer["counts"]["cpu-time"] > 0.9 * own_ns
 
 
+def test_the_shells_other_children_are_neither_awaited_nor_counted():
+    hog = "/usr/bin/python3 -c 'data = b\"x\" * 100_000_000; print()'"
+    script = f'read < <({hog}; exec sleep 0.1); exec "$@" > >(cat)'
+    answer, _ = run_alone("--", "sleep", 0.3, wrapper=["bash", "-c", script, "bash"])
+    assert answer["peak_memory_bytes"] < 20e6 and answer["notes"] == []
+
+
 def test_an_event_that_nothing_counts_starts_nothing():
     for event, status, cause in ("wait-time", 1, "daemon"), ("page-fualts", 2, '"page-faults"'):
         done = run_cpc("run", "--event", event, "--", "echo", "ran", wrapper=NO_DAEMON)
