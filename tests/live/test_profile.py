@@ -73,7 +73,7 @@ def test_the_flat_report_has_the_machine_the_event_and_each_symbols_source():
     assert sum(row["share"] for row in answer["rows"]) == pytest.approx(1)
     assert "[kernel]" not in {row["image"] for row in answer["rows"]}
 
-    lines = run_cpc(*words, "--lines", "--", program_path("calls"), "swaps=1000000").stdout.splitlines()
+    lines = run_cpc(*words, "--lines", "--", program_path("calls"), "swaps=1000000").stderr.splitlines()
     assert answer["cpu"] in lines[0] and lines[1] == "Event: cpu-clock in user mode, period 200000 ns"
     assert lines[4].split() == ["SAMPLES", "%", "SOURCE", "IMAGE", "APPLICATION", "SYMBOL"]
     numbers = {int(line.split()[2].split(":")[1]) for line in lines if line.endswith(" resume")}

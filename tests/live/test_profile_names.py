@@ -165,7 +165,7 @@ def test_hostile_names_stay_text_in_every_format(scratch):
     program = renamed(scratch, HOSTILE)
     assert {row["symbol"] for row in cpc(*SAMPLED, "--", program)["rows"][:3]} == set(HOSTILE)
     for flags in [], ["--stacks"], ["--format", "csv"]:
-        output = run_cpc(*SAMPLED, *flags, "--", program).stdout
+        output = run_cpc(*SAMPLED, *flags, "--output", "-", "--", program).stdout
         assert "\\x1b[31m" in output and "\x1b" not in output
     stacks = folded(run_cpc(*SAMPLED, "--", program, format="folded").stdout)
     assert share(stacks, ";main;a\\x3bb 1\\x0a\\x1b[31m") > 0.1

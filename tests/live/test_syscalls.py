@@ -60,7 +60,7 @@ def test_errors_and_calls_that_never_return_are_told_apart_in_children_too():
 
 
 def test_a_table_has_the_cost_and_a_chosen_calls_histogram():
-    lines = run_cpc("syscalls", "--call=chdir,getppid", program_path("calls"), "errors=9").stdout.splitlines()
+    lines = run_cpc("syscalls", "--call=chdir,getppid", program_path("calls"), "errors=9").stderr.splitlines()
     assert lines[0].startswith("10 calls in ") and "Measuring added about" in lines[0]
     assert lines[3].split()[:3] == ["chdir", "10", "9"] and lines[5] == "chdir:"
     assert sum(int(line.split()[3]) for line in lines[6:]) == 10
