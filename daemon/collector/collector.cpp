@@ -106,8 +106,9 @@ Snapshot Collector::cut() {
     for (const ThreadReading& reading : snapshot.overflow) {
         held_.push_back({snapshot.epoch, reading.slot});
     }
-    // A held record matters only after a crash, but a full table loses attribution for certain.
-    while (!held_.empty() && (pins_ == nullptr || free_slots() < plan_.fixed.slots / 4)) {
+    // A held record matters only after a crash, but a full table loses threads and commands for certain.
+    const bool may_free = std::chrono::steady_clock::now() >= hold_all_until_;
+    while (!held_.empty() && (pins_ == nullptr || (may_free && free_slots() < plan_.fixed.slots / 4))) {
         release_oldest();
     }
     threads_.sweep_cgroups(pins_ != nullptr ? hook_.control().committed_epoch : snapshot.epoch);
@@ -149,12 +150,15 @@ bool Collector::resume(std::uint64_t booked_epoch) {
     if (plan_.adopted) {
         threads_.resume(booked_epoch, epoch_);
         resumed_ = true;
+        // Whatever ended the last daemon may end this one too, before it has stored the backlog.
+        hold_all_until_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     }
     return true;
 }
 
 void Collector::committed(std::uint64_t epoch) {
     hook_.control().committed_epoch = epoch;
+    hold_all_until_ = {};
     while (!held_.empty() && held_.front().epoch <= epoch) {
         release_oldest();
     }

@@ -69,6 +69,8 @@ private:
     /// Closed records whose counts are not yet on disk, oldest first.
     std::deque<Held> held_;
     bool resumed_ = false;
+    /// Until this time no record is freed before it is stored, however full the table is.
+    std::chrono::steady_clock::time_point hold_all_until_;
 };
 
 }  // namespace cpc

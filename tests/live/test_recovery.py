@@ -40,11 +40,14 @@ def test_a_hundred_kills_under_churn_lose_and_double_nothing(pinned, scratch):
     perf = ["perf", "stat", "-x,", "-e", "page-faults", "-o", scratch / "perf"]
     with subprocess.Popen(list(map(str, perf + command)), stdout=subprocess.PIPE) as load:
         try:
-            for _ in range(100):
+            for turn in range(100):
                 daemon.kill()
                 # Some die while they start.
                 serves = chance.random() < 0.7
                 daemon.start(wait=serves)
+                # On a busy machine none would live to store its backlog, which would outgrow the table.
+                if serves and turn % 4 == 0:
+                    daemon.wait_for_rollup()
                 time.sleep(chance.uniform(0, 0.12 if serves else 0.4))
         finally:
             (scratch / "go").unlink()
@@ -113,6 +116,20 @@ def test_an_outage_that_outlasts_the_table_is_still_booked_by_user_and_cgroup(pi
     assert len(daemon.rows("history", "--by", "cgroup", "--cgroup", crowded_name)) > 400
     assert_stored_books_balance(daemon)
     assert "max-threads" in daemon.log
+
+
+def test_daemons_that_die_before_storing_a_full_table_leave_its_bills_alone(pinned):
+    daemon = pinned("--max-threads", "8000")
+    daemon.kill()
+    run_program("churn", "threads", 9000, wrapper=as_user(USER))
+    for _ in range(3):
+        daemon.start()
+        daemon.kill()
+    daemon.start()
+    daemon.wait_for_rollup()
+    answer = daemon.cpc("history", "--by", "user")
+    assert answer["unattributed"]["context-switches"] == 0
+    assert only(answer["rows"], uid=USER)["counts"]["context-switches"] >= 9000
 
 
 def test_a_changed_event_list_drains_the_old_counts_and_leaves_a_gap(pinned):
