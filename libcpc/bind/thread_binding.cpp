@@ -79,17 +79,27 @@ bool barrier_in_all_threads() {
            syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
 
-/// The set's binding, made if need be. Several threads may bind one set, each for itself.
+/// Frees the target of its set, and returns the binding of the new one, made if need be. Several threads may
+/// bind one set, each for itself.
 InheritedSet join_binding(cpc_t* cpc, cpc_set_t* address, const Target& target) {
     const auto lock = lock_library();
     cpc_set& set = owned_set(cpc, address);
-    if (target.tid != 0 && set.remote != nullptr && set.remote->tid == target.tid) {
-        unbind(set);
+    check_bindable(set.requests);
+    const auto is_on_target = [&](const cpc_set& any) {
+        return target.tid != 0 && any.remote != nullptr && any.remote->tid == target.tid;
+    };
+    if (!set.binding.expired() && (set.remote != nullptr || !target.is_caller()) && !is_on_target(set)) {
+        throw Error("bind the set", "it is bound already", EINVAL, "Unbind it first.");
+    }
+    // The target's present set goes first, since the new one may need its counters.
+    for (const auto& [key, other] : cpc->sets) {
+        if (is_on_target(*other)) {
+            unbind(*other);
+        }
     }
     InheritedSet inherited{set.binding.lock()};
-    check_bindable(set.requests);
-    if (inherited.binding && (set.remote != nullptr || !target.is_caller())) {
-        throw Error("bind the set", "it is bound already", EINVAL, "Unbind it first.");
+    if (target.is_caller() && own_binding != nullptr) {
+        remove_set(*own_binding);
     }
     if (!inherited.binding) {
         set.binding = inherited.binding = std::make_shared<SetBinding>(SetBinding{&set, cpc, set.requests});
@@ -170,11 +180,6 @@ void bind_remote(cpc_t* cpc, cpc_set_t* set, const Target& target) {
             throw Refusal(CPC_PBIND_FAILED,
                           Error::from_errno("pin the thread to CPU " + std::to_string(target.cpu),
                                             "The CPU must be in its cpuset."));
-        }
-    }
-    for (const auto& [address, other] : cpc->sets) {
-        if (target.tid != 0 && other->remote != nullptr && other->remote->tid == target.tid) {
-            unbind(*other);
         }
     }
     set->remote = adopt(registry->remotes, std::move(remote));

@@ -138,6 +138,14 @@ def test_a_set_is_placed_whole_or_refused(guest):
     assert (report["errno"], report["subcode"]) == ("EINVAL", CONFLICTING_REQS)
 
 
+def test_a_set_takes_over_the_counters_of_the_one_that_it_replaces(guest):
+    most = ",".join(["instructions"] * (COUNTERS - 2))
+    with guest.start("bound", most, "bind", "bind", "mark", "run=1000000", "sample") as bound:
+        bound.read()
+        sample = bound.read()
+    assert sample["source"] == "perf" and all(10**6 <= count < 1.1 * 10**6 for count in sample["counts"])
+
+
 @pytest.mark.parametrize("user_access", [0, 1])
 def test_a_set_whose_counters_are_taken_gives_errors_and_no_counts(guest, user_access):
     most = ",".join(["instructions"] * (COUNTERS - 2))
