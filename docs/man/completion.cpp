@@ -26,7 +26,7 @@ Files completions(const Sources& sources) {
     std::string names;
     for (const Command& command : all_commands()) {
         names += (names.empty() ? "" : " ") + command.name;
-        arms += arm("cpc " + command.name, command_options(command), "operands='" + command.operands + "'");
+        arms += arm("cpc " + command.name, command_options(command), "operands=\"" + command.operands + '"');
     }
     arms += arm("cpc", program_options(), "commands='" + names + "'");
     arms += arm("cpcd", daemon_options(), "operands=''");
