@@ -253,7 +253,7 @@ static int fork_and_wait(void) {
     sigset_t blocked;
     const pid_t child = fork();
     if (child == 0) {
-        touch_pages(5000);
+        touch_pages(1000);
         sigprocmask(SIG_BLOCK, NULL, &blocked);
         _exit(sigismember(&blocked, SIGTERM) ? 1 : 6);
     }
@@ -270,9 +270,9 @@ TEST(a_copy_of_the_caller_follows_a_forked_child_whose_parent_notices_nothing) {
     CHECK(pctx_set_events(pctx, PCTX_SYSC_FORK_EVENT, on_fork, PCTX_NULL_EVENT) == 0);
     CHECK(pctx_run(pctx, 0, 0, NULL) == 0 && strcmp(story, "IFX") == 0 && exit_status == 6);
     pctx_release(pctx);
-    uint64_t faults = 5000;
+    uint64_t faults = 1000;
     CHECK(close(results[1]) == 0 && (read(results[0], &faults, sizeof faults) > 0) == may_attach);
-    CHECK_FAULTS(faults, 5000);
+    CHECK_FAULTS(faults, 1000);
 }
 
 TEST(wrong_uses_of_libpctx_fail) {

@@ -23,24 +23,27 @@ def test_podmans_containers_go_by_their_ids(daemon, new_cgroup, scratch):
               "--events-backend=none"]
     used = {}
     for loops in 20_000, 60_000:
-        script = (f"i=0; while [ $i -lt {loops} ]; do i=$((i + 1)); done; "
-                  "read -r _ used </sys/fs/cgroup/cpu.stat; echo $used")
+        # A sleep brings the kernel's sum up to date.
+        report = "/bin/busybox usleep 1000; read -r _ used </sys/fs/cgroup/cpu.stat; echo $used"
+        script = f"{report}; i=0; while [ $i -lt {loops} ]; do i=$((i + 1)); done; {report}"
         done = subprocess.run(
             ["sh", "-c", CONFINED, "sh", new_cgroup(f"{folder.name}/{loops}")[0], *podman, "run", "--rm",
              "--network=none", "--ulimit=nofile=1024:1024", "--ulimit=nproc=1024:1024", "--pids-limit=0",
              "--cgroupns=private", "--user=1", f"--cidfile={scratch}/{loops}", "--rootfs", scratch / "root",
              "/bin/busybox", "sh", "-c", script], capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
-        used[(scratch / str(loops)).read_text()] = 1000 * int(done.stdout)
+        used[(scratch / str(loops)).read_text()] = [1000 * int(us) for us in done.stdout.split()]
     wait_until(lambda: "populated 0" in (folder / "cgroup.events").read_text(), "podman's helpers to end")
     daemon.wait_for_rollup()
     rows = daemon.rows("history", "--by", "container", "--cgroup", path)
     assert {row["container"] for row in rows} == {None, *used}
-    for container, time in used.items():
-        # The container reads its own count shortly before it ends.
+    # The container reads its own count as its shell starts, and shortly before it ends.
+    for container, (by_the_runtime, time) in used.items():
         assert only(rows, container=container)["counts"]["cpu-time"] >= 0.95 * time
-        shell = only(daemon.rows("history", "--where", f"container={container}", "--uid", 1), name="busybox")
-        assert shell["in_containers"] == "all" and shell["counts"]["cpu-time"] >= 0.5 * time
+        processes = daemon.rows("history", "--where", f"container={container}", "--uid", 1)
+        shell = max(processes, key=lambda row: row["counts"]["cpu-time"])
+        assert (shell["name"], shell["in_containers"]) == ("busybox", "all")
+        assert shell["counts"]["cpu-time"] >= 0.95 * (time - by_the_runtime) > 0
 
 
 def test_only_root_and_group_cpc_label_may_set_labels(scratch, new_cgroup, events_flag):
