@@ -25,6 +25,8 @@ constexpr Duration hung_after = 30s;
 
 /// About what a switch costs without the hook.
 constexpr Duration costly_switch = 3us;
+/// In a mean of fewer, one switch during which the hypervisor took the CPU would raise the warning.
+constexpr std::uint64_t timed_switches_to_warn = 1000;
 
 constexpr Duration table_warning_lasts = 1h;
 constexpr const char* table_warning =
@@ -287,7 +289,9 @@ std::vector<std::string> Recorder::warnings() const {
     if (!rollups_.books.balanced()) {
         warnings.emplace_back(books_warning);
     }
-    if (const auto cost = source_.health().cost_per_switch(); cost > costly_switch) {
+    const HookHealth health = source_.health();
+    if (const auto cost = health.cost_per_switch();
+        cost > costly_switch && health.timed_switches >= timed_switches_to_warn) {
         warnings.push_back(
             fmt::format("Counting adds {} ns to each context switch. In a virtual machine each read of a "
                         "hardware counter is an exit to the hypervisor: count fewer events, or tsc.",

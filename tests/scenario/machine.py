@@ -60,7 +60,8 @@ def cycles_by(key, rows):
 class Machine(Daemon):
     """Plays the kernel. Nothing reaches the daemon until `cut`, and each cut makes one rollup."""
 
-    def __init__(self, *flags, events=("cycles",), cpus=2, sysfs=None, switch_ns=300, charged=(), **options):
+    def __init__(self, *flags, events=("cycles",), cpus=2, sysfs=None, switch_ns=300, timed_switches=64,
+                 charged=(), **options):
         self.env = dict(os.environ)
         super().__init__(*flags, binary=BUILD / "tests/scenario/scripted-cpcd", stdin=subprocess.PIPE,
                          interval="20ms", env=self.env, **options)
@@ -69,7 +70,8 @@ class Machine(Daemon):
             path = self.directory / "sys" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text + "\n")
-        self.env.update(SCRIPT_SYSFS=str(self.directory / "sys"), SCRIPT_SWITCH_NS=str(switch_ns))
+        self.env.update(SCRIPT_SYSFS=str(self.directory / "sys"), SCRIPT_SWITCH_NS=str(switch_ns),
+                        SCRIPT_TIMED_SWITCHES=str(timed_switches))
         self.events = list(events)
         self.charged = list(charged)
         self.cpus = cpus

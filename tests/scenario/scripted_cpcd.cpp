@@ -64,7 +64,10 @@ public:
     bool maintain() override { return false; }
     void set_paused(bool /*paused*/) override {}
     const std::vector<CpuInfo>& topology() const override { return topology_; }
-    HookHealth health() const override { return {64 * std::stoull(secure_getenv("SCRIPT_SWITCH_NS")), 64}; }
+    HookHealth health() const override {
+        const std::uint64_t timed = std::stoull(secure_getenv("SCRIPT_TIMED_SWITCHES"));
+        return {timed * std::stoull(secure_getenv("SCRIPT_SWITCH_NS")), timed};
+    }
     const Meanings& meanings() const override { return meanings_; }
 
     Snapshot cut() override {

@@ -92,9 +92,10 @@ def test_512_cores_are_stored_and_listed():
         assert machine.cpc("status")["books"]["cycles"]["threads"] == 2**69
 
 
-@pytest.mark.parametrize("switch_ns, warned", [(300, False), (9000, True)])
-def test_slow_counters_are_warned_of(switch_ns, warned):
-    with Machine(switch_ns=switch_ns) as machine:
+@pytest.mark.parametrize("switch_ns, timed, warned",
+                         [(300, 1000, False), (9000, 1000, True), (9000, 8, False)])
+def test_slow_counters_are_warned_of_once_enough_switches_are_timed(switch_ns, timed, warned):
+    with Machine(switch_ns=switch_ns, timed_switches=timed) as machine:
         status = machine.cpc("status")
         assert status["overhead"]["switch_ns"] == switch_ns
         assert any("9000 ns to each context switch" in warning for warning in status["warnings"]) == warned
