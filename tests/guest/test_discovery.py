@@ -62,5 +62,6 @@ def test_the_daemon_agrees_with_doctor_about_the_paranoid_level(guest, set_paran
     assert "CAP_SYS_ADMIN" in done.stderr
 
     set_paranoid(2)
-    answer, (ids,) = start_daemon(wrapper=PERFMON).cpc_run("loops", 50_000_000)
+    # The first thread pays for faulting in the C library, and the last for freeing the process's memory.
+    answer, (_, ids, _) = start_daemon(wrapper=PERFMON).cpc_run("loops", 10, 50_000_000, 10)
     assert only(answer["rows"], **ids)["counts"]["cycles"] == pytest.approx(50_000_000, 0.01)
