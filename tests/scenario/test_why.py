@@ -143,7 +143,7 @@ def test_holders_past_the_largest_are_other(machine):
     for number in range(1000):
         machine.wait(api, (5000 if number == 500 else 1) * MS, machine.spawn(100 + number, b"job%d" % number))
     machine.cut()
-    assert parts_of_wait(why(machine, "--name", "api")) == {"job500": 5000 * MS, "(other)": 999 * MS}
+    assert parts_of_wait(why(machine, "--name", "api")) == {"job500": 5000 * MS, "(other) in /": 999 * MS}
 
 
 def test_a_units_many_small_commands_stay_its_own(machine):

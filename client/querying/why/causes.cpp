@@ -17,7 +17,8 @@ Count field_ns(const Table& answer, std::size_t row, const char* field) {
 }
 
 std::string workload_name(const std::string& command, const std::string& cgroup) {
-    return command + (cgroup == "/" ? "" : " in " + cgroup);
+    // A bare "(other)" is the row that has lost its cgroup too.
+    return command + (cgroup == "/" && command != "(other)" ? "" : " in " + cgroup);
 }
 
 /// The neighbour that has caused most of the row's wait behind neighbours, or else all of them.
