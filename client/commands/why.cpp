@@ -101,7 +101,8 @@ Command why_command() {
         .details =
             "With a filter or a CMD it lists the causes for that work. With neither, it lists who\n"
             "waited the most. With CMD it prints and exits as `cpc run` does. Causes are summed for\n"
-            "each process, so --tid answers for the thread's process.\n\n"
+            "each process, so --tid answers for the thread's process. Only victims can be listed\n"
+            "--by process.\n\n"
             "Without --since, the period is the last 5 minutes, which includes what is not stored\n"
             "yet. `cpc history --help` has the forms of a TIME.",
         .examples = {"cpc why", "cpc why --where unit=api.service --since 03:00 --until 03:10",

@@ -91,6 +91,7 @@ def test_the_backup_is_found_behind_the_slow_service(start_daemon, new_cgroup):
             guide.run("--since 10s", says="^api.service was ready to run for ")
             assert behind_gzip(since) < before / 4
 
+        guide.leave_out("CPUQuota", "no systemd runs here")
         guide.run("--since 03:00", says=blame)
         guide.run("cpc profile", says=r" api +(run_instructions|keep_spinning)$")
         guide.run("cpc syscalls", says="clock_nanosleep")

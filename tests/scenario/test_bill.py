@@ -186,4 +186,6 @@ def test_one_teams_report_has_its_figures_and_nobody_elses_names(month, by_accou
         for name in "search", "crawler", "fetch", "4203", "backup", "restic", "division", "departed":
             assert name not in done.stdout + done.stderr
     assert "ring-up" in done.stdout and "shop/till: cashier" in done.stdout and "25.00" in done.stdout
+    assert ("against a share of" in done.stdout) == by_account
+    assert "No account" not in done.stdout and "Furthest" not in done.stdout
     assert month.run_cpc("report", *flags, "--only", "shpo").returncode == 1

@@ -200,6 +200,15 @@ def test_another_users_service_is_not_said_to_have_been_idle(machine):
     assert why(machine, "--where", "unit=xyz.service")["summary"] == "xyz.service did not run in this period."
 
 
+def test_a_service_is_not_said_to_have_been_idle_while_nothing_was_recorded(machine):
+    slow_api(machine)
+    machine.cut()
+    past, future = (machine.cpc("why", *API, "--since", f"{year}-01-01", "--until", f"{year}-01-02")
+                    for year in (2001, 2101))
+    assert past["summary"] == "Nothing is known of this period."
+    assert future["summary"] == "This period is still to come."
+
+
 def test_rates_stand_beside_those_of_the_day_before():
     with Machine(events=["cycles", "instructions", "cache-misses"]) as machine:
         before = machine.spawn(5, b"api", uid=4201, cgroup=b"/system.slice/api.service")

@@ -36,6 +36,10 @@ std::string subject_of(const Query& query, const Table& answer) {
 
 std::string opening_sentence(const Explanation& explanation, const std::vector<Cause>& causes) {
     const Table& answer = explanation.answer;
+    if (answer.rows() == 0 && answer.elapsed == Duration::zero()) {
+        return answer.period.start > std::chrono::system_clock::now() ? "This period is still to come."
+                                                                      : "Nothing is known of this period.";
+    }
     if (answer.rows() == 0) {
         return explanation.subject +
                (explanation.may_be_hidden

@@ -93,10 +93,10 @@ Price parse_price(std::string_view text, bool unit_is_time) {
 std::vector<Count> costs_of(const std::vector<Count>& amounts, const Price& price) {
     const Count all = std::accumulate(amounts.begin(), amounts.end(), Count{0});
     if (all == 0 && !price.per) {
-        throw Error("divide the price", "nothing was charged in this period, or nothing matches the filters",
-                    0,
-                    "A daemon has no history from before its first start. Without --price, the report shows "
-                    "what it has.");
+        throw Error(
+            "divide the price", "nothing was charged in this period, or nothing matches the filters", 0,
+            "A daemon has no history from before its first start, so try --since today. Without --price, "
+            "the report shows what it has.");
     }
     const Count divisor = price.per.value_or(all) * billionths_in_hundredth;
     const Division total = multiply_divide(all, price.billionths, divisor);

@@ -106,6 +106,12 @@ Html finding_of(const Report& report) {
                percent_text(line.used.value_or(0)) + " against a share of " +
                percent_text(line.entitled.value_or(0)) + ".";
     };
+    if (report.request.only) {
+        // The other accounts are not in this report, so it can say nothing of who is furthest.
+        const Line* own =
+            greatest_party(report.lines, [](const Line& line) { return line.entitled.value_or(0); });
+        return own != nullptr && own->used ? element("p", "finding", against_share(*own)) : Html();
+    }
     const auto furthest = [&](Standing standing) {
         return greatest_party(report.lines, [standing](const Line& line) {
             return standing_of(line) == standing ? std::abs(line.used.value_or(0) - line.entitled.value_or(0))
