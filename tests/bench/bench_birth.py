@@ -19,6 +19,7 @@ def thread_ns(*wrapper):
 def booking(flags):
     """For each thread: the daemon's CPU time, the bytes written, and the time to create and join one."""
     count = 50 * THREADS
+    alone_before = thread_ns()
     with quiet_daemon(*flags, interval="1s") as daemon:
         pid = daemon.process.pid
         daemon.wait_for_rollup(1)
@@ -26,7 +27,7 @@ def booking(flags):
         run_program("churn", "threads", count, wrapper=ONE_CPU)
         daemon.wait_for_rollup()
         spent_ms, written = cpu_ms([pid]) - before_ms, written_bytes(pid) - before_bytes
-    return spent_ms * 1e6 / count, written / count, thread_ns()
+    return spent_ms * 1e6 / count, written / count, (alone_before + thread_ns()) / 2
 
 
 def run(report):
@@ -42,7 +43,7 @@ def run(report):
         report.figure("+ cpcd", added(ours), "ns")
         report.figure("+ perf stat", added(theirs), "ns")
         report.figure("cpcd / perf stat", ratios(added(ours), added(theirs)), "x", at_most=0.5)
-        spent, written, alone = zip(*(booking(flags) for _ in range(11)))
+        spent, written, alone = zip(*(booking(flags) for _ in range(21)))
         report.figure("the daemon's CPU, to book and store it", spent, "ns")
         report.figure("that / a thread with nothing counting", ratios(spent, alone), "x", at_most=0.12)
         report.figure("bytes written for it", written, "B", at_most=200)

@@ -3,6 +3,9 @@
 // That many threads on one CPU take turns. For each line of input it makes about so many switches and prints
 // the time of one: the median over batches, which leaves out those that another program interrupted. The line
 // names events, for each of which every thread has a private perf descriptor meanwhile.
+//
+// A virtual CPU's speed changes by a third from one moment to the next. So each batch is followed by yields
+// that switch to nobody, and its time is scaled to the speed that those had in the first run.
 #include <sched.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -42,15 +45,30 @@ static double time_laps(long laps) {
     return (double)(clock_ns(CLOCK_MONOTONIC) - start) / (double)(laps * threads);
 }
 
+static double time_yields(void) {
+    const uint64_t start = clock_ns(CLOCK_MONOTONIC);
+    for (int count = 0; count < least_batch; ++count) {
+        sched_yield();
+    }
+    return (double)(clock_ns(CLOCK_MONOTONIC) - start);
+}
+
 static double median_switch_ns(long switches) {
     const long laps = (least_batch + threads - 1) / threads;
     const long batches = switches / (laps * threads);
     double times[batches];
+    double yields[batches];
     time_laps(laps);
     for (long batch = 0; batch < batches; ++batch) {
         times[batch] = time_laps(laps);
+        yields[batch] = time_yields();
+        times[batch] /= yields[batch];
     }
-    return median(times, batches);
+    static double first_yields;
+    if (first_yields == 0) {
+        first_yields = median(yields, batches);
+    }
+    return median(times, batches) * first_yields;
 }
 
 int main(int argc, char** argv) {
@@ -86,6 +104,10 @@ int main(int argc, char** argv) {
         const double ns = median_switch_ns(parse_number(argv[2]));
         for (long index = 0; index < threads * events; ++index) {
             close(runners[index / events].descriptors[index % events]);
+        }
+        if (events != 0) {
+            // The kernel calls perf at every switch for a second more, which would slow the next run.
+            usleep(1100000);
         }
         printf("{\"ns_per_switch\": %.1f}\n", ns);
         fflush(stdout);
