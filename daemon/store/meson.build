@@ -1,4 +1,5 @@
 sqlite = dependency('sqlite3', version: '>= 3.40')
+store_needs = [ledger, sqlite, threads, dependency('libdeflate', version: '>= 1.14')]
 
 migrations = custom_target('migrations',
   input: files('../../schema/sql/0001_rollups.sql', '../../schema/sql/0002_wider_rows.sql'),
@@ -48,6 +49,6 @@ store_lib = static_library('store',
   'wait_budget.cpp',
   'writer.cpp',
   migrations,
-  dependencies: [ledger, sqlite, threads],
+  dependencies: store_needs,
 )
-store = declare_dependency(link_with: store_lib, dependencies: [ledger, sqlite, threads])
+store = declare_dependency(link_with: store_lib, dependencies: store_needs)

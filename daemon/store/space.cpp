@@ -104,8 +104,11 @@ double Space::fullness() {
 bool Space::shrink() {
     const std::int64_t size = database_.integer("PRAGMA page_count");
     const std::int64_t free = database_.integer("PRAGMA freelist_count");
-    // Free pages are used again, so moving them pays only when they are many.
-    const bool few = free < std::max(size / 4, mebibyte / page_bytes_);
+    // Free pages are used again, so moving them pays only when they are many. The checkpoint alone frees some
+    // megabytes whenever it is written whole.
+    const bool few =
+        free <
+        std::max(size / 4, std::clamp(pages_ * page_bytes_ / 16, mebibyte, 16 * mebibyte) / page_bytes_);
     if (free == 0 || (size <= pages_ && (few || (disk_is_short() && size > pages_ / 2)))) {
         if (std::exchange(shrinking_, false)) {
             // The file gets shorter only when the WAL is moved into it.

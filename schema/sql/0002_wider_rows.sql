@@ -14,7 +14,7 @@ PRAGMA writable_schema = OFF;
 
 -- What the daemon had booked at its last rollup, now as a log. That of version 1 is of no use to a later daemon.
 DROP TABLE checkpoint;
-CREATE TABLE checkpoint (id INTEGER PRIMARY KEY, seal INTEGER NOT NULL, bytes BLOB NOT NULL);
+CREATE TABLE checkpoint (id INTEGER PRIMARY KEY, length INTEGER NOT NULL, gzip BLOB NOT NULL);
 
 -- There are some thousands of rollups, which are quick to scan, and each index costs a new one a page.
 DROP INDEX rollup_by_end;

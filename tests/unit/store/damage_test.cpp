@@ -273,7 +273,11 @@ TEST_CASE_METHOD(DamagedStore,
 
 TEST_CASE_METHOD(DamagedStore, "a checkpoint with a damaged part is not used") {
     fill(2);
-    execute("UPDATE checkpoint SET bytes = x'78' WHERE id = 2");
+    // The last eight bytes are the checksum and the length.
+    const std::string change =
+        GENERATE("gzip = CAST(substr(gzip, 1, length(gzip) - 8) || x'0000000001000000' AS BLOB)",
+                 "length = 0", "length = -1 << 40");
+    execute("UPDATE checkpoint SET " + change + " WHERE id = 2");
     restart();
     CHECK(store->take_checkpoint().parts.empty());
 }
