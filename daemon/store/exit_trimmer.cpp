@@ -21,15 +21,24 @@ void ExitTrimmer::appended(const ThreadInfo& task, const std::vector<OwnedCounts
 }
 
 std::string ExitTrimmer::select_rows() const {
-    return fmt::format("SELECT rollup, uid, boot, {0}, 0 FROM {0}_exit WHERE rollup >= ? ORDER BY rollup",
-                       task_);
+    return fmt::format(
+        "SELECT rollup, uid, boot, {0}, FALSE, 1 FROM {0}_exit WHERE rollup >= ? ORDER BY rollup", task_);
 }
 
 std::string ExitTrimmer::select_packs() const {
     return fmt::format(
-        "SELECT p.id >> {0}, uid, boot, p.id, tasks FROM pack p CROSS JOIN workload w ON w.id = p.workload "
-        "WHERE p.id >= ? << {0} AND {1} ORDER BY p.id",
+        "SELECT p.id >> {0}, uid, boot, p.id, TRUE, tasks "
+        "FROM pack p CROSS JOIN workload w ON w.id = p.workload WHERE p.id >= ? << {0} AND {1} ORDER BY p.id",
         pack_id_bits, pack_use_columns.at(raw(use_)));
+}
+
+ExitTrimmer::Doomed ExitTrimmer::Doomed::read(const Statement& row) {
+    return {.rollup = row.integer(0),
+            .uid = row.id<Uid>(1),
+            .boot = row.integer(2),
+            .key = row.integer(3),
+            .packed = row.integer(4) != 0,
+            .stored = row.id<std::size_t>(5)};
 }
 
 void ExitTrimmer::count() {
@@ -39,9 +48,9 @@ void ExitTrimmer::count() {
     for (const std::string& select : {select_rows(), select_packs()}) {
         Statement row(database_, select);
         for (row.with(0); row.next();) {
-            const std::size_t tasks = std::max<std::size_t>(row.id<std::size_t>(4), 1);
-            buckets[row.id<std::uint32_t>(1) % buckets.size()].records += tasks;
-            records_ += tasks;
+            const Doomed found = Doomed::read(row);
+            buckets[raw(found.uid) % buckets.size()].records += found.stored;
+            records_ += found.stored;
         }
     }
     buckets_ = std::move(buckets);
@@ -93,10 +102,9 @@ std::vector<ExitTrimmer::Doomed> ExitTrimmer::choose(std::size_t level) {
     while (room != 0 && wanted != 0 && (more_rows || more_packs)) {
         const bool of_rows = more_rows && (!more_packs || rows.integer(0) <= packs.integer(0));
         Statement& row = of_rows ? rows : packs;
-        Doomed next = {row.integer(0), row.id<Uid>(1), row.integer(2), row.integer(3),
-                       row.id<std::size_t>(4)};
+        Doomed next = Doomed::read(row);
         std::size_t& left = excess[raw(next.uid) % buckets_.size()];
-        next.tasks = std::min(left, std::max<std::size_t>(next.packed, 1));
+        next.tasks = std::min(left, next.stored);
         if (next.tasks != 0) {
             left -= next.tasks;
             wanted -= next.tasks;
@@ -118,13 +126,13 @@ bool ExitTrimmer::remove(std::span<const Doomed> doomed) {
                          fmt::format("DELETE FROM {0}_exit WHERE (boot, {0}) = (?, ?) RETURNING uid", task_));
         for (const Doomed& next : doomed) {
             boots.insert(next.boot);
-            if (next.packed == 0) {
+            if (!next.packed) {
                 for (remove.with(next.boot, next.key); remove.next();) {
                     removed.emplace_back(remove.id<Uid>(0), 1);
                 }
             } else {
                 const std::int64_t id =
-                    next.tasks < next.packed ? split_pack(database_, next.key, next.tasks) : next.key;
+                    next.tasks < next.stored ? split_pack(database_, next.key, next.tasks) : next.key;
                 end_pack_use(database_, use_, id, id);
                 removed.emplace_back(next.uid, next.tasks);
             }

@@ -37,9 +37,13 @@ private:
         std::int64_t rollup = 0;
         Uid uid{};
         std::int64_t boot = 0;
-        std::int64_t key = 0;    ///< of the task or the pack
-        std::size_t packed = 0;  ///< how many tasks the pack has; 0 for rows
-        std::size_t tasks = 1;
+        std::int64_t key = 0;  ///< of the task or the pack
+        bool packed = false;
+        std::size_t stored = 1;  ///< how many tasks the pack has
+        std::size_t tasks = 1;   ///< how many of those go
+
+        /// From the current row of `select_rows` or `select_packs`.
+        static Doomed read(const Statement& row);
     };
 
     Bucket& bucket_of(Uid uid) { return buckets_[raw(uid) % buckets_.size()]; }
