@@ -109,6 +109,10 @@ int run_daemon(int argc, const char* const* argv, const SourceFactory& make_sour
                const PinsFactory& make_pins) {
     // With one arena, the store's threads reuse the memory that a long listing has freed.
     mallopt(M_ARENA_MAX, 1);
+    // A list of all threads goes back to the kernel when it is freed, since its hole would seldom fit the
+    // next. The lists of a burst of exits are shorter, and stay in the heap to be used again.
+    mallopt(M_MMAP_THRESHOLD, 3 << 20);
+    mallopt(M_TRIM_THRESHOLD, 16 << 20);
     int failure = 2;
     try {
         if (const auto config = read_config(argc, argv)) {

@@ -34,6 +34,13 @@ public:
         return *this;
     }
 
+    void element(CountList& counts, std::size_t index) {
+        [[maybe_unused]] const Count count = number(counts[index]);
+        if constexpr (reading) {
+            counts.set(index, count);
+        }
+    }
+
     /// The bytes that are written and not taken, or that are left to read.
     std::size_t size() const { return reading ? input_.size() : output_.size(); }
     std::string take() { return std::exchange(output_, {}); }
@@ -66,6 +73,13 @@ private:
     void field(Readings& readings) {
         for (std::uint64_t& value : readings) {
             field(value);
+        }
+    }
+
+    void field(CountList& counts) {
+        counts.resize(size(counts.size()));
+        for (std::size_t index = 0; index < counts.size(); ++index) {
+            element(counts, index);
         }
     }
 

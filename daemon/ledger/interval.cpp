@@ -26,10 +26,7 @@ void Usage::add_sums(const Usage& more) {
 
 Counts CoreUsage::busy() const {
     Counts counts = total;
-    for (std::size_t column = 0; column < counts.values.size(); ++column) {
-        counts.values[column] -= idle[column];
-    }
-    return counts;
+    return counts -= idle;
 }
 
 CoreUsage& CoreUsage::operator+=(const CoreUsage& later) {

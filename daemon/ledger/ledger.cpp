@@ -115,10 +115,25 @@ std::optional<std::vector<OwnedCounts>> Ledger::before_reading(std::uint32_t slo
     for (OwnedCounts& part : parts) {
         for (std::size_t column = 0; part.owner == live.info.owner && column < part.counts.values.size();
              ++column) {
-            part.counts.values[column] -= last->second.counts.at(column);
+            part.counts.values.subtract(column, last->second.counts[column]);
         }
     }
     return parts;
+}
+
+Readings Ledger::LastReading::readings() const {
+    Readings all{};
+    for (std::size_t column = 0; column < counts.size(); ++column) {
+        all.at(column) = static_cast<std::uint64_t>(counts[column]);
+    }
+    return all;
+}
+
+void Ledger::LastReading::advance(const Counts& gain) {
+    counts.resize(gain.values.size());
+    for (std::size_t column = 0; column < counts.size(); ++column) {
+        counts.set(column, static_cast<std::uint64_t>(counts[column] + gain[column]));
+    }
 }
 
 void Ledger::add_finished(const Readings& counts) {
@@ -126,7 +141,7 @@ void Ledger::add_finished(const Readings& counts) {
 }
 
 void Ledger::finish_reading(std::uint32_t slot) {
-    add_finished(last_readings_.extract(slot).mapped().counts);
+    add_finished(last_readings_.extract(slot).mapped().readings());
 }
 
 ThreadInfo Ledger::interned(ThreadInfo thread) {
@@ -152,7 +167,7 @@ Counts Ledger::difference(const Readings& now, const Readings& before) const {
     Counts gain;
     gain.values.resize(layout_.size());
     for (std::size_t column = 0; column < layout_.size(); ++column) {
-        gain.values[column] = now.at(column) - before.at(column);
+        gain.values.set(column, now.at(column) - before.at(column));
     }
     return gain;
 }

@@ -83,7 +83,10 @@ private:
     struct LastReading {
         ThreadKey thread{};
         std::uint32_t sequence = 0;
-        Readings counts{};
+        CountList counts;  ///< those columns of the Readings that the layout has
+
+        Readings readings() const;
+        void advance(const Counts& gain);
     };
 
     class CheckpointWriter;

@@ -10,7 +10,7 @@ namespace cpc {
 namespace {
 
 /// Raise `format` with any change to what is saved. Older checkpoints are then ignored.
-constexpr std::uint32_t format = 5;
+constexpr std::uint32_t format = 6;
 
 /// The store copies each part whole, so they are kept to about this size.
 constexpr std::size_t part_bytes = 128 << 10;
@@ -52,7 +52,7 @@ void workload_fields(Archived& archive, const Workloads::Cgroup& cgroup, const W
 void toggle_charges(Counts& gain, const Quantities& columns) {
     for (const QuantityColumns& quantity : columns) {
         if (quantity.charged != quantity.raw) {
-            gain.values.at(quantity.charged) ^= gain[quantity.raw];
+            gain.values.set(quantity.charged, gain[quantity.charged] ^ gain[quantity.raw]);
         }
     }
 }
@@ -67,7 +67,7 @@ void gain_fields(Archived& archive, Counts& gain) {
     archive(present);
     for (std::size_t column = 0; column < gain.values.size(); ++column) {
         if ((present >> column & 1) != 0) {
-            archive(gain.values[column]);
+            archive.element(gain.values, column);
         }
     }
 }
@@ -253,9 +253,7 @@ private:
             toggle_charges(gain, columns_);
 
             LastReading& last = ledger_.last_readings_.at(slot += step);
-            for (std::size_t column = 0; column < gain.values.size(); ++column) {
-                last.counts.at(column) += static_cast<std::uint64_t>(gain[column]);
-            }
+            last.advance(gain);
             LiveThread& thread = ledger_.threads_.at(last.thread);
             thread.info.cpu = cpu != 0 ? std::optional(Cpu{cpu - 1}) : std::nullopt;
             book_to_owner(thread.parts, thread.info.owner, gain);

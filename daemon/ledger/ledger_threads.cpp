@@ -167,8 +167,10 @@ void Ledger::update_process(const ThreadInfo& info, bool born, Advance& advance)
 void Ledger::book_thread(const ThreadReading& reading, bool traced, Interval& interval) {
     const ThreadInfo& info = reading.thread;
     const auto [last, first_seen] = last_readings_.try_emplace(reading.slot);
-    Counts gain = difference(reading.counts, last->second.counts);
-    last->second = {info.key, reading.sequence, reading.counts};
+    Counts gain = difference(reading.counts, last->second.readings());
+    last->second.thread = info.key;
+    last->second.sequence = reading.sequence;
+    last->second.advance(gain);
     if (reading.final) {
         finish_reading(reading.slot);
     }
@@ -179,7 +181,7 @@ void Ledger::book_thread(const ThreadReading& reading, bool traced, Interval& in
     note_gain(reading, gain, first_seen);
     if (gain.zero()) {
         // Most of a host's threads may never wake.
-        gain.values = std::vector<Count>();
+        gain.values = CountList();
     }
     ProcessTotals& process = processes_.at(info.process);
     book_to_owner(threads_.at(info.key).parts, info.owner, gain);

@@ -53,12 +53,12 @@ struct ThreadInfo {
     Tid tid{};
     Pid pid{};
     LocalIds local;
-    bool leader = false;  ///< the process goes by this thread's name
+    bool leader = false;           ///< the process goes by this thread's name
+    bool threaded_cgroup = false;  ///< other threads of the process may be in other cgroups
     std::string name;
     Owner owner;
     CgroupPath cgroup;
-    bool threaded_cgroup = false;  ///< other threads of the process may be in other cgroups
-    std::optional<Cpu> cpu;        ///< where it last ran
+    std::optional<Cpu> cpu;  ///< where it last ran
     WallTime started;
     std::optional<WallTime> ended;
 

@@ -118,7 +118,7 @@ std::uint64_t Projection::add(const StoredMarks& marks, CountAt count_at, Counts
         const std::uint64_t own =
             (*position < low_positions ? marks.low : marks.high) >> (*position % low_positions * mark_bits);
         digest += (digested_ & bit) != 0 ? Checksum::of_count(*position, *count) : 0;
-        sum.values[column] += *count;
+        sum.values.add(column, *count);
         sum.marks.counted |= (own & timeless_bit) != 0 ? 0 : bit;
         sum.marks.missed |= (own & partial_bit) != 0 ? bit : 0;
         sum.marks.scaled |= (own & scaled_bit) != 0 ? bit : 0;

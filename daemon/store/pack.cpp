@@ -41,7 +41,11 @@ RecordFormat::RecordFormat(const Layout& layout) : raw_positions_(std::min(layou
 }
 
 bool RecordFormat::fits(const Counts& counts) {
-    return std::ranges::all_of(counts.values, [](Count count) { return count <= INT64_MAX; });
+    Count all = 0;
+    for (std::size_t column = 0; column < counts.values.size(); ++column) {
+        all |= counts[column];
+    }
+    return all <= INT64_MAX;
 }
 
 RecordFormat::Fields RecordFormat::fields_of(const PackedTask& task, const StoredCounts& counts,

@@ -55,9 +55,7 @@ Counts StoredBooks::attributed(const Rollup& rollup, const Projection& projectio
     }
     cores_.unattributed(rollup, projection,
                         [&](Cpu, bool, const Counts& counts) { all.unattributed += counts; });
-    for (std::size_t column = 0; column < all.total.values.size(); ++column) {
-        all.total.values[column] -= all.unattributed[column];
-    }
+    all.total -= all.unattributed;
     return all.total;
 }
 

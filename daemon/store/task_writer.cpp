@@ -11,11 +11,15 @@
 namespace cpc {
 namespace {
 
-/// If an exit has rows already, those with more CPU time (c0) are kept.
+/// If an exit has a row already, only its counts are replaced.
 std::string insert_exit(const std::string& table, std::size_t keys, std::size_t last = 0) {
-    return fmt::format(
-        "{} ON CONFLICT DO UPDATE SET (layout, {}) = (excluded.layout, {}) WHERE excluded.c0 > c0",
-        insert_counts(table, keys, last), count_columns(), count_columns("excluded."));
+    return fmt::format("{} ON CONFLICT DO UPDATE SET (layout, {}) = (excluded.layout, {})",
+                       insert_counts(table, keys, last), count_columns(), count_columns("excluded."));
+}
+
+std::string select_exit(const std::string& task) {
+    return fmt::format("SELECT layout, {1} FROM {0}_exit WHERE (boot, {0}, uid, restricted) = (?, ?, ?, ?)",
+                       task, count_columns());
 }
 
 /// The counts of an exit that can be packed, or else null. A task that never ran has zeros.
@@ -45,9 +49,9 @@ CgroupPath cgroup_to_store(const ProcessTotals& process) {
 
 /// A record that may yet take on more uses.
 struct Draft {
-    PackKind kind;
+    PackKind kind;  ///< without its marks
     PackedTask task;
-    StoredCounts counts;
+    const Counts* counts = nullptr;
 
     /// Takes on the use of a draft of the same key, if that says nothing else. False otherwise.
     bool absorb(const Draft& other, PackUse use) {
@@ -55,7 +59,7 @@ struct Draft {
         const bool agrees =
             !kind.is(use) && kind.workload == other.kind.workload && kind.process == other.kind.process &&
             kind.parent == other.kind.parent && (of_process || kind.name == other.kind.name) &&
-            task.tid == other.task.tid && counts == other.counts &&
+            task.tid == other.task.tid && *counts == *other.counts &&
             (!kind.has_exits() || (task.started == other.task.started && task.ended == other.task.ended));
         if (agrees) {
             task = kind.has_exits() ? task : other.task;
@@ -79,23 +83,13 @@ std::vector<std::pair<std::uint64_t, const Exit*>> by_key(const std::vector<Exit
     return sorted;
 }
 
-/// Another CPU has just written the exits, so waiting for each one's counts would be much of the work.
-constexpr std::ptrdiff_t lookahead = 4;
-
-void prefetch(const std::vector<OwnedCounts>& parts) {
-    for (const OwnedCounts& part : parts) {
-        for (std::size_t column = 0; column < part.counts.values.size(); column += 64 / sizeof(Count)) {
-            __builtin_prefetch(&part.counts.values[column]);
-        }
-    }
-}
-
 class TaskWriter {
 public:
     TaskWriter(Database& database, Interner& interner, const Rollup& rollup, const Layout& layout)
         : database_(database),
           interner_(interner),
           rollup_(rollup),
+          layout_(layout),
           width_(layout.size()),
           packs_(database, rollup, layout) {}
 
@@ -111,10 +105,6 @@ public:
             const std::uint64_t key = std::min({usage.empty() ? UINT64_MAX : raw(usage[0].key),
                                                 thread == threads.end() ? UINT64_MAX : thread->first,
                                                 process == processes.end() ? UINT64_MAX : process->first});
-            if (threads.end() - thread > 2 * lookahead) {
-                __builtin_prefetch(thread[2 * lookahead].second->parts.data());
-                prefetch(thread[lookahead].second->parts);
-            }
             while (!usage.empty() && raw(usage[0].key) == key) {
                 usage = usage.subspan(add_usage(usage));
             }
@@ -134,25 +124,25 @@ private:
     /// Sums the first entries, which have one thread and workload. Returns how many those are.
     std::size_t add_usage(std::span<const ThreadUsage> entries) {
         const auto [key, workload, first] = entries[0];
+        // The draft may point at the last sum.
+        pack_draft();
+        const Counts* counts = &first->counts;
         std::size_t count = 1;
-        std::optional<Counts> sum;
         for (; count < entries.size() && entries[count].key == key && entries[count].workload == workload;
              ++count) {
-            (sum ? *sum : sum.emplace(first->counts)) += entries[count].usage->counts;
+            sum_ = *counts;
+            counts = &(sum_ += entries[count].usage->counts);
         }
         const ThreadInfo& thread = entries[count - 1].usage->thread;
-        const Counts& counts = sum ? *sum : first->counts;
-        const Draft draft = draft_of(thread, workload, counts);
-        written_.checksum.add(interner_.digest_of(workload), draft.counts.digest(width_));
+        const Draft draft = draft_of(thread, workload, *counts);
         ++written_.count;
-        if (RecordFormat::fits(counts)) {
+        if (RecordFormat::fits(*counts)) {
             add_draft(draft, PackUse::usage);
-            drafted_ = sum ? nullptr : first;
         } else {
             Statement insert(database_, insert_counts("thread_usage", 7, parent_fields));
             insert.with(rollup_.id, key, workload, thread.process, thread.pid, thread.tid, draft.kind.name);
             bind_parent(insert, draft.kind.parent);
-            write_counts(insert, counts, width_);
+            written_.checksum.add(interner_.digest_of(workload), write_counts(insert, *counts, width_));
         }
         return count;
     }
@@ -160,22 +150,18 @@ private:
     void add_exit(const ThreadTotals& exit) {
         const ThreadInfo& thread = exit.thread;
         const std::int64_t workload = interner_.workload(thread, exit.command);
-        if (repeats_usage(exit, workload)) {
-            draft_->kind.uses.at(raw(PackUse::thread_exit)) = true;
-            draft_->task = task_of(thread);
-            return;
-        }
         if (const Counts* counts = counts_to_pack(thread, exit.parts)) {
             add_draft(draft_of(thread, workload, *counts), PackUse::thread_exit);
             return;
         }
         static const std::string sql = insert_exit("thread_exit", 14);
+        static const std::string select = select_exit("thread");
         Statement insert(database_, sql);
         for (const OwnedCounts& part : exit.parts) {
             insert.with(rollup_.boot, thread.key, part.owner.uid, part.owner.restricted, rollup_.id,
                         rollup_.layout, workload, thread.pid, thread.started, end_of(thread), thread.process,
                         thread.tid, interner_.text(thread.name), thread.cpu);
-            write_counts(insert, part.counts, width_);
+            write_counts(insert, with_earlier_exit(select, raw(thread.key), part), width_);
         }
     }
 
@@ -184,38 +170,33 @@ private:
         const std::int64_t workload = interner_.workload(
             {.owner = leader.owner, .cgroup = cgroup_to_store(exit), .labels = leader.labels}, leader.name);
         if (const Counts* counts = counts_to_pack(leader, exit.parts)) {
-            const StoredCounts stored = StoredCounts::of(*counts, width_);
             add_draft(
-                {{.workload = workload,
-                  .parent = interner_.parent(leader),
-                  .threads = exit.threads,
-                  .marks = stored.marks},
+                {{.workload = workload, .parent = interner_.parent(leader), .threads = exit.threads},
                  {raw(leader.process), static_cast<Tid>(raw(leader.pid)), leader.started, end_of(leader)},
-                 stored},
+                 counts},
                 PackUse::process_exit);
             return;
         }
         static const std::string sql = insert_exit("process_exit", 11, parent_fields);
+        static const std::string select = select_exit("process");
         Statement insert(database_, sql);
         for (const OwnedCounts& part : exit.parts) {
             insert.with(rollup_.boot, leader.process, part.owner.uid, part.owner.restricted, rollup_.id,
                         rollup_.layout, workload, leader.pid, leader.started, end_of(leader), exit.threads);
             bind_parent(insert, interner_.parent(leader));
-            write_counts(insert, part.counts, width_);
+            write_counts(insert, with_earlier_exit(select, raw(leader.process), part), width_);
         }
     }
 
-    /// Whether the draft, a thread's usage, has the whole life of this exit. That is the usual case, and
-    /// needs no second draft.
-    bool repeats_usage(const ThreadTotals& exit, std::int64_t workload) const {
-        const auto fields = [](const ThreadInfo& thread, const Owner& owner, const Counts& counts) {
-            return std::tie(thread.process, thread.pid, thread.tid, thread.name, thread.parent_info, owner,
-                            counts.values, counts.marks);
-        };
-        return draft_ && drafted_ != nullptr && !draft_->kind.has_exits() &&
-               draft_->kind.workload == workload && exit.parts.size() == 1 &&
-               fields(exit.thread, exit.parts[0].owner, exit.parts[0].counts) ==
-                   fields(drafted_->thread, drafted_->thread.owner, drafted_->counts);
+    /// A task of which a full table lost sight may exit twice, each time with other work.
+    Counts with_earlier_exit(const std::string& select, std::uint64_t key, const OwnedCounts& part) const {
+        Counts sum = part.counts;
+        Statement earlier(database_, select);
+        if (earlier.with(rollup_.boot, key, part.owner.uid, part.owner.restricted).next()) {
+            const auto layouts = read_layouts(database_);
+            Projection(layout_in(layouts, earlier.integer(0)), layout_).add(earlier, 1, sum);
+        }
+        return sum;
     }
 
     PackedTask task_of(const ThreadInfo& thread) const {
@@ -232,10 +213,8 @@ private:
             names_ = {.name = interner_.text(thread.name), .parent = interner_.parent(thread)};
         }
         named_ = &thread;
-        Draft draft = {{.workload = workload, .name = names_.name, .parent = names_.parent},
-                       task_of(thread),
-                       StoredCounts::of(counts, width_)};
-        draft.kind.marks = draft.counts.marks;
+        Draft draft = {
+            {.workload = workload, .name = names_.name, .parent = names_.parent}, task_of(thread), &counts};
         if (raw(thread.process) != raw(thread.key) || raw(thread.pid) != raw(thread.tid)) {
             draft.kind.process = {thread.process, thread.pid};
         }
@@ -251,19 +230,24 @@ private:
 
     void pack_draft() {
         if (draft_) {
-            packs_.add(draft_->kind, draft_->task, draft_->counts);
+            const StoredCounts counts = StoredCounts::of(*draft_->counts, width_);
+            draft_->kind.marks = counts.marks;
+            if (draft_->kind.is(PackUse::usage)) {
+                written_.checksum.add(interner_.digest_of(draft_->kind.workload), counts.digest(width_));
+            }
+            packs_.add(draft_->kind, draft_->task, counts);
             draft_.reset();
-            drafted_ = nullptr;
         }
     }
 
     Database& database_;
     Interner& interner_;
     const Rollup& rollup_;
+    const Layout& layout_;
     std::size_t width_;
     PackWriter packs_;
     std::optional<Draft> draft_;
-    const Usage* drafted_ = nullptr;  ///< if the draft was made from this one entry
+    Counts sum_;
     /// The latest thread, with the ids of its name and its parent. The next usually has the same.
     const ThreadInfo* named_ = nullptr;
     PackKind names_;

@@ -119,9 +119,7 @@ void UsageReader::read(const Rollup& rollup, const Projection& projection, const
     for (rows.with(rollup.id); rows.next();) {
         load(rollup, rows, projection, of_sums);
         if (const auto listed = in_tasks.find(rows.integer(0)); listed != in_tasks.end()) {
-            for (std::size_t column = 0; column < entry_.counts.values.size(); ++column) {
-                entry_.counts.values[column] -= listed->second[column];
-            }
+            entry_.counts -= listed->second;
             if (entry_.counts.zero()) {
                 continue;
             }

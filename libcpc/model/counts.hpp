@@ -3,9 +3,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <vector>
 
-#include "base/count.hpp"
+#include "model/count_list.hpp"
 #include "model/quantities.hpp"
 
 namespace cpc {
@@ -54,19 +53,20 @@ struct Amount {
     }
 };
 
-/// One count for each column of a Layout. Columns past the end of `values` are zero.
+/// One count for each column of a Layout.
 struct Counts {
-    std::vector<Count> values;
+    CountList values;
     Marks marks;
 
-    Count operator[](std::size_t column) const { return column < values.size() ? values[column] : 0; }
+    Count operator[](std::size_t column) const { return values[column]; }
     Amount amount(std::size_t column) const;
-    bool zero() const;
+    bool zero() const { return values.zero(); }
 
     void add(std::size_t column, const Amount& amount);
     Counts& operator+=(const Counts& other);
     /// Takes away a part that was added. The marks stay.
     Counts& operator-=(const Counts& part);
+    bool operator==(const Counts&) const = default;
 };
 
 }  // namespace cpc

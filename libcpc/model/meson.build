@@ -4,6 +4,7 @@ model = declare_dependency(
     'aggregator.cpp',
     'cgroup_form.cpp',
     'cgroup_name.cpp',
+    'count_list.cpp',
     'counts.cpp',
     'dimensions.cpp',
     'filter.cpp',

@@ -210,7 +210,10 @@ Bills bills_of(Store& store, int month) {
         query.period = period_of(month);
         const KeyColumn key = key_columns(query, Origin::history).front();
         for (const Row& row : history(store, query).rows) {
-            bills[by][text_of(key.value(row.work)).value_or("")] = row.counts.values;
+            std::vector<Count>& sum = bills[by][text_of(key.value(row.work)).value_or("")] = {};
+            for (std::size_t column = 0; column < row.counts.values.size(); ++column) {
+                sum.push_back(row.counts[column]);
+            }
         }
     };
     add("user", {});

@@ -117,10 +117,10 @@ private:
                        .tid = thread["tid"],
                        .pid = thread["pid"],
                        .leader = thread["tid"] == thread["pid"],
+                       .threaded_cgroup = thread["threaded"],
                        .name = from_hex(thread["name_hex"].get<std::string>()).value(),
                        .owner = {thread["uid"], thread["restricted"]},
                        .cgroup = path_of(thread),
-                       .threaded_cgroup = thread["threaded"],
                        .cpu = thread["cpu"].get<Cpu>(),
                        .started = time_of(thread["started_ns"]),
                        .ended = thread["ended_ns"].is_null() ? std::nullopt

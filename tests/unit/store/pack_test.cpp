@@ -27,9 +27,9 @@ struct PackedStore : ScratchStore {
         for (std::size_t column = 0; column < with_charges.size(); ++column) {
             const Count any = chance() % 3 == 0 ? 0 : chance() >> chance() % 64;
             const Count value = column >= 5 && chance() % 2 == 0 ? counts[column == 5 ? 0 : column - 3] : any;
-            counts.values.push_back(counts.marks.known(column) ? value : 0);
+            counts.values.set(column, counts.marks.known(column) ? value : 0);
         }
-        counts.values[0] = 1 + counts[0] % 1'000'000;
+        counts.values.set(0, 1 + counts[0] % 1'000'000);
         return counts;
     }
 

@@ -88,13 +88,15 @@ TEST_CASE_METHOD(ScratchStore,
     CHECK(Database(file()).integer("SELECT sum(count) FROM exited_processes WHERE event = 'cpu-time'") == 75);
 }
 
-TEST_CASE_METHOD(ScratchStore, "a second exit of a task with two owners fails no rollup") {
+TEST_CASE_METHOD(ScratchStore, "the exits of a task with two owners add up") {
     for (const int cpu_ns : {5, 7, 1}) {
         Interval interval = life(task(1, "a"), cpu_ns);
         interval.exited_threads[0].parts.push_back({{Uid{0}}, counted(100)});
+        interval.exited_processes[0].parts.push_back({{Uid{0}}, counted(1000)});
         append(interval);
     }
-    CHECK(summary(exited({"thread"})) == "a=107 ");
+    CHECK(summary(exited({"thread"})) == "a=313 ");
+    CHECK(summary(exited({"process"})) == "a=3013 ");
 }
 
 TEST_CASE_METHOD(ScratchStore, "two copies of one cgroup path make one row") {

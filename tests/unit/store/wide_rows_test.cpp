@@ -18,10 +18,10 @@ Counts wide_counts(Count times) {
                             .missed = partial_columns | 1 << unknown_column,
                             .scaled = scaled_columns}};
     for (std::size_t column = 0; column < 24; ++column) {
-        counts.values.push_back(times * (100 + column));
+        counts.values.set(column, times * (100 + column));
     }
-    counts.values[unknown_column] = 0;
-    counts.values[huge_column] += times << 63;
+    counts.values.set(unknown_column, 0);
+    counts.values.add(huge_column, times << 63);
     return counts;
 }
 
