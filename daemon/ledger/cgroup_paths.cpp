@@ -3,7 +3,7 @@
 namespace cpc {
 
 CgroupPath CgroupPaths::intern(const CgroupPath& path) {
-    if (!path || addresses_.contains(path.get())) {
+    if (!path || has(path)) {
         return path;
     }
     if (added_bytes_ > 64 * by_text_.size() + 8192) {

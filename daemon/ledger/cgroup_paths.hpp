@@ -14,6 +14,8 @@ class CgroupPaths {
 public:
     /// Packed labels are interned here too. Null stays null.
     CgroupPath intern(const CgroupPath& path);
+    /// Whether `intern` would return this very pointer.
+    bool has(const CgroupPath& path) const { return addresses_.contains(path.get()); }
     /// Forgets the paths that nobody else holds. `intern` calls it now and then.
     void drop_unused();
 

@@ -48,7 +48,7 @@ CoreUsage Interval::all_cores() const {
     return all;
 }
 
-void Interval::add(Usage gain) {
+void Interval::add(Usage&& gain) {
     const UsageKey key = {gain.thread.key, gain.thread.owner, gain.thread.cgroup.get(),
                           gain.thread.labels.get()};
     // New threads mostly come in the order of their keys.

@@ -65,7 +65,8 @@ struct Interval {
     CoreUsage all_cores() const;
 
     /// Adds to the entry with the same thread, owner, cgroup and labels, which takes the newer description.
-    void add(Usage gain);
+    void add(Usage&& gain);
+    void add(const Usage& gain) { add(Usage(gain)); }
     /// Adds a separate entry, even if its key exists. Only a fold joins such entries.
     Usage& add_apart(const Usage& entry);
     /// Adds only the period and the cores of the interval that follows this one.

@@ -144,9 +144,12 @@ void Ledger::finish_reading(std::uint32_t slot) {
     add_finished(last_readings_.extract(slot).mapped().readings());
 }
 
-ThreadInfo Ledger::interned(ThreadInfo thread) {
-    thread.cgroup = cgroups_.intern(thread.cgroup);
-    return thread;
+ThreadInfo Ledger::interned(const ThreadInfo& thread) {
+    ThreadInfo copy = thread;
+    if (!cgroups_.has(copy.cgroup)) {
+        copy.cgroup = cgroups_.intern(copy.cgroup);
+    }
+    return copy;
 }
 
 ThreadInfo Ledger::as_booked(const ThreadInfo& thread, const ProcessTotals* process) {

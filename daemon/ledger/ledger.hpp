@@ -105,7 +105,7 @@ private:
     void update_identity(const ThreadReading& reading, Advance& advance);
     void update_process(const ThreadInfo& info, bool born, Advance& advance);
     void note_parent(const ProcessBirth& birth);
-    ThreadInfo interned(ThreadInfo thread);
+    ThreadInfo interned(const ThreadInfo& thread);
     /// The thread as a gain or an exit has it.
     ThreadInfo as_booked(const ThreadInfo& thread, const ProcessTotals* process);
     SharedWaits as_booked(const SharedWaits& waits);
@@ -114,13 +114,13 @@ private:
     void book_whole_life(const ThreadReading& reading, bool traced, Interval& interval);
     Marks marks_for(const ThreadReading& reading, const Counts& gain, const Interval& interval) const;
     /// Books a gain to all but its thread. `booked` is the thread `as_booked`.
-    void book_gain(const ThreadReading& reading, ThreadInfo booked, Counts gain, bool traced,
+    void book_gain(const ThreadReading& reading, ThreadInfo&& booked, Counts&& gain, bool traced,
                    ProcessTotals& process, Interval& interval);
     void book_overflow(const ThreadReading& reading, Interval& interval);
     void forget_the_dead(const Snapshot& snapshot);
     void retire(ThreadKey key, Interval& interval);
-    /// Ends the process too, if this was its last thread.
-    void book_exit(ThreadTotals totals, ProcessTotals& process, Interval& interval);
+    /// Completes the interval's latest exit. Ends the process too, if that was its last thread.
+    void book_exit(ProcessTotals& process, Interval& interval);
     Counts difference(const Readings& now, const Readings& before) const;
 
     Layout layout_;

@@ -81,7 +81,8 @@ void Ledger::book_threads(const Snapshot& snapshot, Advance& advance) {
     for (const ThreadReading* reading : tracked) {
         book_thread(*reading, !snapshot.released, interval);
     }
-    interval.exited_threads.reserve(brief.size());
+    interval.exited_threads.reserve(
+        brief.size() + static_cast<std::size_t>(std::ranges::count_if(tracked, &ThreadReading::final)));
     for (const ThreadReading* reading : brief) {
         book_whole_life(*reading, !snapshot.released, interval);
     }
@@ -193,10 +194,12 @@ void Ledger::book_whole_life(const ThreadReading& reading, bool traced, Interval
     Counts gain = difference(reading.counts, {});
     gain.marks = marks_for(reading, gain, interval);
     ProcessTotals& process = processes_.at(reading.thread.process);
-    ThreadTotals totals = {as_booked(reading.thread, &process)};
-    totals.parts.push_back({reading.thread.owner, gain});
-    book_gain(reading, totals.thread, std::move(gain), traced, process, interval);
-    book_exit(std::move(totals), process, interval);
+    ThreadInfo booked = as_booked(reading.thread, &process);
+    ThreadTotals& exit = interval.exited_threads.emplace_back();
+    exit.thread = booked;
+    exit.parts.push_back({reading.thread.owner, gain});
+    book_gain(reading, std::move(booked), std::move(gain), traced, process, interval);
+    book_exit(process, interval);
 }
 
 /// A thread that stayed on one CPU gets that CPU's marks. Any other gets the marks of all CPUs.
@@ -211,7 +214,7 @@ Marks Ledger::marks_for(const ThreadReading& reading, const Counts& gain, const 
     return marks;
 }
 
-void Ledger::book_gain(const ThreadReading& reading, ThreadInfo booked, Counts gain, bool traced,
+void Ledger::book_gain(const ThreadReading& reading, ThreadInfo&& booked, Counts&& gain, bool traced,
                        ProcessTotals& process, Interval& interval) {
     book_to_owner(process.parts, booked.owner, gain);
     if (gain.zero()) {
@@ -247,13 +250,14 @@ void Ledger::retire(ThreadKey key, Interval& interval) {
     }
     LiveThread& thread = node.mapped();
     ProcessTotals& process = processes_.at(thread.info.process);
-    book_exit({.thread = as_booked(thread.info, &process), .parts = std::move(thread.parts)}, process,
-              interval);
+    interval.exited_threads.push_back(
+        {.thread = as_booked(thread.info, &process), .parts = std::move(thread.parts)});
+    book_exit(process, interval);
 }
 
-void Ledger::book_exit(ThreadTotals totals, ProcessTotals& process, Interval& interval) {
-    totals.command = process.leader.name;
-    const ThreadTotals& exit = interval.exited_threads.emplace_back(std::move(totals));
+void Ledger::book_exit(ProcessTotals& process, Interval& interval) {
+    ThreadTotals& exit = interval.exited_threads.back();
+    exit.command = process.leader.name;
     ++exited_threads_;
     if (is_apart(exit.thread, process.leader)) {
         for (const OwnedCounts& part : exit.parts) {

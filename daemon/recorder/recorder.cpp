@@ -215,6 +215,8 @@ void Recorder::roll_up() {
         storing_->checkpoint.append(ledger_.take_checkpoint(kept->id(), whole, status.checkpoint_room));
         storing_epoch_ = ledger_.epoch();
     }
+    // Now, while the rows are still in this CPU's cache.
+    (storing_books_ = rollups_.books).add(*storing_);
     storing_since_ = Clock::now();
     auto outcome = std::make_shared<std::promise<std::optional<Error>>>();
     outcome_ = outcome->get_future();
@@ -249,7 +251,7 @@ void Recorder::stored() {
     }
     const bool was_balanced = rollups_.books.balanced();
     ++rollups_.count;
-    rollups_.books.add(*interval);
+    rollups_.books = storing_books_;
     rollups_.cores.add_cores(*interval);
     Advance rollup;
     rollup.interval.add_cores(*interval);

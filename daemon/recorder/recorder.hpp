@@ -91,6 +91,7 @@ private:
     LateLabels missed_labels_;
     std::future<std::optional<Error>> outcome_;
     std::uint64_t storing_epoch_ = 0;
+    Books storing_books_;  ///< the rollups' books with `storing_` added
     SteadyTime storing_since_;
     bool rollup_due_ = false;
     bool was_large_ = true;  ///< the last rollup; the first cut reads every thread

@@ -256,7 +256,8 @@ void Aggregator::rank(std::vector<Row>& rows) {
 }
 
 void Aggregator::reserve(std::size_t whole_rows) {
-    whole_.reserve(filters_.empty() && !limit_ ? whole_rows : 0);
+    // Room that a filter leaves unused is never touched, whereas growing would hold two copies at once.
+    whole_.reserve(limit_ ? 0 : whole_rows);
 }
 
 void Aggregator::reopen(Sums& sums) {
