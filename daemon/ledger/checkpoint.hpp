@@ -7,7 +7,7 @@
 
 namespace cpc {
 
-/// How many bytes the store can give a checkpoint.
+/// How many bytes the store can give a checkpoint, counted before it compresses them.
 struct CheckpointRoom {
     std::size_t in_all = SIZE_MAX;
     std::size_t at_once = SIZE_MAX;  ///< with one rollup

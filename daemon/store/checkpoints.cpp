@@ -52,7 +52,7 @@ std::size_t bytes_of(const Checkpoint& change) {
 }
 
 std::size_t stored_checkpoint_bytes(Database& database) {
-    return static_cast<std::size_t>(database.integer("SELECT sum(length(gzip)) FROM checkpoint"));
+    return static_cast<std::size_t>(database.integer("SELECT sum(length) FROM checkpoint"));
 }
 
 }  // namespace cpc

@@ -17,8 +17,8 @@ std::int64_t tid_in(std::uint64_t key) {
 
 enum Field { key_field, tid_field, started_field, lived_field, cpu_field };
 
-std::size_t first_count(std::optional<WallTime> base) {
-    return base ? cpu_field + 1 : tid_field + 1;
+std::size_t first_count(const PackBase& base) {
+    return base.time ? cpu_field + 1 : tid_field + 1;
 }
 
 /// Wraps around, since damaged fields may have any value.
@@ -49,10 +49,11 @@ bool RecordFormat::fits(const Counts& counts) {
 }
 
 RecordFormat::Fields RecordFormat::fields_of(const PackedTask& task, const StoredCounts& counts,
-                                             std::optional<WallTime> base) const {
-    Fields fields = {static_cast<std::int64_t>(task.key), std::int64_t{raw(task.tid)} - tid_in(task.key)};
-    if (base) {
-        fields[started_field] = (task.started - *base).count();
+                                             const PackBase& base) const {
+    Fields fields = {static_cast<std::int64_t>(task.key - base.key),
+                     std::int64_t{raw(task.tid)} - tid_in(task.key)};
+    if (base.time) {
+        fields[started_field] = (task.started - *base.time).count();
         fields[lived_field] = (task.ended - task.started).count();
         fields[cpu_field] = task.cpu ? std::int64_t{raw(*task.cpu)} : -1;
     }
@@ -66,12 +67,12 @@ RecordFormat::Fields RecordFormat::fields_of(const PackedTask& task, const Store
     return fields;
 }
 
-void RecordFormat::read(const Fields& fields, std::optional<WallTime> base, PackedTask& task,
+void RecordFormat::read(const Fields& fields, const PackBase& base, PackedTask& task,
                         StoredCounts& counts) const {
-    task.key = static_cast<std::uint64_t>(fields[key_field]);
+    task.key = base.key + static_cast<std::uint64_t>(fields[key_field]);
     task.tid = static_cast<Tid>(wrapping_sum(fields[tid_field], tid_in(task.key)));
-    if (base) {
-        task.started = later_by(*base, fields[started_field]);
+    if (base.time) {
+        task.started = later_by(*base.time, fields[started_field]);
         task.ended = later_by(task.started, fields[lived_field]);
         task.cpu = fields[cpu_field] < 0 ? std::nullopt : std::optional(static_cast<Cpu>(fields[cpu_field]));
     }
@@ -123,8 +124,8 @@ std::int64_t split_pack(Database& database, std::int64_t id, std::size_t tasks) 
     Statement(
         database,
         "INSERT INTO pack SELECT ?, is_usage, is_thread_exit, is_process_exit, ?, boot, layout, workload, "
-        "name, process, pid, ppid, parent, own_parent, threads, marks, high_marks, unknown, base_ns, ? "
-        "FROM pack WHERE id = ?")
+        "name, process, pid, ppid, parent, own_parent, threads, marks, high_marks, unknown, base_key, "
+        "base_ns, ? FROM pack WHERE id = ?")
         .with(new_id, moved, head.take(), id)
         .run();
     Statement(database, "UPDATE pack SET tasks = ?, records = ? WHERE id = ?")

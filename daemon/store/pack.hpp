@@ -49,6 +49,12 @@ struct PackedTask {
     std::optional<Cpu> cpu;
 };
 
+/// What the records of a pack are counted from. Threads that began together have keys that are close.
+struct PackBase {
+    std::uint64_t key = 0;
+    std::optional<WallTime> time;  ///< empty in a pack that has never had exits
+};
+
 /// Turns a task into the fields of a record and back.
 class RecordFormat {
 public:
@@ -60,11 +66,9 @@ public:
     /// Whether the counts fit into a record, whose fields are SQL's integers.
     static bool fits(const Counts& counts);
 
-    /// `base` is empty in a pack that has never had exits.
-    Fields fields_of(const PackedTask& task, const StoredCounts& counts, std::optional<WallTime> base) const;
+    Fields fields_of(const PackedTask& task, const StoredCounts& counts, const PackBase& base) const;
     /// Fills in the task, and the values of `counts`. Throws an Error with the code `damaged`.
-    void read(const Fields& fields, std::optional<WallTime> base, PackedTask& task,
-              StoredCounts& counts) const;
+    void read(const Fields& fields, const PackBase& base, PackedTask& task, StoredCounts& counts) const;
 
 private:
     /// For each position, that of its raw count if it is a charge.

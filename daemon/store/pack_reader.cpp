@@ -22,7 +22,8 @@ enum {
     marks,
     high_marks,
     unknown,
-    base,
+    base_key,
+    base_ns,
     records
 };
 }
@@ -51,7 +52,8 @@ bool PackReader::next_pack() {
     if (!row_.null(pack_at::process)) {
         kind_.process = {row_.id<ProcessKey>(pack_at::process), row_.id<Pid>(pack_at::pid)};
     }
-    base_ = row_.null(pack_at::base) ? std::nullopt : std::optional(row_.time(pack_at::base));
+    base_ = {row_.id<std::uint64_t>(pack_at::base_key),
+             row_.null(pack_at::base_ns) ? std::nullopt : std::optional(row_.time(pack_at::base_ns))};
     tasks_left_ = row_.integer(pack_at::tasks);
     bytes_ = row_.bytes(pack_at::records);
     records_ = RecordReader(bytes_);

@@ -38,7 +38,7 @@ private:
     std::int64_t id_ = 0;
     std::int64_t layout_ = 0;
     PackKind kind_;
-    std::optional<WallTime> base_;
+    PackBase base_;
     std::int64_t tasks_left_ = 0;
     std::string bytes_;
     RecordReader records_{{}};

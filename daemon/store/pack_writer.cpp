@@ -6,7 +6,7 @@ namespace {
 /// About 16 kB. A reader holds a whole pack in memory, and trimming may have to write one anew.
 constexpr std::size_t most_tasks = 512;
 /// About what a pack takes without its records.
-constexpr std::size_t header_bytes = 44;
+constexpr std::size_t header_bytes = 53;
 
 }  // namespace
 
@@ -14,7 +14,7 @@ PackWriter::PackWriter(Database& database, const Rollup& rollup, const Layout& l
     : rollup_(rollup),
       format_(layout),
       insert_(database,
-              "INSERT INTO pack VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
+              "INSERT INTO pack VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"),
       next_id_(next_pack_id(database, rollup.id)) {}
 
 void PackWriter::add(const PackKind& kind, const PackedTask& task, const StoredCounts& counts) {
@@ -22,8 +22,8 @@ void PackWriter::add(const PackKind& kind, const PackedTask& task, const StoredC
         latest_ = open_.try_emplace(kind).first;
     }
     OpenPack& pack = latest_->second;
-    if (pack.records.records() == 0 && kind.has_exits()) {
-        pack.base = task.started;
+    if (pack.records.records() == 0) {
+        pack.base = {task.key, kind.has_exits() ? std::optional(task.started) : std::nullopt};
     }
     pack.records.add(format_.fields_of(task, counts, pack.base));
     if (pack.records.records() == most_tasks) {
@@ -47,7 +47,10 @@ void PackWriter::write(const PackKind& kind, OpenPack& pack) {
                  kind.process ? std::optional(kind.process->second) : std::nullopt);
     bind_parent(insert_, kind.parent);
     const std::string records = pack.records.take();
-    insert_.then(kind.threads, kind.marks.low, kind.marks.high, kind.marks.unknown, pack.base, records).run();
+    insert_
+        .then(kind.threads, kind.marks.low, kind.marks.high, kind.marks.unknown, pack.base.key,
+              pack.base.time, records)
+        .run();
     bytes_ += header_bytes + records.size();
 }
 

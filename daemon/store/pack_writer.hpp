@@ -20,7 +20,7 @@ public:
 private:
     struct OpenPack {
         RecordWriter records;
-        std::optional<WallTime> base;
+        PackBase base;
     };
     using OpenPacks = std::map<PackKind, OpenPack>;
 

@@ -11,10 +11,12 @@
 namespace cpc {
 namespace {
 
-/// If an exit has a row already, only its counts are replaced.
+/// If an exit has a row already, that takes the new counts and the new end.
 std::string insert_exit(const std::string& table, std::size_t keys, std::size_t last = 0) {
-    return fmt::format("{} ON CONFLICT DO UPDATE SET (layout, {}) = (excluded.layout, {})",
-                       insert_counts(table, keys, last), count_columns(), count_columns("excluded."));
+    return fmt::format(
+        "{} ON CONFLICT DO UPDATE SET (workload, ended_ns, layout, {}) = "
+        "(excluded.workload, excluded.ended_ns, excluded.layout, {})",
+        insert_counts(table, keys, last), count_columns(), count_columns("excluded."));
 }
 
 std::string select_exit(const std::string& task) {
@@ -177,7 +179,8 @@ private:
                 PackUse::process_exit);
             return;
         }
-        static const std::string sql = insert_exit("process_exit", 11, parent_fields);
+        static const std::string sql =
+            insert_exit("process_exit", 11, parent_fields) + ", threads = threads + excluded.threads";
         static const std::string select = select_exit("process");
         Statement insert(database_, sql);
         for (const OwnedCounts& part : exit.parts) {

@@ -144,7 +144,7 @@ CREATE TABLE blame (
 --
 -- records is JSON, an array of integers for each task, with each hexadecimal digit for a piece of the text: 0 to 9 for
 -- themselves, and the letters as in the view pack_counts. Zeros at the end of an array are left out. The integers are:
---   - the key of the thread, or of the process if the pack has no threads;
+--   - the key of the thread, or of the process if the pack has no threads, less base_key;
 --   - the tid or pid, less the low 22 bits of the key;
 --   - unless base_ns is NULL: the start less base_ns, the end less the start, and the last CPU or -1;
 --   - the count at each position of the layout. For "charged:E" it is the count of E less the charge.
@@ -164,6 +164,7 @@ CREATE TABLE pack (
     threads INTEGER NOT NULL,     -- of each exited process
     marks INTEGER NOT NULL, high_marks INTEGER NOT NULL,
     unknown INTEGER NOT NULL,     -- a bit for each position that was not counted
+    base_key INTEGER NOT NULL,
     base_ns INTEGER,
     records BLOB NOT NULL
 );
@@ -204,8 +205,9 @@ FROM workload w LEFT JOIN string g ON g.id = w.cgroup LEFT JOIN string c ON c.id
 -- A row for each packed task and event. CROSS JOIN fixes the order, so that filters apply before records are parsed.
 CREATE VIEW pack_counts AS
 SELECT p.id, is_usage, is_thread_exit, is_process_exit, boot, threads, CAST(bytes AS TEXT) AS name, uid, cgroup, command,
-    json_extract(record.value, '$[0]') AS task, coalesce(process, json_extract(record.value, '$[0]')) AS process,
-    (json_extract(record.value, '$[0]') & 4194303) + coalesce(json_extract(record.value, '$[1]'), 0) AS tid, pid,
+    base_key + json_extract(record.value, '$[0]') AS task,
+    coalesce(process, base_key + json_extract(record.value, '$[0]')) AS process, pid,
+    (base_key + json_extract(record.value, '$[0]') & 4194303) + coalesce(json_extract(record.value, '$[1]'), 0) AS tid,
     base_ns + coalesce(json_extract(record.value, '$[2]'), 0) AS started_ns,
     coalesce(json_extract(record.value, '$[3]'), 0) AS lived_ns,
     e.name AS event,

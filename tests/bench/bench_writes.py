@@ -1,5 +1,7 @@
 """Bytes written for each rollup of an idle host and of a busy one, with pins and without."""
 import contextlib
+import os
+import sqlite3
 import time
 
 from harness import Daemon, Program, scratch_directory
@@ -26,14 +28,23 @@ def both_daemons():
             daemon.stop()
 
 
+def rollups_and_bytes(daemon):
+    """Copies the WAL into the file and counts that too, so that it does not matter when the daemon last did."""
+    daemon.wait_for_rollup()
+    rollups, before = daemon.rollups(), written_bytes(os.getpid())
+    with contextlib.closing(sqlite3.connect(daemon.database)) as database:
+        database.execute("PRAGMA wal_checkpoint")
+    return rollups, written_bytes(daemon.process.pid), written_bytes(os.getpid()) - before
+
+
 def measure(report, host, at_most):
     with both_daemons() as daemons:
-        before = {name: (daemon.rollups(), written_bytes(daemon.process.pid))
-                  for name, daemon in daemons.items()}
+        before = {name: rollups_and_bytes(daemon) for name, daemon in daemons.items()}
         time.sleep(ROLLUPS)
         for name, daemon in daemons.items():
-            rollups, written = before[name]
-            each = (written_bytes(daemon.process.pid) - written) / (daemon.rollups() - rollups)
+            first, written_before, _ = before[name]
+            last, written, copied = rollups_and_bytes(daemon)
+            each = (written - written_before + copied) / (last - first)
             report.figure(f"a rollup of {host}, {name}", [each / 1e3], "kB", at_most=at_most)
 
 

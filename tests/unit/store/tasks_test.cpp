@@ -97,6 +97,8 @@ TEST_CASE_METHOD(ScratchStore, "the exits of a task with two owners add up") {
     }
     CHECK(summary(exited({"thread"})) == "a=313 ");
     CHECK(summary(exited({"process"})) == "a=3013 ");
+    CHECK(exited({"process"}).rows.at(0).work.threads ==
+          3 * life(task(1, "a"), 1).exited_processes[0].threads);
 }
 
 TEST_CASE_METHOD(ScratchStore, "two copies of one cgroup path make one row") {
