@@ -29,7 +29,7 @@ def both_daemons():
 
 
 def rollups_and_bytes(daemon):
-    """Copies the WAL into the file and counts that too, so that it does not matter when the daemon last did."""
+    """Also copies the WAL into the file, so that it does not matter when the daemon last did."""
     daemon.wait_for_rollup()
     rollups, before = daemon.rollups(), written_bytes(os.getpid())
     with contextlib.closing(sqlite3.connect(daemon.database)) as database:
