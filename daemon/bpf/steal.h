@@ -18,7 +18,7 @@ const volatile __u32 can_cast;
 
 // The loader puts that function in this one's place. libbpf would look for an extern that the kernel lacks in
 // the modules, which takes CAP_SYS_ADMIN, and Linux 5.13 to 5.15 refuse an unknown one even in dead code.
-static void* (*const bpf_rdonly_cast)(void* address, __u32 type_id) = (void*)CPC_CAST_PLACEHOLDER;
+static void* (*const cast_placeholder)(void* address, __u32 type_id) = (void*)CPC_CAST_PLACEHOLDER;
 
 // Any of the kernel's types would do that begins with a word.
 struct timespec64 {
@@ -28,7 +28,7 @@ struct timespec64 {
 // As word_at, but by one load in place of a helper's calls.
 static __always_inline __u64 cast_word_at(__u64 address) {
     const struct timespec64* word =
-        bpf_rdonly_cast((void*)address, bpf_core_type_id_kernel(struct timespec64));
+        cast_placeholder((void*)address, bpf_core_type_id_kernel(struct timespec64));
     return word->tv_sec;
 }
 
