@@ -113,9 +113,8 @@ std::optional<std::vector<OwnedCounts>> Ledger::before_reading(std::uint32_t slo
     const LiveThread& live = threads_.at(thread);
     std::vector<OwnedCounts> parts = live.parts;
     for (OwnedCounts& part : parts) {
-        for (std::size_t column = 0; part.owner == live.info.owner && column < part.counts.values.size();
-             ++column) {
-            part.counts.values.subtract(column, last->second.counts[column]);
+        if (part.owner == live.info.owner) {
+            part.counts -= {.values = last->second.counts};
         }
     }
     return parts;
