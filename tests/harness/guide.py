@@ -19,7 +19,7 @@ COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ |```).*\n)*)", re.M)
 # tests/package/test_archive.py tries these, and holds every guide to the same text for them.
 INSTALLATION = ["sudo scripts/package", "tar -xf ", "-linux-x86_64/install"]
 # A table has these only where the machine counts them, or where they are large.
-OPTIONAL_COLUMNS = {"TSC", "TSC/s", "INTERRUPTS", "%IRQ", "STEAL", "%STEAL", "SYSTEM", "%SYS"}
+OPTIONAL_COLUMNS = {"TSC", "TSC/s", "WAIT", "INTERRUPTS", "%IRQ", "STEAL", "%STEAL", "SYSTEM", "%SYS"}
 USER = 4201
 
 

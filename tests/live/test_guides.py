@@ -72,8 +72,8 @@ def test_the_backup_is_found_behind_the_slow_service(start_daemon, new_cgroup):
             time.sleep(1.5)
             blame = r"^api.service was ready to run for (?s:.*)^neighbour .* gzip in backup.service$"
             guide.run("why --where unit=api.service", says=blame)
-            guide.run("why --limit", says="^api in api.service ")
-            guide.run("cpc history", says=r"^\S+ \S+  api.service ")
+            guide.run("why --limit", says=r"^WAITER +WAIT (?s:.*)^api in api.service ")
+            guide.run("cpc history", says=r"^FROM .* WAIT\b(?s:.*)^\S+ \S+  api.service ")
 
             def behind_gzip(*period):
                 """For each second of the service's CPU time."""
