@@ -33,9 +33,10 @@ bool resume_or_discard(Counting& counting, const Config& config) {
     const auto bookmark = Ledger::bookmark_of(checkpoint);
     const bool matches = bookmark && bookmark->state_id == kept->id();
     counting.booked = matches ? std::move(checkpoint) : Checkpoint{};
-    if (!kept->resume(matches ? bookmark->epoch : 0)) {
+    if (!kept->resume(matches ? bookmark->epoch : 0, counting.store->last_rollup_at_start())) {
         log::warning(
-            "This database does not have the last rollup of the counts in the kernel. Counting starts "
+            "This database does not say how much of the counts in the kernel has been booked. Counting "
+            "starts "
             "afresh, so that nothing is booked twice.");
     } else if (kept->outdated()) {
         log::info(

@@ -13,7 +13,7 @@
 
 // Raise CPC_FORMAT with any change to these types, to the maps, or to their meaning. A daemon cannot take
 // over pinned maps of another format, so such an upgrade leaves a gap in history.
-#define CPC_FORMAT 5
+#define CPC_FORMAT 6
 #define CPC_FORMAT_BUILTINS 7  // how many built-in quantities a record of this format has
 
 #define CPC_MAX_EVENTS 8
@@ -202,6 +202,7 @@ struct cpc_plan {
 struct cpc_control {
     struct cpc_plan plan;
     __s64 origin_wall_ns, origin_boot_ns;
+    __s64 origin_rollup;              // the database's last rollup when counting began
     __u64 committed_epoch;            // all epochs up to this one are on disk
     __u64 released[CPC_MAX_COLUMNS];  // the sum of every record that has been freed
     __u64 closed;                     // how many records have been closed

@@ -145,16 +145,20 @@ void Collector::release_oldest_while(const std::function<bool()>& wanted) {
     threads_.release(slots);
 }
 
-bool Collector::resume(std::uint64_t booked_epoch) {
-    if (booked_epoch < hook_.control().committed_epoch) {
+bool Collector::resume(std::uint64_t booked_epoch, std::int64_t last_rollup) {
+    cpc_control& control = hook_.control();
+    if (!plan_.adopted) {
+        control.origin_rollup = last_rollup;
+        return true;
+    }
+    if (booked_epoch < control.committed_epoch ||
+        (booked_epoch == 0 && last_rollup != control.origin_rollup)) {
         return false;
     }
-    if (plan_.adopted) {
-        threads_.resume(booked_epoch, epoch_);
-        resumed_ = true;
-        // Whatever ended the last daemon may end this one too, before it has stored the backlog.
-        hold_all_until_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
-    }
+    threads_.resume(booked_epoch, epoch_);
+    resumed_ = true;
+    // Whatever ended the last daemon may end this one too, before it has stored the backlog.
+    hold_all_until_ = std::chrono::steady_clock::now() + std::chrono::seconds(10);
     return true;
 }
 

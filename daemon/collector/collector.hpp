@@ -44,7 +44,7 @@ private:
     };
 
     std::uint64_t id() const override { return plan_.fixed.id; }
-    bool resume(std::uint64_t booked_epoch) override;
+    bool resume(std::uint64_t booked_epoch, std::int64_t last_rollup) override;
     void committed(std::uint64_t epoch) override;
     bool crowded() const override { return held_.size() > free_slots() / 4; }
     bool outdated() const override { return plan_.outdated; }

@@ -15,9 +15,10 @@ public:
 
     /// A random id, drawn whenever counting begins from zero.
     virtual std::uint64_t id() const = 0;
-    /// Resumes after `booked_epoch`, which is 0 if nothing has been booked. False if the kernel knows of
-    /// later rollups, which means that the database has lost them. Call it before the first cut.
-    virtual bool resume(std::uint64_t booked_epoch) = 0;
+    /// Resumes after `booked_epoch`, which is 0 without a checkpoint of these counts. False if that might
+    /// book something twice: the kernel knows of later rollups, or the database has gained some that no
+    /// checkpoint accounts for. `last_rollup` is the id of the database's last. Call it before the first cut.
+    virtual bool resume(std::uint64_t booked_epoch, std::int64_t last_rollup) = 0;
     /// Reports that every epoch up to `epoch` is on disk.
     virtual void committed(std::uint64_t epoch) = 0;
     /// Whether closed records take up so much of the table that a rollup should not wait.

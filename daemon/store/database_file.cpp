@@ -10,6 +10,7 @@
 #include "store/salvage.hpp"
 #include "store/schema.hpp"
 #include "store/stored_labels.hpp"
+#include "store/writer.hpp"
 
 namespace cpc {
 namespace {
@@ -39,6 +40,7 @@ Database DatabaseFile::open() {
         // Every start reads these, so damage to them must be found here, where the file can be salvaged.
         read_checkpoint(database);
         read_labels(database);
+        last_rollup_id(database);
         measure(database);
         return database;
     };

@@ -16,6 +16,7 @@
 #include "store/queries.hpp"
 #include "store/schema.hpp"
 #include "store/stored_labels.hpp"
+#include "store/writer.hpp"
 
 namespace cpc {
 namespace {
@@ -86,6 +87,7 @@ public:
         Database database = database_file_.open();
         checkpoint = read_checkpoint(database);
         labels = read_labels(database);
+        last_rollup_at_start = last_rollup_id(database);
         writer_.add_thread(std::move(database));
         // Two, so that one long query does not hold up every other.
         for (int count = 0; count < 2; ++count) {
@@ -166,6 +168,7 @@ public:
     const StoreOptions options;
     Checkpoint checkpoint;
     LabelsBySubject labels;
+    std::int64_t last_rollup_at_start = 0;
 
 private:
     Database open_reader() {
@@ -230,6 +233,10 @@ Checkpoint Store::take_checkpoint() {
 
 LabelsBySubject Store::take_labels() {
     return std::exchange(workers_->labels, {});
+}
+
+std::int64_t Store::last_rollup_at_start() const {
+    return workers_->last_rollup_at_start;
 }
 
 void Store::label(std::shared_ptr<const LabelUpdate> update, Appended done) {

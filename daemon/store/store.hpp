@@ -67,6 +67,9 @@ public:
     /// Likewise its labels.
     LabelsBySubject take_labels();
 
+    /// The id of the last rollup that had been stored by then, or 0.
+    std::int64_t last_rollup_at_start() const;
+
     /// Stores the update after the rollups that have been appended so far, which its first values then cover.
     void label(std::shared_ptr<const LabelUpdate> update, Appended done);
 

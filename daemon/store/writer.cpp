@@ -169,9 +169,13 @@ private:
 
 }  // namespace
 
+std::int64_t last_rollup_id(Database& database) {
+    return database.integer("SELECT seq FROM sqlite_sequence WHERE name = 'rollup'");
+}
+
 void write_rollup(Database& database, const StoreOptions& options, const Interval& interval) {
     Interner interner(database);
-    const std::int64_t id = database.integer("SELECT seq FROM sqlite_sequence WHERE name = 'rollup'") + 1;
+    const std::int64_t id = last_rollup_id(database) + 1;
     note_run(database, id);
     const Duration age(database.integer("SELECT age_ns FROM rollup ORDER BY id DESC LIMIT 1"));
     const Rollup header{.id = id,

@@ -4,6 +4,9 @@
 
 namespace cpc {
 
+/// Of the last rollup that was stored, even if it has been deleted. 0 before the first.
+std::int64_t last_rollup_id(Database& database);
+
 // Call these inside a transaction. They throw Error.
 
 /// Stores the interval, without its checkpoint, as the newest rollup.

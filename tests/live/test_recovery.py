@@ -158,6 +158,36 @@ def test_counts_are_not_booked_again_into_a_new_database(pinned):
     assert "starts afresh" in daemon.log
 
 
+@pytest.mark.parametrize("stored_before", [True, False])
+def test_what_a_daemon_without_the_pins_has_stored_is_not_booked_again(pinned, stored_before):
+    daemon = pinned("--interval", "1h")
+    daemon.stop() if stored_before else daemon.kill()
+    with_pins, daemon.flags = daemon.flags, ["--events=page-faults"]
+    daemon.start()
+    report = run_program("churn", "forks", 10, 0, 1000, wrapper=as_user(USER))
+    daemon.stop()
+    daemon.flags = with_pins
+    daemon.start()
+    daemon.restart()
+    (row,) = daemon.rows("history", "--by", "user", "--uid", USER)
+    assert 10_000 <= row["counts"]["page-faults"] <= report["child_faults"] + 1000
+    assert "starts afresh" in daemon.log
+
+
+def test_work_before_a_crash_is_booked_though_nothing_had_been_stored_of_it(pinned):
+    daemon = pinned("--interval", "1h")
+    # Counting that begins afresh does not mistake the rollups before it for its own.
+    daemon.stop()
+    daemon.flags[0] = "--events=page-faults,minor-faults"
+    daemon.start()
+    report = run_program("churn", "forks", 10, 0, 1000, wrapper=as_user(USER))
+    daemon.kill()
+    daemon.start()
+    daemon.restart()
+    (row,) = daemon.rows("history", "--by", "user", "--uid", USER)
+    assert 10_000 <= row["counts"]["page-faults"] <= report["child_faults"] + 1000
+
+
 def test_pins_of_another_format_are_replaced(pinned, private_bpffs):
     folder, wrapper = private_bpffs
     subprocess.run([*wrapper, "mkdir", folder], check=True)
