@@ -20,7 +20,7 @@ struct throttle {
 };
 
 struct queue_throttles {
-    __u64 queue, sum_ns;
+    __u64 queue, group, sum_ns;
     __u64 known_from_ns;                     // no throttle since then is missing
     struct throttle latest[KEPT_THROTTLES];  // the newest first
 };
@@ -73,6 +73,11 @@ static __always_inline __u64 period_start(struct cfs_rq* queue, __u64 time_ns) {
     return time_ns;
 }
 
+// A new cgroup's queue often has the address of a dead one's, but the kernel never uses this number twice.
+static __always_inline __u64 group_of(struct cfs_rq* queue) {
+    return bpf_core_field_exists(queue->tg) ? BPF_CORE_READ(queue, tg, css.serial_nr) : 0;
+}
+
 static __always_inline struct queue_throttles* throttles_of(__u64 queue) {
     const __u32 index = (mixed(0, queue) >> 40) & (throttled_queues - 1);
     return bpf_map_lookup_elem(&throttles, &index);
@@ -82,12 +87,18 @@ static __always_inline struct queue_throttles* throttles_of(__u64 queue) {
 // began no earlier than `earliest_ns`.
 __noinline int learn_throttles(__u64 queue, __u64 sum_ns, __u64 earliest_ns, __u64 until_ns) {
     struct queue_throttles* known = throttles_of(queue);
-    if (known == 0 || (known->queue == queue && known->sum_ns == sum_ns)) {
+    if (known == 0) {
+        return 0;
+    }
+    const __u64 group = group_of((void*)queue);
+    const int same = known->queue == queue && known->group == group;
+    if (same && known->sum_ns == sum_ns) {
         return 0;
     }
     const __u64 began_ns = period_start((void*)queue, until_ns);
-    if (known->queue != queue || known->sum_ns > sum_ns) {
-        *known = (struct queue_throttles){.queue = queue, .sum_ns = sum_ns, .known_from_ns = began_ns};
+    if (!same || known->sum_ns > sum_ns) {
+        *known = (struct queue_throttles){
+            .queue = queue, .group = group, .sum_ns = sum_ns, .known_from_ns = began_ns};
         return 0;
     }
     known->known_from_ns = later(known->known_from_ns, known->latest[KEPT_THROTTLES - 1].end_ns);

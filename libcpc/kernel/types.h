@@ -38,6 +38,7 @@ struct cgroup_subsys_state {
     struct cgroup* cgroup;
     struct percpu_ref refcnt;
     struct cgroup_subsys_state* parent;
+    __u64 serial_nr;
 };
 
 struct cgroup_root {
@@ -118,6 +119,7 @@ struct cfs_bandwidth {
 };
 
 struct task_group {
+    struct cgroup_subsys_state css;
     struct task_group* parent;
     struct cfs_bandwidth cfs_bandwidth;
 };

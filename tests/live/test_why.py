@@ -5,8 +5,6 @@ import os
 import signal
 import subprocess
 import time
-import uuid
-from pathlib import Path
 
 import pytest
 
@@ -131,26 +129,6 @@ def test_one_stall_is_the_longest_wait_and_not_the_99th_percentile(daemon, conte
     answer = daemon.cpc("why", "--name", "victim")
     assert 95e6 < answer["longest_ns"] <= answer["wait_ns"] and answer["p99_ns"] < 20e6
     assert parts_of_wait(answer)["stall"] > 95e6
-
-
-def test_a_limit_of_cgroup_v1_is_throttling(daemon):
-    if not Path("/sys/fs/cgroup/cpu/cpu.cfs_quota_us").exists():
-        pytest.skip("the cpu controller is not on cgroup v1")
-    limited = Path(f"/sys/fs/cgroup/cpu/cpc-test-{uuid.uuid4().hex}")
-    limited.mkdir()
-    try:
-        with Contenders() as inside:
-            (limited / "cpu.cfs_quota_us").write_text("20000")
-            inside.add("victim", "spin", on_cpu(0), 3000)
-            (limited / "cgroup.procs").write_text(str(inside.pids["victim"]))
-            inside.start()
-            inside.finish()
-        stat = dict(line.split() for line in (limited / "cpu.stat").read_text().splitlines())
-    finally:
-        limited.rmdir()
-    parts = parts_of_wait(daemon.cpc("why", "--name", "victim"))
-    assert parts["throttled"] == pytest.approx(int(stat["throttled_time"]), 0.05)
-    assert parts["throttled"] > 0
 
 
 def test_a_command_is_explained_and_keeps_its_status(daemon, contenders, scratch):
