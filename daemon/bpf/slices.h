@@ -54,6 +54,7 @@ __noinline int divide_slice(__u32 cpu_number, __u32 slot, __u64 share) {
     struct cpc_record* record = record_in(slot);
     __u64 own_faults = 0;
     if (record != 0) {
+        // This lacks a fault that is still under way, though the perf counter has it.
         own_faults = faults_of(task, 0) - record->booked.faults;
         const __u32 undivided = undivided_events(cpu);
         if (undivided != 0) {

@@ -47,6 +47,11 @@ def assert_outcomes(seen, expected):
     assert seen.keys() == expected.keys()
 
 
+def unseen_switches_and_unattributed_faults(daemon):
+    faults = daemon.cpc("threads")["unattributed"]["page-faults"]
+    return daemon.cpc("status")["unseen_switches"], faults
+
+
 @pytest.mark.parametrize("served, wrapper, event", [
     (True, (), "page-faults"), (True, USER, "page-faults"),
     (False, (), "page-faults"), (False, USER, "page-faults:u"),
@@ -54,14 +59,18 @@ def assert_outcomes(seen, expected):
 def test_a_thread_counts_its_own_work_and_allocates_nothing(java, daemon, served, wrapper, event):
     if wrapper and not served and PARANOID > 2:
         pytest.skip("this machine allows ordinary users no perf events")
+    before = unseen_switches_and_unattributed_faults(daemon)
     # Interpreted, so that no compiler can hide an allocation.
     seen = java("Counting", event, socket=daemon.socket if served else NO_DAEMON,
                 wrapper=[*(DAEMON_ONLY if served else ()), *wrapper], options=["-Xint"])
+    # A slice with an unseen switch may end within a fault, which is then unattributed.
+    after = unseen_switches_and_unattributed_faults(daemon)
+    unattributed = min(now - then for now, then in zip(after, before)) if served else 0
     assert (seen["descriptors"] == 0) == served
     assert seen["reopened"][0] == seen["reopened"][1]
     for count, expected in [(seen["outer"], 2000), (seen["inner"], 300), (seen["other thread"], 1500),
                             (seen["meanwhile"], 0), (seen["reopened"][0], 500)]:
-        assert expected <= count <= expected + FAULT_SLACK, seen
+        assert expected - unattributed <= count <= expected + FAULT_SLACK, seen
     assert (seen["allocated"], seen["backwards"]) == (0, 0)
     # The kernel's thread clock leaves out stolen time, and the wall clock has it.
     clock, counted, awake = seen["time"]
