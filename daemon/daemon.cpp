@@ -36,8 +36,7 @@ bool resume_or_discard(Counting& counting, const Config& config) {
     if (!kept->resume(matches ? bookmark->epoch : 0, counting.store->last_rollup_at_start())) {
         log::warning(
             "This database does not say how much of the counts in the kernel has been booked. Counting "
-            "starts "
-            "afresh, so that nothing is booked twice.");
+            "starts afresh, so that nothing is booked twice.");
     } else if (kept->outdated()) {
         log::info(
             "The configuration has changed. The counts in the kernel are booked, and counting starts "
