@@ -1,6 +1,7 @@
 """Throttling by the limits of cgroup v1, against each cgroup's cpu.stat. The guest tier has v2."""
 import contextlib
 import multiprocessing
+import os
 import time
 import uuid
 from pathlib import Path
@@ -8,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness.causes import parts_of_wait
-from live.test_why import Contenders, on_cpu
+from live.test_why import CPUS, Contenders, on_cpu
 
 ROOT = Path("/sys/fs/cgroup/cpu")
 # The hook remembers the throttles of this many queues, on up to eight CPUs.
@@ -51,8 +52,9 @@ def run_limited(name, length_ms, **limit):
         return throttled_ns(cgroup)
 
 
-def be_throttled_in_a_new_cgroup(home):
-    with limited(quota_ms=1, period_ms=5) as cgroup:
+def be_throttled_in_a_new_cgroup(home, cpus, period_ms):
+    os.sched_setaffinity(0, cpus)
+    with limited(quota_ms=1, period_ms=period_ms) as cgroup:
         (cgroup / "tasks").write_text("0")
         try:
             while not throttled_ns(cgroup):
@@ -70,9 +72,10 @@ def test_a_limit_of_cgroup_v1_is_throttling(daemon):
 
 def test_the_throttles_of_dead_cgroups_put_no_blame_on_a_new_ones_neighbour(start_daemon):
     daemon = start_daemon(interval="1h")
-    with new_cpu_cgroup() as home, multiprocessing.Pool(8) as pool:
-        pool.map_async(be_throttled_in_a_new_cgroup, [home] * (10 * REMEMBERED)).get(300)
-    daemon.restart()
+    with new_cpu_cgroup() as home, multiprocessing.Pool(16) as pool:
+        pool.starmap_async(be_throttled_in_a_new_cgroup, [(home, CPUS, 5)] * (10 * REMEMBERED)).get(300)
+        # The last are on the jobs' CPU, and their throttles are long enough to show in a job's answer.
+        pool.starmap_async(be_throttled_in_a_new_cgroup, [(home, CPUS[:1], 80)] * REMEMBERED).get(300)
 
     throttled = {}
     with Contenders() as beside:
