@@ -70,7 +70,7 @@ def test_a_thread_counts_its_own_work_and_allocates_nothing(java, daemon, served
     assert seen["reopened"][0] == seen["reopened"][1]
     for count, expected in [(seen["outer"], 2000), (seen["inner"], 300), (seen["other thread"], 1500),
                             (seen["meanwhile"], 0), (seen["reopened"][0], 500)]:
-        assert expected - unattributed <= count <= expected + FAULT_SLACK, seen
+        assert max(expected - unattributed, 0) <= count <= expected + FAULT_SLACK, seen
     assert (seen["allocated"], seen["backwards"]) == (0, 0)
     # The kernel's thread clock leaves out stolen time, and the wall clock has it.
     clock, counted, awake = seen["time"]
